@@ -1,0 +1,10 @@
+"""What a harness imports. These names are the runtime's whole public surface."""
+
+from . import oracles
+from .drivers.flask_app import route
+from .drivers.function import function
+from .harness import Harness
+from .inputs import slot
+from .sites import Sink, call, value
+
+__all__ = ["Harness", "Sink", "call", "function", "oracles", "route", "slot", "value"]

@@ -1,0 +1,129 @@
+"""Reads a signature: which arguments are data, which are the caller's own tools, and how to build each."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import logging
+import os
+import pathlib
+import re
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import workspace
+from ..inputs import Value
+from ..markers import HARMLESS
+from ..observation import Observation
+from .http import plain_data
+
+_LITERALS = {"int": "1", "float": "1.0", "bool": "true"}
+_FOLDER = re.compile(
+    r"(^|_)(dir|directory|folder|root|base|dest|destination)(_?(dir|path|folder))?$|^(base|out|work)dir$"
+)
+_SETTINGS = re.compile(
+    r"(^|_)(config|settings|options|key|secret|timeout|encoding|mode|dsn|database|db_?path|base_?url)$"
+)
+
+
+class _AnyDatabase(sqlite3.Connection):
+    # The caller's real engine may quote differently, so the oracle must not rely on SQLite's rules.
+    vendor = "unknown"
+
+
+def _folder() -> str:
+    path = os.path.join(workspace.scratch, "given", "to", "function", "folder")
+    os.makedirs(path, exist_ok=True)
+    return path
+
+
+def _fixture(name: str, annotation: str) -> tuple[str, Callable[[], Any]] | None:
+    """What a caller, not an outsider, would pass for this argument."""
+    if name in ("cursor", "cur") or "Cursor" in annotation:
+        return "a cursor on an empty SQLite database", lambda: _AnyDatabase(":memory:").cursor()
+    if name in ("db", "con", "conn", "connection") or "Connection" in annotation:
+        return "an empty SQLite database", lambda: _AnyDatabase(":memory:")
+    if name in ("log", "logger") or "Logger" in annotation:
+        return "a plain logger", lambda: logging.getLogger("application")
+    if _FOLDER.search(name):
+        return "an empty folder", (lambda: pathlib.Path(_folder())) if _is_path(annotation) else _folder
+    return None
+
+
+def _is_path(annotation: str) -> bool:
+    return "Path" in annotation and "str" not in annotation
+
+
+@dataclass
+class Argument:
+    key: str
+    name: str
+    annotation: str
+    is_required: bool
+    is_positional: bool
+    fixture: tuple[str, Callable[[], Any]] | None
+    is_data: bool
+
+    def harmless(self) -> Value:
+        if self.annotation in _LITERALS:
+            return Value(_LITERALS[self.annotation], ("literal",))
+        return Value(HARMLESS)
+
+    def build(self, value: Value | None, seen: Observation) -> Any:
+        if value is None and self.fixture is not None:
+            seen.assume(f"`{self.name}` is {self.fixture[0]}")
+            return self.fixture[1]()
+        value = value or self.harmless()
+        kind = self.annotation
+        if "literal" in value.encodings:
+            return plain_data(value)
+        if "stream" in value.encodings or "IO" in kind:
+            return io.StringIO(value.wire()) if re.search(r"Text|String|IO\[str", kind) else io.BytesIO(value.data())
+        if "bytes" in value.encodings or kind in ("bytes", "bytearray"):
+            return value.data()
+        if "list" in value.encodings or re.match(r"(typing\.)?(list|sequence|iterable|tuple)\b", kind, re.IGNORECASE):
+            return [value.wire()]
+        if re.match(r"(typing\.)?(dict|mapping)\b", kind, re.IGNORECASE):
+            return _AnyKey(value.wire())
+        return pathlib.Path(value.wire()) if _is_path(kind) else value.wire()
+
+
+class _AnyKey(dict[str, str]):
+    """A mapping that has whichever member the function asks for."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__({HARMLESS: text})
+
+    def __missing__(self, _key: str) -> str:
+        return self[HARMLESS]
+
+    def get(self, key: str, _default: Any = None) -> str:
+        return self[key]
+
+
+def arguments_of(callee: Any, *, prefix: str, skip: int) -> list[Argument]:
+    try:
+        parameters = list(inspect.signature(callee).parameters.values())[skip:]
+    except (TypeError, ValueError):
+        return []
+    return [_argument(parameter, prefix) for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD]
+
+
+def _argument(parameter: inspect.Parameter, prefix: str) -> Argument:
+    given = parameter.annotation
+    annotation = "" if given is parameter.empty else given.__name__ if type(given) is type else str(given)
+    is_variadic = parameter.kind == parameter.VAR_POSITIONAL
+    is_required = parameter.default is parameter.empty and not is_variadic
+    fixture = _fixture(parameter.name.lower(), annotation)
+    takes_text = is_required or is_variadic or parameter.default is None or isinstance(parameter.default, (str, bytes))
+    return Argument(
+        key=prefix + parameter.name,
+        name=parameter.name,
+        annotation=annotation,
+        is_required=is_required,
+        is_positional=is_variadic or (is_required and parameter.kind != parameter.KEYWORD_ONLY),
+        fixture=fixture,
+        is_data=takes_text and fixture is None and annotation not in _LITERALS and not _SETTINGS.search(parameter.name),
+    )

@@ -1,0 +1,53 @@
+"""What the search needs from any entry."""
+
+from __future__ import annotations
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from ..inputs import Case, Slot, Value
+from ..markers import HARMLESS
+from ..observation import Observation
+
+_MOST_SLOTS = 40
+
+
+class Entry(ABC):
+    # Python objects, beyond text, that this entry can take in a slot.
+    shapes: tuple[tuple[str, ...], ...] = ()
+
+    def __init__(self, slots: Iterable[Slot]) -> None:
+        self.slots = list(slots)
+
+    @abstractmethod
+    def load(self) -> None:
+        """Imports the target. Raises Blocked if it cannot be entered."""
+
+    @abstractmethod
+    def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None: ...
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    def harmless(self, where: Slot) -> Value:
+        return Value(HARMLESS)
+
+    def is_required(self, where: Slot) -> bool:
+        return False
+
+    def is_outsiders(self, where: Slot) -> bool:
+        """False for slots that the search fills to get on, and that no outsider would control."""
+        return True
+
+    def takes_literal(self, where: Slot) -> bool:
+        return where.kind in ("json", "argument")
+
+    def discovering(self) -> contextlib.AbstractContextManager[None]:
+        """Within it, slots that the target asks for are added to `slots`."""
+        return contextlib.nullcontext()
+
+    def add_slot(self, where: Slot) -> None:
+        if where not in self.slots and len(self.slots) < _MOST_SLOTS:
+            self.slots.append(where)

@@ -1,0 +1,187 @@
+"""Learns a route's slots by seeing what it asks the request for, through any helper or wrapper."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .. import workspace
+from ..inputs import Slot
+from ..markers import has_word
+
+Note = Callable[[Slot], None]
+
+_CONTAINERS = {"args": "query", "form": "form", "cookies": "cookie", "files": "file"}
+_LOOKUPS = ("__getitem__", "get", "getlist", "__contains__")
+_LISTINGS = ("keys", "items", "values", "lists", "to_dict", "__iter__")
+_OWN_HEADERS = frozenset({"host", "content-type", "content-length", "cookie", "transfer-encoding"})
+_HEADER_PROPERTIES = {"referrer": "Referer", "user_agent": "User-Agent", "origin": "Origin"}
+_WHOLE_QUERY = ("url", "full_path")
+
+
+@contextlib.contextmanager
+def discovering(note: Note) -> Iterator[None]:
+    from flask import Request
+    from werkzeug.datastructures import EnvironHeaders
+
+    with contextlib.ExitStack() as patches:
+
+        def patch(owner: type, name: str, replacement: Any) -> None:
+            if name in vars(owner):
+                patches.callback(setattr, owner, name, vars(owner)[name])
+            else:
+                patches.callback(delattr, owner, name)
+            setattr(owner, name, replacement)
+
+        patch(Request, "__getattribute__", _spying_attributes(note))
+        for name in ("__getitem__", "get", "getlist", "get_all"):
+            patch(EnvironHeaders, name, _spying_lookup(getattr(EnvironHeaders, name), "header", note))
+        for name in ("keys", "items", "values", "__iter__"):
+            patch(EnvironHeaders, name, _spying_listing(getattr(EnvironHeaders, name), "header", note))
+        yield
+
+
+def _asked_by_application() -> bool:
+    """False for what Flask reads for itself on every request."""
+    frame: Any = sys._getframe(2)
+    while frame is not None:
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if workspace.is_target(frame.f_code.co_filename):
+            return True
+        if package in ("flask", __name__.partition(".")[0]):
+            return False
+        if package != "werkzeug":
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _spying_lookup(real: Callable[..., Any], kind: str, note: Note) -> Callable[..., Any]:
+    def lookup(container: Any, key: Any, *args: Any, **kwargs: Any) -> Any:
+        is_ours = kind == "header" and str(key).lower() in _OWN_HEADERS
+        if isinstance(key, str) and not is_ours and not has_word(key) and _asked_by_application():
+            if kind == "file":
+                note(Slot("file_name", key))
+            note(Slot(kind, key))
+        return real(container, key, *args, **kwargs)
+
+    return lookup
+
+
+def _spying_listing(real: Callable[..., Any], kind: str, note: Note) -> Callable[..., Any]:
+    def listing(container: Any, *args: Any, **kwargs: Any) -> Any:
+        if _asked_by_application():
+            _note_any_name(kind, note)
+        result = real(container, *args, **kwargs)
+        return _spy_json(result, kind, "", note) if isinstance(result, dict) and kind != "file" else result
+
+    return listing
+
+
+def _note_any_name(kind: str, note: Note) -> None:
+    if kind == "file":
+        note(Slot("file_name", "file"))
+        note(Slot("file", "file"))
+    else:
+        note(Slot(f"{kind}_name", ""))
+        note(Slot(f"{kind}_value", ""))
+
+
+def _spy_container(container: Any, kind: str, note: Note) -> None:
+    base = type(container)
+    if not hasattr(base, "_spying"):
+        methods = {name: _spying_lookup(getattr(base, name), kind, note) for name in _LOOKUPS if hasattr(base, name)}
+        methods |= {name: _spying_listing(getattr(base, name), kind, note) for name in _LISTINGS if hasattr(base, name)}
+        with contextlib.suppress(TypeError):
+            container.__class__ = type(base.__name__, (base,), {**methods, "_spying": True, "__slots__": ()})
+
+
+def _spying_attributes(note: Note) -> Callable[[Any, str], Any]:
+    def read(request: Any, name: str) -> Any:
+        if name in ("json", "get_json") and _asked_by_application():
+            note(Slot("json", ""))
+        found = object.__getattribute__(request, name)
+        if name in _CONTAINERS:
+            _spy_container(found, _CONTAINERS[name], note)
+        elif name == "values":
+            _spy_container(found, "query", note)
+        elif name == "get_json":
+            return lambda *args, **kwargs: _spy_json(found(*args, **kwargs), "json", "", note)
+        elif name in ("data", "get_data", "stream") and _is_read_directly():
+            note(Slot("body", ""))
+        elif (name == "query_string" or name in _WHOLE_QUERY) and _is_read_directly():
+            _note_any_name("query", note)
+        elif name in _HEADER_PROPERTIES and _asked_by_application():
+            note(Slot("header", _HEADER_PROPERTIES[name]))
+        return found
+
+    return read
+
+
+def _is_read_directly() -> bool:
+    """Werkzeug reads the raw body and query to parse them; that does not make them slots."""
+    frame: Any = sys._getframe(2)
+    while frame is not None and frame.f_globals.get("__name__") == "werkzeug.local":
+        frame = frame.f_back
+    return frame is not None and workspace.is_target(frame.f_code.co_filename)
+
+
+def _spy_json(data: Any, kind: str, path: str, note: Note) -> Any:
+    """Parsed data that notes which members are read, even from a string that should have been an object."""
+
+    def member(key: object, found: Any) -> Any:
+        if has_word(str(key)):
+            return found
+        inner = f"{path}.{key}" if path else str(key)
+        return _spy_json(found, kind, inner, note) if kind == "json" else found
+
+    def ask(key: object) -> None:
+        if isinstance(key, str) and not has_word(key):
+            note(Slot(kind, f"{path}.{key}" if path else key))
+
+    class Object(dict[Any, Any]):
+        def __getitem__(self, key: Any) -> Any:
+            ask(key)
+            return member(key, super().__getitem__(key))
+
+        def get(self, key: Any, default: Any = None) -> Any:
+            ask(key)
+            return member(key, super().get(key, default))
+
+        def __contains__(self, key: object) -> bool:
+            ask(key)
+            return super().__contains__(key)
+
+        def items(self) -> Any:
+            if kind == "json" and _is_read_directly():
+                note(Slot("json_name", path))
+            return super().items()
+
+    class Text(str):
+        def __getitem__(self, key: Any) -> Any:
+            ask(key)
+            found = super().__getitem__(key)
+            return member(0, found) if key == 0 else found
+
+        def __getattr__(self, name: str) -> Any:
+            if name == "get":
+                return lambda key, default=None: ask(key) or default  # type: ignore[func-returns-value]
+            if name in ("items", "keys", "values"):
+                note(Slot("json_name", path))
+            raise AttributeError(f"'str' object has no attribute {name!r}")
+
+        def __contains__(self, key: object) -> bool:
+            if not path:
+                ask(key)
+            return super().__contains__(key)  # type: ignore[operator]
+
+        def __iter__(self) -> Iterator[str]:
+            return (member(0, char) for char in super().__iter__())
+
+    if type(data) is dict:
+        return Object(data)
+    if type(data) is list:
+        return [member(0, item) for item in data]
+    return Text(data) if type(data) is str else data

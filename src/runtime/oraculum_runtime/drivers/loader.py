@@ -1,0 +1,129 @@
+"""Imports a file of the target under the name, and from the folder, that its own imports expect."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .. import workspace
+from ..errors import Blocked, describe
+
+_modules: dict[str, ModuleType] = {}
+
+
+def find_object(reference: str) -> Any:
+    """Resolves `pkg/module.py:Class.method`."""
+    file, _, name = reference.rpartition(":")
+    found: Any = import_file(file)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise Blocked(f"{file} has no `{name}` once it is imported; choose another with `override --entry`")
+        found = getattr(found, part)
+    return found
+
+
+def import_file(file: str) -> ModuleType:
+    if file not in _modules:
+        path = Path(workspace.root, file)
+        base = _import_base(path)
+        for folder in (Path(workspace.root), Path(workspace.root, "src"), path.parent, base):
+            _add_to_path(folder, first=folder == base)
+        if not _modules:
+            os.chdir(base.parent if base.name == "src" and base != Path(workspace.root) else base)
+        try:
+            _modules[file] = _import(path, base)
+        except BaseException as error:
+            raise Blocked(explain(f"importing {file}", error)) from error
+    return _modules[file]
+
+
+def explain(action: str, error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
+    place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    if isinstance(error, ModuleNotFoundError):
+        advice = "declare the package in requirements.txt, or pass a --python that has it"
+    elif isinstance(error, SyntaxError):
+        advice = "pass a --python that can parse it"
+    else:
+        advice = "make it start without outside services or files"
+    return f"{action} failed{place} with {workspace.portable(describe(error))}; {advice}"
+
+
+def _add_to_path(folder: Path, *, first: bool) -> None:
+    if not folder.is_dir() or str(folder) in sys.path:
+        return
+    if first:
+        sys.path.insert(0, str(folder))
+    else:
+        sys.path.append(str(folder))
+
+
+def _import(path: Path, base: Path) -> ModuleType:
+    parts = path.relative_to(base).with_suffix("").parts
+    name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
+    loaded = next((m for m in list(sys.modules.values()) if vars(m).get("__file__") == str(path)), None)
+    if loaded is not None:
+        return loaded
+    _forget_namesake(parts[0], base)
+    if name and "." not in "".join(parts) and parts[-1] != "__main__":
+        module = importlib.import_module(name)
+        if getattr(module, "__file__", None) == str(path):
+            return module
+    # The name is unusable, or belongs to another module.
+    spec = importlib.util.spec_from_file_location(f"{name.replace('.', '_')}_target", path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path.name} is not a Python module")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _forget_namesake(top: str, base: Path) -> None:
+    """The target may be a library that the runtime has already imported for itself."""
+    origin = getattr(sys.modules.get(top), "__file__", None)
+    if origin and not workspace.is_target(origin) and (base / top / "__init__.py").exists():
+        for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[name]
+
+
+def _import_base(path: Path) -> Path:
+    root = Path(workspace.root)
+    base = path.parent
+    imported, levels = _imports(path)
+    for _ in range(levels):
+        base = base.parent
+    while workspace.is_within(str(base), str(root)) and (base / "__init__.py").exists():
+        if base == root and not levels and root.name not in imported:
+            break
+        base = base.parent
+    # A namespace package has no __init__.py, and shows only in how its modules import each other.
+    for folder in (base, *base.parents):
+        is_named = folder.name in imported and not any((base / f"{folder.name}{end}").exists() for end in ("", ".py"))
+        if workspace.is_target(str(folder)) and is_named:
+            return folder.parent
+    return base
+
+
+def _imports(path: Path) -> tuple[set[str], int]:
+    """The top-level names that the file imports, and how far up its relative imports go."""
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return set(), 0
+    names: set[str] = set()
+    levels = 0
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            levels = max(levels, node.level)
+            if not node.level and node.module:
+                names.add(node.module.partition(".")[0])
+    return names, levels

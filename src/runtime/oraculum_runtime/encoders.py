@@ -1,0 +1,68 @@
+"""Encodings that a target may undo between its input and the sink."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterable
+
+
+def to_bytes(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "replace")
+
+
+def to_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+# Escapes cover letters too: the marker then arrives only if the target really decodes.
+_ENCODERS: dict[str, Callable[[bytes], bytes]] = {
+    "url": lambda data: b"".join(b"%%%02X" % byte for byte in data),
+    "html": lambda data: "".join(f"&#{ord(char)};" for char in to_text(data)).encode(),
+    "base64": base64.b64encode,
+    "base64url": base64.urlsafe_b64encode,
+    "base32": base64.b32encode,
+    "hex": lambda data: data.hex().encode(),
+    "rot13": lambda data: to_bytes(codecs.encode(to_text(data), "rot13")),
+    "reversed": lambda data: to_bytes(to_text(data)[::-1]),
+    "zlib": zlib.compress,
+    "gzip": lambda data: gzip.compress(data, mtime=0),
+    "json": lambda data: json.dumps(to_text(data)).encode(),
+    # Surplus padding is ignored by decoders, and survives a target that trims or extends the text.
+    "padded": lambda data: data + b"====",
+}
+
+COMMON: tuple[tuple[str, ...], ...] = (
+    ("url",),
+    ("base64",),
+    ("base64url",),
+    ("base64url", "padded"),
+    ("hex",),
+    ("html",),
+)
+
+# These say what Python object carries the data. The driver applies them.
+SHAPES = frozenset({"literal", "bytes", "list", "stream"})
+
+_JSON_MEMBER = "json:"
+
+
+def encode(text: str, encodings: Iterable[str]) -> bytes:
+    data = to_bytes(text)
+    for name in encodings:
+        if name.startswith(_JSON_MEMBER):
+            data = json.dumps({name[len(_JSON_MEMBER) :]: to_text(data)}).encode()
+        elif name not in SHAPES:
+            data = _ENCODERS[name](data)
+    return data
+
+
+def as_member(encodings: tuple[str, ...], key: str) -> tuple[str, ...]:
+    """The same chain, with the text as one member of a JSON object rather than the whole document."""
+    return tuple(_JSON_MEMBER + key if name == "json" else name for name in encodings)

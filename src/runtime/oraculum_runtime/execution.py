@@ -1,0 +1,91 @@
+"""Calls an entry once with the sink armed, and tidies up after it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterable
+
+from . import rewrite, standins, state, watch
+from .drivers.base import Entry
+from .errors import Blocked, TooSlow, describe
+from .inputs import Case
+from .observation import Observation
+from .oracles.base import Oracle
+from .sites import Sink, Site
+from .standins import files
+
+CALL_SECONDS = 3.0
+_THREAD_SECONDS = 0.5
+
+
+def prepare_process(sites: Iterable[Site]) -> None:
+    """Must come before the target is imported."""
+    rewrite.install(sites, watch.on_call, watch.on_value)
+    standins.install()
+
+
+def _too_slow(*_: object) -> None:
+    raise TooSlow(f"one call took more than {CALL_SECONDS:.0f} s")
+
+
+class Runner:
+    def __init__(self, sink: Sink, oracle: Oracle, *, detailed: bool = False) -> None:
+        self.sink = sink
+        self.oracle = oracle
+        self.detailed = detailed
+        self.executions = 0
+        self.seconds = 0.0
+        self._pid = os.getpid()
+        if not all(map(rewrite.is_registered, sink.all_sites())):
+            raise Blocked("the harness names a sink that is not this finding's; make it afresh with `harness --force`")
+        watch.Watch(sink, oracle, with_trace=detailed).arm()
+        oracle.install()
+        self.claim_alarm()
+
+    def claim_alarm(self) -> None:
+        """The alarm only lets the search go on past a slow input. The real watchdog is another process."""
+        signal.signal(signal.SIGALRM, _too_slow)
+
+    def check_sites(self) -> None:
+        for site in self.sink.all_sites():
+            if site in rewrite.missing:
+                raise Blocked(f"the code at {site.file}:{site.span[0]} has changed since ingest; ingest again")
+
+    def run(self, entry: Entry, case: Case) -> Observation:
+        seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
+        threads = threading.active_count()
+        started = time.perf_counter()
+        files.begin(case)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, CALL_SECONDS)
+            try:
+                entry.call(case, seen, describe_request=self.detailed)
+                if threading.active_count() > threads:
+                    _await_threads()
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        except Blocked:
+            raise
+        except BaseException as error:
+            seen.error = describe(error)
+        if os.getpid() != self._pid:
+            # The target forked, and this is its child.
+            os._exit(0)
+        self.oracle.finish(seen)
+        state.seen = Observation()
+        files.end()
+        self.executions += 1
+        self.seconds += time.perf_counter() - started
+        return seen
+
+
+def _await_threads() -> None:
+    """A sink in a thread that the entry started belongs to this input, not the next."""
+    deadline = time.monotonic() + _THREAD_SECONDS
+    for thread in threading.enumerate():
+        is_pooled = thread.name.startswith(("ThreadPoolExecutor", "asyncio_", "AnyIO"))
+        if thread is not threading.current_thread() and not is_pooled:
+            thread.join(max(0.0, deadline - time.monotonic()))

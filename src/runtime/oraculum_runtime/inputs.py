@@ -1,0 +1,107 @@
+"""Inputs as plain data, so that they can be stored and replayed without the harness that found them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from . import encoders, workspace
+from .markers import SCRATCH
+
+# A request has one body, so slots of different families exclude each other.
+_BODY_FAMILY = {
+    "form": "form",
+    "form_name": "form",
+    "form_value": "form",
+    "file": "form",
+    "file_name": "form",
+    "json": "json",
+    "json_name": "json",
+    "body": "body",
+}
+
+KINDS = frozenset(
+    {
+        *_BODY_FAMILY,
+        *("query", "query_name", "query_value", "path", "argument"),
+        *("header", "header_name", "header_value", "cookie", "cookie_name", "cookie_value"),
+    }
+)
+
+
+class Slot(NamedTuple):
+    """One place where an outsider can put text."""
+
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        if self.name:
+            return f"{self.kind.replace('_', ' ')} `{self.name}`"
+        return "the request body" if self.kind in ("body", "json") else f"a {self.kind.replace('_', ' ')}"
+
+
+def slot(kind: str, name: str = "") -> Slot:
+    """Names an input, such as `slot("query", "page")` or `slot("json", "user.name")`."""
+    if kind not in KINDS:
+        raise ValueError(f"unknown kind of slot {kind!r}; choose from {', '.join(sorted(KINDS))}")
+    return Slot(kind, name)
+
+
+class Value(NamedTuple):
+    """Text as the sink should see it, and the encodings that it travels in, innermost first."""
+
+    text: str
+    encodings: tuple[str, ...] = ()
+
+    def data(self) -> bytes:
+        return encoders.encode(self.text.replace(SCRATCH, workspace.scratch), self.encodings)
+
+    def wire(self) -> str:
+        if not self.encodings and SCRATCH not in self.text:
+            return self.text
+        return encoders.to_text(self.data())
+
+
+@dataclass(frozen=True)
+class Case:
+    """One input to an entry, with the files that it takes for granted."""
+
+    values: dict[Slot, Value] = field(default_factory=dict)
+    # Files that the input names are made when the target looks for them.
+    plant_files: bool = False
+    # Folders that the target expects and the checkout lacks, relative to its root.
+    folders: tuple[str, ...] = ()
+
+    def put(self, target: Slot, value: Value) -> Case:
+        family = _BODY_FAMILY.get(target.kind)
+        values = {
+            other: kept
+            for other, kept in self.values.items()
+            if family is None or _BODY_FAMILY.get(other.kind, family) == family
+        }
+        values[target] = value
+        return Case(values, self.plant_files, self.folders)
+
+    def accepts(self, target: Slot) -> bool:
+        """Whether the slot can be filled without displacing another."""
+        family = _BODY_FAMILY.get(target.kind)
+        return family is None or all(_BODY_FAMILY.get(other.kind, family) == family for other in self.values)
+
+    def without(self, target: Slot) -> Case:
+        return replace(self, values={other: kept for other, kept in self.values.items() if other != target})
+
+    def texts(self) -> list[str]:
+        return [value.text for value in self.values.values()]
+
+    def to_json(self) -> dict[str, Any]:
+        values = [
+            {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
+            for where, value in self.values.items()
+        ]
+        return {"values": values, "plant_files": self.plant_files, "folders": list(self.folders)}
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> Case:
+        values = {slot(row["slot"], row["name"]): Value(row["text"], tuple(row["encodings"])) for row in data["values"]}
+        return Case(values, bool(data["plant_files"]), tuple(data["folders"]))

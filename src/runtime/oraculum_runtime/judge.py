@@ -1,0 +1,103 @@
+"""Gives the verdict on three observations. This process never imports the target or a harness."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import oracles, workspace
+from .channel import Channel
+from .inputs import Case, Slot
+from .markers import HARMLESS, MARKER, has_marker
+from .observation import Observation
+from .oracles.base import Evidence, Oracle, Unproven
+
+_ROLES = ("harmless", "control", "probe")
+_SHOWN_CHARACTERS = 2000
+_CHOSEN_BY_VICTIM = ("cookie", "header")
+
+
+def main() -> None:
+    parent = Channel()
+    for request in parent:
+        workspace.configure(request["root"], request["scratch"])
+        try:
+            parent.send({"event": "proven", **judge(request)})
+        except Unproven as why:
+            parent.send({"event": "unproven", "reason": str(why)})
+        except Exception as error:
+            parent.send({"event": "unproven", "reason": f"the observations could not be read ({type(error).__name__})"})
+
+
+def judge(request: dict[str, Any]) -> dict[str, Any]:
+    oracle = oracles.named(request["oracle"], request["strategy"])
+    cases = {role: Case.from_json(request["inputs"][role]) for role in _ROLES}
+    runs = {role: Observation.from_text(request["observations"][role]) for role in _ROLES}
+    for role in _ROLES:
+        runs[role].sent = cases[role].texts()
+    where = _only_difference(cases)
+    evidence = oracle.decide(*runs.values())
+    probe = runs["probe"]
+    value, usual, marked = _excerpts(evidence)
+    return {
+        "summary": _shown(evidence.summary),
+        "slot": _shown(str(where)),
+        "probe": _shown(probe.probe),
+        "request": _shown(probe.request),
+        "sink_value": value,
+        "harmless_value": usual,
+        "injected": marked,
+        "trace": probe.trace,
+        "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, where)],
+    }
+
+
+def _only_difference(cases: dict[str, Case]) -> Slot:
+    """The slot that carries the probe. A harness chose these inputs, so they are checked like any other claim."""
+    probe = cases["probe"]
+    marked = [where for where, value in probe.values.items() if has_marker(value.text)]
+    if len(marked) != 1:
+        raise Unproven("exactly one slot must carry the marker")
+    where = marked[0]
+    if any(case.without(where) != probe.without(where) or where not in case.values for case in cases.values()):
+        raise Unproven("the harmless inputs differ from the probe in more than its slot")
+    control, harmless = (cases[role].values[where].text for role in ("control", "harmless"))
+    if not has_marker(control) or control.replace(MARKER, HARMLESS) != harmless:
+        raise Unproven("the control must be the harmless input with the marker in it")
+    return where
+
+
+def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, where: Slot) -> list[str]:
+    assumptions = [*probe.assumptions, *evidence.assumptions]
+    if where.kind == "argument":
+        assumptions.append(f"an outsider controls {where}")
+    elif oracle.needs_victim and where.kind.startswith(_CHOSEN_BY_VICTIM):
+        assumptions.append(f"an outsider can set {where} in the victim's request")
+    return list(dict.fromkeys(assumptions))
+
+
+def _shown(text: str) -> str:
+    return workspace.portable(text).encode("utf-8", "backslashreplace").decode()
+
+
+def _excerpts(evidence: Evidence) -> tuple[str, str, tuple[int, int]]:
+    """Both values cut to the part around the marker, and the characters of the first that the input changed."""
+    value, usual = _around(_shown(evidence.value), MARKER), _around(_shown(evidence.harmless_value), HARMLESS)
+    start = _shared_start(value, usual)
+    end = len(value) - _shared_start(value[start:][::-1], usual[start:][::-1])
+    marker = value.lower().find(MARKER)
+    return value, usual, (min(start, marker), max(end, marker + len(MARKER))) if marker >= 0 else (start, end)
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((index for index, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))
+
+
+def _around(text: str, word: str) -> str:
+    """A long value is cut to whole lines where it can be, so that both excerpts start alike."""
+    if len(text) <= _SHOWN_CHARACTERS:
+        return text
+    middle = max(text.lower().find(word), 0)
+    start = max(text.rfind("\n", 0, middle) + 1, middle - _SHOWN_CHARACTERS // 2)
+    line_end = text.find("\n", middle)
+    end = min(len(text) if line_end < 0 else line_end, middle + _SHOWN_CHARACTERS // 2)
+    return text[start:end]

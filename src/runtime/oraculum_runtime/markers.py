@@ -1,0 +1,33 @@
+"""The words that inputs carry. They are plain letters, so that no escaping or filter changes them."""
+
+import re
+
+HARMLESS = "orqword"
+MARKER = "orqmark"
+PROBE_HOST = MARKER + ".invalid"
+_WORDS = re.compile(f"{HARMLESS}|{MARKER}", re.IGNORECASE)
+
+# Stands for the scratch folder in stored inputs, since that differs from run to run.
+SCRATCH = "/$SCRATCH"
+
+
+def find_word(text: str) -> int:
+    """Where either word first stands, or -1."""
+    found = _WORDS.search(text)
+    return found.start() if found else -1
+
+
+def has_word(text: str) -> bool:
+    return _WORDS.search(text) is not None
+
+
+def has_marker(text: str) -> bool:
+    return MARKER in text.lower()
+
+
+def is_marker(text: str) -> bool:
+    return text.lower() == MARKER
+
+
+def is_probe_host(host: str) -> bool:
+    return f".{host.lower().rstrip('.')}".endswith(f".{PROBE_HOST}")

@@ -1,0 +1,83 @@
+"""What one call of an entry showed. It is plain data, so that another process can judge it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .markers import has_marker
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Response:
+    status: str
+    headers: list[tuple[str, str]]
+    body: str
+
+    @property
+    def code(self) -> int:
+        digits = self.status.strip()[:3]
+        return int(digits) if digits.isdecimal() else 0
+
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers if key.lower() == name), None)
+
+
+@dataclass
+class Observation:
+    # The text of each slot, before encoding.
+    sent: list[str] = field(default_factory=list)
+    reached: bool = False
+    # What the oracle captured at the sink. Each record has at least a "text".
+    records: list[Record] = field(default_factory=list)
+    # The values that the flagged expression took, if the sink lies elsewhere.
+    flagged: list[str] | None = None
+    response: Response | None = None
+    returned: str | None = None
+    error: str | None = None
+    assumptions: list[str] = field(default_factory=list)
+    # Filled only on replay.
+    request: str = ""
+    trace: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def probe(self) -> str:
+        return next((text for text in self.sent if has_marker(text)), "")
+
+    def assume(self, assumption: str) -> None:
+        if assumption not in self.assumptions:
+            self.assumptions.append(assumption)
+
+    def to_text(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def from_text(text: str) -> Observation:
+        data = json.loads(text)
+        seen = Observation(**data)
+        if data["response"] is not None:
+            seen.response = Response(**data["response"])
+        return seen
+
+
+def text_of(thing: object) -> str | None:
+    """The text that a value or a response object holds, or None if it holds none."""
+    if isinstance(thing, str):
+        return str.__str__(thing)[:]
+    if isinstance(thing, (bytes, bytearray, memoryview)):
+        return bytes(thing).decode("utf-8", "replace")
+    if isinstance(thing, dict):
+        return "".join(f"{text_of(key)}: {text_of(item)}\r\n" for key, item in thing.items())
+    if isinstance(thing, (tuple, list)):
+        return "\n".join(filter(None, map(text_of, thing))) or None
+    if hasattr(type(thing), "__fspath__"):
+        return text_of(thing.__fspath__())  # type: ignore[attr-defined]
+    if hasattr(type(thing), "get_wsgi_headers"):
+        response: Any = thing
+        # A streamed body can be read only once, and that is the client's to do.
+        body = text_of(response.get_data()) if response.is_sequence else ""
+        return f"{response.status}\n{text_of(dict(response.headers))}\n{body}"
+    return None

@@ -1,0 +1,139 @@
+"""What every oracle does: capture at the sink, offer probes, and judge observations."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import Blocked
+from ..inputs import Case
+from ..markers import HARMLESS, MARKER, has_marker, has_word
+from ..observation import Observation
+from ..watch import Call
+
+RECORDED_CALL = "recorded_call"
+RETURN_VALUE = "return_value"
+FILESYSTEM_STATE = "filesystem_state"
+
+_MARKERS = re.compile(MARKER, re.IGNORECASE)
+_CONTEXT = 12
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # Violations of one kind through one slot are the same violation.
+    kind: str
+    summary: str
+    value: str
+    harmless_value: str
+    assumptions: tuple[str, ...] = ()
+
+
+class Unproven(Exception):
+    """The runs do not show a violation. The message says which part failed."""
+
+
+class Oracle(ABC):
+    # The strategies that can show this flaw, the usual one first.
+    strategies: tuple[str, ...] = (RECORDED_CALL,)
+    # Parsers that are slow to import. They are loaded once, before any fork.
+    parsers: tuple[str, ...] = ()
+    # Whether the victim is a browser, whose cookies and headers an outsider does not simply choose.
+    needs_victim = False
+
+    def __init__(self, strategy: str | None = None) -> None:
+        self.strategy = strategy or self.strategies[0]
+
+    def preload(self) -> None:
+        for name in self.parsers:
+            importlib.import_module(name)
+
+    def install(self) -> None:
+        """Runs once in the target's process, before the first input."""
+        if self.strategy not in self.strategies:
+            raise Blocked(
+                f"the {self.strategy} strategy cannot show this flaw; "
+                f"choose {self.strategies[0]} with `override --strategy`, or clear the override"
+            )
+
+    def intercept(self, call: Call) -> Any:
+        """Runs in place of the sink's call."""
+        call.record(call.all_text())
+        return call.proceed()
+
+    def finish(self, seen: Observation) -> None:  # noqa: B027
+        """Runs after the entry returns, before its files are removed."""
+
+    def carrier(self, word: str) -> str:
+        """A harmless input that holds the word."""
+        return word
+
+    def defused(self, probe: str) -> str:
+        """The control for a probe: it has the marker, and no syntax."""
+        return self.carrier(MARKER)
+
+    def starts(self, case: Case) -> list[Case]:
+        """The circumstances in which to try a first input."""
+        return [case]
+
+    def adjust(self, case: Case, harmless: Observation) -> Case:
+        """The case with whatever the harmless run showed to be missing."""
+        return case
+
+    @abstractmethod
+    def probes(self, harmless: Observation) -> Iterable[str]: ...
+
+    def arrived(self, seen: Observation) -> bool:
+        if seen.flagged is not None and not any(map(has_marker, seen.flagged)):
+            return False
+        return seen.reached and any(has_marker(record["text"]) for record in seen.records)
+
+    @abstractmethod
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        """Compares a run whose input arrived at the sink with the harmless one. Reads only its arguments."""
+
+    def fires(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        return self.examine(seen, harmless) if self.arrived(seen) else None
+
+    def decide(self, harmless: Observation, control: Observation, probe: Observation) -> Evidence:
+        """The whole rule. The control has the marker but no syntax, and must not fire."""
+        if not (harmless.reached and control.reached):
+            raise Unproven("harmless input did not reach the sink, so there is nothing to compare with")
+        if self.fires(control, harmless) is not None:
+            raise Unproven("harmless input fires the oracle too")
+        evidence = self.fires(probe, harmless)
+        if evidence is None:
+            raise Unproven("the input did not fire the oracle" if probe.reached else "the input did not reach the sink")
+        return evidence
+
+
+def usual_text(harmless: Observation) -> str:
+    texts: list[str] = [record["text"] for record in harmless.records]
+    return next((text for text in texts if has_word(text)), texts[0] if texts else "")
+
+
+def was_sent(fragment: str, seen: Observation) -> bool:
+    """Whether the input itself supplied this piece of syntax, rather than the code around it."""
+    return "".join(fragment.lower().split()) in "".join(seen.probe.lower().split())
+
+
+def only_from(text: str, sources: Iterable[str]) -> str:
+    """Keeps the markers that came from one of the sources, so that another line's flaw is not blamed on this one."""
+    contexts = {
+        (source[max(0, match.start() - _CONTEXT) : match.start()], source[match.end() : match.end() + _CONTEXT])
+        for source in sources
+        for match in _MARKERS.finditer(source)
+    }
+
+    def keep(match: re.Match[str]) -> str:
+        fits = any(
+            text.endswith(before, 0, match.start()) and text.startswith(after, match.end())
+            for before, after in contexts
+        )
+        return match[0] if fits else HARMLESS
+
+    return _MARKERS.sub(keep, text)

@@ -1,0 +1,100 @@
+"""Command injection, by tree-sitter's shell grammar."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from ..errors import Withheld
+from ..markers import MARKER
+from ..observation import Observation, Record
+from ..standins import processes
+from ..watch import Call
+from . import syntax
+from .injection import Injection, Parsed
+
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
+_RUNS_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
+# Programs that only start the rest of their arguments.
+_LAUNCHERS = frozenset({"sudo", "env", "nice", "nohup", "timeout", "exec", "time"})
+_SEPARATOR = re.compile(r"(\$\(|[;&|`\n])[ \t]*$")
+_MOST_NESTED_SHELLS = 3
+
+
+class Command(Injection):
+    language = "a command of its own"
+    parsers = ("tree_sitter", "tree_sitter_bash")
+
+    def install(self) -> None:
+        super().install()
+        processes.install()
+
+    def intercept(self, call: Call) -> Any:
+        try:
+            return call.proceed()
+        except Withheld:
+            return 0
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        yield from (f"x; {MARKER}", f"$({MARKER})", f"`{MARKER}`", f"x|{MARKER}", f"x&{MARKER}", f"x\n{MARKER}")
+        for quote in "'\"":
+            yield f"x{quote}; {MARKER} {quote}"
+            yield f"{quote}$({MARKER}){quote}"
+            yield f"{quote}|{MARKER}|{quote}"
+        yield from (f"x; {MARKER} #", f"./{MARKER}")
+
+    def parse(self, record: Record) -> Parsed | None:
+        return _parse_words(tuple(record["argv"]), 0) if "argv" in record else None
+
+
+def _parse_words(words: tuple[str, ...], depth: int) -> Parsed | None:
+    program = words[0] if words else ""
+    if os.path.basename(program) == MARKER and "/" in program:
+        return Parsed(("chosen program",), (program,))
+    script = _script_of(words)
+    return Parsed(("program",), ()) if script is None else _parse_script(script, depth + 1)
+
+
+def _script_of(words: tuple[str, ...]) -> str | None:
+    names = [os.path.basename(word) for word in words]
+    start = next((index for index, name in enumerate(names) if name in _SHELLS), None)
+    if start is None or (start > 0 and names[0] not in _LAUNCHERS):
+        return None
+    for index in range(start + 1, len(words) - 1):
+        if _RUNS_SCRIPT.fullmatch(words[index]):
+            return words[index + 1]
+        if not words[index].startswith("-"):
+            break
+    return None
+
+
+@functools.lru_cache(maxsize=512)
+def _parse_script(script: str, depth: int) -> Parsed | None:
+    root = syntax.parse("tree_sitter_bash", script) if depth <= _MOST_NESTED_SHELLS else None
+    if root is None:
+        return None
+    source = syntax.source_bytes(script)
+    structure, code = [], []
+    for node in syntax.walk(root):
+        structure.append(node.type)
+        if node.type == "command_name" and syntax.text(node).lower().startswith(MARKER):
+            separator = _SEPARATOR.search(source[: node.start_byte].decode("utf-8", "replace"))
+            if separator is not None:
+                code.append(separator[1] + MARKER)
+        elif node.type == "command":
+            inner = _parse_words(_words(node), depth)
+            if inner is not None:
+                structure.extend(inner.structure)
+                code.extend(inner.code)
+    return Parsed(tuple(structure), tuple(code))
+
+
+def _words(command: Any) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(syntax.text(command)))
+    except ValueError:
+        return ()

@@ -1,0 +1,31 @@
+"""For sinks that parse a whole document: reading it without using it up, and making lazy parsers run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import state
+from ..observation import text_of
+from ..watch import Call
+
+_MOST_BYTES = 65536
+
+
+def document_of(call: Call) -> str:
+    given = call.argument()
+    text = text_of(given)
+    if text is None:
+        with contextlib.suppress(Exception):
+            position = given.tell()
+            text = text_of(given.read(_MOST_BYTES))
+            given.seek(position)
+    # A stream that cannot be rewound, or a parser that already holds its input, is taken to hold what was sent.
+    return text if text is not None else "\n".join(state.seen.sent)
+
+
+def run_to_end(call: Call) -> Any:
+    result = call.proceed()
+    is_lazy = isinstance(result, Iterator) and not call.is_projects_own
+    return iter(list(result)) if is_lazy else result

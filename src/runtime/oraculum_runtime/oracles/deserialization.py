@@ -1,0 +1,58 @@
+"""Unsafe deserialization: the document named a harmless canary function, and the loader called it."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+from .. import state, watch
+from ..errors import Withheld
+from ..markers import MARKER, has_marker
+from ..observation import Observation
+from ..watch import Call
+from .base import Evidence, Oracle, usual_text
+from .consuming import document_of, run_to_end
+
+_FUNCTION = "call"
+
+
+class _Deserialization(Oracle):
+    def install(self) -> None:
+        super().install()
+        canary = sys.modules[MARKER] = ModuleType(MARKER)
+        setattr(canary, _FUNCTION, lambda *_, **__: watch.record(MARKER, was_called=True))
+
+    def intercept(self, call: Call) -> Any:
+        document = document_of(call)
+        call.record(document)
+        if state.may_hold_input(document) and state.mutating and not has_marker(document):
+            # Mutated bytes could name any function, and prove nothing without the canary.
+            raise Withheld
+        return run_to_end(call)
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        if not any(record.get("was_called") for record in seen.records):
+            return None
+        documents = [record["text"] for record in seen.records if "was_called" not in record]
+        document = next(filter(has_marker, documents), seen.probe)
+        return Evidence("call", "the loader called a function that the input named", document, usual_text(harmless))
+
+
+class Pickle(_Deserialization):
+    def carrier(self, word: str) -> str:
+        return f"V{word}\n."
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        # Protocol 0, so that it is text. The lengths give each amount of base64 padding.
+        for filler in ("", ".", ".."):
+            yield f"c{MARKER}\n{_FUNCTION}\n(tR.{filler}"
+        yield json.dumps({"py/reduce": [{"py/function": f"{MARKER}.{_FUNCTION}"}, {"py/tuple": []}]})
+
+
+class Yaml(_Deserialization):
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        node = f"!!python/object/apply:{MARKER}.{_FUNCTION}"
+        return (f"{node} []", f"{node} [] #", f"x: {node} []", f"x\nx: {node} []", f"{node}\n- x")

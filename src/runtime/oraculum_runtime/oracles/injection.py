@@ -1,0 +1,54 @@
+"""The rule for injection: the value parses, its structure differs, and the marker is in a code position."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+from ..markers import has_marker
+from ..observation import Observation, Record, text_of
+from ..watch import Call
+from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
+
+
+class Parsed(NamedTuple):
+    # The kinds of the tokens or nodes, without their text.
+    structure: tuple[str, ...]
+    # Each use of the marker as code, with the syntax next to it that made it so.
+    code: tuple[str, ...]
+
+
+class Injection(Oracle):
+    strategies = (RECORDED_CALL, RETURN_VALUE)
+    language: str
+    # Whether a function that only returns such text, for its caller to run, can show the flaw.
+    judges_returned_text = False
+
+    @abstractmethod
+    def parse(self, record: Record) -> Parsed | None:
+        """None if the text is not valid in this language."""
+
+    def capture(self, call: Call, **details: Any) -> Record | None:
+        text = None if call.is_projects_own else text_of(call.argument())
+        return None if text is None else call.record(text, **details)
+
+    def finish(self, seen: Observation) -> None:
+        if self.strategy == RETURN_VALUE or any("is_value" in record for record in seen.records):
+            seen.records = [record for record in seen.records if self._is_returned(record, seen)]
+
+    def _is_returned(self, record: Record, seen: Observation) -> bool:
+        if "is_value" in record:
+            seen.assume(f"the caller runs the returned text as {self.language}")
+            return self.judges_returned_text and record["text"] in (seen.returned or "")
+        return record["text"] in (seen.response.body if seen.response else seen.returned or "")
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        for record in seen.records:
+            text = record["text"] if seen.flagged is None else only_from(record["text"], seen.flagged)
+            parsed = self.parse({**record, "text": text}) if has_marker(text) else None
+            if parsed is None or not any(was_sent(fragment, seen) for fragment in parsed.code):
+                continue
+            usual = [self.parse(other) for other in harmless.records]
+            if usual and all(other is None or other.structure != parsed.structure for other in usual):
+                return Evidence("syntax", f"the input became {self.language}", record["text"], usual_text(harmless))
+        return None

@@ -1,0 +1,78 @@
+"""Log injection: a record, as the application's own filters and formatters write it, gained a line."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .. import state, watch
+from ..markers import MARKER
+from ..observation import Observation, text_of
+from ..watch import Call
+from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, usual_text
+
+
+class Log(Oracle):
+    strategies = (RETURN_VALUE, RECORDED_CALL)
+
+    def install(self) -> None:
+        super().install()
+        is_enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
+
+        def enable(logger: logging.Logger, level: int) -> bool:
+            if is_enabled(logger, level):
+                return True
+            if state.in_sink.get():
+                state.seen.assume(f"logging is on at level {logging.getLevelName(level)}")
+            return state.in_sink.get()
+
+        def capture(logger: logging.Logger, record: logging.LogRecord) -> None:
+            if not state.in_sink.get():
+                call_handlers(logger, record)
+                return
+            for line in _written(logger, record):
+                watch.record(line, is_written=True)
+
+        logging.Logger.isEnabledFor = enable  # type: ignore[method-assign,assignment]
+        logging.Logger.callHandlers = capture  # type: ignore[method-assign,assignment]
+
+    def intercept(self, call: Call) -> Any:
+        if call.callee is print:
+            call.record(" ".join(map(str, call.args)), is_written=True)
+        elif getattr(call.callee, "__name__", "") == "write" and not call.is_projects_own:
+            call.record(text_of(call.args) or "", is_written=True)
+        return call.proceed()
+
+    def finish(self, seen: Observation) -> None:
+        for record in seen.records:
+            if record.get("is_value") and record["text"] == seen.returned:
+                record["is_written"] = True
+                seen.assume("the returned text is written to a log")
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        return (f"x\n{MARKER}", f"x\r\n{MARKER}")
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        usual = usual_text(harmless)
+        for record in seen.records:
+            text = record["text"]
+            starts_line = all(f"\n{MARKER}" in part.lower() for part in (text, seen.probe))
+            if record.get("is_written") and starts_line and text.count("\n") > usual.count("\n"):
+                return Evidence("line", "the log gained a line", text, usual)
+        return None
+
+
+def _written(logger: logging.Logger, record: logging.LogRecord) -> Iterator[str]:
+    handlers: list[logging.Handler] = []
+    owner: logging.Logger | None = logger
+    while owner is not None:
+        handlers += owner.handlers
+        owner = owner.parent if owner.propagate else None
+    handlers = [handler for handler in handlers if not isinstance(handler, logging.NullHandler)]
+    if not handlers:
+        yield record.getMessage()
+    for handler in handlers:
+        kept = handler.filter(record)
+        if kept:
+            yield handler.format(kept if isinstance(kept, logging.LogRecord) else record)

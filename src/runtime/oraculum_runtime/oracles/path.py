@@ -1,0 +1,175 @@
+"""Path traversal: the resolved path leaves the folder that harmless input stays in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from .. import state, watch, workspace
+from ..inputs import Case
+from ..markers import MARKER, SCRATCH, find_word, has_marker, has_word
+from ..observation import Observation, Record
+from ..standins import files
+from ..watch import Call
+from . import disk
+from .base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle
+
+_PATH_SYNTAX = re.compile(r"[/\\]|\.{2,}|%2[eEfF]")
+_PLANTED = re.compile(f"{re.escape(files.SECRET)}(.*?){re.escape(files.SECRET_END)}")
+_MOST_NEIGHBOURS = 4
+
+
+class Path(Oracle):
+    strategies = (RECORDED_CALL, RETURN_VALUE, FILESYSTEM_STATE)
+
+    def install(self) -> None:
+        super().install()
+        self._watches_all_files = False
+        files.listeners.append(self._on_file)
+
+    def _on_file(self, path: str, creates: bool) -> None:
+        if self._watches_all_files and state.in_sink.get() and state.may_hold_input(path):
+            watch.record(**_locate(path, makes_folders=False))
+
+    def intercept(self, call: Call) -> Any:
+        path = None if call.is_projects_own else files.as_path(call.argument())
+        self._watches_all_files = path is None
+        with files.unobserved():
+            makes_folders = getattr(call.callee, "__name__", "") == "makedirs" or call.kwargs.get("parents") is True
+            record = call.record(**_locate(path, makes_folders)) if path else call.record(call.all_text())
+        if self.strategy != FILESYSTEM_STATE:
+            return call.proceed()
+        with disk.changes_near([*call.args, *call.kwargs.values(), path]) as record["changed"]:
+            try:
+                return call.proceed()
+            except (PermissionError, FileNotFoundError):
+                record["failed"] = True
+                raise
+
+    def finish(self, seen: Observation) -> None:
+        with files.unobserved():
+            if self.strategy == RETURN_VALUE or any("is_value" in record for record in seen.records):
+                _keep_returned(seen)
+            elif self.strategy == FILESYSTEM_STATE:
+                _keep_written(seen)
+
+    def defused(self, probe: str) -> str:
+        # The rest stays, since a suffix may rightly choose another folder.
+        return _PATH_SYNTAX.sub("", probe.replace(SCRATCH, ""))
+
+    def starts(self, case: Case) -> list[Case]:
+        return [case, replace(case, plant_files=True)]
+
+    def adjust(self, case: Case, harmless: Observation) -> Case:
+        # Even a folder that is there now is named: an earlier input may have made it, and replay starts clean.
+        folders = {
+            os.path.relpath(folder, workspace.root)
+            for record in _located(harmless)
+            if workspace.is_within(folder := _own_folder(record["resolved"]), workspace.scratch)
+        }
+        return replace(case, folders=tuple(sorted({*case.folders, *folders})))
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        yield from (f"../{MARKER}", f"../../{MARKER}", f"../../../{MARKER}", f"/../../{MARKER}")
+        yield from (f"{SCRATCH}/{MARKER}", f"....//{MARKER}", f"....//....//{MARKER}", f"..\\{MARKER}")
+        for folder in {_own_folder(record["resolved"]) for record in _located(harmless)}:
+            # A check by string prefix lets a like-named sibling through.
+            yield f"../{os.path.basename(folder)}-{MARKER}"
+            with contextlib.suppress(OSError):
+                inner = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
+                for name in inner[:_MOST_NEIGHBOURS]:
+                    yield f"{name}/../../{MARKER}"
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        usual = _located(harmless)
+        homes = [_home(record["resolved"], harmless.sent) for record in usual]
+        for record in _located(seen):
+            resolved, missing = record["resolved"], record["missing"]
+            if not homes or not has_marker(resolved) or any(workspace.is_within(resolved, home) for home in homes):
+                continue
+            # The kernel walks each folder, so `name_/../..` goes nowhere unless `name_` exists.
+            if missing and not any(workspace.is_within(home, missing) for home in homes):
+                continue
+            if not _is_led_by_input(record, seen.probe, homes):
+                continue
+            how = record.get("how", "the path")
+            summary = f"{how} {resolved} is outside {homes[0]}"
+            assumptions = (f"the folder {homes[0]} exists",) if missing else ()
+            return Evidence("escape", summary, record["text"], usual[0]["text"], assumptions)
+        return None
+
+
+def _locate(path: str, makes_folders: bool) -> Record:
+    """Judged before the call, since the sandbox may refuse it and a refusal says nothing about the code."""
+    folder, missing = "/", None
+    for part in os.path.join(os.getcwd(), path).split("/")[:-1]:
+        folder = os.path.join(folder, part)
+        if missing is None and not makes_folders and not os.path.isdir(folder):
+            missing = os.path.realpath(folder)
+    return {"text": path, "resolved": os.path.realpath(path), "missing": missing}
+
+
+def _located(seen: Observation) -> list[Record]:
+    return [record for record in seen.records if has_word(record.get("resolved", ""))]
+
+
+def _own_folder(resolved: str) -> str:
+    """The folder above the first name that holds input."""
+    return os.path.dirname(resolved[: find_word(resolved) + 1])
+
+
+def _home(resolved: str, sent: list[str]) -> str:
+    """The folder that the code chose. Folders that the input named are the outsider's to change."""
+    named = {part for text in sent for part in text.split("/")}
+    home = _own_folder(resolved)
+    while os.path.basename(home) in named and os.path.dirname(home) != "/":
+        home = os.path.dirname(home)
+    return home
+
+
+def _is_led_by_input(record: Record, probe: str, homes: list[str]) -> bool:
+    """Whether the input's path syntax led there, rather than code that sorts names into folders."""
+    folder = os.path.dirname(record["resolved"])
+    if ".." in record["text"].split("/") and ".." in probe:
+        return True
+    if probe.startswith("/") and record["text"].startswith(probe.replace(SCRATCH, workspace.scratch)):
+        return True
+    return ".." in probe and any(workspace.is_within(home, folder) for home in homes)
+
+
+def _keep_returned(seen: Observation) -> None:
+    """Keeps a path that the function returned, or a planted file whose content came back."""
+    body = seen.response.body if seen.response else seen.returned or ""
+    shown = set(_PLANTED.findall(body))
+    for record in seen.records:
+        if record.pop("is_value", False):
+            if seen.returned is not None and record["text"] == seen.returned and "\0" not in record["text"]:
+                record.update(_locate(record["text"], makes_folders=False), how="the returned path")
+                seen.assume("the caller opens the returned path")
+        elif record.get("resolved") in shown:
+            record["how"] = "the returned file"
+        elif has_marker(record["text"]):
+            record.pop("resolved", None)
+
+
+def _keep_written(seen: Observation) -> None:
+    """Keeps what is on the disk. A write that only the sandbox or a missing folder stopped is judged by its path."""
+    changed = {path for record in seen.records for path in record.pop("changed", ()) if files.exists(path)}
+    failed = any(record.pop("failed", False) for record in seen.records)
+    for record in _located(seen):
+        if record["resolved"] in changed:
+            record["how"] = "the new file"
+            changed.remove(record["resolved"])
+        elif has_marker(record["text"]) and not (failed and _is_out_of_reach(record)):
+            del record["resolved"]
+    # Written by code that raises no audit event.
+    for path in sorted(changed):
+        seen.records.append({"text": path, "resolved": path, "missing": None, "how": "the new file"})
+
+
+def _is_out_of_reach(record: Record) -> bool:
+    return not workspace.is_within(record["missing"] or record["resolved"], workspace.scratch)

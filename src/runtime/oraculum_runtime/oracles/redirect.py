@@ -1,0 +1,49 @@
+"""Open redirect, by resolving the Location header with a WHATWG URL parser, as a browser does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..markers import PROBE_HOST, is_probe_host
+from ..observation import Observation
+from .base import Evidence
+from .response import ResponseOracle
+
+_FOLLOWED = (301, 302, 303, 307, 308)
+# `https:host` is relative on one scheme and absolute on the other, so both must lead away.
+_SITES = ("http://site.invalid/page", "https://site.invalid/page")
+
+
+class Redirect(ResponseOracle):
+    parsers = ("ada_url",)
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        starts = ("https://", "//", "/", "", "///", "/\\", "\\\\", "/\t/", " //", "HTTPS://", "@", ".", "https:///")
+        return (*(f"{start}{PROBE_HOST}/" for start in starts), PROBE_HOST, f"{PROBE_HOST}#", f"{PROBE_HOST}\\@")
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        location, usual = _location(seen), _location(harmless)
+        if (
+            location is None
+            or not _leaves(location)
+            or not any(PROBE_HOST in row["text"].lower() for row in seen.records)
+        ):
+            return None
+        assumptions = () if seen.response else ("the returned text is used as a redirect's address",)
+        return Evidence("host", f"a browser would leave for {PROBE_HOST}", location, usual or "", assumptions)
+
+
+def _location(seen: Observation) -> str | None:
+    if seen.response is None:
+        return seen.returned
+    return seen.response.header("location") if seen.response.code in _FOLLOWED else None
+
+
+def _leaves(location: str) -> bool:
+    from ada_url import URL
+
+    try:
+        addresses = [URL(location, site) for site in _SITES]
+    except ValueError:
+        return False
+    return all(url.protocol in ("http:", "https:") and is_probe_host(url.hostname) for url in addresses)

@@ -1,0 +1,104 @@
+"""SQL injection, by sqlglot's tokenizer and parser for the engine's own dialect."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from .. import state
+from ..markers import MARKER
+from ..observation import Observation, Record, text_of
+from ..watch import Call
+from .injection import Injection, Parsed
+
+_DIALECTS = {"sqlite": "sqlite", "postgres": "postgres", "psycopg": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+# These differ on backslashes. When the engine is unknown, both must agree.
+_WHEN_UNKNOWN = ("sqlite", "mysql")
+# A comma, dot or sign is absent: lists of validated names and `-column` orderings use them.
+_JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
+_PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
+_READS = re.compile(r"\s*(select|with|pragma)\b", re.IGNORECASE)
+# Fragments, such as a WHERE clause handed to an ORM, are parsed inside a statement.
+_SURROUNDINGS = ("{}", "SELECT * FROM t WHERE {}", "SELECT * FROM t ORDER BY {}")
+
+
+class Sql(Injection):
+    language = "SQL syntax"
+    parsers = ("sqlglot.dialects.sqlite", "sqlglot.dialects.mysql", "sqlglot.dialects.postgres")
+    judges_returned_text = True
+
+    def intercept(self, call: Call) -> Any:
+        query = call.argument()
+        text = text_of(query) or getattr(query, "text", None)
+        if call.is_projects_own or not isinstance(text, str):
+            return call.proceed()
+        call.record(text, dialect=_dialect(call))
+        is_plain_sqlite = type(call.receiver).__module__ == "sqlite3"
+        if is_plain_sqlite and state.may_hold_input(text) and not _READS.match(text):
+            # A write would change what the next input finds.
+            return call.receiver.execute("SELECT 1 WHERE 0")
+        return call.proceed()
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        for quote in "'\"`":
+            yield f"x{quote} OR {MARKER}={quote}x"
+            yield f"x{quote}||{MARKER}||{quote}"
+        yield from (f"1 OR {MARKER}", f"({MARKER})", f"{MARKER}(1)", f"(SELECT {MARKER})", f"x WHERE {MARKER} -- ")
+        for quote in ("'", '"', "\\'", '\\"', ""):
+            for closing in ("", ")", "))"):
+                yield f"1{quote}{closing} OR {MARKER} -- "
+
+    def parse(self, record: Record) -> Parsed | None:
+        dialects = (record["dialect"],) if record.get("dialect") else _WHEN_UNKNOWN
+        readings = [_parse(record["text"], dialect) for dialect in dialects]
+        return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
+
+
+def _dialect(call: Call) -> str | None:
+    owner = call.receiver
+    names = []
+    for path in ("vendor", "connection.vendor", "db.vendor", "dialect.name", "bind.dialect.name"):
+        with contextlib.suppress(Exception):
+            names.append(functools.reduce(getattr, path.split("."), owner))
+    with contextlib.suppress(Exception):
+        names.append(owner.get_bind().dialect.name if hasattr(owner, "get_bind") else owner().get_bind().dialect.name)
+    name = next((name for name in names if isinstance(name, str)), type(owner).__module__).lower()
+    return next((dialect for word, dialect in _DIALECTS.items() if word in name), None)
+
+
+@functools.lru_cache(maxsize=512)
+def _parse(text: str, dialect_name: str) -> Parsed | None:
+    from sqlglot import Dialect
+    from sqlglot.errors import SqlglotError
+
+    dialect = Dialect.get_or_raise(dialect_name)
+    text = _PLACEHOLDER.sub("NULL", text)
+    try:
+        tokens = dialect.tokenize(text)
+    except SqlglotError:
+        return None
+    code = []
+    for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None]):
+        if token.token_type.name == "VAR" and token.text.lower().startswith(MARKER):
+            if before is not None and before.token_type.name in _JOINERS:
+                code.append(before.text + MARKER)
+            if after is not None and after.token_type.name == "L_PAREN":
+                code.append(token.text + "(")
+    if code and not _is_valid(text, dialect):
+        return None
+    return Parsed(tuple(token.token_type.name for token in tokens), tuple(code))
+
+
+def _is_valid(text: str, dialect: Any) -> bool:
+    from sqlglot.errors import SqlglotError
+
+    logging.getLogger("sqlglot").disabled = True
+    for surrounding in _SURROUNDINGS:
+        with contextlib.suppress(SqlglotError, RecursionError):
+            dialect.parse(surrounding.format(text))
+            return True
+    return False

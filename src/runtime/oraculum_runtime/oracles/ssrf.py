@@ -1,0 +1,49 @@
+"""Server-side request forgery: the input chose the host that the client connected to, or made it read a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import state, watch
+from ..markers import PROBE_HOST, has_marker, is_probe_host
+from ..observation import Observation
+from ..standins import files, network
+from ..watch import Call
+from . import canary
+from .base import Evidence, Oracle, usual_text
+
+
+class Ssrf(Oracle):
+    def install(self) -> None:
+        super().install()
+        canary.plant()
+        network.listeners.append(lambda host, port: watch.record(f"{host}:{port}", host=host))
+        files.listeners.append(_on_file)
+
+    def intercept(self, call: Call) -> Any:
+        addresses = [getattr(given, "full_url", None) or getattr(given, "url", None) for given in call.args]
+        call.record(" ".join([*(url for url in addresses if isinstance(url, str)), call.all_text()]).strip())
+        return call.proceed()
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        starts = ("http://", "https://", "", "@", ".", "//", "x@")
+        yield from (f"{start}{PROBE_HOST}/" for start in starts)
+        yield from (PROBE_HOST, f"{PROBE_HOST}#", f"http://{PROBE_HOST}\\@", canary.URL)
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        def shown(run: Observation) -> str:
+            given = [row["text"] for row in run.records if "host" not in row and "is_file" not in row]
+            return next(filter(has_marker, given), None) or (given[-1] if given else usual_text(run))
+
+        for record in seen.records:
+            if is_probe_host(record.get("host", "")):
+                return Evidence("host", f"the server connected to {record['text']}", shown(seen), shown(harmless))
+            if record.get("is_file") and seen.probe.lower().startswith("file:"):
+                return Evidence("scheme", "the server read a `file:` URL", shown(seen), shown(harmless))
+        return None
+
+
+def _on_file(path: str, _creates: bool) -> None:
+    if state.in_sink.get() and path == canary.path():
+        watch.record(path, is_file=True)

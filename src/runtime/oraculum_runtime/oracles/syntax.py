@@ -1,0 +1,37 @@
+"""A thin layer over tree-sitter."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+
+@functools.cache
+def _parser(grammar: str) -> Any:
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(importlib.import_module(grammar).language()))
+
+
+def source_bytes(source: str) -> bytes:
+    return source.encode("utf-8", "replace")
+
+
+def parse(grammar: str, source: str) -> Any | None:
+    """The root node, or None if the source has a syntax error."""
+    root = _parser(grammar).parse(source_bytes(source)).root_node
+    return None if root.has_error else root
+
+
+def walk(root: Any) -> Iterator[Any]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.children))
+
+
+def text(node: Any) -> str:
+    return str(node.text.decode("utf-8", "replace"))

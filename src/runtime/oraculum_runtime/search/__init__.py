@@ -1,0 +1,1 @@
+"""The search, cheapest step first: markers, probes, the target's own constants, then Atheris."""

@@ -1,0 +1,61 @@
+"""Collects the words that the running code compares its input with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from types import CodeType
+from typing import Any
+
+from ..markers import has_word
+from .patterns import sample
+
+_LONGEST = 64
+_MOST_WORDS = 120
+_MOST_MEMBERS = 12
+_LOOKS_LIKE_PATTERN = re.compile(r"^\^|\$$|\\[dws]|\][+*{]")
+
+
+class Dictionary:
+    def __init__(self, guards: Iterable[str]) -> None:
+        """`guards` come from the harness: the constants in conditions on the way to the sink."""
+        self.words: dict[str, None] = {}
+        self._harvested: set[CodeType] = set()
+        for text in guards:
+            self._add(text)
+        self.guards = list(self.words)
+
+    def harvest(self, functions: dict[CodeType, dict[str, Any]]) -> None:
+        for code, module in functions.items():
+            if code in self._harvested or code.co_name == "<module>":
+                continue
+            self._harvested.add(code)
+            for constant in (*code.co_consts, *(module.get(name) for name in code.co_names if name[:2] != "__")):
+                for text in _texts(constant):
+                    if not _is_prose(text):
+                        self._add(text)
+
+    def _add(self, text: str) -> None:
+        for word in (sample(text) if _LOOKS_LIKE_PATTERN.search(text) else None, text):
+            if word and len(word) <= _LONGEST and not has_word(word) and len(self.words) < _MOST_WORDS:
+                self.words[word] = None
+
+
+def _is_prose(text: str) -> bool:
+    return text.count(" ") >= 2 or "\n" in text.strip()
+
+
+def _texts(constant: Any) -> Iterator[str]:
+    kind = type(constant)
+    if kind is str:
+        yield constant
+    elif kind is bytes:
+        yield constant.decode("utf-8", "surrogateescape")
+    elif kind is int and abs(constant) > 1:
+        yield from (str(constant + step) for step in (0, 1, -1))
+    elif kind is re.Pattern:
+        yield sample(constant.pattern) or ""
+    elif kind in (tuple, list, set, frozenset, dict):
+        members = [member for member in constant if type(member) in (str, bytes)]
+        for member in sorted(members, key=repr)[:_MOST_MEMBERS]:
+            yield from _texts(member)

@@ -1,0 +1,99 @@
+"""A way for text to reach the sink, and the three runs that would prove a flaw through it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..drivers.base import Entry
+from ..execution import Runner
+from ..inputs import Case, Slot, Value
+from ..markers import HARMLESS, MARKER
+from ..oracles.base import Evidence, Unproven
+
+_MOST_SHRINKING_RUNS = 200
+
+
+@dataclass(frozen=True)
+class Opening:
+    entry: Entry
+    case: Case
+    slot: Slot
+    # What the guards on the way require around the text.
+    prefix: str = ""
+    suffix: str = ""
+    encodings: tuple[str, ...] = ()
+
+    def carrying(self, text: str) -> Case:
+        return self.case.put(self.slot, Value(self.prefix + text + self.suffix, self.encodings))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    opening: Opening
+    probe: str
+
+    def cases(self, runner: Runner) -> dict[str, Case]:
+        control = runner.oracle.defused(self.probe)
+        texts = {"harmless": control.replace(MARKER, HARMLESS), "control": control, "probe": self.probe}
+        return {role: self.opening.carrying(text) for role, text in texts.items()}
+
+    def prove(self, runner: Runner) -> Evidence | None:
+        runs = [runner.run(self.opening.entry, case) for case in self.cases(runner).values()]
+        try:
+            return runner.oracle.decide(*runs)
+        except Unproven:
+            return None
+
+    def signature(self, evidence: Evidence) -> str:
+        return f"{self.opening.entry} {self.opening.slot.kind}:{self.opening.slot.name} {evidence.kind}"
+
+    def nomination(self, runner: Runner, evidence: Evidence) -> dict[str, Any]:
+        cases = {role: case.to_json() for role, case in self.cases(runner).items()}
+        return {"signature": self.signature(evidence), "entry": self.opening.entry.to_json(), "inputs": cases}
+
+
+def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_probe: bool) -> Attempt:
+    """Drops whatever the violation does not need. Our own probes are already small, and stay readable."""
+    runs = 0
+
+    def keep(smaller: Attempt) -> bool:
+        nonlocal attempt, runs
+        runs += 1
+        shown = smaller.prove(runner) if runs <= _MOST_SHRINKING_RUNS else None
+        if shown is not None and shown.kind == evidence.kind:
+            attempt = smaller
+        return attempt is smaller
+
+    def keep_opening(**changes: Any) -> bool:
+        return keep(replace(attempt, opening=replace(attempt.opening, **changes)))
+
+    entry = attempt.opening.entry
+    for other, value in list(attempt.opening.case.values.items()):
+        if other == attempt.opening.slot:
+            continue
+        is_dropped = not entry.is_required(other) and keep_opening(case=attempt.opening.case.without(other))
+        if not is_dropped and value != entry.harmless(other):
+            keep_opening(case=attempt.opening.case.put(other, entry.harmless(other)))
+    if attempt.opening.case.plant_files:
+        keep_opening(case=replace(attempt.opening.case, plant_files=False))
+    if attempt.opening.encodings:
+        keep_opening(encodings=())
+    _shrink(attempt.opening.prefix, lambda text: keep_opening(prefix=text))
+    _shrink(attempt.opening.suffix, lambda text: keep_opening(suffix=text))
+    if shrink_probe:
+        _shrink(attempt.probe, lambda text: MARKER in text and keep(replace(attempt, probe=text)))
+    return attempt
+
+
+def _shrink(text: str, keep: Any) -> None:
+    size = len(text)
+    while size:
+        start = 0
+        while start < len(text):
+            shorter = text[:start] + text[start + size :]
+            if keep(shorter):
+                text = shorter
+            else:
+                start += size
+        size //= 2

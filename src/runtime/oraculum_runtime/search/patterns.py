@@ -1,0 +1,43 @@
+"""Makes one string that a regular expression matches, so that the search can pass a check by pattern."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import warnings
+from typing import Any
+
+_parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+_CATEGORIES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": "-"}
+_MOST_REPEATS = 64
+
+
+def sample(pattern: str | bytes) -> str | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _sequence(_parser.parse(pattern))
+    except Exception:
+        return None
+
+
+def _sequence(items: Any) -> str:
+    return "".join(_item(str(kind), detail) for kind, detail in items)
+
+
+def _item(kind: str, detail: Any) -> str:
+    if kind == "LITERAL":
+        return chr(detail)
+    if kind == "RANGE":
+        return chr(detail[0])
+    if kind == "CATEGORY":
+        return _CATEGORIES.get(str(detail), "a")
+    if kind == "IN":
+        return "a" if str(detail[0][0]) == "NEGATE" else _sequence(detail[:1])
+    if kind == "BRANCH":
+        return _sequence(detail[1][0])
+    if kind == "SUBPATTERN":
+        return _sequence(detail[-1])
+    if kind.endswith("_REPEAT"):
+        return _sequence(detail[2]) * int(min(detail[0], _MOST_REPEATS))
+    return "a" if kind in ("ANY", "NOT_LITERAL") else ""

@@ -1,0 +1,104 @@
+"""What the search has learnt so far, reported as it changes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import workspace
+from ..execution import Runner
+from ..observation import Observation
+from .coverage import Edge, Trace
+
+Emit = Callable[[dict[str, Any]], None]
+
+_REPORT_SECONDS = 0.2
+
+
+class Finished(BaseException):
+    """Ends the search. The argument says why: nominated, plateau or budget."""
+
+
+@dataclass
+class Limits:
+    seconds: float = 10.0
+    stop_at_plateau: bool = True
+    seed: int = 0
+    # Signatures of violations that have been dealt with.
+    known: list[str] = field(default_factory=list)
+
+
+class Status:
+    def __init__(self, runner: Runner, limits: Limits, emit: Emit) -> None:
+        self.runner, self.limits, self.emit = runner, limits, emit
+        self.started = time.monotonic()
+        self.step = "markers"
+        self.edges: set[Edge] = set()
+        self.corpus = 0
+        self.reached = False
+        self.captured = False
+        self.arrived_by: list[str] = []
+        self.probes = 0
+        self._furthest = -1
+        self._stop: dict[str, Any] | None = None
+        self._next_report = 0.0
+
+    @property
+    def share_used(self) -> float:
+        return (time.monotonic() - self.started) / self.limits.seconds
+
+    def note(self, seen: Observation) -> None:
+        if (seen.reached and not self.reached) or (seen.records and not self.captured):
+            self.reached, self.captured = self.reached or seen.reached, bool(seen.records)
+            self.report()
+        now = time.monotonic()
+        if now >= self._next_report:
+            self.report()
+        if now - self.started >= self.limits.seconds:
+            raise Finished("budget")
+
+    def note_arrival(self, where: str) -> None:
+        if where not in self.arrived_by:
+            self.arrived_by.append(where)
+            self.report()
+
+    def note_trace(self, trace: Trace, seen: Observation) -> bool:
+        """Says whether the run took an edge that no other had."""
+        if len(trace.edges) > self._furthest:
+            self._furthest = len(trace.edges)
+            self._stop = {
+                "file": workspace.relative(trace.last_line[0]) if trace.last_line else None,
+                "line": trace.last_line[1] if trace.last_line else None,
+                "status": seen.response.code if seen.response else None,
+                "error": seen.error and _printable(workspace.portable(seen.error)),
+            }
+        is_new = not trace.edges <= self.edges
+        self.edges |= trace.edges
+        return is_new
+
+    def report(self) -> None:
+        self._next_report = time.monotonic() + _REPORT_SECONDS
+        self.emit(
+            {
+                "event": "progress",
+                "step": self.step,
+                "executions": self.runner.executions,
+                "seconds": self.runner.seconds,
+                "edges": len(self.edges),
+                "corpus": self.corpus,
+                "reached": self.reached,
+                "captured": self.captured,
+                "arrived_by": self.arrived_by,
+                "probes": self.probes,
+                "stop": self._stop,
+            }
+        )
+
+    def files(self) -> list[str]:
+        return sorted({workspace.relative(filename) for filename, _, _ in self.edges})
+
+
+def _printable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()

@@ -1,0 +1,47 @@
+"""What stand-ins need to know about the call in progress."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from .markers import has_word
+from .observation import Observation
+
+seen = Observation()
+
+# True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
+in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
+
+# While Atheris mutates, any text may be input, with or without our words in it.
+mutating = False
+
+_constant_texts: set[str] = set()
+_MOST_CONSTANT_TEXTS = 1000
+_listeners: dict[str, list[Callable[[tuple[Any, ...]], None]]] = {}
+
+
+def may_hold_input(text: str) -> bool:
+    """False for the target's own commands and code, which should run as they always do."""
+    if mutating:
+        return text not in _constant_texts
+    if has_word(text):
+        return True
+    if len(_constant_texts) < _MOST_CONSTANT_TEXTS:
+        _constant_texts.add(text)
+    return False
+
+
+def listen(event: str, listener: Callable[[tuple[Any, ...]], None]) -> None:
+    """Calls the listener with the arguments of each such audit event."""
+    if not _listeners:
+        sys.addaudithook(_dispatch)
+    _listeners.setdefault(event, []).append(listener)
+
+
+def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _listeners:
+        for listener in _listeners[event]:
+            listener(arguments)
