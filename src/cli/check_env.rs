@@ -1,0 +1,83 @@
+//! `oraculum check-env`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Exit, print};
+use crate::config::cache_folder;
+use crate::model::text::{counted, printable};
+use crate::process::sandbox_support;
+use crate::runner::python::{Declared, Installer, Interpreter, Tools};
+use crate::source::Project;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  oraculum check-env --source ~/code/shop")]
+pub struct Flags {
+    /// Also check that this checkout can be parsed
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Check this interpreter
+    #[arg(long, value_name = "EXE")]
+    python: Option<PathBuf>,
+}
+
+/// What was found, or what is missing and how to get it.
+type Check = (&'static str, Result<String, String>);
+
+pub async fn run(flags: &Flags) -> anyhow::Result<Exit> {
+    let project = flags.source.as_deref().map(Project::read).transpose()?;
+    let sandbox = sandbox_support().map(|version| format!("Landlock version {version}, seccomp and rlimits"));
+    let mut checks: Vec<Check> = vec![("sandbox", sandbox.map_err(|why| why.to_string())), ("cache", cache())];
+    match Interpreter::choose(project.as_ref(), flags.python.as_deref()).await {
+        Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref()).await),
+        Err(why) => checks.push(("python", Err(why.to_string()))),
+    }
+    for (name, check) in &checks {
+        let (state, text) = check.as_ref().map_or_else(|why| ("missing", why), |found| ("ok", found));
+        print(&format!("{state:<8}{name:<10}{}\n", printable(text)))?;
+    }
+    Ok(if checks.iter().all(|(_, check)| check.is_ok()) { Exit::Done } else { Exit::Failed })
+}
+
+fn cache() -> Result<String, String> {
+    let folder = cache_folder();
+    let writable = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
+    let advice = |cause| format!("cannot write to {}: {cause}; set ORACULUM_CACHE_DIR", folder.display());
+    writable.map(|_| folder.display().to_string()).map_err(advice)
+}
+
+async fn with_interpreter(interpreter: Interpreter, project: Option<&Project>) -> Vec<Check> {
+    let least = project.map_or(0, Project::least_python_minor);
+    let found = format!("{} at {}", interpreter.version, interpreter.path.display());
+    let python = if interpreter.minor >= least {
+        Ok(found)
+    } else {
+        Err(format!(
+            "the source needs Python 3.{least}, and there is only {found}; install it, such as with `uv python install 3.{least}`"
+        ))
+    };
+    let installer = match Installer::uv() {
+        Some(_) => Ok("uv".to_owned()),
+        None => Installer::pip(&interpreter, &cache_folder().join(&interpreter.tag))
+            .await
+            .map(|_| "pip".into())
+            .map_err(|why| why.to_string()),
+    };
+    let atheris = match Tools::installed(interpreter) {
+        None => "will be installed into the cache by the first run, which needs your package index",
+        Some(packages) if packages.has_atheris() => "installed in the cache",
+        Some(_) => {
+            "has no wheel for this platform, so only the first three steps of the search run; use x86-64 Linux for all four"
+        }
+    };
+    let mut checks = vec![("python", python), ("installer", installer), ("atheris", Ok(atheris.into()))];
+    checks.extend(project.map(|project| {
+        let needed = Declared::read(project, "any.py").requirements.len();
+        (
+            "source",
+            Ok(format!("{}, {} to install", counted(project.modules.len(), "Python file"), counted(needed, "package"))),
+        )
+    }));
+    checks
+}

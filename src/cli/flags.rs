@@ -1,0 +1,109 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::config::{DEFAULT_BUDGET_SECONDS, LANGUAGE, RunSettings, parse_budget};
+use crate::model::{Limits, Outcome, named_enum};
+use crate::store::Location;
+
+#[derive(Args)]
+#[command(next_help_heading = "Store")]
+pub struct StoreFlags {
+    /// Where results are kept
+    #[arg(long, global = true, default_value = "output", value_name = "DIR")]
+    output_dir: PathBuf,
+    /// The name that they are kept under [default: the source folder's name, or the only one stored]
+    #[arg(long, global = true, value_name = "NAME")]
+    repo: Option<String>,
+    /// The language of the target
+    #[arg(long, global = true, default_value = LANGUAGE)]
+    lang: String,
+}
+
+impl StoreFlags {
+    pub fn location(&self) -> anyhow::Result<Location> {
+        anyhow::ensure!(
+            self.lang.eq_ignore_ascii_case(LANGUAGE),
+            "--lang {} is not supported; only {LANGUAGE} is",
+            self.lang
+        );
+        Ok(Location { output: self.output_dir.clone(), language: LANGUAGE.into(), repo: self.repo.clone() })
+    }
+}
+
+#[derive(Args, Clone, Default, PartialEq)]
+#[command(next_help_heading = "Running")]
+pub struct RunFlags {
+    /// Use this interpreter and its packages; ours go elsewhere [default: one that can parse the source]
+    #[arg(long, value_name = "EXE")]
+    python: Option<PathBuf>,
+    /// Findings to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    #[arg(long, value_name = "SECONDS", value_parser = parse_budget, help = format!("The most time for one finding [default: {DEFAULT_BUDGET_SECONDS}]"))]
+    budget: Option<f64>,
+    /// Use the whole budget: stop neither at a plateau nor at the first violation
+    #[arg(long)]
+    full_budget: bool,
+    /// Seed for the fuzzer [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// Build dependencies that have no wheel. This runs their code outside the sandbox
+    #[arg(long)]
+    allow_builds: bool,
+    /// Run the target unconfined, with your files and rights. Only for code that you trust
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+impl RunFlags {
+    pub fn settings(&self) -> RunSettings {
+        let usual = RunSettings::default();
+        RunSettings {
+            python: self.python.clone(),
+            jobs: self.jobs.map_or(usual.jobs, usize::from),
+            limits: Limits {
+                budget_seconds: self.budget.unwrap_or(usual.limits.budget_seconds),
+                full_budget: self.full_budget,
+                seed: self.seed.unwrap_or(usual.limits.seed),
+            },
+            sandbox: !self.no_sandbox,
+            allow_builds: self.allow_builds,
+        }
+    }
+}
+
+named_enum! {
+    Format {
+        Text = "text",
+        Json = "json",
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// text or json [default: text]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Outcomes that give exit code 1, apart by commas, or `none`
+    #[arg(long, default_value = "confirmed", value_name = "OUTCOMES", value_delimiter = ',', value_parser = outcome_or_none)]
+    pub fail_on: Vec<FailOn>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct FailOn(pub Option<Outcome>);
+
+fn outcome_or_none(text: &str) -> Result<FailOn, String> {
+    if text.eq_ignore_ascii_case("none") { Ok(FailOn(None)) } else { text.parse().map(Some).map(FailOn) }
+}
+
+pub fn only_rules(text: &str) -> Result<String, String> {
+    if text == "none" {
+        Ok(text.into())
+    } else {
+        Err("this version decides by rules alone; the only model is `none`".into())
+    }
+}

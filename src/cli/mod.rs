@@ -1,0 +1,123 @@
+//! The command line. One file for each command.
+
+mod check_env;
+mod demo;
+mod flags;
+mod ingest;
+mod overrides;
+mod progress;
+mod report;
+mod run;
+mod stage;
+mod workbench;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::Stage;
+use crate::model::text::printable_lines;
+use flags::StoreFlags;
+
+const EXAMPLES: &str = "\
+Examples:
+  oraculum demo                                try it on a bundled application
+  oraculum run scan.sarif --source .           every stage, then the report
+  oraculum scan.sarif --source .               ingest, and open the workbench
+  oraculum override --finding-id 3 --verdict false --note 'admins only'
+
+Exit codes: 0 done, 1 an outcome named by --fail-on, 2 an error or everything blocked, 130 interrupted.";
+
+/// Finds out which of a scanner's findings are real, and shows the input that proves each.
+#[derive(Parser)]
+#[command(name = "oraculum", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    workbench: workbench::Flags,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run every stage on a scanner's findings, then print the report
+    Run(run::Flags),
+    /// Open the workbench on a bundled application
+    Demo(demo::Flags),
+    /// Read findings, and place them in the source
+    Ingest(ingest::Flags),
+    /// Choose each finding's strategy and mock guidance
+    Classify(stage::Flags),
+    /// Write each finding's oracle spec
+    #[command(visible_alias = "oracle")]
+    Research(stage::Flags),
+    /// Write each finding's Atheris harness
+    Harness(stage::Flags),
+    /// Run the harnesses in the sandbox, then print the report
+    Fuzz(run::FuzzFlags),
+    /// Run a finding's saved violations again, in a fresh process
+    Replay(run::ReplayFlags),
+    /// Record your own decision on a finding
+    Override(overrides::Flags),
+    /// Print what is stored
+    Report(report::Flags),
+    /// Say what this machine lacks, and how to get it
+    CheckEnv(check_env::Flags),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Found = 1,
+    Failed = 2,
+    Interrupted = 130,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let finished =
+        tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(cli)));
+    ExitCode::from(finished.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    let location = cli.store.location()?;
+    let Some(command) = cli.command else { return workbench::run(cli.workbench, location).await };
+    cli.workbench.refuse_before_command()?;
+    match command {
+        Command::Run(flags) => run::run(flags, location).await,
+        Command::Demo(flags) => demo::run(flags, location).await,
+        Command::Ingest(flags) => ingest::run(&flags, &location),
+        Command::Classify(flags) => stage::run(Stage::Classify, &flags, &location),
+        Command::Research(flags) => stage::run(Stage::Research, &flags, &location),
+        Command::Harness(flags) => stage::run(Stage::Harness, &flags, &location),
+        Command::Fuzz(flags) => run::fuzz(flags, &location).await,
+        Command::Replay(flags) => run::replay(flags, &location).await,
+        Command::Override(flags) => overrides::run(&flags, &location),
+        Command::Report(flags) => report::run(&flags, &location),
+        Command::CheckEnv(flags) => check_env::run(&flags).await,
+    }
+}
+
+fn complain(error: &anyhow::Error) -> Exit {
+    tell(&format!("error: {error:#}"));
+    Exit::Failed
+}
+
+/// To stderr. A closed one is no reason to stop.
+fn tell(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable_lines(message));
+}
+
+/// To stdout. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            anyhow::bail!("cannot write the output: {cause}")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,140 @@
+//! `oraculum run`, `fuzz` and `replay`: the commands that run the target.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::flags::{FailOn, Format, OutputFlags, RunFlags, only_rules};
+use super::ingest::Inputs;
+use super::progress::{Progress, notice};
+use super::{Exit, complain, report, stage, tell};
+use crate::model::{Outcome, Record, Stage};
+use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
+use crate::source::Project;
+use crate::store::Location;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  oraculum run scan.sarif --source ~/code/shop
+  oraculum run results/ --source . --format json --budget 30 > report.json")]
+pub struct Flags {
+    /// Run findings again although nothing has changed
+    #[arg(long)]
+    pub force: bool,
+    /// Only `none`, which is the default: every stage works by rules
+    #[arg(long, value_name = "M", value_parser = only_rules)]
+    pub model: Option<String>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub running: RunFlags,
+    #[command(flatten)]
+    pub output: OutputFlags,
+}
+
+#[derive(Args)]
+pub struct FuzzFlags {
+    #[command(flatten)]
+    stage: stage::Flags,
+    #[command(flatten)]
+    running: RunFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  oraculum replay --finding-id 3")]
+pub struct ReplayFlags {
+    /// The finding, by id or target id. May be repeated
+    #[arg(long, value_name = "ID", required = true)]
+    finding_id: Vec<String>,
+    /// Where the checkout is now, if it has moved since ingest
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    #[command(flatten)]
+    running: RunFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+struct Batch {
+    pipeline: Pipeline,
+    project: Arc<Project>,
+    target_ids: Vec<String>,
+    mode: Mode,
+}
+
+pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
+    let Ingested { pipeline, project, target_ids, .. } = flags.inputs.ingest(&location, &notice)?;
+    let mode = Mode::Search(if flags.force { Force::Everything } else { Force::Nothing });
+    Ok(Batch { pipeline, project, target_ids, mode }.run(&flags.running, &flags.output).await?.0)
+}
+
+pub async fn fuzz(flags: FuzzFlags, location: &Location) -> anyhow::Result<Exit> {
+    let (pipeline, target_ids) = flags.stage.open(location)?;
+    let batch = Batch {
+        project: pipeline.read_project()?,
+        pipeline,
+        target_ids,
+        mode: Mode::Search(flags.stage.force(Stage::Fuzz)),
+    };
+    let (exit, records) = batch.run(&flags.running, &flags.output).await?;
+    Ok(flags.stage.write_log(&records, Stage::Fuzz).map_or_else(|error| unless_found(exit, &error), |()| exit))
+}
+
+pub async fn replay(flags: ReplayFlags, location: &Location) -> anyhow::Result<Exit> {
+    let (pipeline, target_ids) = stage::open(location, flags.source, &flags.finding_id)?;
+    let batch = Batch { project: pipeline.read_project()?, pipeline, target_ids, mode: Mode::Replay };
+    Ok(batch.run(&flags.running, &flags.output).await?.0)
+}
+
+fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
+    let failed = complain(error);
+    if exit == Exit::Found { exit } else { failed }
+}
+
+impl Batch {
+    async fn run(self, running: &RunFlags, output: &OutputFlags) -> anyhow::Result<(Exit, Vec<Record>)> {
+        let Self { pipeline, project, target_ids, mode } = self;
+        let settings = running.settings();
+        if !settings.sandbox {
+            tell("warning: --no-sandbox: the target runs with your files and rights");
+        }
+        let records = pipeline.prepare(&project, &target_ids, Stage::Harness, Force::Nothing, &notice)?;
+        let progress = Progress::new(records.clone());
+        let emit = |event| progress.show(event);
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let ran = tokio::select! {
+            ran = pipeline.fuzz(project, records, mode, &settings, &emit) => Some(ran),
+            _ = interrupt.recv() => None,
+            _ = terminate.recv() => None,
+        };
+        let heard = progress.finish();
+        if let Some(Err(error @ PipelineError::NothingToReplay(_))) = ran {
+            return Err(error.into());
+        }
+        // After a failure to store, what was heard is all there is. After an interruption, the store has more.
+        let records = if ran.is_none() { pipeline.records(&target_ids)? } else { heard };
+        report::show(&records, output.format.unwrap_or(Format::Text))?;
+        let outcomes: Vec<_> = records.iter().map(|record| record.result().outcome).collect();
+        let exit = if outcomes.iter().any(|outcome| output.fail_on.contains(&FailOn(Some(*outcome)))) {
+            Exit::Found
+        } else if !outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Outcome::Blocked) {
+            tell("error: every finding was blocked; the report gives each reason");
+            Exit::Failed
+        } else {
+            Exit::Done
+        };
+        let exit = match ran {
+            Some(Ok(())) => exit,
+            Some(Err(error)) => unless_found(exit, &error.into()),
+            None => {
+                tell("interrupted; finished results are kept, and the next run goes on from them");
+                Exit::Interrupted
+            }
+        };
+        Ok((exit, records))
+    }
+}

@@ -1,0 +1,44 @@
+//! Runs jobs side by side, each slot keeping its target warm from one to the next.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+
+use crate::config::RunSettings;
+use crate::model::{Job, JobEvent, JobOutput};
+use crate::runner::Slot;
+use crate::runner::python::{PythonSlot, Runner, SetupError, import_key};
+use crate::source::Project;
+
+/// Hears what a batch does, as it happens.
+pub trait Listener: Sync {
+    fn setting_up(&self, step: String);
+    fn event(&self, job: &Job, event: JobEvent);
+    fn finished(&self, job: &Job, output: JobOutput);
+}
+
+/// To cancel, drop the future: every process ends with it.
+pub async fn run(
+    project: Arc<Project>,
+    mut jobs: Vec<Job>,
+    settings: &RunSettings,
+    listener: &impl Listener,
+) -> Result<(), SetupError> {
+    if jobs.is_empty() {
+        return Ok(());
+    }
+    let runner = Arc::new(Runner::prepare(project, &jobs, settings, &|step| listener.setting_up(step)).await?);
+    jobs.sort_by(|one, other| import_key(one).cmp(import_key(other)));
+    let slots = settings.jobs.clamp(1, jobs.len());
+    let queue = Mutex::new(VecDeque::from(jobs));
+    let next = || queue.lock().ok()?.pop_front();
+    let work = async |mut slot: PythonSlot| {
+        while let Some(job) = next() {
+            let output = slot.run(&job, &|event| listener.event(&job, event)).await;
+            listener.finished(&job, output);
+        }
+    };
+    join_all((0..slots).map(|_| work(PythonSlot::new(Arc::clone(&runner))))).await;
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! The first stage: reads findings files, places each finding in the source, and gives it its ids.
+
+mod document;
+mod enrich;
+mod identity;
+mod lenient;
+mod sarif;
+mod scan;
+mod vhx;
+mod vhx_root;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+pub use enrich::refreshed;
+pub use identity::assign;
+pub use scan::{Scan, Selection, VerdictFilter};
+pub use vhx_root::VhxRoot;
+
+use crate::model::text::counted;
+use crate::model::{Finding, Reported};
+use crate::source::{Project, is_python};
+
+const TEMPLATE_ENDINGS: &[&str] = &["html", "htm", "jinja", "jinja2", "j2", "mako", "tmpl", "tpl"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum IngestError {
+    #[error("cannot read {}: {cause}; check the path", path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+    #[error("{} {problem}", path.display())]
+    Malformed { path: PathBuf, problem: String },
+    #[error("{} is neither SARIF 2.1.0 nor VulnHunterX; have the scanner write SARIF", .0.display())]
+    UnknownFormat(PathBuf),
+    #[error("{} records a failed scan: {message}; mend that and scan again", path.display())]
+    FailedScan { path: PathBuf, message: String },
+    #[error("{} holds no SARIF or VulnHunterX file; name the folder that the scanner wrote to", .0.display())]
+    NothingInFolder(PathBuf),
+    #[error("no finding in {inputs} names a file under {}; the first is `{tried}`. Pass the scanned checkout as --source", root.display())]
+    NothingPlaced { inputs: String, root: PathBuf, tried: String },
+    #[error("{0}")]
+    VhxRoot(String),
+}
+
+/// The scan's Python findings with their context, and without ids. What is left out is added to the scan's notices.
+pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestError> {
+    let mut foreign: BTreeMap<String, usize> = std::mem::take(&mut scan.other_languages);
+    let mut kept = Vec::new();
+    for reported in std::mem::take(&mut scan.reported) {
+        match other_language(&reported) {
+            Some(language) => *foreign.entry(language).or_default() += 1,
+            None => kept.push(reported),
+        }
+    }
+    if !foreign.is_empty() {
+        let kinds: Vec<_> = foreign.iter().map(|(language, count)| format!("{count} {language}")).collect();
+        scan.notices.push(format!(
+            "skipped {} in other languages: {}",
+            counted(foreign.values().sum(), "finding"),
+            kinds.join(", ")
+        ));
+    }
+    let enriched: Vec<_> = kept.into_par_iter().map(|reported| enrich::enrich(reported, project)).collect();
+    let misfits: Vec<_> = enriched.iter().filter(|(_, fits)| !fits).map(|(finding, _)| finding.place()).collect();
+    if let Some(first) = misfits.first() {
+        scan.notices.push(format!(
+            "the scan no longer fits the source at {}, first at {first}; scan again",
+            counted(misfits.len(), "place")
+        ));
+    }
+    let findings: Vec<_> = enriched.into_iter().map(|(finding, _)| finding).collect();
+    match findings.iter().find_map(|finding| finding.reported.path.clone()) {
+        Some(tried) if findings.iter().all(|finding| finding.file.is_none()) => {
+            Err(IngestError::NothingPlaced { inputs: scan.inputs.clone(), root: project.tree.root.clone(), tried })
+        }
+        _ => Ok(findings),
+    }
+}
+
+fn other_language(reported: &Reported) -> Option<String> {
+    let path = reported.path.as_deref()?.trim();
+    let name = path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty())?;
+    match name.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()) {
+        _ if is_python(name) => None,
+        Some(ending) if TEMPLATE_ENDINGS.contains(&ending.as_str()) => None,
+        Some(ending) => Some(format!(".{ending}")),
+        None => ["Dockerfile", "Makefile"].contains(&name).then(|| name.to_owned()),
+    }
+}

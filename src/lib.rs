@@ -1,0 +1,29 @@
+//! oraculum turns a static finding into evidence.
+//!
+//! Its interface is the command line, the files that it stores, and the Python runtime that harnesses import.
+//! A module imports only from those listed before it.
+
+mod model;
+mod runtime;
+
+mod config;
+
+mod process;
+mod source;
+mod store;
+
+mod runner;
+
+mod classify;
+mod fuzz;
+mod harness;
+mod ingest;
+mod research;
+
+mod pipeline;
+
+mod report;
+
+mod cli;
+
+pub use cli::main;

@@ -1,0 +1,159 @@
+//! A scanner's result, and what the syntax tree adds to it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Sink, named_enum};
+
+/// A result as the scanner stated it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reported {
+    pub tool: Option<String>,
+    pub rule_id: String,
+    pub rule_name: Option<String>,
+    pub cwes: Vec<u32>,
+    pub severity: Option<String>,
+    pub message: String,
+    pub path: Option<String>,
+    pub region: Option<Region>,
+    pub snippet: Option<String>,
+    pub flow: Vec<StatedStep>,
+    pub review: Option<Review>,
+}
+
+/// Lines count from 1. So do columns, which are in UTF-16 units and exclude the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    pub line: u32,
+    pub end_line: u32,
+    pub columns: Option<(u32, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StatedStep {
+    pub path: Option<String>,
+    pub line: u32,
+}
+
+/// VulnHunterX's verification of a finding.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub verdict: String,
+    pub confidence: Option<String>,
+    pub reasoning: String,
+    pub answers: Vec<String>,
+    pub data_flow: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: String,
+    pub target_id: String,
+    /// Relative to the source root, if the stated path is there.
+    pub file: Option<String>,
+    pub reported: Reported,
+    #[serde(flatten)]
+    pub context: Context,
+}
+
+/// What the source says about a finding.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Context {
+    pub anchor: Option<Anchor>,
+    pub function: Option<Function>,
+    pub sink: Option<Sink>,
+    /// Why no sink can be named, and what to do.
+    pub no_sink: Option<String>,
+    /// Why the sink may be the wrong one, or harmless.
+    pub doubts: Vec<String>,
+    pub returns: Returns,
+    pub entries: Vec<Entry>,
+    /// Why there is no way in, and what to do.
+    pub no_entry: Option<String>,
+    pub callers: Vec<String>,
+    pub data_flow: Vec<FlowStep>,
+    pub data_flow_is_derived: bool,
+    /// Constants in conditions on the way to the sink.
+    pub guards: Vec<String>,
+    /// What the code decodes on the way, innermost first.
+    pub encodings: Vec<String>,
+}
+
+/// Where the finding was when the source was read, and enough to find it again after an edit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub region: Region,
+    pub code: String,
+    /// How many lines with the same code come before it in its function.
+    pub occurrence: u32,
+    /// Digests of the files that the context was read from.
+    pub files: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub start_line: u32,
+    pub end_line: u32,
+}
+
+named_enum! {
+    #[derive(Default)]
+    ReturnKind {
+        Value = "value",
+        None = "none",
+        Mixed = "mixed",
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Returns {
+    pub kind: ReturnKind,
+    pub exprs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FlowStep {
+    pub file: String,
+    pub line: u32,
+    pub code: String,
+}
+
+/// What a list needs of a finding. All of a store's rows are in one file, so that it opens at once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: String,
+    pub target_id: String,
+    pub fingerprint: String,
+    pub rule_id: String,
+    pub cwe: Option<u32>,
+    pub severity: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Finding {
+    pub fn line(&self) -> Option<u32> {
+        self.reported.region.map(|region| region.line)
+    }
+
+    /// `file:line`, as far as they are known.
+    pub fn place(&self) -> String {
+        let file = self.file.as_deref().or(self.reported.path.as_deref()).unwrap_or("(no file)");
+        self.line().map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
+    }
+
+    pub fn row(&self, fingerprint: String) -> Row {
+        Row {
+            id: self.id.clone(),
+            target_id: self.target_id.clone(),
+            fingerprint,
+            rule_id: self.reported.rule_id.clone(),
+            cwe: self.reported.cwes.first().copied(),
+            severity: self.reported.severity.clone(),
+            file: self.file.clone(),
+            line: self.line(),
+        }
+    }
+}

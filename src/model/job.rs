@@ -1,0 +1,90 @@
+//! One run of one finding, and the events that answer it. Neither names a path outside the source.
+
+use serde::{Deserialize, Serialize};
+
+use super::{OracleSpec, RunResult, Violation};
+
+pub const JOB_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub budget_seconds: f64,
+    /// Go on past a plateau, and past the first violation.
+    pub full_budget: bool,
+    pub seed: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub version: u32,
+    pub target_id: String,
+    /// Of the source tree that it must run on.
+    pub source_digest: String,
+    pub spec: OracleSpec,
+    pub harness: String,
+    pub limits: Limits,
+    /// Replayed before any search.
+    pub saved: Vec<Violation>,
+    pub corpus: Vec<Vec<u8>>,
+    pub replay_only: bool,
+}
+
+/// Where the furthest run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub status: Option<u16>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// `markers`, `constants` or `atheris`.
+    pub step: String,
+    pub executions: u64,
+    /// Spent in calls of the entry.
+    pub seconds: f64,
+    pub edges: u64,
+    pub corpus: u64,
+    pub reached: bool,
+    /// Whether the oracle saw anything at the sink.
+    pub captured: bool,
+    /// The slots whose text came to the sink.
+    pub arrived_by: Vec<String>,
+    pub probes: u64,
+    pub stop: Option<Stop>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum JobEvent {
+    Started {
+        version: u32,
+        budget_seconds: f64,
+    },
+    /// The harness compiles, the target imports, and harmless input does not fire the oracle.
+    Checked {
+        reached: bool,
+    },
+    Progress(Progress),
+    /// Replayed and judged.
+    Violation(Box<Violation>),
+    Log {
+        line: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobOutput {
+    pub result: RunResult,
+    pub corpus: Vec<Vec<u8>>,
+    /// The source files that ran.
+    pub files: Vec<String>,
+}
+
+impl From<RunResult> for JobOutput {
+    fn from(result: RunResult) -> Self {
+        Self { result, corpus: Vec::new(), files: Vec::new() }
+    }
+}

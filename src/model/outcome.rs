@@ -1,0 +1,119 @@
+//! What running a finding showed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, named_enum};
+
+named_enum! {
+    Outcome {
+        Confirmed = "confirmed",
+        NotReproduced = "not_reproduced",
+        NotReached = "not_reached",
+        Blocked = "blocked",
+        Pending = "pending",
+    }
+}
+
+named_enum! {
+    Evidence {
+        Differential = "differential",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+}
+
+/// The three inputs of a proof. Their form belongs to the language's runtime.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    pub harmless: serde_json::Value,
+    pub control: serde_json::Value,
+    pub probe: serde_json::Value,
+}
+
+/// What the judge saw when the probe was replayed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub summary: String,
+    pub slot: String,
+    /// The text in that slot, before any encoding.
+    pub probe: String,
+    /// The HTTP request, or the call.
+    pub request: String,
+    pub sink_value: String,
+    pub harmless_value: String,
+    /// The range of characters in `sink_value` that the probe changed.
+    pub injected: (usize, usize),
+    pub trace: Vec<Frame>,
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub commit: Option<String>,
+    pub modified: Option<bool>,
+    pub python: String,
+    pub dependencies: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Violation {
+    /// Violations with one signature are the same violation.
+    pub signature: String,
+    #[serde(flatten)]
+    pub proof: Proof,
+    pub entry: Entry,
+    pub inputs: Inputs,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    pub outcome: Outcome,
+    pub evidence: Option<Evidence>,
+    pub reason: String,
+    pub assumptions: Vec<String>,
+    pub violations: Vec<Violation>,
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+/// A result, with what it rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredRun {
+    #[serde(flatten)]
+    pub result: RunResult,
+    /// Violations that no longer fire. They are tried first whenever the finding runs again.
+    pub former_violations: Vec<Violation>,
+    /// Of the spec and the harness.
+    pub basis: String,
+    /// Of the whole source, the interpreter and the limits. With the same, a second run has nothing to add.
+    pub conditions: String,
+    /// Digests of the source files that ran.
+    pub files: BTreeMap<String, String>,
+}
+
+impl RunResult {
+    pub fn without_run(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            evidence: None,
+            reason: reason.into(),
+            assumptions: Vec::new(),
+            violations: Vec::new(),
+            executions: 0,
+            seconds: 0.0,
+        }
+    }
+
+    pub fn blocked(reason: impl Into<String>) -> Self {
+        Self::without_run(Outcome::Blocked, reason)
+    }
+}

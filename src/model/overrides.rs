@@ -1,0 +1,98 @@
+//! What the analyst has decided. It is stored apart from every proposal, so no re-run can erase it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Strategy, Weakness, named_enum};
+
+named_enum! {
+    /// The analyst's own conclusion.
+    Verdict {
+        Real = "real",
+        False = "false",
+        Accepted = "accepted",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    pub strategy: Option<Strategy>,
+    pub weakness: Option<Weakness>,
+    pub mock_guidance: GuidanceOverrides,
+    /// `GET /path`, or `file.py:function`.
+    pub entry: Option<String>,
+    pub seeds: Vec<String>,
+    pub budget: Option<f64>,
+    pub verdict: Option<Verdict>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GuidanceOverrides {
+    pub target: Option<String>,
+    pub capture: Option<String>,
+    pub fake_behavior: Option<String>,
+    pub notes: Vec<String>,
+}
+
+/// One edit of a finding's overrides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub time: String,
+    pub user: String,
+    pub before: Overrides,
+    pub after: Overrides,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decisions {
+    pub current: Overrides,
+    pub history: Vec<Change>,
+}
+
+impl Overrides {
+    fn testing(&self) -> Self {
+        Self { verdict: None, note: None, ..self.clone() }
+    }
+
+    /// Whether the analyst has changed how the finding is tested, as opposed to only judging it.
+    pub fn changes_testing(&self) -> bool {
+        self.testing() != Self::default()
+    }
+
+    fn fields(&self) -> [(&'static str, Option<String>); 11] {
+        let listed = |texts: &[String]| (!texts.is_empty()).then(|| texts.join(", "));
+        let mock = &self.mock_guidance;
+        [
+            ("strategy", self.strategy.map(|strategy| strategy.to_string())),
+            ("weakness", self.weakness.map(|weakness| weakness.to_string())),
+            ("mock target", mock.target.clone()),
+            ("mock capture", mock.capture.clone()),
+            ("mock fake_behavior", mock.fake_behavior.clone()),
+            ("mock notes", listed(&mock.notes)),
+            ("entry", self.entry.clone()),
+            ("seeds", listed(&self.seeds)),
+            ("budget", self.budget.map(|seconds| format!("{seconds} s"))),
+            ("verdict", self.verdict.map(|verdict| verdict.to_string())),
+            ("note", self.note.clone()),
+        ]
+    }
+}
+
+impl Change {
+    pub fn changes_testing(&self) -> bool {
+        self.before.testing() != self.after.testing()
+    }
+
+    /// Such as `strategy: return_value` or `note cleared`.
+    pub fn differences(&self) -> Vec<String> {
+        let changed =
+            self.before.fields().into_iter().zip(self.after.fields()).filter(|(before, after)| before != after);
+        changed
+            .map(|(_, (name, value))| {
+                value.map_or_else(|| format!("{name} cleared"), |value| format!("{name}: {value}"))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! The oracle spec: all that a harness or a replay needs, as data.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MockFamily, Strategy, Weakness};
+
+/// A call, or with no `callee` an expression.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Site {
+    pub file: String,
+    /// Line, column, end line and end column, as Python's `ast` counts them.
+    pub span: [u32; 4],
+    pub callee: Option<String>,
+}
+
+/// Which part of a call carries the text. With none set, the oracle watches what the call does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capture {
+    pub argument: Option<u32>,
+    pub keyword: Option<String>,
+    pub receiver: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sink {
+    pub weakness: Weakness,
+    /// The callee with its aliases resolved, or the expression.
+    pub name: String,
+    pub sites: Vec<Site>,
+    #[serde(flatten)]
+    pub capture: Capture,
+    /// The flagged call, when the sink is inside the function that it calls.
+    pub within: Option<Site>,
+    /// The flagged expression, when its value reaches the sink later.
+    pub built_at: Option<Site>,
+    /// Whether the call creates a file.
+    pub writes: bool,
+    /// A Python literal that the call yields in place of its result.
+    pub returns: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Slot {
+    pub kind: String,
+    pub name: String,
+}
+
+/// Where an outsider enters. `app`, `view` and `target` are `file.py:name`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Entry {
+    Route {
+        method: String,
+        path: String,
+        app: String,
+        view: Option<String>,
+        #[serde(default)]
+        slots: Vec<Slot>,
+    },
+    Function {
+        target: String,
+        #[serde(default)]
+        slots: Vec<Slot>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MockDesign {
+    pub family: MockFamily,
+    pub intercepts: String,
+    pub fake: String,
+    pub aliases: String,
+    pub asynchronous: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OracleSpec {
+    pub strategy: Strategy,
+    pub oracle: String,
+    pub sink: Sink,
+    pub entries: Vec<Entry>,
+    pub inspects: String,
+    pub violation: String,
+    pub control: String,
+    pub mock: Option<MockDesign>,
+    pub caveats: Vec<String>,
+    /// The analyst's notes on the mock.
+    pub notes: Vec<String>,
+    pub dictionary: Vec<String>,
+    pub encodings: Vec<String>,
+    pub seeds: Vec<String>,
+    pub assumptions: Vec<String>,
+}
+
+/// The research stage's output: a spec, or why there can be none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Research {
+    pub basis: String,
+    pub spec: Option<OracleSpec>,
+    pub blocked: Option<String>,
+}
+
+impl Sink {
+    pub fn all_sites(&self) -> impl Iterator<Item = &Site> {
+        self.sites.iter().chain(&self.within).chain(&self.built_at)
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.sites.iter().any(|site| site.callee.is_some())
+    }
+
+    pub fn line(&self) -> u32 {
+        self.sites.first().map_or(0, |site| site.span[0])
+    }
+}
+
+impl Entry {
+    /// What must be imported to enter: an application, or a file.
+    pub fn import_key(&self) -> &str {
+        match self {
+            Self::Route { app, .. } => app,
+            Self::Function { target, .. } => target.rsplit_once(':').map_or(target, |(file, _)| file),
+        }
+    }
+
+    pub fn with_slots_of(&self, other: &Self) -> Self {
+        if matches!(self, Self::Function { .. }) { other } else { self }.clone()
+    }
+
+    /// Whether both go through the same code, whatever their slots and however complete their paths.
+    pub fn is_same_door(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Route { app, view, path, .. }, Self::Route { app: a, view: v, path: p, .. }) => {
+                app == a && view == v && (view.is_some() || path == p)
+            }
+            (Self::Function { target, .. }, Self::Function { target: t, .. }) => target == t,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Route { method, path, .. } => write!(formatter, "{method} {path}"),
+            Self::Function { target, .. } => formatter.write_str(target),
+        }
+    }
+}
+
+impl fmt::Display for Capture {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.argument, &self.keyword) {
+            _ if self.receiver => formatter.write_str("receiver"),
+            (Some(position), _) => write!(formatter, "argument {position}"),
+            (None, Some(keyword)) => write!(formatter, "keyword {keyword}"),
+            (None, None) => formatter.write_str("effects"),
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! One row for each weakness, in the order of [`Weakness`].
+
+use super::{MockFamily, Profile, Sight, SinkRule, Weakness};
+
+const fn argument(position: u32, keyword: &'static str, names: &'static str) -> SinkRule {
+    SinkRule { names, argument: Some(position), keyword: Some(keyword), receiver: false }
+}
+
+const fn receiver(names: &'static str) -> SinkRule {
+    SinkRule { names, argument: None, keyword: None, receiver: true }
+}
+
+/// The oracle watches what the call does, not one of its arguments.
+const fn effect(names: &'static str) -> SinkRule {
+    SinkRule { names, argument: None, keyword: None, receiver: false }
+}
+
+pub const TABLE: &[Profile] = &[
+    Profile {
+        weakness: Weakness::Sql,
+        title: "SQL injection",
+        oracle: "Sql",
+        cwes: &[89, 564],
+        rule_words: "sql sqli sqlinjection raw-query b608 b610 b611",
+        sinks: &[
+            argument(
+                0,
+                "sql",
+                ".execute .executemany .executescript pandas.read_sql pandas.read_sql_query django..RawSQL",
+            ),
+            argument(0, "statement", ".exec_driver_sql .execute_sql ?.scalar ?.scalars"),
+            argument(0, "text", "sqlalchemy..text flask_sqlalchemy..text"),
+            argument(0, "query", ".objects.raw .fetchrow .fetchval ?.raw ?.fetch ?.fetch_all ?.fetch_one ?.query"),
+        ],
+        sight: Sight::Argument,
+        danger: Some("runs SQL"),
+        mock: MockFamily::DbEngine,
+        captures: "the query text",
+        violation: "the query parses, its tokens differ from the harmless run's, and the marker is an operand that the input joined on",
+        sanitisers: ".escape_string .quote_ident",
+    },
+    Profile {
+        weakness: Weakness::Command,
+        title: "command injection",
+        oracle: "Command",
+        cwes: &[78, 77, 88],
+        rule_words: "command shell cmdi subprocess system-call os-exec spawn-process b602 b603 b604 b605 b606",
+        sinks: &[effect(
+            "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen \
+             subprocess.getoutput subprocess.getstatusoutput os.system os.popen os.execv os.execvp os.execl os.execlp \
+             os.posix_spawn pty.spawn asyncio..create_subprocess_shell asyncio..create_subprocess_exec",
+        )],
+        sight: Sight::Effect,
+        danger: Some("starts a program"),
+        mock: MockFamily::Subprocess,
+        captures: "the program and its arguments, or the shell's script",
+        violation: "the script parses, its tree differs from the harmless run's, and the marker is the name of a command",
+        sanitisers: "shlex.quote shlex.join",
+    },
+    Profile {
+        weakness: Weakness::Template,
+        title: "template injection",
+        oracle: "Template",
+        cwes: &[1336, 94, 96],
+        rule_words: "ssti template-injection template-string server-side-template",
+        sinks: &[
+            argument(
+                0,
+                "source",
+                "flask..render_template_string flask..stream_template_string jinja2..Template jinja2..from_string ?.from_string",
+            ),
+            argument(0, "text", "mako..Template"),
+            argument(0, "template_string", "django..Template tornado..Template"),
+        ],
+        sight: Sight::Argument,
+        danger: Some("runs a template"),
+        mock: MockFamily::Interpreter,
+        captures: "the template's source",
+        violation: "the template lexes, its tokens differ from the harmless run's, and the marker is a name in an expression",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Code,
+        title: "code injection",
+        oracle: "Code",
+        cwes: &[94, 95],
+        rule_words: "code-injection eval exec-used exec-detected exec-injection user-exec codeinj b102 b307",
+        sinks: &[argument(0, "source", "eval exec"), argument(0, "node_or_string", "?ast.literal_eval")],
+        sight: Sight::Argument,
+        danger: Some("runs Python code"),
+        mock: MockFamily::Interpreter,
+        captures: "the source code",
+        violation: "the code parses, its tree differs from the harmless run's, and the marker is called, imported or introspected",
+        sanitisers: "repr",
+    },
+    Profile {
+        weakness: Weakness::XPath,
+        title: "XPath injection",
+        oracle: "XPath",
+        cwes: &[643, 91],
+        rule_words: "xpath xpathi",
+        sinks: &[
+            argument(0, "_path", ".xpath lxml..XPath lxml..ETXPath"),
+            argument(1, "path", "elementpath.select elementpath.iter_select"),
+            receiver("lxml.etree.XPath() lxml.etree.ETXPath()"),
+            argument(0, "path", "?.findall ?.findtext ?.iterfind ?.find"),
+        ],
+        sight: Sight::Argument,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the XPath expression",
+        violation: "the engine accepts the expression, its tokens differ from the harmless run's, and the marker is a step or operand",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Ldap,
+        title: "LDAP injection",
+        oracle: "Ldap",
+        cwes: &[90],
+        rule_words: "ldap ldapi",
+        sinks: &[
+            argument(2, "filterstr", ".search_s .search_st .search_ext .search_ext_s ldap..search"),
+            argument(1, "search_filter", "ldap3..search .paged_search ?.search"),
+        ],
+        sight: Sight::Argument,
+        danger: Some("queries a directory server"),
+        mock: MockFamily::DbEngine,
+        captures: "the search filter",
+        violation: "the filter parses, its shape differs from the harmless run's, and the marker is an attribute or a pattern",
+        sanitisers: ".escape_filter_chars .filter_format",
+    },
+    Profile {
+        weakness: Weakness::Path,
+        title: "path traversal",
+        oracle: "Path",
+        cwes: &[22, 23, 35, 36, 73],
+        rule_words: "path-injection traversal pathtraver pt lfi tainted-path",
+        sinks: &[
+            argument(0, "file", "open io.open aiofiles.open"),
+            argument(0, "filename", "codecs.open gzip.open bz2.open lzma.open"),
+            argument(0, "name", "os.makedirs"),
+            argument(
+                0,
+                "path",
+                "os.open os.remove os.unlink os.rmdir os.mkdir os.listdir os.scandir os.stat os.access os.chmod \
+                 os.path.exists os.path.isfile os.path.isdir os.path.getsize os.path.getmtime shutil.rmtree",
+            ),
+            effect(
+                "flask..send_file flask..send_from_directory shutil.copy shutil.copy2 shutil.copyfile shutil.copytree \
+                 shutil.move os.rename os.replace flask.request.files..save flask.request.files[].save ?.save",
+            ),
+            receiver(
+                ".read_text .read_bytes .write_text .write_bytes pathlib..open pathlib..exists pathlib..is_file \
+                 pathlib..is_dir pathlib..unlink pathlib..touch pathlib..mkdir pathlib..iterdir pathlib..stat \
+                 ?.exists ?.is_file ?.is_dir ?.unlink ?.touch ?.mkdir ?.iterdir",
+            ),
+        ],
+        sight: Sight::Effect,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the path, resolved before the call",
+        violation: "the resolved path holds the marker and lies outside the folder that harmless input stays in",
+        sanitisers: ".secure_filename .safe_join os.path.basename",
+    },
+    Profile {
+        weakness: Weakness::Xss,
+        title: "cross-site scripting",
+        oracle: "Html",
+        cwes: &[79, 80, 83],
+        rule_words: "xss cross-site-scripting raw-html mark-safe markup returned-format-string b308 b703 b704",
+        sinks: &[effect("?.Markup ?.mark_safe ?.render_template_string ?.render_template")],
+        sight: Sight::Response,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the flagged value, and the response's type and body",
+        violation: "an HTML response gains an element, an event handler, script code or a `javascript:` URL from the flagged value",
+        sanitisers: ".escape bleach.clean nh3.clean",
+    },
+    Profile {
+        weakness: Weakness::Redirect,
+        title: "open redirect",
+        oracle: "Redirect",
+        cwes: &[601],
+        rule_words: "redirect redirection",
+        sinks: &[effect(".redirect .HttpResponseRedirect .RedirectResponse")],
+        sight: Sight::Response,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the flagged value, and the response's status and Location",
+        violation: "a browser that follows the response leaves for the probe's host",
+        sanitisers: "flask.url_for",
+    },
+    Profile {
+        weakness: Weakness::Header,
+        title: "header splitting",
+        oracle: "Header",
+        cwes: &[113, 93],
+        rule_words: "splitting header-injection crlf",
+        sinks: &[effect("?.set_cookie ?.add_header ?.set_header ?.send_header")],
+        sight: Sight::Response,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the flagged value, and the response's head",
+        violation: "the head, read back as a client would, has a new header named by the marker",
+        sanitisers: "urllib.parse.quote",
+    },
+    Profile {
+        weakness: Weakness::Log,
+        title: "log injection",
+        oracle: "Log",
+        cwes: &[117],
+        rule_words: "log-injection log-forging",
+        sinks: &[effect("?.debug ?.info ?.warning ?.warn ?.error ?.exception ?.critical ?.log ?print ?.write")],
+        sight: Sight::Effect,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "each record, as the application's filters and formatters write it",
+        violation: "the written record gains a line that starts with the marker",
+        sanitisers: "repr json.dumps",
+    },
+    Profile {
+        weakness: Weakness::Ssrf,
+        title: "server-side request forgery",
+        oracle: "Ssrf",
+        cwes: &[918],
+        rule_words: "ssrf request-forgery url-host urllib-urlopen dynamic-urllib b310",
+        sinks: &[effect(
+            "requests..get requests..post requests..put requests..patch requests..delete requests..head requests..request \
+             requests..send httpx..get httpx..post httpx..put httpx..patch httpx..delete httpx..head httpx..request \
+             httpx..stream httpx..send aiohttp..get aiohttp..post aiohttp..put aiohttp..delete aiohttp..request \
+             urllib..urlopen urllib..urlretrieve urllib..open urllib3..request urllib3..urlopen http.client..request \
+             socket.create_connection socket..connect",
+        )],
+        sight: Sight::Effect,
+        danger: Some("opens a network connection"),
+        mock: MockFamily::HttpClient,
+        captures: "the host and port that the client connects to",
+        violation: "the client connects to the probe's host, or reads the canary by a `file:` URL",
+        sanitisers: "urllib.parse.quote",
+    },
+    Profile {
+        weakness: Weakness::Xxe,
+        title: "XML external entities",
+        oracle: "Xxe",
+        cwes: &[611, 827],
+        rule_words: "xxe external-entity external-entities xml-parser defused-xml b313 b314 b315 b316 b317 b318 b319 b320",
+        sinks: &[argument(
+            0,
+            "source",
+            "xml..parse xml..parseString xml..fromstring xml..XML xml..iterparse xml..feed lxml..parse lxml..fromstring \
+             lxml..XML lxml..iterparse lxml..feed defusedxml..parse defusedxml..parseString defusedxml..fromstring",
+        )],
+        sight: Sight::Effect,
+        danger: Some("may open what the document names"),
+        mock: MockFamily::Canary,
+        captures: "the document, and whether the canary file is opened",
+        violation: "the parser opens a canary file that the document names",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Yaml,
+        title: "unsafe YAML",
+        oracle: "Yaml",
+        cwes: &[502],
+        rule_words: "yaml pyyaml deserialization deserialisation b506",
+        sinks: &[argument(
+            0,
+            "stream",
+            "yaml.load yaml.load_all yaml.unsafe_load yaml.unsafe_load_all yaml.full_load yaml.full_load_all \
+             yaml.safe_load yaml.safe_load_all ruamel..load ruamel..load_all",
+        )],
+        sight: Sight::Effect,
+        danger: Some("may call what the document names"),
+        mock: MockFamily::Canary,
+        captures: "the document, and whether the canary function is called",
+        violation: "the loader calls a canary function that the document names",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Pickle,
+        title: "unsafe pickle",
+        oracle: "Pickle",
+        cwes: &[502],
+        rule_words: "pickle jsonpickle dill deserialization deserialisation b301",
+        sinks: &[argument(
+            0,
+            "data",
+            "pickle..loads pickle..load _pickle..loads _pickle..load cPickle.loads dill.loads dill.load cloudpickle.loads \
+             cloudpickle.load jsonpickle.decode jsonpickle.loads joblib.load pandas.read_pickle",
+        )],
+        sight: Sight::Effect,
+        danger: Some("may call what the data names"),
+        mock: MockFamily::Canary,
+        captures: "the data, and whether the canary function is called",
+        violation: "the loader calls a canary function that the data names",
+        sanitisers: "",
+    },
+];
+
+/// So broad, or so often misapplied, that the call must decide.
+pub const VAGUE_CWES: &[u32] = &[20, 74, 75, 116, 138, 707, 704, 913, 915];
+
+pub struct Unsupported {
+    pub title: &'static str,
+    pub cwes: &'static [u32],
+    pub rule_words: &'static str,
+}
+
+/// Flaws that scanners often report and no oracle shows. They are named so that a sink nearby is not taken for them.
+pub const WITHOUT_ORACLE: &[Unsupported] = &[
+    Unsupported { title: "XML blow-up", cwes: &[776], rule_words: "xml-bomb billion-laughs" },
+    Unsupported { title: "regular-expression blow-up", cwes: &[1333], rule_words: "redos" },
+    Unsupported { title: "weak hashes and ciphers", cwes: &[326, 327, 328, 916], rule_words: "" },
+    Unsupported { title: "weak randomness", cwes: &[330, 338], rule_words: "" },
+    Unsupported { title: "hard-coded secrets", cwes: &[259, 798], rule_words: "" },
+    Unsupported { title: "cookie flags", cwes: &[614, 1004, 1275], rule_words: "" },
+    Unsupported { title: "NoSQL injection", cwes: &[943], rule_words: "nosql no-sql no-sqli" },
+    Unsupported { title: "cross-site request forgery", cwes: &[352], rule_words: "csrf" },
+    Unsupported { title: "a program looked up on PATH", cwes: &[426], rule_words: "b607" },
+    Unsupported { title: "debug mode", cwes: &[489], rule_words: "b201 flask-debug debug-enabled" },
+];

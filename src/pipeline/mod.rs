@@ -1,0 +1,172 @@
+//! Runs the stages in order, redoing only what is stale. It emits events and never prints.
+
+mod fuzzing;
+mod stages;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use fuzzing::Mode;
+pub use stages::{Force, advanced};
+
+use crate::config::user_name;
+use crate::ingest::{self, IngestError, Scan, Selection};
+use crate::model::{Change, JobEvent, Overrides, Record, Row};
+use crate::runner::python::SetupError;
+use crate::source::{Project, Tree, TreeError};
+use crate::store::{Location, Store, StoreError, Summary};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PipelineError {
+    #[error(transparent)]
+    Ingest(#[from] IngestError),
+    #[error(transparent)]
+    Source(#[from] TreeError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error("no finding has the id `{0}`; `oraculum report` lists them")]
+    UnknownFinding(String),
+    #[error("finding {0} has no saved violation to replay; run `oraculum fuzz --finding-id {0}`")]
+    NothingToReplay(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// Something that the analyst should know, such as what was skipped.
+    Notice(String),
+    /// A slow step before the first job.
+    SettingUp(String),
+    /// These findings are about to be run.
+    Queued(Vec<String>),
+    Job {
+        target_id: String,
+        event: JobEvent,
+    },
+    /// A run has ended, and this is stored.
+    Finished(Box<Record>),
+}
+
+pub type Emit<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// One store and its source.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub store: Store,
+    pub source: PathBuf,
+    pub rows: Vec<Row>,
+}
+
+pub struct Ingested {
+    pub pipeline: Pipeline,
+    pub project: Arc<Project>,
+    /// The findings of these inputs, in their order.
+    pub target_ids: Vec<String>,
+    pub new_findings: usize,
+}
+
+fn now() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+impl Pipeline {
+    /// Nothing is written until every input has been read.
+    pub fn ingest(
+        location: &Location,
+        inputs: &[PathBuf],
+        source: &Path,
+        selection: Selection,
+        emit: Emit,
+    ) -> Result<Ingested, PipelineError> {
+        let mut scan = Scan::read(inputs, selection)?;
+        let project = Arc::new(Project::read(source)?);
+        let mut findings = ingest::place(&mut scan, &project)?;
+        let store = location.for_source(&project.tree.root)?;
+        // A store that is too new is refused before even a lock is made in it.
+        store.summary()?;
+        let held = store.lock()?;
+        let mut summary = store.summary()?;
+        let known = summary.findings.len();
+        if known > 0 && store.source_of(&summary).canonicalize().is_ok_and(|before| before != project.tree.root) {
+            scan.notices.push(format!(
+                "`{}` was last read from {}; use --repo to keep two checkouts apart",
+                store.repo(),
+                summary.source.display()
+            ));
+        }
+        summary.source.clone_from(&project.tree.root);
+        ingest::assign(&mut findings, &mut summary);
+        findings.par_iter().try_for_each(|finding| store.save_finding(finding))?;
+        store.save_summary(&summary, &held)?;
+        scan.notices.into_iter().map(Event::Notice).for_each(emit);
+        Ok(Ingested {
+            new_findings: summary.findings.len() - known,
+            pipeline: Self { store, source: summary.source, rows: summary.findings },
+            project,
+            target_ids: findings.into_iter().map(|finding| finding.target_id).collect(),
+        })
+    }
+
+    pub fn open(location: &Location) -> Result<Self, PipelineError> {
+        let store = location.existing()?;
+        let summary = store.summary()?;
+        Ok(Self { source: store.source_of(&summary), rows: summary.findings, store })
+    }
+
+    /// For a checkout that has moved since it was ingested.
+    pub fn move_source(&mut self, source: &Path) -> Result<(), PipelineError> {
+        self.source = Tree::read(source)?.root;
+        let held = self.store.lock()?;
+        let summary = Summary { source: self.source.clone(), ..self.store.summary()? };
+        Ok(self.store.save_summary(&summary, &held)?)
+    }
+
+    /// The source as it is now.
+    pub fn read_project(&self) -> Result<Arc<Project>, PipelineError> {
+        Ok(Arc::new(Project::read(&self.source)?))
+    }
+
+    /// The target ids of findings named by id or target id. With none named, all.
+    pub fn select(&self, named: &[String]) -> Result<Vec<String>, PipelineError> {
+        if named.is_empty() {
+            return Ok(self.rows.iter().map(|row| row.target_id.clone()).collect());
+        }
+        let mut chosen = Vec::new();
+        for name in named {
+            let id = name.trim().parse::<u64>().map_or_else(|_| name.clone(), |number| number.to_string());
+            let row = self.rows.iter().find(|row| row.id == id || row.target_id == id);
+            let target_id = &row.ok_or_else(|| PipelineError::UnknownFinding(name.clone()))?.target_id;
+            chosen.extend((!chosen.contains(target_id)).then(|| target_id.clone()));
+        }
+        Ok(chosen)
+    }
+
+    pub fn records(&self, target_ids: &[String]) -> Result<Vec<Record>, PipelineError> {
+        Ok(self.store.records(target_ids, |file| Tree::digest_of_file(&self.source, file))?)
+    }
+
+    /// Changes the analyst's decisions on these findings. Gives what each was before and after, if it changed.
+    pub fn decide(
+        &self,
+        target_ids: &[String],
+        edit: impl Fn(&str, &mut Overrides),
+    ) -> Result<Vec<(String, Change)>, PipelineError> {
+        let held = self.store.lock()?;
+        let mut changes = Vec::new();
+        for target_id in target_ids {
+            let mut decisions = self.store.decisions(target_id)?;
+            let before = decisions.current.clone();
+            edit(target_id, &mut decisions.current);
+            if decisions.current != before {
+                let change = Change { time: now(), user: user_name(), before, after: decisions.current.clone() };
+                decisions.history.push(change.clone());
+                self.store.save_decisions(target_id, &decisions, &held)?;
+                changes.push((target_id.clone(), change));
+            }
+        }
+        Ok(changes)
+    }
+}

@@ -1,0 +1,90 @@
+//! The stages that only read the source: classify, research and harness.
+
+use rayon::prelude::*;
+
+use super::{Emit, Event, Pipeline, PipelineError, now};
+use crate::model::{Record, Stage, StageState};
+use crate::source::Project;
+use crate::{classify, harness, ingest, research};
+
+/// Which stages to redo although they are up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    Nothing,
+    /// Forcing `harness` also replaces an edited harness, which stays in its history.
+    Only(Stage),
+    /// All of them, but an edited harness stays.
+    Everything,
+}
+
+impl Force {
+    pub(super) fn covers(self, stage: Stage) -> bool {
+        self == Self::Everything || self == Self::Only(stage)
+    }
+}
+
+impl Pipeline {
+    /// Brings these findings up to date as far as `last`, short of running them.
+    pub fn prepare(
+        &self,
+        project: &Project,
+        target_ids: &[String],
+        last: Stage,
+        force: Force,
+        emit: Emit,
+    ) -> Result<Vec<Record>, PipelineError> {
+        let stored = self.records(target_ids)?;
+        let bring_up = |before: Record| {
+            let record = advanced(&before, project, last, force, emit);
+            self.save_changes(&before, &record).map(|()| record)
+        };
+        let records = stored.into_par_iter().map(bring_up).collect::<Result<Vec<_>, _>>()?;
+        self.store.save_status(&records)?;
+        Ok(records)
+    }
+
+    fn save_changes(&self, before: &Record, after: &Record) -> Result<(), PipelineError> {
+        let (store, target_id) = (&self.store, &after.finding.target_id);
+        if after.finding != before.finding {
+            store.save_finding(&after.finding)?;
+        }
+        if let Some(classification) =
+            after.classification.as_ref().filter(|_| after.classification != before.classification)
+        {
+            store.save_classification(target_id, classification)?;
+        }
+        if let Some(research) = after.research.as_ref().filter(|_| after.research != before.research) {
+            store.save_research(target_id, research)?;
+        }
+        if let Some(harness) = after.harness.as_ref().filter(|_| after.harness != before.harness) {
+            store.save_harness(target_id, harness)?;
+        }
+        Ok(())
+    }
+}
+
+/// What `prepare` would make of a record. It stores nothing, so it also shows what an override would change.
+pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, emit: Emit) -> Record {
+    let mut record = Record { finding: ingest::refreshed(&before.finding, project), ..before.clone() };
+    // The rules cost next to nothing, so they always run, and an upgrade's better rules take effect.
+    record.classification = Some(classify::classify(&record, project));
+    if last >= Stage::Research {
+        record.research = Some(research::research(&record, project));
+    }
+    if let Some(spec) = record.spec().filter(|_| last >= Stage::Harness) {
+        let was_stale = record.state(Stage::Harness) == StageState::Stale;
+        let harness = harness::generate(&record, spec, force == Force::Only(Stage::Harness), &now());
+        let id = &record.finding.id;
+        if was_stale && harness.is_edited() {
+            emit(Event::Notice(format!(
+                "finding {id} keeps its edited harness, though its spec has changed; `oraculum harness --force --finding-id {id}` replaces it"
+            )));
+        } else if record.harness.as_ref().is_some_and(|old| old.is_edited() && !harness.is_edited()) {
+            emit(Event::Notice(format!(
+                "finding {id}'s edited harness was replaced; the edit is kept under harness_revisions/"
+            )));
+        }
+        record.harness = Some(harness);
+    }
+    record
+}

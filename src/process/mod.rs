@@ -1,0 +1,11 @@
+//! Starts child programs, and confines those that run untrusted code. No other module starts one.
+
+mod group;
+mod sandbox;
+#[cfg(target_os = "linux")]
+mod syscalls;
+mod usage;
+
+pub use group::{Group, Program, find_on_path};
+pub use sandbox::{Access, SandboxError, confined_thread, sandbox_support};
+pub use usage::{MEMORY_BYTES, excess};

@@ -1,0 +1,77 @@
+//! The report for a terminal. What matters most comes last, next to the prompt.
+
+use crate::model::text::{counted, printable};
+use crate::model::{Outcome, Record, RunResult, Violation};
+
+const EXCERPT_CONTEXT: usize = 60;
+
+pub fn render(records: &[Record]) -> String {
+    let results: Vec<_> = records.iter().map(|record| (record, record.result().into_owned())).collect();
+    let shared = shared_assumptions(&results);
+    let mut lines = Vec::new();
+    for outcome in [Outcome::Blocked, Outcome::Pending, Outcome::NotReproduced, Outcome::NotReached, Outcome::Confirmed]
+    {
+        let section: Vec<_> = results.iter().filter(|(_, result)| result.outcome == outcome).collect();
+        if section.is_empty() {
+            continue;
+        }
+        lines.push(format!("{outcome} ({})", section.len()));
+        if matches!(outcome, Outcome::Blocked | Outcome::Pending) {
+            by_reason(&section, &mut lines);
+        } else {
+            section.iter().for_each(|(record, result)| in_full(record, result, &shared, &mut lines));
+        }
+        lines.push(String::new());
+    }
+    lines.extend(shared.iter().map(|assumption| format!("Every run assumes: {assumption}")));
+    lines.push(super::totals(records));
+    lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+}
+
+fn shared_assumptions(results: &[(&Record, RunResult)]) -> Vec<String> {
+    let ran: Vec<_> = results.iter().map(|(_, result)| result).filter(|result| result.executions > 0).collect();
+    let first = ran.first().filter(|_| ran.len() > 1).into_iter().flat_map(|result| &result.assumptions);
+    first.filter(|assumption| ran.iter().all(|result| result.assumptions.contains(assumption))).cloned().collect()
+}
+
+fn heading(record: &Record) -> String {
+    let (finding, chosen) = (&record.finding, &record.decisions.current);
+    let mut heading = format!("#{} {}  {}", finding.id, finding.place(), finding.reported.rule_id);
+    heading.extend(chosen.changes_testing().then_some("  (overridden)"));
+    heading.extend(chosen.verdict.map(|verdict| format!("  verdict: {verdict}")));
+    heading.extend(chosen.note.iter().map(|note| format!("  note: {note}")));
+    heading
+}
+
+/// Hundreds of findings often share one reason.
+fn by_reason(section: &[&(&Record, RunResult)], lines: &mut Vec<String>) {
+    let mut groups: std::collections::BTreeMap<&str, Vec<&Record>> = Default::default();
+    section.iter().for_each(|(record, result)| groups.entry(&result.reason).or_default().push(record));
+    for (reason, members) in groups {
+        lines.push(format!("  {}: {reason}", counted(members.len(), "finding")));
+        lines.extend(members.into_iter().map(|record| format!("    {}", heading(record))));
+    }
+}
+
+fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut Vec<String>) {
+    lines.push(format!("  {}", heading(record)));
+    lines.push(format!("    {}", result.reason));
+    let mut field = |name: &str, text: &str| lines.push(format!("    {name:<9} {text}"));
+    for Violation { proof, .. } in &result.violations {
+        field("input", &proof.probe);
+        let request = proof.request.lines().filter(|line| {
+            !line.is_empty() && !["Host:", "Content-Length:"].iter().any(|plain| line.starts_with(plain))
+        });
+        request.enumerate().for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, line));
+        field("at sink", &excerpt(&proof.sink_value, proof.injected));
+        field("harmless", &excerpt(&proof.harmless_value, proof.injected));
+    }
+    result.assumptions.iter().filter(|one| !shared.contains(one)).for_each(|assumption| field("assumes", assumption));
+}
+
+fn excerpt(text: &str, (start, end): (usize, usize)) -> String {
+    let from = start.saturating_sub(EXCERPT_CONTEXT);
+    let kept: String = text.chars().skip(from).take(end.saturating_sub(from) + EXCERPT_CONTEXT).collect();
+    let is_cut = from + kept.chars().count() < text.chars().count();
+    format!("{}{kept}{}", if from > 0 { "…" } else { "" }, if is_cut { "…" } else { "" })
+}

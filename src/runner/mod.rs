@@ -1,0 +1,14 @@
+//! Runs a [`Job`]. Each language has a folder, and implements [`Slot`].
+
+pub mod python;
+mod revision;
+mod scratch;
+
+use crate::model::{Job, JobEvent, JobOutput};
+
+pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);
+
+/// A place where jobs run one after another, and may share a warm process. Dropping it ends whatever it runs.
+pub trait Slot: Send {
+    fn run(&mut self, job: &Job, emit: Emit) -> impl Future<Output = JobOutput> + Send;
+}

@@ -1,0 +1,84 @@
+//! Runs jobs on Python targets.
+
+mod environment;
+mod installer;
+mod interpreter;
+mod reason;
+mod requirements;
+mod server;
+mod slot;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use environment::Environment;
+pub use environment::{SetupError, Tools};
+pub use installer::Installer;
+pub use interpreter::Interpreter;
+pub use requirements::Declared;
+pub use slot::PythonSlot;
+
+use super::revision::revision;
+use crate::config::RunSettings;
+use crate::model::{Job, Provenance, Site};
+use crate::process::sandbox_support;
+use crate::source::Project;
+
+/// What the jobs that enter one application, or one file, share.
+struct Target {
+    environment: Arc<Environment>,
+    /// All are wrapped at import, so that each fork can arm any of them.
+    sites: BTreeSet<Site>,
+    oracles: BTreeSet<String>,
+}
+
+pub struct Runner {
+    project: Arc<Project>,
+    tools: Tools,
+    targets: HashMap<String, Target>,
+    is_sandboxed: bool,
+    provenance: Provenance,
+}
+
+pub fn import_key(job: &Job) -> &str {
+    job.spec.entries.first().map_or("", |entry| entry.import_key())
+}
+
+impl Runner {
+    /// Finds an interpreter and builds the environments that these jobs need. `say` hears of slow steps.
+    pub async fn prepare(
+        project: Arc<Project>,
+        jobs: &[Job],
+        settings: &RunSettings,
+        say: &(dyn Fn(String) + Sync),
+    ) -> Result<Self, SetupError> {
+        if settings.sandbox {
+            sandbox_support()?;
+        }
+        let interpreter = Interpreter::choose(Some(&project), settings.python.as_deref()).await?;
+        let tools = Tools::provide(interpreter, say).await?;
+        let mut targets: HashMap<String, Target> = HashMap::new();
+        let mut environments: HashMap<Declared, Arc<Environment>> = HashMap::new();
+        for job in jobs {
+            let key = import_key(job);
+            if !targets.contains_key(key) {
+                let declared = Declared::read(&project, key.split(':').next().unwrap_or(key));
+                if !environments.contains_key(&declared) {
+                    let built = Environment::provide(&tools, &declared, settings.allow_builds, say).await?;
+                    environments.insert(declared.clone(), Arc::new(built));
+                }
+                let environment = Arc::clone(&environments[&declared]);
+                targets
+                    .insert(key.to_owned(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
+            }
+            if let Some(target) = targets.get_mut(key) {
+                target.sites.extend(job.spec.sink.all_sites().cloned());
+                target.oracles.insert(job.spec.oracle.clone());
+            }
+        }
+        let (commit, modified) = revision(&project.tree.root, settings.sandbox).await;
+        let provenance =
+            Provenance { commit, modified, python: tools.interpreter.version.clone(), ..Provenance::default() };
+        Ok(Self { project, tools, targets, is_sandboxed: settings.sandbox, provenance })
+    }
+}

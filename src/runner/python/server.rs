@@ -1,0 +1,147 @@
+//! Talks to the runtime's two programs: the server that holds the target, and the judge that never does.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Runner;
+use crate::model::{Entry, Inputs, Progress, Proof};
+use crate::process::{Access, Group, MEMORY_BYTES, Program, excess};
+use crate::runner::scratch::Scratch;
+use crate::runtime::LAUNCHER_FILE;
+
+#[derive(Debug, Deserialize)]
+pub struct Nomination {
+    pub signature: String,
+    pub entry: Entry,
+    pub inputs: Inputs,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Message {
+    Ready {
+        can_fork: bool,
+        dependencies: BTreeMap<String, String>,
+    },
+    Blocked {
+        reason: String,
+    },
+    Checked {
+        reached: bool,
+    },
+    Progress(Progress),
+    Nominated(Nomination),
+    Finished {
+        why: String,
+        corpus: Vec<String>,
+        files: Vec<String>,
+    },
+    Observed {
+        observation: String,
+        reached: bool,
+        seconds: f64,
+    },
+    /// The worker is gone. A negative code is a signal.
+    Ended {
+        code: i32,
+        is_silent: bool,
+        has_strays: bool,
+    },
+    Proven(Box<Proof>),
+    Unproven {
+        reason: String,
+    },
+}
+
+/// How a process failed, worded to follow "the target".
+pub type Mishap = String;
+
+pub struct Peer {
+    group: Group,
+    limits: Pin<Box<dyn Future<Output = String> + Send>>,
+}
+
+pub fn describe_exit(code: Option<i32>) -> Mishap {
+    match code {
+        Some(signal @ ..0) => format!("crashed the interpreter (signal {})", -signal),
+        Some(code) => format!("ended the process (exit code {code})"),
+        None => "closed the channel that results come by".into(),
+    }
+}
+
+impl Peer {
+    pub async fn server(runner: &Runner, scratch: &Scratch, project_packages: &Path) -> Result<Self, Mishap> {
+        Self::start(runner, scratch, "server", &[project_packages, &runner.tools.packages.folder]).await
+    }
+
+    pub async fn judge(runner: &Runner, scratch: &Scratch) -> Result<Self, Mishap> {
+        Self::start(runner, scratch, "judge", &[&runner.tools.packages.folder]).await
+    }
+
+    async fn start(runner: &Runner, scratch: &Scratch, role: &str, packages: &[&Path]) -> Result<Self, Mishap> {
+        let tools = &runner.tools;
+        let is_server = role == "server";
+        let own_packages = if is_server && tools.interpreter.is_base { "-s" } else { "-S" };
+        let mut program = Program::new(&tools.interpreter.path, ["-B", own_packages]);
+        program.arguments.extend([tools.runtime.join(LAUNCHER_FILE).into(), role.into()]);
+        program.arguments.extend(packages.iter().map(Into::into));
+        program.clears_environment = true;
+        let mut readable: Vec<PathBuf> = packages.iter().map(Into::into).collect();
+        readable.extend(tools.interpreter.own_files().into_iter().chain([tools.runtime.clone()]));
+        let writable = if is_server { vec![scratch.yard.clone()] } else { Vec::new() };
+        program.confinement =
+            runner.is_sandboxed.then_some(Access { readable, writable, address_space_bytes: Some(MEMORY_BYTES) });
+        let programs = tools.interpreter.path.parent().unwrap_or(Path::new("/usr/bin")).display();
+        program = program.variable("PATH", format!("{programs}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"));
+        // Numeric libraries would start a thread for each core, and threads rule out forking.
+        for (name, value) in
+            [("LANG", "C.UTF-8"), ("PYTHONUTF8", "1"), ("PYTHONHASHSEED", "0"), ("OPENBLAS_NUM_THREADS", "1")]
+        {
+            program = program.variable(name, value);
+        }
+        if is_server {
+            program.folder = Some(scratch.root.clone());
+            program = program.variable("HOME", scratch.yard.join("home")).variable("TMPDIR", scratch.yard.join("tmp"));
+        }
+        let group = program.start().await.map_err(|cause| format!("could not be started ({cause})"))?;
+        Ok(Self { limits: Box::pin(excess(group.id(), scratch.yard.clone(), scratch.bytes)), group })
+    }
+
+    pub async fn send(&mut self, request: &Value) -> Result<(), Mishap> {
+        let sending = tokio::time::timeout(Duration::from_secs(30), self.group.send_line(&request.to_string())).await;
+        match sending {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(describe_exit(self.group.exit_code().await)),
+        }
+    }
+
+    /// After an error the peer is of no more use.
+    pub async fn receive(&mut self, deadline: Instant) -> Result<Message, Mishap> {
+        loop {
+            let line = tokio::select! {
+                biased;
+                limit = &mut self.limits => return Err(limit),
+                () = tokio::time::sleep_until(deadline) => return Err("hung".into()),
+                line = self.group.read_line() => line,
+            };
+            let Some(line) = line else { return Err(describe_exit(self.group.exit_code().await)) };
+            if let Ok(message) = serde_json::from_slice(&line) {
+                return Ok(message);
+            }
+        }
+    }
+
+    pub fn take_errors(&self) -> String {
+        self.group.take_errors()
+    }
+
+    pub async fn end(self) {
+        self.group.end().await;
+    }
+}

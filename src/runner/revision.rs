@@ -1,0 +1,42 @@
+//! Which commit a checkout is at, and whether it differs from it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::process::{Access, Program, find_on_path};
+
+pub async fn revision(root: &Path, is_sandboxed: bool) -> (Option<String>, Option<bool>) {
+    let git = async |arguments: &[&str]| {
+        let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let path = find_on_path("git").into_iter().next()?;
+        // A checkout's own settings can make git run a program, so git is confined like the target.
+        let mut readable = vec![top.to_owned(), path.clone()];
+        readable.extend(linked_repository(top));
+        let mut program =
+            Program::new(path, ["-c", "safe.directory=*", "-c", "core.fsmonitor=false"].iter().chain(arguments));
+        program.folder = Some(root.to_owned());
+        program.clears_environment = true;
+        program.confinement = is_sandboxed.then(|| Access { readable, ..Access::default() });
+        let program = program.variable("GIT_OPTIONAL_LOCKS", "0").variable("GIT_CONFIG_NOSYSTEM", "1");
+        program
+            .run(Duration::from_secs(20))
+            .await
+            .ok()
+            .filter(|done| done.succeeded)
+            .map(|done| done.output.trim().to_owned())
+    };
+    // A folder that merely lies inside someone's repository is not at that repository's commit.
+    if git(&["ls-files", "--", "."]).await.is_none_or(|tracked| tracked.is_empty()) {
+        return (None, None);
+    }
+    let Some(commit) = git(&["rev-parse", "HEAD"]).await else { return (None, None) };
+    let changes = git(&["status", "--porcelain", "--untracked-files=no", "--", "."]).await;
+    (Some(commit), changes.map(|listed| !listed.is_empty()))
+}
+
+/// A work tree or submodule keeps its history elsewhere.
+fn linked_repository(top: &Path) -> Option<std::path::PathBuf> {
+    let pointer = std::fs::read_to_string(top.join(".git")).ok()?;
+    let folder = top.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    folder.ancestors().find(|above| above.ends_with(".git")).map(Path::to_owned)
+}

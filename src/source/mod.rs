@@ -1,0 +1,21 @@
+//! Reads the checkout: its files, their syntax trees, and what those say about a finding. Nothing is run.
+
+mod entries;
+mod flow;
+mod locate;
+mod module;
+mod paths;
+mod project;
+mod routes;
+mod text;
+mod tree;
+mod walker;
+
+pub use entries::{entry_named, ways_in};
+pub use flow::slice;
+pub use locate::{Place, fallback_sink, sink_at, sink_named};
+pub use module::{Module, StatementKind, is_literal};
+pub use paths::is_python;
+pub use project::Project;
+pub use text::read_source;
+pub use tree::{Tree, TreeError, TreeFile};

@@ -1,0 +1,41 @@
+//! Chooses a store from `--output-dir`, `--lang` and `--repo`.
+
+use std::path::{Path, PathBuf};
+
+use super::{Store, StoreError};
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub output: PathBuf,
+    pub language: String,
+    pub repo: Option<String>,
+}
+
+impl Location {
+    fn store(&self, repo: &str) -> Result<Store, StoreError> {
+        if repo.is_empty() || repo == "." || repo == ".." || repo.contains(['/', '\\', '\0']) {
+            return Err(StoreError::BadName(repo.to_owned()));
+        }
+        Ok(Store { folder: self.output.join(&self.language).join(repo) })
+    }
+
+    /// The store for this source, which need not exist yet.
+    pub fn for_source(&self, source: &Path) -> Result<Store, StoreError> {
+        let folder_name = source.file_name().map_or("source".into(), |name| name.to_string_lossy());
+        self.store(self.repo.as_deref().unwrap_or(&folder_name))
+    }
+
+    pub fn existing(&self) -> Result<Store, StoreError> {
+        let entries = std::fs::read_dir(self.output.join(&self.language)).into_iter().flatten().flatten();
+        let mut stored: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        stored.retain(|name| self.store(name).is_ok_and(|store| store.exists()));
+        stored.sort();
+        match (&self.repo, stored.as_slice()) {
+            (_, []) => Err(StoreError::Empty(self.output.join(&self.language))),
+            (Some(name), _) if stored.contains(name) => self.store(name),
+            (Some(name), _) => Err(StoreError::Unknown { name: name.clone(), stored }),
+            (None, [only]) => self.store(only),
+            (None, _) => Err(StoreError::Ambiguous(stored)),
+        }
+    }
+}

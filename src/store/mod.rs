@@ -1,0 +1,204 @@
+//! The files under `<output-dir>/<lang>/<repo>/`: plain JSON, versioned, and written atomically.
+
+mod files;
+mod location;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use files::StoreError;
+use files::{Durability, read, write, write_bytes};
+pub use location::Location;
+
+use crate::model::{
+    Classification, Decisions, Finding, Harness, HarnessHistory, Record, Research, Row, StoredRun, Strategy, digest,
+};
+
+const SUMMARY: &str = "verification_results/summary.json";
+const STATUS: &str = "classifications/status.json";
+const MOST_CORPUS_INPUTS: usize = 64;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    /// Absolute, or relative to the store.
+    pub source: PathBuf,
+    /// Ids are never reused.
+    pub next_id: u64,
+    pub findings: Vec<Row>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Status {
+    strategies: BTreeMap<String, Option<Strategy>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+/// Held while reading and then writing a file that another command may also change.
+pub struct Lock(#[expect(dead_code, reason = "closing it releases the lock")] File);
+
+impl Store {
+    fn path(&self, folder: &str, target_id: &str, ending: &str) -> PathBuf {
+        self.folder.join(folder).join(format!("{target_id}{ending}"))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn repo(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn exists(&self) -> bool {
+        self.folder.join(SUMMARY).is_file()
+    }
+
+    pub fn lock(&self) -> Result<Lock, StoreError> {
+        let path = self.folder.join(".lock");
+        let locked = fs::create_dir_all(&self.folder)
+            .and_then(|()| File::create(&path))
+            .and_then(|file| file.lock().map(|()| file));
+        locked.map(Lock).map_err(|cause| StoreError::Write { path, cause })
+    }
+
+    pub fn summary(&self) -> Result<Summary, StoreError> {
+        let path = self.folder.join(SUMMARY);
+        let summary: Summary = read(&path)?.unwrap_or_default();
+        // These become file names, and a store may have come from anywhere.
+        let is_plain = |row: &Row| row.target_id.chars().all(|one| one.is_ascii_alphanumeric() || one == '_');
+        match summary.findings.iter().find(|row| !is_plain(row)) {
+            Some(row) => Err(StoreError::Damaged { path, cause: format!("`{}` is not a target id", row.target_id) }),
+            None => Ok(summary),
+        }
+    }
+
+    pub fn source_of(&self, summary: &Summary) -> PathBuf {
+        self.folder.join(&summary.source)
+    }
+
+    pub fn save_summary(&self, summary: &Summary, _held: &Lock) -> Result<(), StoreError> {
+        write(&self.folder.join(SUMMARY), summary, Durability::Precious)
+    }
+
+    pub fn save_finding(&self, finding: &Finding) -> Result<(), StoreError> {
+        write(&self.path("verification_results/findings", &finding.target_id, ".json"), finding, Durability::Derived)
+    }
+
+    pub fn decisions(&self, target_id: &str) -> Result<Decisions, StoreError> {
+        Ok(read(&self.path("overrides", target_id, ".json"))?.unwrap_or_default())
+    }
+
+    pub fn save_decisions(&self, target_id: &str, decisions: &Decisions, _held: &Lock) -> Result<(), StoreError> {
+        write(&self.path("overrides", target_id, ".json"), decisions, Durability::Precious)
+    }
+
+    pub fn save_classification(&self, target_id: &str, classification: &Classification) -> Result<(), StoreError> {
+        write(&self.path("classifications", target_id, ".json"), classification, Durability::Derived)
+    }
+
+    /// Adds these findings' strategies to the overview of the classify stage.
+    pub fn save_status(&self, records: &[Record]) -> Result<(), StoreError> {
+        let _held = self.lock()?;
+        let path = self.folder.join(STATUS);
+        let mut status: Status = files::read_derived(&path)?.unwrap_or_default();
+        let classified =
+            records.iter().filter_map(|record| Some((&record.finding.target_id, record.classification.as_ref()?)));
+        status
+            .strategies
+            .extend(classified.map(|(target_id, classification)| (target_id.clone(), classification.strategy)));
+        write(&path, &status, Durability::Derived)
+    }
+
+    pub fn save_research(&self, target_id: &str, research: &Research) -> Result<(), StoreError> {
+        write(&self.path("fuzz_oracles", target_id, ".json"), research, Durability::Derived)
+    }
+
+    pub fn harness_path(&self, target_id: &str) -> PathBuf {
+        self.path("fuzz_targets", target_id, ".py")
+    }
+
+    /// The history goes first, so that no version of the text is ever only in memory.
+    pub fn save_harness(&self, target_id: &str, harness: &Harness) -> Result<(), StoreError> {
+        let durability = if harness.history.revisions.len() > 1 { Durability::Precious } else { Durability::Derived };
+        write(&self.path("harness_revisions", target_id, ".json"), &harness.history, durability)?;
+        write_bytes(&self.harness_path(target_id), harness.text.as_bytes(), Durability::Derived)
+    }
+
+    pub fn save_run(&self, target_id: &str, run: &StoredRun) -> Result<(), StoreError> {
+        let durability = if run.result.violations.is_empty() { Durability::Derived } else { Durability::Precious };
+        write(&self.path("fuzz_results", target_id, ".json"), run, durability)
+    }
+
+    pub fn corpus(&self, target_id: &str) -> Vec<Vec<u8>> {
+        let entries = fs::read_dir(self.path("fuzz_corpus", target_id, "")).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        paths.iter().filter_map(|path| fs::read(path).ok()).collect()
+    }
+
+    /// Adds to the corpus while there is room. What is there, perhaps the analyst's, stays.
+    pub fn add_to_corpus(&self, target_id: &str, inputs: &[Vec<u8>]) -> Result<(), StoreError> {
+        let folder = self.path("fuzz_corpus", target_id, "");
+        fs::create_dir_all(&folder).map_err(|cause| StoreError::Write { path: folder.clone(), cause })?;
+        let room = MOST_CORPUS_INPUTS.saturating_sub(fs::read_dir(&folder).map_or(0, Iterator::count));
+        inputs
+            .iter()
+            .take(room)
+            .try_for_each(|input| write_bytes(&folder.join(digest(input)), input, Durability::Derived))
+    }
+
+    /// `digest_now` gives the digest that a source file has now, if the source is at hand.
+    pub fn records(
+        &self,
+        target_ids: &[String],
+        digest_now: impl Fn(&str) -> Option<String> + Sync,
+    ) -> Result<Vec<Record>, StoreError> {
+        let mut records =
+            target_ids.par_iter().map(|target_id| self.record(target_id)).collect::<Result<Vec<_>, _>>()?;
+        let mut digests: HashMap<String, Option<String>> = HashMap::new();
+        for record in &mut records {
+            let mut files = record.run.iter().flat_map(|run| &run.files);
+            record.source_changed = files.any(|(file, then)| {
+                digests.entry(file.clone()).or_insert_with(|| digest_now(file)).as_ref().is_some_and(|now| now != then)
+            });
+        }
+        Ok(records)
+    }
+
+    fn record(&self, target_id: &str) -> Result<Record, StoreError> {
+        let json = |folder| self.path(folder, target_id, ".json");
+        let path = json("verification_results/findings");
+        let finding: Finding = read(&path)?.ok_or(StoreError::Damaged { path, cause: "it is missing".into() })?;
+        let text = crate::source::read_source(&self.harness_path(target_id)).ok();
+        let history: HarnessHistory = read(&json("harness_revisions"))?.unwrap_or_default();
+        Ok(Record {
+            finding: Finding { target_id: target_id.to_owned(), ..finding },
+            decisions: self.decisions(target_id)?,
+            classification: files::read_derived(&json("classifications"))?,
+            research: files::read_derived(&json("fuzz_oracles"))?,
+            harness: match text {
+                Some(text) => Some(Harness { text, history }),
+                // A deleted harness is made afresh, and its history goes on.
+                None => {
+                    history.revisions.iter().rfind(|one| one.by != crate::model::Author::Analyst).map(|last| Harness {
+                        text: last.harness.clone(),
+                        history: HarnessHistory { basis: String::new(), ..history.clone() },
+                    })
+                }
+            },
+            run: read(&json("fuzz_results"))?,
+            source_changed: false,
+        })
+    }
+}
