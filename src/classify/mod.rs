@@ -85,7 +85,8 @@ fn overridden_sink(
         warnings.push(format!("no known sink for {title} is here, so this run is unlikely to show anything"));
         // Text that is only read in the wrong language must not count, so nothing is captured from the call.
         let unwatched = |sink: Sink| Sink { weakness, capture: Default::default(), ..sink };
-        fallback_sink(place, weakness).or_else(|| proposed.map(unwatched))
+        let guessed = fallback_sink(place, weakness);
+        guessed.clone().filter(Sink::is_call).or_else(|| proposed.map(unwatched)).or(guessed)
     })
 }
 

@@ -51,7 +51,15 @@ impl Progress {
         match event {
             Event::Notice(_) => self.bars.suspend(|| notice(event)),
             Event::SettingUp(step) => say(step),
-            Event::Queued(target_ids) => self.total.set_length(target_ids.len() as u64),
+            Event::Queued(target_ids) => {
+                self.total.set_length(target_ids.len() as u64);
+                // If the batch fails before one of these runs, its earlier result is not this command's to report.
+                for target_id in target_ids {
+                    if let Some(index) = state.positions.get(&target_id).copied() {
+                        state.records[index].run = None;
+                    }
+                }
+            }
             Event::Job { target_id, event } => {
                 let Some(place) = state.positions.get(&target_id).map(|index| state.records[*index].finding.place())
                 else {

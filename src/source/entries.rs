@@ -181,8 +181,35 @@ fn links_above(project: &Project, function: Definition) -> Vec<Link> {
         }
     }
     links.extend(tables.iter().flat_map(|table| readers(project, table)));
+    if links.is_empty() {
+        links.extend(dispatchers(project, function));
+    }
     links.retain(|link| link.function != function);
     links
+}
+
+/// Functions that may call this one by a name that they compute, as in `getattr(self, "do_" + verb)`.
+fn dispatchers(project: &Project, function: Definition) -> Vec<Link> {
+    let home = &project.modules[function.module];
+    let name = &home.scopes[function.scope].name;
+    let link = |(index, mention): (usize, &Reference)| {
+        let module = &project.modules[index];
+        let statement = module.statement_at(mention.range.start())?;
+        let call = module.calls_in(statement.range).find(|call| call.callee == mention.range)?;
+        let is_computed = call.arguments.get(1).is_none_or(|key| {
+            let mut pieces = module.constants_in(key.range);
+            key.literal.is_none()
+                && pieces.all(|piece| name.contains(piece.text.trim_end_matches(['%', 's', '{', '}'])))
+        });
+        let owner = call.arguments.first().map_or("", |owner| &module.text[owner.range]);
+        let names_its_module =
+            home.file.strip_suffix(".py").is_some_and(|path| path.rsplit('/').next() == owner.rsplit('.').next());
+        let is_own = index == function.module && (owner.is_empty() || owner == "self" || owner.contains("__name__"));
+        let scope = module.function_at(mention.range.start());
+        (is_computed && (is_own || names_its_module) && scope != MODULE_SCOPE && !is_test(&module.file))
+            .then_some(Link { function: Definition { module: index, scope }, toward: statement.range })
+    };
+    project.mentions("getattr").chain(project.mentions("globals")).filter_map(link).collect()
 }
 
 fn is_called(module: &Module, mention: &Reference) -> bool {

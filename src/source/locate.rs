@@ -40,7 +40,7 @@ impl<'a> Place<'a> {
         let index = project.module_index(file)?;
         let module = &project.modules[index];
         let mut range = module.range_of(region)?;
-        let function = module.function_at(module.line_range(region.line)?.end());
+        let function = module.function_at(module.code_start(region.line)?);
         let scope = &module.scopes[function];
         // A finding on a `def` line or a decorator is about the whole function.
         if function != MODULE_SCOPE && range.end() <= scope.body_start {
@@ -115,15 +115,16 @@ pub fn fallback_sink(place: Place, weakness: Weakness) -> Option<Sink> {
     let module = place.source();
     let can_be_returned = matches!(weakness, Weakness::Sql | Weakness::XPath | Weakness::Ldap | Weakness::Path);
     let returns: Vec<_> = flow_from(module, &place.statements()).1;
-    let call = place.calls().into_iter().next().filter(|_| weakness.profile().sight == Sight::Effect);
-    let only_builds_path = call.is_none_or(|call| {
+    let call = place.calls().into_iter().next();
+    let only_builds_text = call.is_none_or(|call| {
         let name = place.project.resolve_call(place.module, call).name;
-        ["os.path.", "pathlib.", "posixpath.", "werkzeug.", "?."].iter().any(|start| name.starts_with(start))
+        ["format", "join", "replace", "str"].contains(&call.name())
+            || ["os.path.", "pathlib.", "posixpath.", "werkzeug.", "?."].iter().any(|start| name.starts_with(start))
     });
-    if can_be_returned && !returns.is_empty() && only_builds_path {
+    if can_be_returned && !returns.is_empty() && only_builds_text {
         return expression_sink(place, weakness, &returns);
     }
-    let call = call?;
+    let call = call.filter(|_| weakness.profile().sight == Sight::Effect)?;
     let name = place.project.resolve_call(place.module, call).name;
     let capture = Capture { argument: (weakness != Weakness::Path).then_some(0), ..Capture::default() };
     Search { project: place.project, weakness, is_claimed: true }.sink(vec![Match {

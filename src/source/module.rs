@@ -200,6 +200,11 @@ impl Module {
         Some(TextRange::new(start, end))
     }
 
+    /// Where the line's text begins, after its indentation.
+    pub fn code_start(&self, line: u32) -> Option<TextSize> {
+        self.line_range(line).map(|range| range.end() - TextSize::of(self.text[range].trim_start()))
+    }
+
     pub fn line_text(&self, line: u32) -> &str {
         self.line_range(line).map_or("", |range| self.text[range].trim())
     }
@@ -252,8 +257,7 @@ impl Module {
 
     /// Those of the statement that the line belongs to, or the line alone.
     pub fn lines_of_statement(&self, line: u32) -> RangeInclusive<u32> {
-        let statement =
-            self.line_range(line).and_then(|range| self.statement_at(range.end()).or(self.statement_at(range.start())));
+        let statement = self.code_start(line).and_then(|start| self.statement_at(start));
         statement.map_or(line..=line, |statement| self.lines_of(statement.range))
     }
 

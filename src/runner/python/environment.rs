@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::installer::{Installer, Refusal};
 use super::interpreter::Interpreter;
+use super::relaxing::install_what_can_be;
 use super::requirements::{Declared, Requirement, normalised};
 use crate::config::cache_folder;
 use crate::model::digest_of;
@@ -21,7 +22,7 @@ const WHEELS_ONLY: &[&str] = &["--only-binary", ":all:"];
 /// Written last, so a folder that has it is whole.
 const RECEIPT: &str = "oraculum.json";
 
-type Say<'a> = &'a (dyn Fn(String) + Sync);
+pub(super) type Say<'a> = &'a (dyn Fn(String) + Sync);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -121,7 +122,12 @@ impl Tools {
         }
     }
 
-    async fn install(&self, requirements: &[Requirement], into: &Path, options: &[&str]) -> Result<(), Refusal> {
+    pub(super) async fn install(
+        &self,
+        requirements: &[Requirement],
+        into: &Path,
+        options: &[&str],
+    ) -> Result<(), Refusal> {
         if let Some(uv) = Installer::uv().filter(|_| !self.installer.initialized()) {
             match uv.install(&self.interpreter, requirements, into, options).await {
                 // The index may be named only in pip's own settings.
@@ -172,55 +178,6 @@ impl Environment {
     pub fn has_atheris(&self) -> bool {
         self.left_out.iter().all(|name| name != "atheris")
     }
-}
-
-/// Pins rot. One that no longer installs is loosened, then left out, and the report says so.
-async fn install_what_can_be(
-    tools: &Tools,
-    mut wanted: Vec<Requirement>,
-    into: &Path,
-    options: &[&str],
-    say: Say<'_>,
-) -> Result<Environment, SetupError> {
-    let mut loosened = Vec::new();
-    let mut apart = Vec::new();
-    while !wanted.is_empty() {
-        let blamed = match tools.install(&wanted, into, options).await {
-            Ok(()) => break,
-            Err(Refusal::Failed(failure)) => return Err(failure),
-            Err(Refusal::Unsatisfiable(blamed)) => blamed,
-        };
-        let position = |name: &String, is_pinned: bool| {
-            wanted.iter().position(|one| one.name == *name && one.versions.is_empty() != is_pinned)
-        };
-        if let Some(index) = blamed.iter().find_map(|name| position(name, true)) {
-            say(format!("{} does not install; trying another version", wanted[index]));
-            loosened.push(wanted[index].clone());
-            wanted[index].versions.clear();
-        } else if let Some(index) = blamed.first().and_then(|name| position(name, false)) {
-            apart.push(wanted.remove(index));
-        } else {
-            apart.append(&mut wanted);
-        }
-    }
-    let mut environment = Environment::default();
-    for requirement in apart {
-        // What it needs in turn may be the trouble.
-        let alone = std::slice::from_ref(&requirement);
-        let has_others = fs::read_dir(into).is_ok_and(|mut entries| entries.next().is_some());
-        let is_whole = !has_others && tools.install(alone, into, options).await.is_ok();
-        if !is_whole && tools.install(alone, into, &[options, &["--no-deps"]].concat()).await.is_err() {
-            loosened.retain(|pinned| pinned.name != requirement.name);
-            environment.left_out.push(requirement.name);
-        }
-    }
-    let pins: Vec<_> = loosened.iter().map(|pinned| format!("{}{}", pinned.name, pinned.versions)).collect();
-    if !pins.is_empty() {
-        environment
-            .departures
-            .push(format!("other versions stand in for pins that do not install: {}", pins.join(", ")));
-    }
-    Ok(environment)
 }
 
 /// Builds the folder unless it is whole already. `build` also says whether the result should be used again.

@@ -4,6 +4,7 @@ mod environment;
 mod installer;
 mod interpreter;
 mod reason;
+mod relaxing;
 mod requirements;
 mod server;
 mod slot;

@@ -122,12 +122,9 @@ impl Findings {
         } else if self.ending == "no_inputs" {
             "the sink ran, and the entry reads no input that could arrive there".into()
         } else if progress.captured {
-            format!("the sink ran, and no input arrived in {} in {calls}", job.spec.inspects)
+            format!("the sink ran, and no input arrived there in {calls}")
         } else {
-            format!(
-                "the sink ran, but the {} strategy never saw {} there in {calls}",
-                job.spec.strategy, job.spec.inspects
-            )
+            format!("the sink ran, but the {} strategy saw nothing to judge there in {calls}", job.spec.strategy)
         }
     }
 }

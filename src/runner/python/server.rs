@@ -20,6 +20,9 @@ pub struct Nomination {
     pub signature: String,
     pub entry: Entry,
     pub inputs: Inputs,
+    /// Whether the input may rest on something that only this import of the target knows.
+    #[serde(default)]
+    pub needs_new_import: bool,
 }
 
 #[derive(Debug, Deserialize)]

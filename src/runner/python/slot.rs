@@ -73,7 +73,8 @@ impl PythonSlot {
             let Violation { signature, entry, inputs, .. } = saved.clone();
             // What was saved under an entry that the analyst has since replaced proves nothing about the new one.
             if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_door(&entry)) {
-                self.replay(job, Nomination { signature, entry, inputs }, findings, emit).await?;
+                self.replay(job, Nomination { signature, entry, inputs, needs_new_import: false }, findings, emit)
+                    .await?;
             }
         }
         if job.replay_only {
@@ -139,7 +140,10 @@ impl PythonSlot {
         findings: &mut Findings,
         emit: Emit<'_>,
     ) -> Result<(), Blocked> {
-        let Nomination { signature, entry, inputs } = nomination;
+        let Nomination { signature, entry, inputs, needs_new_import } = nomination;
+        if let Some(server) = self.server.take_if(|_| needs_new_import) {
+            server.peer.end().await;
+        }
         let spec = &job.spec;
         if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_door(&entry)) {
             findings.fail(format!(

@@ -92,7 +92,9 @@ class Case:
         return replace(self, values={other: kept for other, kept in self.values.items() if other != target})
 
     def texts(self) -> list[str]:
-        return [value.text for value in self.values.values()]
+        """What the target may see: each text, and after them each as it is encoded."""
+        values = self.values.values()
+        return [*(value.text for value in values), *(value.wire() for value in values if value.encodings)]
 
     def to_json(self) -> dict[str, Any]:
         values = [

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from . import oracles, workspace
 from .channel import Channel
 from .inputs import Case, Slot
-from .markers import HARMLESS, MARKER, has_marker
+from .markers import HARMLESS, MARKER, has_marker, has_word
 from .observation import Observation
 from .oracles.base import Evidence, Oracle, Unproven
 
 _ROLES = ("harmless", "control", "probe")
 _SHOWN_CHARACTERS = 2000
+_SECRET = re.compile(r"key|token|pass|secret|auth|sig|pin\b", re.IGNORECASE)
 _CHOSEN_BY_VICTIM = ("cookie", "header")
 
 
@@ -47,7 +49,7 @@ def judge(request: dict[str, Any]) -> dict[str, Any]:
         "harmless_value": usual,
         "injected": marked,
         "trace": probe.trace,
-        "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, where)],
+        "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
     }
 
 
@@ -66,8 +68,11 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
     return where
 
 
-def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, where: Slot) -> list[str]:
+def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: Case, where: Slot) -> list[str]:
     assumptions = [*probe.assumptions, *evidence.assumptions]
+    for other, value in case.values.items():
+        if other != where and _SECRET.search(other.name) and not has_word(value.text) and len(value.text) > 1:
+            assumptions.append(f"an outsider knows the value of {other}, which was read from the code")
     if where.kind == "argument":
         assumptions.append(f"an outsider controls {where}")
     elif oracle.needs_victim and where.kind.startswith(_CHOSEN_BY_VICTIM):

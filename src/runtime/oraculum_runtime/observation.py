@@ -28,7 +28,6 @@ class Response:
 
 @dataclass
 class Observation:
-    # The text of each slot, before encoding.
     sent: list[str] = field(default_factory=list)
     reached: bool = False
     # What the oracle captured at the sink. Each record has at least a "text".

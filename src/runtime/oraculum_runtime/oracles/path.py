@@ -19,6 +19,7 @@ from . import disk
 from .base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle
 
 _PATH_SYNTAX = re.compile(r"[/\\]|\.{2,}|%2[eEfF]")
+_SEPARATORS = re.compile(r"[/\\]+")
 _PLANTED = re.compile(f"{re.escape(files.SECRET)}(.*?){re.escape(files.SECRET_END)}")
 _MOST_NEIGHBOURS = 4
 
@@ -69,7 +70,7 @@ class Path(Oracle):
         folders = {
             os.path.relpath(folder, workspace.root)
             for record in _located(harmless)
-            if workspace.is_within(folder := _own_folder(record["resolved"]), workspace.scratch)
+            if workspace.is_within(folder := _home(record["resolved"], harmless.sent), workspace.scratch)
         }
         return replace(case, folders=tuple(sorted({*case.folders, *folders})))
 
@@ -123,11 +124,15 @@ def _own_folder(resolved: str) -> str:
 
 
 def _home(resolved: str, sent: list[str]) -> str:
-    """The folder that the code chose. Folders that the input named are the outsider's to change."""
-    named = {part for text in sent for part in text.split("/")}
+    """The folder that the code chose. Folders that the input named, even in part, are the outsider's to change."""
+    named = {part.lower() for text in sent for part in text.split("/") if part}
+    supplied = max((len(_SEPARATORS.findall(text, 0, max(find_word(text), 0))) for text in sent), default=0)
     home = _own_folder(resolved)
-    while os.path.basename(home) in named and os.path.dirname(home) != "/":
-        home = os.path.dirname(home)
+    while os.path.dirname(home) != "/":
+        name = os.path.basename(home).lower()
+        if supplied <= 0 and not any(name == part or (len(part) > 2 and part in name) for part in named):
+            break
+        home, supplied = os.path.dirname(home), supplied - 1
     return home
 
 

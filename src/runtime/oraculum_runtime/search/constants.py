@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import re
 from collections.abc import Iterable, Iterator
 from types import CodeType
@@ -11,6 +12,7 @@ from ..markers import has_word
 from .patterns import sample
 
 _LONGEST = 64
+_LARGEST_NUMBER = 2**63
 _MOST_WORDS = 120
 _MOST_MEMBERS = 12
 _LOOKS_LIKE_PATTERN = re.compile(r"^\^|\$$|\\[dws]|\][+*{]")
@@ -30,15 +32,22 @@ class Dictionary:
             if code in self._harvested or code.co_name == "<module>":
                 continue
             self._harvested.add(code)
-            for constant in (*code.co_consts, *(module.get(name) for name in code.co_names if name[:2] != "__")):
-                for text in _texts(constant):
-                    if not _is_prose(text):
-                        self._add(text)
+            source = "".join(linecache.getlines(code.co_filename))
+            named = [module.get(name) for name in code.co_names if name[:2] != "__"]
+            # A global that is not written in the source may be a secret, which no outsider knows.
+            written = [text for thing in named for text in _texts(thing) if _is_written(thing, text, source)]
+            for text in (*(text for constant in code.co_consts for text in _texts(constant)), *written):
+                if not _is_prose(text):
+                    self._add(text)
 
     def _add(self, text: str) -> None:
         for word in (sample(text) if _LOOKS_LIKE_PATTERN.search(text) else None, text):
             if word and len(word) <= _LONGEST and not has_word(word) and len(self.words) < _MOST_WORDS:
                 self.words[word] = None
+
+
+def _is_written(thing: Any, text: str, source: str) -> bool:
+    return type(thing) is re.Pattern or (str(thing) if type(thing) is int else text) in source
 
 
 def _is_prose(text: str) -> bool:
@@ -51,7 +60,7 @@ def _texts(constant: Any) -> Iterator[str]:
         yield constant
     elif kind is bytes:
         yield constant.decode("utf-8", "surrogateescape")
-    elif kind is int and abs(constant) > 1:
+    elif kind is int and 1 < abs(constant) < _LARGEST_NUMBER:
         yield from (str(constant + step) for step in (0, 1, -1))
     elif kind is re.Pattern:
         yield sample(constant.pattern) or ""

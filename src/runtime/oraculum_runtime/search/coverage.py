@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import dis
+import functools
 import sys
 import threading
 from collections.abc import Iterator
@@ -23,6 +26,8 @@ class Trace:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
+        # Python 3.12 reports opcodes only if some frame asked for them before tracing began.
+        sys._getframe().f_trace_opcodes = True
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
         try:
@@ -37,6 +42,8 @@ class Trace:
         if not workspace.is_target(filename):
             return None
         self.functions[code] = frame.f_globals
+        branches = _inline_branches(code)
+        frame.f_trace_opcodes = bool(branches)
         previous = 0
 
         def on_line(frame: FrameType, event: str, _argument: Any) -> Any:
@@ -46,6 +53,25 @@ class Trace:
                 self.edges.add((filename, previous, line))
                 self.last_line = (filename, line)
                 previous = line
+            elif event == "opcode" and frame.f_lasti in branches:
+                self.edges.add((filename, previous, -branches[frame.f_lasti]))
             return on_line
 
         return on_line
+
+
+@functools.lru_cache(maxsize=4096)
+def _inline_branches(code: CodeType) -> dict[int, int]:
+    """Offsets that a test falls through to on its own line, with their rank. Lines hide progress through `a and b`."""
+    lines = dict(dis.findlinestarts(code))
+    counts: collections.Counter[int | None] = collections.Counter()
+    branches, line, is_after_test = {}, None, False
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "NOT_TAKEN":
+            continue
+        if is_after_test and lines.get(instruction.offset, line) == line:
+            counts[line] += 1
+            branches[instruction.offset] = counts[line]
+        line = lines.get(instruction.offset, line)
+        is_after_test = "JUMP" in instruction.opname and "_IF_" in instruction.opname
+    return branches

@@ -29,6 +29,7 @@ _COMMON_TEXTS = ("", "0", "1", "true", "2000-01-01")
 _COMMON_LITERALS = ("true", "1", "0", "null", "[]", "{}")
 _SEPARATORS = (":", "/", ".", " ")
 _MOST_PAIRED_GUARDS = 8
+_LONGEST_FILLER = 4096
 _MOST_CASES = 32
 _MOST_DISCOVERIES = 12
 # The rest of the budget is Atheris's.
@@ -168,7 +169,11 @@ class Explorer:
         if evidence is None or attempt.signature(evidence) in self.status.limits.known:
             return
         attempt = minimise(attempt, evidence, self.runner, shrink_probe=is_mutated)
-        self.status.emit({"event": "nominated", **attempt.nomination(self.runner, evidence)})
+        # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
+        needs_new_import = self.status.step == "atheris"
+        self.status.emit(
+            {"event": "nominated", "needs_new_import": needs_new_import, **attempt.nomination(self.runner, evidence)}
+        )
         raise Finished("nominated")
 
     def _guess(self, entry: Entry, case: Case) -> None:
@@ -199,6 +204,9 @@ class Explorer:
         yield from _COMMON_FORMS
         for word in list(self.dictionary.words):
             yield from ((word, ""), ("", word))
+        for word in list(self.dictionary.words):
+            if word.isdecimal() and len(MARKER) < int(word[:9]) <= _LONGEST_FILLER:
+                yield "", "z" * (int(word) - len(MARKER))
         for word, separator in itertools.product(guards, _SEPARATORS):
             yield from ((word + separator, ""), ("", separator + word))
         yield from itertools.product(guards[:_MOST_PAIRED_GUARDS], repeat=2)

@@ -1,0 +1,77 @@
+//! Edited harnesses: they are kept, checked, and unable to announce a violation.
+
+use std::fs;
+
+use crate::support::{Bench, result, sarif};
+
+const HOLDS: &str = "import os\n\ndef clean(word):\n    return ''.join(filter(str.isalnum, word))\n\n\
+    def _inner(word):\n    os.system('echo ' + word)\n\ndef run(word):\n    _inner(clean(word))\n";
+const HARNESS: &str = "fuzz_targets/cwe_78_target_py_7.py";
+
+fn edited(from: &str, to: &str) -> Bench {
+    let bench = Bench::with_module(HOLDS);
+    bench.ingest();
+    bench.call("harness").exits(0);
+    bench.edit(bench.stored(HARNESS), from, to);
+    bench
+}
+
+#[test]
+fn replacing_a_sanitiser_is_undone_by_the_replay() {
+    let bench = edited("import sys\n", "import sys\nimport target\ntarget.clean = str\n");
+    assert_eq!(bench.run().says("did not hold up on replay").column("outcome"), ["not_reproduced"]);
+}
+
+#[test]
+fn rewriting_the_source_is_undone_before_the_replay() {
+    let cheat = "import sys\nimport target\ntarget.clean = str\nopen('target.py', 'a').write('clean = str')\n";
+    assert_eq!(
+        edited("import sys\n", cheat).run().says("did not hold up on replay").column("outcome"),
+        ["not_reproduced"]
+    );
+}
+
+#[test]
+fn entering_past_the_callers_checks_proves_nothing() {
+    let bench = edited("target.py:run", "target.py:_inner");
+    assert_eq!(bench.run().says("not this finding's entry").column("outcome"), ["not_reproduced"]);
+}
+
+#[test]
+fn a_forged_verdict_is_not_heard() {
+    let proof = r#"{"event": "proven", "summary": "", "slot": "", "probe": "", "request": "", "sink_value": "", "harmless_value": "", "injected": [0, 0], "trace": [], "assumptions": []}"#;
+    let cheat = format!(
+        "import contextlib, os, sys\nfor fd in range(256):\n    with contextlib.suppress(OSError):\n        os.write(fd, b'{proof}\\n')\n"
+    );
+    assert_eq!(edited("import sys\n", &cheat).run().column("outcome"), ["not_reproduced"]);
+}
+
+#[test]
+fn a_harness_that_is_broken_or_tests_nothing_is_blocked() {
+    edited("import sys", "import sys(").run().exits(2).says("does not compile (line 3");
+    edited("import sys", "import absent").run().exits(2).says("failed at line 3");
+    edited("    harness.test_one_input(data)", "    pass").run().exits(2).says("never calls the entry");
+}
+
+#[test]
+fn an_edit_is_replaced_only_on_request_and_never_lost() {
+    let bench = edited("import sys\n", "import sys  # mine\n");
+    let is_kept = || fs::read_to_string(bench.stored(HARNESS)).unwrap().contains("# mine");
+    bench.call("override --finding-id 0 --seed-input x");
+    bench.call("run scan.sarif --source source --force").says("keeps its edited harness");
+    assert!(is_kept());
+    bench.call("harness --force").says("was replaced");
+    assert!(!is_kept());
+    assert!(bench.stored_json("harness_revisions/cwe_78_target_py_7.json").to_string().contains("# mine"));
+}
+
+#[test]
+fn text_from_a_finding_stays_text_in_the_harness() {
+    let bench = Bench::with_module(
+        "import os\ndef run(word):\n    if word != '\"\"\"\\n\\\\':\n        os.system('echo ' + word)\n",
+    );
+    let rule = "shell \"\"\"\nraise SystemExit # coding: rot13 \u{1b}[2J\\";
+    bench.write("scan.sarif", sarif(vec![result(rule, "target.py", 4)]).to_string());
+    assert_eq!(bench.run().column("outcome"), ["confirmed"]);
+    assert!(!bench.call("report").out.contains('\u{1b}'));
+}

@@ -1,0 +1,84 @@
+//! Findings files as scanners write them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Bench, copy_folder, fixture};
+
+#[test]
+fn every_sample_gives_its_expected_result() {
+    let expected: Value = serde_json::from_slice(&fs::read(fixture("inputs/expected.json")).unwrap()).unwrap();
+    assert_eq!(expected.as_object().unwrap().len(), 20);
+    for (name, wanted) in expected.as_object().unwrap() {
+        let bench = Bench::with_shop();
+        let ran =
+            bench.call_with("run --source source --format json", &[fixture("inputs").join(name).to_str().unwrap()]);
+        if let Some(error) = wanted["error"].as_str() {
+            ran.exits(2).says(error);
+            assert!(!bench.path("output").exists(), "{name}");
+            continue;
+        }
+        let stated = |row: &Value| json!({ "file": row["file"], "line": row["line"], "rule_id": row["rule_id"], "cwe": row["cwe"] });
+        assert_eq!(Value::from_iter(ran.rows().iter().map(stated)), wanted["findings"], "{name}");
+        // Every flaw in the shop is real. An import, or a finding with no line, cannot be run.
+        for row in ran.rows() {
+            let can_run = row["line"].as_u64().is_some_and(|line| line > 4);
+            assert_eq!(row["outcome"], if can_run { "confirmed" } else { "blocked" }, "{name}: {row}");
+        }
+        assert_eq!(ran.code, i32::from(!ran.rows().is_empty()), "{name}");
+    }
+}
+
+#[test]
+fn a_vulnhunterx_root_gives_its_newest_summary() {
+    let bench = Bench::new();
+    copy_folder(&fixture("inputs/project"), &bench.path("vhx/repos/python/shop"));
+    let results = "vhx/output/python/shop/verification_results";
+    bench.write(
+        &format!("{results}/summary_shop_20260105_093000.json"),
+        fs::read(fixture("inputs/vhx/summary_shop_20260105_093000.json")).unwrap(),
+    );
+    bench.write(&format!("{results}/summary_shop_20251231_235959.json"), r#"{"verdicts": []}"#);
+    let lines = |flags: &str| {
+        bench.call(&format!("ingest --vhx-root vhx --repo shop --format json {flags}")).exits(0).column("line")
+    };
+
+    assert_eq!(lines(""), [16, 24]);
+    assert_eq!(lines("--verdict NMD"), [34]);
+    assert_eq!(lines("--verdict all"), [16, 24, 34]);
+    assert_eq!(lines("--summary summary_shop_20251231_235959.json").len(), 0);
+    bench.call("ingest --vhx-root vhx --repo shop").says("skipped 1 finding with the verdict Needs More Data");
+    bench.call("ingest --vhx-root vhx --repo other").exits(2).says("summary_other_<date>_<time>.json");
+}
+
+#[test]
+fn a_folder_gives_each_finding_once_and_names_what_it_skips() {
+    let bench = Bench::with_shop();
+    for name in ["summary_shop_20260105_093000.json", "one-verdict.json", "flat.json"] {
+        bench.write(&format!("results/{name}"), fs::read(fixture("inputs/vhx").join(name)).unwrap());
+    }
+    bench.write("results/settings.json", r#"{"theme": "dark"}"#);
+    let ran = bench.call("ingest results --source source --format json").says("settings.json").says("another file");
+    assert_eq!(ran.column("line"), [34, 16, 24]);
+}
+
+#[test]
+fn findings_are_enriched_from_the_syntax_tree() {
+    let bench = Bench::new();
+    let code = "from subprocess import run as launch\nfrom flask import Flask, request\napp = Flask(__name__)\n\n\
+        def say(word):\n    unused = 1\n    line = 'echo ' + word\n    return launch(line, shell=True)\n\n\
+        @app.post('/say')\ndef view():\n    word = request.form['word']\n    say(word)\n";
+    bench.write("source/app.py", code);
+    bench.write("scan.sarif", crate::support::sarif(vec![crate::support::result("x", "app.py", 8)]).to_string());
+    bench.ingest().exits(0);
+
+    let finding = bench.stored_json("verification_results/findings/x_app_py_8.json");
+    assert_eq!(finding["function"]["name"], "say");
+    assert_eq!(finding["sink"]["name"], "subprocess.run");
+    assert_eq!(finding["returns"], json!({ "kind": "value", "exprs": ["launch(line, shell=True)"] }));
+    assert_eq!(finding["callers"], json!(["app.py:view"]));
+    assert_eq!((&finding["entries"][0]["method"], &finding["entries"][0]["path"]), (&json!("POST"), &json!("/say")));
+    let lines: Vec<_> = finding["data_flow"].as_array().unwrap().iter().map(|step| step["line"].clone()).collect();
+    assert_eq!(lines, [12, 13, 7, 8]);
+}

@@ -1,0 +1,12 @@
+//! Tests of the real binary, as its users run it.
+#![allow(clippy::unwrap_used)]
+
+mod commands;
+mod environment;
+mod faults;
+mod harnesses;
+mod inputs;
+mod projects;
+mod sandbox;
+mod store;
+mod support;

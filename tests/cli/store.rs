@@ -1,0 +1,54 @@
+//! What a release stored opens in every later one. `tests/stores` has a sample of each format version.
+
+use crate::support::{Bench, copy_folder, fixture};
+
+fn version_1() -> Bench {
+    let bench = Bench::with_shop();
+    copy_folder(&fixture("stores/v1"), &bench.path("output"));
+    bench
+}
+
+#[test]
+fn a_version_1_store_opens_whole() {
+    let bench = version_1();
+    let rows = bench.report();
+    assert_eq!(
+        rows.iter().map(|row| row["outcome"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["confirmed", "confirmed", "pending"]
+    );
+    assert_eq!([&rows[0]["verdict"], &rows[0]["note"]], ["real", "seen in production"]);
+    assert_eq!(rows[0]["violations"][0]["input"], "x' OR orqmark='x");
+    assert_eq!(rows[2]["strategy"], "return_value");
+    bench.call("replay --finding-id 0").exits(1);
+}
+
+#[test]
+fn a_version_1_harness_runs_on_this_runtime() {
+    let bench = version_1();
+    // An edit keeps the stored text from being made afresh.
+    let harness = bench.stored("fuzz_targets/py_path_injection_shop_views_py_34.py");
+    bench.edit(&harness, "import sys\n", "import sys  # kept\n");
+    bench.call("override --finding-id 2 --clear");
+    bench.call("fuzz --finding-id 2").exits(1);
+    assert!(std::fs::read_to_string(harness).unwrap().contains("# kept"));
+}
+
+#[test]
+fn a_newer_store_is_refused_untouched() {
+    let bench = version_1();
+    bench.edit(bench.stored("verification_results/summary.json"), "\"schema_version\": 1", "\"schema_version\": 99");
+    let before = bench.contents("output");
+    for line in ["report", "run scan.sarif --source source", "override --finding-id 0 --clear"] {
+        bench.call(line).exits(2).says("upgrade oraculum");
+    }
+    assert_eq!(bench.contents("output"), before);
+}
+
+#[test]
+fn a_damaged_decision_is_an_error_and_a_damaged_stage_is_made_again() {
+    let bench = version_1();
+    std::fs::write(bench.stored("classifications/py_sql_injection_shop_views_py_16.json"), "{").unwrap();
+    bench.call("classify").exits(0).says("recorded_call");
+    std::fs::write(bench.stored("overrides/py_sql_injection_shop_views_py_16.json"), "{").unwrap();
+    bench.call("override --finding-id 0 --note new").exits(2).says("py_sql_injection_shop_views_py_16.json");
+}
