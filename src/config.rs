@@ -39,6 +39,12 @@ pub fn cache_folder() -> PathBuf {
     std::path::absolute(&folder).unwrap_or(folder)
 }
 
+/// Where the user's own settings and themes are.
+pub fn settings_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("ORACULUM_CONFIG_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| ProjectDirs::from("", "", "oraculum").map(|folders| folders.config_dir().to_owned()))
+}
+
 /// The name under which the analyst's decisions are recorded.
 pub fn user_name() -> String {
     ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "analyst".into())

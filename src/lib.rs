@@ -24,6 +24,8 @@ mod pipeline;
 
 mod report;
 
+mod tui;
+
 mod cli;
 
 pub use cli::main;

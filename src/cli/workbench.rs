@@ -2,12 +2,17 @@
 
 use std::io::IsTerminal;
 
-use clap::Args;
+use anyhow::Context;
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory};
 
 use super::Exit;
 use super::flags::RunFlags;
 use super::ingest::Inputs;
-use crate::store::Location;
+use crate::config;
+use crate::pipeline::{Event, Pipeline, PipelineError};
+use crate::store::{Location, StoreError};
+use crate::tui::{self, Ending, Opening, Settings};
 
 #[derive(Args, Default, PartialEq)]
 pub struct Flags {
@@ -31,6 +36,54 @@ pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub async fn run(_flags: Flags, _location: Location) -> anyhow::Result<Exit> {
-    anyhow::bail!("no workbench")
+pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
+    let mut settings = Settings::read(config::settings_folder().as_deref())?;
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        settings.remove_colour()?;
+    }
+    anyhow::ensure!(
+        has_terminal(),
+        "the workbench needs a terminal; without one, use `oraculum run FINDINGS --source DIR` or `oraculum report`"
+    );
+    let mut running = flags.running.settings();
+    if let Some(budget) = settings.budget.filter(|_| !is_given("budget")) {
+        running.limits.budget_seconds = budget;
+    }
+    if let Some(jobs) = settings.jobs.filter(|_| !is_given("jobs")) {
+        running.jobs = jobs;
+    }
+    let (pipeline, mut notices) = open(&flags.inputs, &location)?;
+    notices.extend((!running.sandbox).then(|| "--no-sandbox: the target runs with your files and rights".into()));
+    Ok(match tui::run(Opening { pipeline, settings, running, notices }).await.context("cannot use the terminal")? {
+        Ending::Quit => Exit::Done,
+        Ending::Signal => Exit::Interrupted,
+        Ending::Panic => Exit::Failed,
+    })
+}
+
+/// Whether the flag is on the command line, where it beats the settings.
+fn is_given(flag: &str) -> bool {
+    let matches = super::Cli::command().get_matches();
+    matches.subcommand().map_or(&matches, |(_, inner)| inner).value_source(flag) == Some(ValueSource::CommandLine)
+}
+
+/// Gives no pipeline if nothing is stored, and whatever ingest had to say.
+fn open(inputs: &Inputs, location: &Location) -> anyhow::Result<(Option<Pipeline>, Vec<String>)> {
+    if inputs.are_given() {
+        let (sender, notices) = std::sync::mpsc::channel();
+        let hear = |event| {
+            if let Event::Notice(text) = event {
+                let _ = sender.send(text);
+            }
+        };
+        return Ok((Some(inputs.ingest(location, &hear)?.pipeline), notices.try_iter().collect()));
+    }
+    let mut pipeline = match Pipeline::open(location) {
+        Err(PipelineError::Store(StoreError::Empty(_))) => return Ok((None, Vec::new())),
+        opened => opened?,
+    };
+    if let Some(source) = &inputs.source {
+        pipeline.move_source(source)?;
+    }
+    Ok((Some(pipeline), Vec::new()))
 }

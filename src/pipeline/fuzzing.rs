@@ -38,6 +38,19 @@ impl Pipeline {
         settings: &RunSettings,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
+        self.fuzz_steered(project, records, mode, settings, &fuzz::Steering::new(settings.jobs), emit).await
+    }
+
+    /// For a batch that runs beside others, or whose jobs may be withdrawn one by one.
+    pub async fn fuzz_steered(
+        &self,
+        project: Arc<Project>,
+        records: Vec<Record>,
+        mode: Mode,
+        settings: &RunSettings,
+        steering: &fuzz::Steering,
+        emit: Emit<'_>,
+    ) -> Result<(), PipelineError> {
         let source_digest = project.tree.digest();
         let mut jobs = Vec::new();
         let mut unrunnable = Vec::new();
@@ -63,7 +76,7 @@ impl Pipeline {
                 format!("the harness does not compile ({error}); mend it, or make it afresh with `harness --force`");
             fuzz::Listener::finished(&batch, &job, RunResult::blocked(reason).into());
         }
-        fuzz::run(project, jobs, settings, &batch).await?;
+        fuzz::run(project, jobs, settings, steering, &batch).await?;
         batch.failure.into_inner().ok().flatten().map_or(Ok(()), |failure| Err(failure.into()))
     }
 

@@ -1,5 +1,6 @@
 //! Runs the stages in order, redoing only what is stale. It emits events and never prints.
 
+mod decisions;
 mod fuzzing;
 mod stages;
 
@@ -8,12 +9,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use decisions::Changes;
 pub use fuzzing::Mode;
 pub use stages::{Force, advanced};
 
-use crate::config::user_name;
 use crate::ingest::{self, IngestError, Scan, Selection};
-use crate::model::{Change, JobEvent, Overrides, Record, Row};
+use crate::model::{JobEvent, Record, Row};
 use crate::runner::python::SetupError;
 use crate::source::{Project, Tree, TreeError};
 use crate::store::{Location, Store, StoreError, Summary};
@@ -146,27 +147,5 @@ impl Pipeline {
 
     pub fn records(&self, target_ids: &[String]) -> Result<Vec<Record>, PipelineError> {
         Ok(self.store.records(target_ids, |file| Tree::digest_of_file(&self.source, file))?)
-    }
-
-    /// Changes the analyst's decisions on these findings. Gives what each was before and after, if it changed.
-    pub fn decide(
-        &self,
-        target_ids: &[String],
-        edit: impl Fn(&str, &mut Overrides),
-    ) -> Result<Vec<(String, Change)>, PipelineError> {
-        let held = self.store.lock()?;
-        let mut changes = Vec::new();
-        for target_id in target_ids {
-            let mut decisions = self.store.decisions(target_id)?;
-            let before = decisions.current.clone();
-            edit(target_id, &mut decisions.current);
-            if decisions.current != before {
-                let change = Change { time: now(), user: user_name(), before, after: decisions.current.clone() };
-                decisions.history.push(change.clone());
-                self.store.save_decisions(target_id, &decisions, &held)?;
-                changes.push((target_id.clone(), change));
-            }
-        }
-        Ok(changes)
     }
 }

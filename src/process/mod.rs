@@ -1,11 +1,13 @@
 //! Starts child programs, and confines those that run untrusted code. No other module starts one.
 
+mod editor;
 mod group;
 mod sandbox;
 #[cfg(target_os = "linux")]
 mod syscalls;
 mod usage;
 
+pub use editor::edit;
 pub use group::{Group, Program, find_on_path};
 pub use sandbox::{Access, SandboxError, confined_thread, sandbox_support};
 pub use usage::{MEMORY_BYTES, excess};

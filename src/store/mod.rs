@@ -20,6 +20,7 @@ use crate::model::{
 
 const SUMMARY: &str = "verification_results/summary.json";
 const STATUS: &str = "classifications/status.json";
+const JOURNAL: &str = "undo.json";
 const MOST_CORPUS_INPUTS: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +37,16 @@ struct Status {
     strategies: BTreeMap<String, Option<Strategy>>,
 }
 
+/// The changes made by one decision: each a target id, and a position in that finding's history.
+pub type Step = Vec<(String, usize)>;
+
+/// What can be undone and redone, the next of each last.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Journal {
+    pub done: Vec<Step>,
+    pub undone: Vec<Step>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
@@ -43,6 +54,11 @@ pub struct Store {
 
 /// Held while reading and then writing a file that another command may also change.
 pub struct Lock(#[expect(dead_code, reason = "closing it releases the lock")] File);
+
+/// Target ids become file names, and a store may have come from anywhere.
+fn is_target_id(text: &str) -> bool {
+    text.chars().all(|one| one.is_ascii_alphanumeric() || one == '_')
+}
 
 impl Store {
     fn path(&self, folder: &str, target_id: &str, ending: &str) -> PathBuf {
@@ -72,9 +88,7 @@ impl Store {
     pub fn summary(&self) -> Result<Summary, StoreError> {
         let path = self.folder.join(SUMMARY);
         let summary: Summary = read(&path)?.unwrap_or_default();
-        // These become file names, and a store may have come from anywhere.
-        let is_plain = |row: &Row| row.target_id.chars().all(|one| one.is_ascii_alphanumeric() || one == '_');
-        match summary.findings.iter().find(|row| !is_plain(row)) {
+        match summary.findings.iter().find(|row| !is_target_id(&row.target_id)) {
             Some(row) => Err(StoreError::Damaged { path, cause: format!("`{}` is not a target id", row.target_id) }),
             None => Ok(summary),
         }
@@ -98,6 +112,17 @@ impl Store {
 
     pub fn save_decisions(&self, target_id: &str, decisions: &Decisions, _held: &Lock) -> Result<(), StoreError> {
         write(&self.path("overrides", target_id, ".json"), decisions, Durability::Precious)
+    }
+
+    /// A damaged journal is begun afresh: every decision is still in its finding's history.
+    pub fn journal(&self) -> Result<Journal, StoreError> {
+        let journal: Option<Journal> = files::read_derived(&self.folder.join(JOURNAL))?;
+        let is_sound = |one: &Journal| one.done.iter().chain(&one.undone).flatten().all(|(id, _)| is_target_id(id));
+        Ok(journal.filter(is_sound).unwrap_or_default())
+    }
+
+    pub fn save_journal(&self, journal: &Journal, _held: &Lock) -> Result<(), StoreError> {
+        write(&self.folder.join(JOURNAL), journal, Durability::Derived)
     }
 
     pub fn save_classification(&self, target_id: &str, classification: &Classification) -> Result<(), StoreError> {

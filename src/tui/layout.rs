@@ -1,0 +1,109 @@
+//! Where everything is. Drawing, scrolling and the mouse all ask here, so they agree.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+
+use super::state::{Menu, Pane, Screen, State, revisions_of};
+
+/// From here on, the review has three columns.
+const WIDE: u16 = 130;
+/// From here on, a review with two columns has room for the code under the rest.
+const TALL: u16 = 36;
+
+pub struct Bands {
+    pub header: Rect,
+    pub body: Rect,
+    pub status: Rect,
+    pub keys: Rect,
+}
+
+pub fn bands(state: &State) -> Bands {
+    let [header, body, status, keys] =
+        Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(state.size.into());
+    Bands { header, body, status, keys }
+}
+
+pub fn inside(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 1))
+}
+
+/// The panes on screen, with their borders.
+pub fn panes(state: &State) -> Vec<(Pane, Rect)> {
+    let body = bands(state).body;
+    let stacked = |area, constraints| Layout::vertical(constraints).areas::<2>(area);
+    let paired = |area: Rect, [first, second]: [Pane; 2]| {
+        let [one, other] = if area.width >= WIDE {
+            Layout::horizontal([Fill(3), Fill(2)]).areas(area)
+        } else {
+            stacked(area, [Fill(1), Fill(1)])
+        };
+        vec![(first, one), (second, other)]
+    };
+    match state.screen {
+        _ if state.is_zoomed => vec![(state.focus, body)],
+        Screen::Review => review(state, body),
+        Screen::Fuzz => {
+            let [runs, rest] = stacked(body, [Length((body.height / 5).clamp(5, 12)), Fill(1)]);
+            let [stream, violation] = if body.width >= WIDE {
+                Layout::horizontal([Fill(1), Fill(1)]).areas(rest)
+            } else {
+                stacked(rest, [Fill(2), Fill(3)])
+            };
+            vec![(Pane::Runs, runs), (Pane::Stream, stream), (Pane::Violation, violation)]
+        }
+        Screen::Diff => {
+            let count = state.record().map_or(0, |record| revisions_of(record).len());
+            let height = count.min(usize::from(body.height / 5)).max(1) as u16;
+            let [revisions, diff] = stacked(body, [Length(height + 2), Fill(1)]);
+            vec![(Pane::Revisions, revisions), (Pane::Diff, diff)]
+        }
+        Screen::Jobs => paired(body, [Pane::Jobs, Pane::Log]),
+        Screen::History => paired(body, [Pane::History, Pane::Change]),
+    }
+}
+
+fn review(state: &State, body: Rect) -> Vec<(Pane, Rect)> {
+    let list_width = Length((body.width / 4 + 6).clamp(34, 60));
+    if body.width >= WIDE {
+        let [list, rest] = Layout::horizontal([list_width, Fill(1)]).areas(body);
+        let [top, result] = Layout::vertical([Fill(1), Length((body.height / 4).clamp(5, 14))]).areas(rest);
+        let [middle, code] = Layout::horizontal([Fill(1), Fill(1)]).areas(top);
+        let [flow, assessment] = Layout::vertical([Fill(1), Fill(1)]).areas(middle);
+        return Screen::Review.panes().iter().copied().zip([list, flow, assessment, code, result]).collect();
+    }
+    let [top, result] = Layout::vertical([Fill(1), Length((body.height / 4).clamp(5, 9))]).areas(body);
+    let [list, rest] = Layout::horizontal([list_width, Fill(1)]).areas(top);
+    let beside: &[Pane] = match state.focus {
+        _ if body.height >= TALL => &[Pane::Flow, Pane::Assessment, Pane::Code],
+        Pane::Code => &[Pane::Code],
+        _ => &[Pane::Flow, Pane::Assessment],
+    };
+    let areas = Layout::vertical(beside.iter().map(|_| Fill(1))).split(rest);
+    let beside = beside.iter().copied().zip(areas.iter().copied());
+    [(Pane::Findings, list), (Pane::Result, result)].into_iter().chain(beside).collect()
+}
+
+/// Inside its border. `None` if it is not on screen.
+pub fn area_of(state: &State, pane: Pane) -> Option<Rect> {
+    panes(state).into_iter().find(|(one, _)| *one == pane).map(|(_, area)| inside(area))
+}
+
+pub fn dialog(state: &State, width: u16, height: u16) -> Rect {
+    bands(state).body.centered(Length(width), Length(height))
+}
+
+/// The whole menu, and the rows of its choices.
+pub fn menu(state: &State, menu: &Menu) -> (Rect, Rect) {
+    let legend = if menu.is_help() { 3 } else { 0 };
+    let area = dialog(state, 78, menu.entries.len().min(30) as u16 + 3 + legend);
+    let [_, choices, _] = Layout::vertical([Length(1), Fill(1), Length(legend)]).areas(inside(area));
+    (area, choices)
+}
+
+/// The whole form, its fields, and the preview.
+pub fn form(state: &State, rows: usize) -> [Rect; 3] {
+    let area = dialog(state, 150, 40);
+    let height = rows.min(usize::from(area.height / 2)) as u16;
+    let [fields, preview] = Layout::vertical([Length(height), Fill(1)]).spacing(1).areas(inside(area));
+    [area, fields, preview]
+}

@@ -1,0 +1,15 @@
+//! The workbench. `update` turns messages into state and effects, `view` draws the state, and `worker` does the I/O.
+
+mod action;
+mod layout;
+mod message;
+mod session;
+mod settings;
+mod state;
+mod terminal;
+mod update;
+mod view;
+mod worker;
+
+pub use session::{Ending, Opening, run};
+pub use settings::Settings;

@@ -1,0 +1,126 @@
+//! The filter: terms such as `outcome:confirmed,blocked`, and fuzzy words.
+
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+
+use super::{Item, Severity};
+use crate::model::{Outcome, Verdict, Weakness, named_enum};
+
+named_enum! {
+    Facet {
+        Outcome = "outcome",
+        Verdict = "verdict",
+        Severity = "severity",
+        Weakness = "weakness",
+        Rule = "rule",
+        Path = "path",
+    }
+}
+
+impl Facet {
+    pub fn value_of(self, item: &Item) -> Option<&str> {
+        Some(match self {
+            Self::Outcome => item.outcome()?.name(),
+            Self::Verdict => item.standing()?.verdict.map_or("none", Verdict::name),
+            Self::Severity => item.severity.name(),
+            Self::Weakness => item.standing()?.weakness.map_or("none", Weakness::name),
+            Self::Rule => &item.row.rule_id,
+            Self::Path => item.file(),
+        })
+    }
+
+    /// All that it can be, unless that is any text.
+    pub fn values(self) -> Option<Vec<&'static str>> {
+        Some(match self {
+            Self::Outcome => Outcome::ALL.iter().map(|one| one.name()).collect(),
+            Self::Verdict => ["none"].into_iter().chain(Verdict::ALL.iter().map(|one| one.name())).collect(),
+            Self::Severity => Severity::ALL.iter().map(|one| one.name()).collect(),
+            Self::Weakness => Weakness::ALL.iter().map(|one| one.name()).chain(["none"]).collect(),
+            Self::Rule | Self::Path => return None,
+        })
+    }
+
+    /// A name counts from its start, so that the list narrows as it is typed. A rule or path counts anywhere.
+    fn accepts(self, value: &str, wanted: &str) -> bool {
+        let mut parts = value.as_bytes().windows(wanted.len());
+        let is_wanted = |part: &[u8]| part.eq_ignore_ascii_case(wanted.as_bytes());
+        if matches!(self, Self::Rule | Self::Path) { parts.any(is_wanted) } else { parts.next().is_some_and(is_wanted) }
+    }
+}
+
+struct Term {
+    facet: Facet,
+    wanted: String,
+    is_negated: bool,
+}
+
+pub struct Query {
+    terms: Vec<Term>,
+    fuzzy: Fuzzy,
+    /// Why a term can match nothing.
+    pub problem: Option<String>,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Self {
+        let (mut terms, mut words, mut problem) = (Vec::new(), Vec::new(), None);
+        for word in text.split_whitespace() {
+            let term = word.trim_start_matches('!').split_once(':');
+            let Some((facet, values)) = term.and_then(|(name, values)| Some((name.parse::<Facet>().ok()?, values)))
+            else {
+                words.push(word);
+                continue;
+            };
+            for wanted in values.split(',').filter(|wanted| !wanted.is_empty()) {
+                if let Some(known) = facet.values().filter(|all| !all.iter().any(|one| facet.accepts(one, wanted))) {
+                    problem = Some(format!("{facet} can be {}", known.join(", ")));
+                }
+                terms.push(Term { facet, wanted: wanted.to_owned(), is_negated: word.starts_with('!') });
+            }
+        }
+        Self { terms, fuzzy: Fuzzy::new(&words.join(" ")), problem }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty() && self.fuzzy.pattern.atoms.is_empty()
+    }
+
+    /// Terms of one facet are alternatives. `None` if the item is filtered out.
+    pub fn score(&mut self, item: &Item) -> Option<u32> {
+        let holds =
+            |term: &Term| term.facet.value_of(item).is_some_and(|value| term.facet.accepts(value, &term.wanted));
+        let any_holds = |facet| self.terms.iter().any(|term| term.facet == facet && !term.is_negated && holds(term));
+        let passes = self.terms.iter().all(|term| if term.is_negated { !holds(term) } else { any_holds(term.facet) });
+        if passes { self.fuzzy.score(&item.words) } else { None }
+    }
+}
+
+/// The filter's text with this term put in, or taken out if it was there.
+pub fn toggled(filter: &str, term: &str) -> String {
+    let mut words: Vec<_> = filter.split_whitespace().collect();
+    match words.iter().position(|word| *word == term) {
+        Some(position) => drop(words.remove(position)),
+        None => words.push(term),
+    }
+    words.join(" ")
+}
+
+pub struct Fuzzy {
+    pattern: Pattern,
+    matcher: Matcher,
+    buffer: Vec<char>,
+}
+
+impl Fuzzy {
+    pub fn new(words: &str) -> Self {
+        let pattern = Pattern::parse(words, CaseMatching::Ignore, Normalization::Smart);
+        Self { pattern, matcher: Matcher::new(Config::DEFAULT), buffer: Vec::new() }
+    }
+
+    pub fn score(&mut self, text: &str) -> Option<u32> {
+        if self.pattern.atoms.is_empty() {
+            return Some(0);
+        }
+        self.pattern.score(Utf32Str::new(text, &mut self.buffer), &mut self.matcher)
+    }
+}

@@ -1,0 +1,183 @@
+//! What each action does.
+
+use tui_input::Input;
+
+use super::{decisions, menus, movement, show, show_tab, work};
+use crate::model::Verdict;
+use crate::tui::action::Action;
+use crate::tui::layout;
+use crate::tui::message::{Decision, Editable, Effect};
+use crate::tui::settings::Role;
+use crate::tui::state::{Dialog, ListRow, Pane, Question, Screen, State, Tab, Work};
+
+const SHIFT_COLUMNS: usize = 8;
+
+pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
+    let page = |state: &State| layout::area_of(state, state.focus).map_or(1, |area| area.height.max(2) as isize - 1);
+    match action {
+        Action::RunStale => return work::start_on_targets(state, Work::Stale),
+        Action::RunShown => return work::start(state, Work::Stale, state.list.shown.clone()),
+        Action::Classify => return work::start_on_targets(state, Work::Classify),
+        Action::Research => return work::start_on_targets(state, Work::Research),
+        Action::Harness => return work::start_on_targets(state, Work::Harness),
+        Action::Rebuild => return work::rebuild(state),
+        Action::Fuzz => return work::start_on_targets(state, Work::Fuzz),
+        Action::FuzzLong => return work::start_on_targets(state, Work::FuzzLong),
+        Action::Replay => return work::replay(state),
+        Action::Cancel => return work::cancel_selected(state),
+        Action::CancelAll => return work::cancel_all(state),
+        Action::Real => decisions::ask_note(state, Verdict::Real),
+        Action::False => decisions::ask_note(state, Verdict::False),
+        Action::Accepted => decisions::ask_note(state, Verdict::Accepted),
+        Action::ClearVerdict => return decisions::clear_verdict(state),
+        Action::Override => return decisions::open_form(state),
+        Action::ClearOverrides => return decisions::clear_overrides(state),
+        Action::Undo => return vec![Effect::Decide(Decision::Undo)],
+        Action::Redo => return vec![Effect::Decide(Decision::Redo)],
+        Action::Edit if state.screen == Screen::Review && state.focus != Pane::Code => return edit_source(state),
+        Action::Edit | Action::EditHarness => return edit_harness(state),
+        Action::Copy | Action::CopyRequest => return copy(state, action == Action::CopyRequest),
+        Action::Search => {
+            show(state, Screen::Review);
+            let before = state.list.filter.clone();
+            state.dialog = Some(Dialog::Search { input: Input::new(before.clone()), before });
+        }
+        Action::Filter => state.dialog = Some(menus::filter(state)),
+        Action::Sort => state.dialog = Some(menus::sort(state)),
+        Action::Group => state.dialog = Some(menus::group(state)),
+        Action::Theme => state.dialog = Some(menus::theme(state)),
+        Action::Help => state.dialog = Some(menus::help(state)),
+        Action::Mark | Action::MarkRange | Action::MarkAll => mark(state, action),
+        Action::NextUnreviewed => decisions::go_to_unreviewed(state, &[]),
+        Action::NextFinding => movement::move_in(state, Pane::Findings, 1),
+        Action::PreviousFinding => movement::move_in(state, Pane::Findings, -1),
+        Action::PreviousStep => movement::step(state, -1),
+        Action::NextStep => movement::step(state, 1),
+        Action::EarlierRevision => movement::compare(state, 0, -1),
+        Action::LaterRevision => movement::compare(state, 0, 1),
+        Action::NextTab => next_tab(state),
+        Action::ShowReview => show(state, Screen::Review),
+        Action::ShowFuzz => show(state, Screen::Fuzz),
+        Action::ShowDiff => show(state, Screen::Diff),
+        Action::ShowJobs => show(state, Screen::Jobs),
+        Action::ShowHistory => show(state, Screen::History),
+        Action::Up => movement::move_in(state, state.focus, -1),
+        Action::Down => movement::move_in(state, state.focus, 1),
+        Action::PageUp => movement::move_in(state, state.focus, -page(state)),
+        Action::PageDown => movement::move_in(state, state.focus, page(state)),
+        Action::Top => movement::move_in(state, state.focus, isize::MIN),
+        Action::Bottom => movement::move_in(state, state.focus, isize::MAX),
+        Action::NextPane => movement::focus(state, 1),
+        Action::PreviousPane => movement::focus(state, -1),
+        Action::ScrollLeft => state.shift = state.shift.saturating_sub(SHIFT_COLUMNS),
+        Action::ScrollRight if state.settings.wrap => state.settings.wrap = false,
+        Action::ScrollRight => state.shift += SHIFT_COLUMNS,
+        Action::Wrap => (state.settings.wrap, state.shift) = (!state.settings.wrap, 0),
+        Action::Zoom => state.is_zoomed = !state.is_zoomed,
+        Action::Open => open(state),
+        Action::Back => back(state),
+        Action::Reload => {
+            state.listings.doubt_files();
+            return vec![Effect::Redraw, Effect::LoadAll];
+        }
+        Action::Suspend => return vec![Effect::Suspend],
+        Action::Quit if state.jobs.is_busy() => state.dialog = Some(Dialog::Confirm(Question::Quit)),
+        Action::Quit => return vec![Effect::Quit],
+    }
+    Vec::new()
+}
+
+fn mark(state: &mut State, action: Action) {
+    let list = &mut state.list;
+    match action {
+        _ if state.screen != Screen::Review => {}
+        Action::MarkAll => list.toggle_marks(list.shown.clone()),
+        _ if list.anchor.is_some() => {
+            let ranged: Vec<_> = list.in_range().collect();
+            list.marks.extend(ranged);
+            list.anchor = None;
+        }
+        Action::MarkRange => list.anchor = Some(list.cursor.at),
+        _ => {
+            list.toggle_marks(list.under_cursor());
+            list.cursor.step(1, list.rows.len());
+        }
+    }
+}
+
+fn next_tab(state: &mut State) {
+    match state.screen {
+        Screen::Diff => state.comparison.is_of_specs = !state.comparison.is_of_specs,
+        Screen::Review if layout::area_of(state, Pane::Code).is_none() => show_tab(state, state.tab),
+        Screen::Review => show_tab(state, Tab::ALL[(state.tab as usize + 1) % Tab::ALL.len()]),
+        _ => {}
+    }
+}
+
+pub fn open(state: &mut State) {
+    match (state.focus, state.subject()) {
+        (Pane::Findings, Some(item)) if matches!(state.list.rows[state.list.cursor.at], ListRow::Group(_)) => {
+            state.list.toggle_fold(item);
+        }
+        (Pane::Findings, _) => movement::focus(state, 1),
+        (Pane::Stream | Pane::Jobs | Pane::History, Some(item)) => {
+            state.list.go_to(item);
+            show(state, Screen::Review);
+        }
+        (Pane::Jobs, None) => state.focus = Pane::Log,
+        _ => state.is_zoomed = !state.is_zoomed,
+    }
+}
+
+/// Leaves one thing at a time, the innermost first.
+fn back(state: &mut State) {
+    let first = state.screen.panes()[0];
+    if state.is_zoomed {
+        state.is_zoomed = false;
+    } else if state.focus != first {
+        state.focus = first;
+    } else if state.screen != Screen::Review {
+        show(state, Screen::Review);
+    } else if state.list.anchor.is_some() {
+        state.list.anchor = None;
+    } else if !state.list.marks.is_empty() {
+        state.list.clear_marks();
+    } else if !state.list.filter.is_empty() {
+        let current = state.list.current();
+        state.list.set_filter(String::new());
+        current.into_iter().for_each(|item| state.list.go_to(item));
+    }
+}
+
+fn edit_source(state: &mut State) -> Vec<Effect> {
+    let (steps, at) = state.flow();
+    let Some((item, step)) = state.list.current().zip(steps.get(at)) else {
+        state.say(Role::Warning, "No source file is known here");
+        return Vec::new();
+    };
+    vec![Effect::Edit(Editable::Source { item, file: step.file.clone(), line: step.line })]
+}
+
+fn edit_harness(state: &mut State) -> Vec<Effect> {
+    let has_harness = |item: &usize| state.list.items[*item].record().is_some_and(|record| record.harness.is_some());
+    let Some(item) = state.subject().filter(has_harness) else {
+        state.say(Role::Warning, format!("There is no harness to edit; {} builds one", state.key(Action::Harness)));
+        return Vec::new();
+    };
+    vec![Effect::Edit(Editable::Harness(item))]
+}
+
+fn copy(state: &mut State, is_whole_request: bool) -> Vec<Effect> {
+    let sighting = match state.screen {
+        Screen::Fuzz => state.stream.selected(),
+        _ => state.subject().and_then(|item| state.stream.of(item).next()),
+    };
+    let Some(proof) = sighting.map(|sighting| &sighting.violation.proof) else {
+        state.say(Role::Warning, "There is no violation here to copy");
+        return Vec::new();
+    };
+    let (what, text) =
+        if is_whole_request { ("request", proof.request.clone()) } else { ("input", proof.probe.clone()) };
+    state.say(Role::Success, format!("Sent the {what} to the terminal's clipboard"));
+    vec![Effect::Copy(text)]
+}

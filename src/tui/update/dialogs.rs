@@ -1,0 +1,136 @@
+//! Keys while a dialog is open. Letters are typed there, so these keys are fixed.
+
+use crossterm::event::KeyCode;
+use tui_input::{Input, InputRequest};
+
+use super::{decisions, menus, work};
+use crate::tui::action::Action;
+use crate::tui::message::Effect;
+use crate::tui::settings::Key;
+use crate::tui::state::{Dialog, Form, Question, State, Work};
+
+const PAGE_ROWS: isize = 10;
+
+/// The dialog has been taken out of the state, and is put back unless the key closes it.
+pub fn press(state: &mut State, mut dialog: Dialog, key: Key) -> Vec<Effect> {
+    let ctrl = |letter| key.ctrl && key.code == KeyCode::Char(letter);
+    let (is_enter, is_escape) = (key.code == KeyCode::Enter, key.code == KeyCode::Esc || ctrl('c'));
+    let rows = match key.code {
+        KeyCode::Up | KeyCode::BackTab => -1,
+        KeyCode::Down | KeyCode::Tab => 1,
+        KeyCode::PageUp => -PAGE_ROWS,
+        KeyCode::PageDown => PAGE_ROWS,
+        _ => isize::from(ctrl('n')) - isize::from(ctrl('p')),
+    };
+    let mut effects = Vec::new();
+    match &mut dialog {
+        Dialog::Confirm(question) => {
+            let is_quit_again = state.settings.keymap.action(key) == Some(Action::Quit);
+            let is_yes = is_enter || matches!(key.code, KeyCode::Char('y' | 'Y'));
+            match question {
+                Question::Quit if is_yes || is_quit_again => return vec![Effect::Quit],
+                Question::ReplaceEdits(items, _) if is_yes => return work::start(state, Work::Rebuild, items.clone()),
+                _ if is_escape || matches!(key.code, KeyCode::Char('n' | 'N')) => return effects,
+                _ => {}
+            }
+        }
+        Dialog::Search { before, .. } if is_escape => {
+            state.list.set_filter(std::mem::take(before));
+            return effects;
+        }
+        _ if is_escape => return effects,
+        Dialog::Search { .. } if is_enter => return effects,
+        Dialog::Search { .. } if rows != 0 => state.list.cursor.step(rows, state.list.rows.len()),
+        Dialog::Menu(_) if is_enter => return menus::choose(state, dialog),
+        Dialog::Menu(menu) if rows != 0 => menu.cursor.step(rows, menu.shown.len()),
+        Dialog::Verdict { items, verdict, note, note_before } if is_enter => {
+            let note = Some(note.value().trim()).filter(|note| *note != note_before.trim());
+            return decisions::give_verdict(state, std::mem::take(items), *verdict, note);
+        }
+        Dialog::Override(form) if is_enter || ctrl('f') => {
+            if form.problem().is_none() {
+                return decisions::store_form(state, form, ctrl('f'));
+            }
+        }
+        Dialog::Override(form) if rows.abs() == PAGE_ROWS => form.scroll = form.scroll.saturating_add_signed(rows),
+        Dialog::Override(form) if rows != 0 => {
+            form.at = (form.at as isize + rows).rem_euclid(form.rows.len() as isize) as usize;
+        }
+        Dialog::Override(form) if form.field().choices().is_some() => effects = choose_in_form(form, key),
+        _ => effects = type_into(state, &mut dialog, request_of(key)),
+    }
+    state.dialog = Some(dialog);
+    effects
+}
+
+/// Outside a dialog, a paste does nothing: its letters are not commands.
+pub fn paste(state: &mut State, text: &str) -> Vec<Effect> {
+    let Some(mut dialog) = state.dialog.take() else { return Vec::new() };
+    let typed = text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n").replace('\r', "\n");
+    let effects = type_into(state, &mut dialog, typed.chars().map(InputRequest::InsertChar));
+    state.dialog = Some(dialog);
+    effects
+}
+
+fn type_into(state: &mut State, dialog: &mut Dialog, requests: impl IntoIterator<Item = InputRequest>) -> Vec<Effect> {
+    let change = |input: &mut Input| {
+        let changes = requests.into_iter().filter_map(|request| input.handle(request));
+        changes.filter(|changed| changed.value).count() > 0
+    };
+    match dialog {
+        Dialog::Search { input, .. } => {
+            if change(input) {
+                state.list.set_filter(input.value().to_owned());
+            }
+        }
+        Dialog::Menu(menu) => {
+            if change(&mut menu.input) {
+                menu.narrow();
+            }
+        }
+        Dialog::Verdict { note, .. } => _ = change(note),
+        Dialog::Override(form) if form.field().choices().is_none() => {
+            form.change(|input| _ = change(input));
+            return preview(form);
+        }
+        Dialog::Override(_) | Dialog::Confirm(_) => {}
+    }
+    Vec::new()
+}
+
+fn choose_in_form(form: &mut Form, key: Key) -> Vec<Effect> {
+    let choices = form.field().choices().unwrap_or_default();
+    match key.code {
+        KeyCode::Left | KeyCode::Char('h') => form.cycle(&choices, -1),
+        KeyCode::Right | KeyCode::Char('l' | ' ') => form.cycle(&choices, 1),
+        KeyCode::Backspace | KeyCode::Delete => form.change(Input::reset),
+        KeyCode::Char('j') => form.at += 1,
+        KeyCode::Char('k') => form.at = form.at.saturating_sub(1),
+        _ => {}
+    }
+    preview(form)
+}
+
+fn preview(form: &Form) -> Vec<Effect> {
+    vec![Effect::Preview { item: form.items[0], edits: form.edits(), is_first: form.preview.is_none() }]
+}
+
+/// The keys of a shell's line editor.
+fn request_of(key: Key) -> Option<InputRequest> {
+    use InputRequest::*;
+    Some(match (key.code, key.ctrl, key.alt) {
+        (KeyCode::Char(character), false, false) => InsertChar(character),
+        (KeyCode::Backspace, _, true) | (KeyCode::Char('w'), true, _) => DeletePrevWord,
+        (KeyCode::Backspace, ..) | (KeyCode::Char('h'), true, _) => DeletePrevChar,
+        (KeyCode::Delete, ..) | (KeyCode::Char('d'), true, _) => DeleteNextChar,
+        (KeyCode::Left, true, _) | (KeyCode::Char('b'), _, true) => GoToPrevWord,
+        (KeyCode::Right, true, _) | (KeyCode::Char('f'), _, true) => GoToNextWord,
+        (KeyCode::Left, ..) => GoToPrevChar,
+        (KeyCode::Right, ..) => GoToNextChar,
+        (KeyCode::Home, ..) | (KeyCode::Char('a'), true, _) => GoToStart,
+        (KeyCode::End, ..) | (KeyCode::Char('e'), true, _) => GoToEnd,
+        (KeyCode::Char('u'), true, _) => DeleteFromStart,
+        (KeyCode::Char('k'), true, _) => DeleteTillEnd,
+        _ => return None,
+    })
+}

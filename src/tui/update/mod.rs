@@ -1,0 +1,171 @@
+//! Changes the state for each message, and says what must be done outside. Nothing here does I/O.
+
+mod actions;
+mod decisions;
+mod dialogs;
+mod menus;
+mod mouse;
+mod movement;
+mod work;
+
+use super::action::Action;
+use super::layout;
+use super::message::{Effect, Message};
+use super::settings::Role;
+use super::state::{Comparison, Dialog, Loaded, Pane, Phase, Screen, State, Tab, Text, Work, flow_of, spec_text};
+use super::view;
+use crate::model::text::counted;
+
+/// Before the first message.
+pub fn begin(state: &mut State, notices: Vec<String>) -> Vec<Effect> {
+    if !state.list.items.is_empty() {
+        let [run, help] = [Action::RunShown, Action::Help].map(|action| state.key(action));
+        state.say(Role::Muted, format!("{run} tests every finding shown; {help} lists what each key does"));
+    }
+    if !notices.is_empty() {
+        state.say(Role::Warning, notices.join(". "));
+        let batch = state.jobs.begin(Work::Ingest, counted(state.list.items.len(), "finding"), &[], state.now);
+        notices.into_iter().for_each(|notice| batch.job.note(state.now, notice));
+        batch.job.end(Phase::Done, state.now);
+    }
+    let first_screen = state.list.shown.iter().copied().take(state.size.height.into()).collect();
+    vec![Effect::Load(first_screen), Effect::LoadAll]
+}
+
+pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
+    let (finding, subject) = (state.list.current(), state.subject());
+    let mut effects = Vec::new();
+    match message {
+        Message::Tick(now) => {
+            state.now = now;
+            return effects;
+        }
+        Message::Key(key) => {
+            state.status = None;
+            effects = match (state.dialog.take(), state.settings.keymap.action(key)) {
+                (Some(dialog), _) => dialogs::press(state, dialog, key),
+                (None, Some(action)) => actions::apply(state, action),
+                (None, None) => Vec::new(),
+            };
+        }
+        Message::Mouse(event) => effects = mouse::handle(state, event),
+        Message::Paste(text) => effects = dialogs::paste(state, &text),
+        Message::Resize(size) => state.size = size,
+        Message::FocusGained => {
+            state.listings.doubt_files();
+            effects.extend(finding.map(|item| Effect::Load(vec![item])));
+        }
+        Message::Loaded(loaded) => load(state, loaded),
+        Message::Listed(text, listing) => state.listings.add(text, listing),
+        Message::Previewed { item, edits, preview } => {
+            if let Some(Dialog::Override(form)) = &mut state.dialog
+                && form.items.first() == Some(&item)
+                && form.edits() == edits
+            {
+                form.preview = Some(preview);
+            }
+        }
+        Message::Decided(decision, changes) => effects = decisions::stored(state, &decision, changes),
+        Message::Batch(id, report) => work::hear(state, id, report),
+        Message::Edited(what, ended) => effects = work::edited(state, what, ended),
+    }
+    if state.list.current() != finding {
+        (state.step, state.shift) = (None, 0);
+        state.comparison = Comparison { is_of_specs: state.comparison.is_of_specs, ..Comparison::default() };
+        state.scrolls.clear();
+        // It may not have been read yet, and another command may have changed it since it was.
+        effects.extend(state.list.current().map(|item| Effect::Load(vec![item])));
+    } else if state.subject() != subject {
+        state.scrolls.clear();
+    }
+    reveal_cursors(state);
+    let unlisted = state.listings.want(wanted_texts(state));
+    effects.extend((!unlisted.is_empty()).then_some(Effect::List(unlisted)));
+    effects
+}
+
+fn load(state: &mut State, loaded: Vec<(usize, Result<Loaded, String>)>) {
+    for (item, loaded) in &loaded {
+        let Ok(loaded) = loaded else { continue };
+        // What a run has just found may be newer than this record.
+        if !state.jobs.is_running(*item) {
+            let stored =
+                loaded.record.run.as_ref().filter(|_| loaded.standing.outcome == crate::model::Outcome::Confirmed);
+            let violations = stored.map_or(&[][..], |run| &run.result.violations);
+            state.stream.keep_only(*item, violations);
+            violations.iter().for_each(|violation| state.stream.add(*item, violation, None));
+        }
+    }
+    state.list.load(loaded);
+    if state.screen == Screen::History {
+        state.history.gather(&state.list.items);
+    }
+}
+
+fn reveal_cursors(state: &mut State) {
+    for (pane, area) in layout::panes(state) {
+        if let Some((cursor, length)) = movement::cursor_of(state, pane) {
+            cursor.reveal(length, layout::inside(area).height.into());
+        }
+    }
+    let mut dialog = state.dialog.take();
+    match &mut dialog {
+        Some(Dialog::Menu(menu)) => menu.cursor.reveal(menu.shown.len(), layout::menu(state, menu).1.height.into()),
+        Some(Dialog::Override(form)) if form.scroll > 0 => {
+            form.scroll = form.scroll.min(view::preview_overflow(state, form))
+        }
+        _ => {}
+    }
+    state.dialog = dialog;
+}
+
+/// What is on screen, and what the next finding will need.
+fn wanted_texts(state: &State) -> Vec<Text> {
+    let list = &state.list;
+    let next = list.rows.get(list.cursor.at + 1).and_then(|row| list.items[list.members(row)[0]].record());
+    let mut wanted = Vec::new();
+    for (record, step) in [(state.record(), state.step), (next, None)] {
+        let Some(record) = record else { continue };
+        let steps = flow_of(record);
+        let file = step.and_then(|step| steps.get(step)).or(steps.last()).map(|step| Text::File(step.file.clone()));
+        let code = match state.tab {
+            Tab::Harness => record.harness.as_ref().map(|harness| Text::Python(harness.text.clone())),
+            Tab::Spec => spec_text(record).map(Text::Json),
+            Tab::Diff => None,
+        };
+        // Code first, since a long file would keep it waiting.
+        for text in code.into_iter().chain(file) {
+            wanted.extend((!wanted.contains(&text)).then_some(text));
+        }
+    }
+    wanted
+}
+
+fn show(state: &mut State, screen: Screen) {
+    (state.screen, state.focus, state.is_zoomed) = (screen, screen.panes()[0], false);
+    match screen {
+        Screen::History => state.history.gather(&state.list.items),
+        Screen::Jobs => {
+            let batches = state.jobs.rows().enumerate().filter(|(_, (_, run))| run.is_none());
+            state.jobs.cursor.at = batches.last().map_or(0, |(position, _)| position);
+        }
+        _ => {}
+    }
+}
+
+/// Where there is no room for the code beside the rest, it takes the focus to be seen.
+fn show_tab(state: &mut State, tab: Tab) {
+    state.tab = tab;
+    state.scrolls.remove(&Pane::Code);
+    if layout::area_of(state, Pane::Code).is_none() {
+        state.focus = Pane::Code;
+    }
+}
+
+/// Such as `#3 shop/views.py:16`, or `12 findings`.
+fn subject_of(state: &State, items: &[usize]) -> String {
+    match items {
+        [item] => state.list.items[*item].name(),
+        _ => counted(items.len(), "finding"),
+    }
+}

@@ -1,0 +1,226 @@
+//! Starts and cancels batches, and follows what they report.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::{show_tab, subject_of};
+use crate::model::text::counted;
+use crate::model::{Harness, JobEvent, Outcome};
+use crate::tui::action::Action;
+use crate::tui::message::{Editable, Effect, Report};
+use crate::tui::settings::Role;
+use crate::tui::state::{Batch, BatchId, Dialog, Job, Phase, Question, Run, Screen, State, Tab, Work};
+
+pub fn start_on_targets(state: &mut State, work: Work) -> Vec<Effect> {
+    let items = state.targets();
+    // The stage's output is what the analyst wants to see next.
+    state.tab = match work {
+        Work::Research => Tab::Spec,
+        Work::Harness => Tab::Harness,
+        _ => state.tab,
+    };
+    start(state, work, items)
+}
+
+pub fn start(state: &mut State, work: Work, mut items: Vec<usize>) -> Vec<Effect> {
+    if items.is_empty() {
+        state.say(Role::Warning, "No finding is selected");
+        return Vec::new();
+    }
+    items.retain(|item| !(work.runs_target() && state.jobs.is_running(*item)));
+    if items.is_empty() {
+        state.say(Role::Warning, format!("Already running; {} cancels", state.key(Action::Cancel)));
+        return Vec::new();
+    }
+    let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now).id;
+    vec![Effect::Start { batch, work, items }]
+}
+
+pub fn start_quietly(state: &mut State, work: Work, items: Vec<usize>) -> Vec<Effect> {
+    if items.is_empty() {
+        return Vec::new();
+    }
+    let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now);
+    batch.is_quiet = true;
+    vec![Effect::Start { batch: batch.id, work, items }]
+}
+
+pub fn rebuild(state: &mut State) -> Vec<Effect> {
+    let items = state.targets();
+    let harnesses = items.iter().filter_map(|item| state.list.items[*item].record()?.harness.as_ref());
+    match harnesses.filter(|harness| Harness::is_edited(harness)).count() {
+        0 => return start(state, Work::Rebuild, items),
+        edited => state.dialog = Some(Dialog::Confirm(Question::ReplaceEdits(items, edited))),
+    }
+    Vec::new()
+}
+
+pub fn replay(state: &mut State) -> Vec<Effect> {
+    let mut items = state.targets();
+    items.retain(|item| {
+        let run = state.list.items[*item].record().and_then(|record| record.run.as_ref());
+        run.is_some_and(|run| !run.result.violations.is_empty() || !run.former_violations.is_empty())
+    });
+    if items.is_empty() {
+        state.say(Role::Warning, format!("No violation is saved here; {} looks for one", state.key(Action::Fuzz)));
+        return Vec::new();
+    }
+    start(state, Work::Replay, items)
+}
+
+pub fn cancel_selected(state: &mut State) -> Vec<Effect> {
+    let effects = match state.jobs.selected().filter(|_| state.screen == Screen::Jobs) {
+        Some((batch, None)) => cancel_batch(state, batch.id).into_iter().collect(),
+        Some((_, Some(run))) if !run.job.is_active() => Vec::new(),
+        _ => cancel_runs(state, &state.targets()),
+    };
+    tell_cancelled(state, effects)
+}
+
+pub fn cancel_all(state: &mut State) -> Vec<Effect> {
+    let active: Vec<_> = state.jobs.active().map(|batch| batch.id).collect();
+    let effects = active.into_iter().filter_map(|id| cancel_batch(state, id)).collect();
+    tell_cancelled(state, effects)
+}
+
+fn tell_cancelled(state: &mut State, effects: Vec<Effect>) -> Vec<Effect> {
+    match effects.len() {
+        0 if state.jobs.is_busy() => {
+            state.say(Role::Muted, format!("This is not running; {} cancels every job", state.key(Action::CancelAll)));
+        }
+        0 => state.say(Role::Muted, "Nothing is running"),
+        count => state.say(Role::Warning, format!("Cancelled {}; finished results are kept", counted(count, "job"))),
+    }
+    effects
+}
+
+fn cancel_batch(state: &mut State, id: BatchId) -> Option<Effect> {
+    let batch = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active())?;
+    end(batch, Phase::Cancelled, state.now);
+    Some(Effect::Cancel { batch: id, item: None })
+}
+
+pub fn cancel_runs(state: &mut State, items: &[usize]) -> Vec<Effect> {
+    let cancel = |item: &usize| {
+        let id = state.jobs.run_of(*item)?.0.id;
+        state.jobs.active_run(id, *item)?.1.job.end(Phase::Cancelled, state.now);
+        // A batch with nothing left to run need not go on setting up.
+        match state.jobs.batches[&id].runs.iter().rev().any(|run| run.job.is_active()) {
+            true => Some(Effect::Cancel { batch: id, item: Some(*item) }),
+            false => cancel_batch(state, id),
+        }
+    };
+    items.iter().filter_map(cancel).collect()
+}
+
+fn end(batch: &mut Batch, phase: Phase, now: Duration) {
+    batch.job.end(phase, now);
+    batch.runs.iter_mut().for_each(|run| run.job.end(phase, now));
+}
+
+pub fn hear(state: &mut State, id: BatchId, report: Report) {
+    let now = state.now;
+    let Some(batch) = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active()) else { return };
+    match report {
+        Report::Prepared { done, blocked } => (batch.prepared, batch.blocked) = (done, blocked),
+        Report::Notice(text) => {
+            batch.job.note(now, &text);
+            batch.is_quiet = true;
+            state.say(Role::Warning, text);
+        }
+        Report::SettingUp(step) => {
+            batch.job.note(now, &step);
+            batch.setting_up = Some(step);
+        }
+        Report::Queued(items) => {
+            let queued: HashSet<_> = items.into_iter().collect();
+            let skipped = batch.runs.iter_mut().filter(|run| !queued.contains(&run.item));
+            skipped.for_each(|run| run.job.end(Phase::Skipped, now));
+        }
+        Report::Event(item, event) => {
+            batch.setting_up = None;
+            let Some((whole, run)) = state.jobs.active_run(id, item) else { return };
+            if let JobEvent::Violation(violation) = &event {
+                state.stream.add(item, violation, Some(run.job.elapsed(now)));
+            }
+            follow(whole, run, event, now);
+        }
+        Report::Finished { item, outcome, reason, executions } => {
+            let Some((whole, run)) = state.jobs.active_run(id, item) else { return };
+            whole.count(now, executions.saturating_sub(run.job.executions));
+            whole.note(now, format!("{} {outcome}: {reason}", state.list.items[item].name()));
+            run.job.end(Phase::Done, now);
+            run.job.note(now, format!("{outcome}: {reason}"));
+            run.job.executions = executions.max(run.job.executions);
+            run.progress.reached |= matches!(outcome, Outcome::Confirmed | Outcome::NotReproduced);
+            run.outcome = Some(outcome);
+        }
+        Report::Ended(Ok(())) => {
+            end(batch, Phase::Done, now);
+            let said = format!("Finished {} for {}: {}", batch.work, batch.subject, batch.summary());
+            batch.job.note(now, batch.summary());
+            if !batch.is_quiet {
+                state.say(Role::Info, said);
+            }
+        }
+        Report::Ended(Err(why)) => {
+            for run in batch.runs.iter_mut().filter(|run| run.job.is_active()) {
+                run.job.note(run.job.started, &why);
+            }
+            end(batch, Phase::Failed, now);
+            batch.job.note(now, &why);
+            let said = format!("The {} job failed: {why}", batch.work);
+            state.say(Role::Danger, said);
+        }
+    }
+}
+
+fn follow(whole: &mut Job, run: &mut Run, event: JobEvent, now: Duration) {
+    match event {
+        JobEvent::Started { budget_seconds, .. } => {
+            (run.job.phase, run.job.started, run.budget) = (Phase::Running, now, budget_seconds);
+            run.job.note(now, format!("started, with a budget of {budget_seconds} s"));
+        }
+        JobEvent::Checked { reached } => {
+            let arrival = if reached { "reaches" } else { "does not reach" };
+            run.job.note(now, format!("the harness runs; harmless input {arrival} the sink"));
+        }
+        JobEvent::Progress(progress) => {
+            run.searching_since.get_or_insert(now);
+            if progress.step != run.progress.step {
+                run.job.note(now, format!("searching by {}", progress.step));
+            }
+            let more = progress.executions.saturating_sub(run.job.executions);
+            run.job.count(now, more);
+            whole.count(now, more);
+            run.progress = progress;
+        }
+        JobEvent::Violation(violation) => {
+            (run.violations, run.progress.reached) = (run.violations + 1, true);
+            run.job.note(now, format!("violation: {}, through {}", violation.proof.summary, violation.proof.slot));
+        }
+        JobEvent::Log { line } => run.job.note(now, format!("target: {line}")),
+    }
+}
+
+/// An editor that failed may still have written the file.
+pub fn edited(state: &mut State, what: Editable, ended: Result<(), String>) -> Vec<Effect> {
+    if let Err(why) = ended {
+        state.say(Role::Danger, why);
+    }
+    match what {
+        Editable::Harness(item) => {
+            if state.screen == Screen::Review {
+                show_tab(state, Tab::Harness);
+            }
+            start_quietly(state, Work::Harness, vec![item])
+        }
+        Editable::Source { item, .. } => {
+            state.listings.doubt_files();
+            // Classifying finds the finding again, if its line has moved. Other findings' runs may now be stale.
+            let mut effects = start_quietly(state, Work::Classify, vec![item]);
+            effects.push(Effect::LoadAll);
+            effects
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What the scanner, the rules and the analyst each say about a finding.
+
+use super::{Framing, Page, current_record, signs};
+use crate::model::{Classification, Confidence, Finding, Record, Stage, StageState};
+use crate::tui::action::Action;
+use crate::tui::settings::Role;
+
+pub fn describe(page: &mut Page) -> Framing {
+    let Some(record) = current_record(page) else { return Framing::titled(page, "Assessment") };
+    let chosen = &record.decisions.current;
+    if let Some(verdict) = chosen.verdict {
+        page.say(signs::verdict(verdict).0, format!("Your verdict: {verdict}"));
+    }
+    chosen.note.iter().for_each(|note| page.item("Note: ", Role::Text, note));
+    for warning in record.classification.iter().flat_map(|classification| &classification.warnings) {
+        page.item("! ", Role::Warning, warning);
+    }
+    scanner(page, &record.finding);
+    match &record.classification {
+        Some(classification) => strategy(page, classification),
+        None => page.offer(Action::Classify, "classifies it"),
+    }
+    oracle(page, record);
+    let mut title = record.strategy().map_or("Assessment".into(), |strategy| strategy.to_string());
+    title.extend(chosen.changes_testing().then_some(" (overridden)"));
+    title.extend((record.state(Stage::Classify) == StageState::Stale).then_some(" (stale)"));
+    Framing::titled(page, title).with_footer(page, format!("#{}", record.finding.id))
+}
+
+fn scanner(page: &mut Page, finding: &Finding) {
+    let reported = &finding.reported;
+    let facts = reported.cwes.iter().map(|cwe| format!("CWE-{cwe}"));
+    let facts: Vec<_> = facts.chain(reported.severity.clone()).chain(reported.tool.clone()).collect();
+    let rule = page.span(Role::Heading, &reported.rule_id);
+    page.hang(Vec::new(), vec![rule, page.span(Role::Muted, format!("  {}", facts.join(", ")))]);
+    page.say(Role::Text, &reported.message);
+    if let Some(review) = &reported.review {
+        let confidence = review.confidence.iter().map(|confidence| format!(", confidence {confidence}"));
+        page.heading(format!("Scanner's verdict: {}{}", review.verdict, confidence.collect::<String>()));
+        page.say(Role::Text, &review.reasoning);
+        for (position, answer) in review.answers.iter().enumerate() {
+            page.item(&format!("{}. ", position + 1), Role::Text, answer);
+        }
+        page.field("flow", review.data_flow.iter().flat_map(|flow| flow.lines()));
+    }
+    page.gap();
+}
+
+fn strategy(page: &mut Page, classification: &Classification) {
+    if classification.confidence == Confidence::Low && classification.blocked.is_none() {
+        classification
+            .doubts
+            .iter()
+            .for_each(|doubt| page.item("? ", Role::Warning, format!("Low confidence: {doubt}")));
+    }
+    classification.blocked.iter().for_each(|why| page.item("× ", Role::Info, why));
+    for (position, answer) in classification.answers.iter().enumerate() {
+        let number = vec![page.span(Role::Muted, format!("Q{} ", position + 1))];
+        let mut spans = vec![page.span(Role::Muted, &answer.question)];
+        spans.extend(match answer.answer {
+            Some(is_yes) => vec![
+                page.span(Role::Heading, if is_yes { " Yes: " } else { " No: " }),
+                page.span(Role::Text, &answer.evidence),
+            ],
+            None => vec![page.span(Role::Muted, " Not needed.")],
+        });
+        page.hang(number, spans);
+    }
+    let proposed = &classification.proposed;
+    if let Some(strategy) = proposed.strategy.filter(|strategy| Some(*strategy) != classification.strategy) {
+        page.say(Role::Info, format!("The {} proposed {strategy}.", proposed.by));
+    }
+    if let Some(mock) = &classification.mock_guidance {
+        page.heading("mock_guidance");
+        page.field("target", [&mock.target]);
+        page.field("capture", [&mock.capture]);
+        page.field("fake", [&mock.fake_behavior]);
+        page.field("notes", &mock.notes);
+    }
+}
+
+fn oracle(page: &mut Page, record: &Record) {
+    let Some(spec) = record.spec() else { return };
+    page.heading(format!("Oracle: {}", spec.oracle));
+    page.field("entry", spec.entries.iter().map(ToString::to_string));
+    page.field("inspects", [&spec.inspects]);
+    page.field("fires if", [&spec.violation]);
+    page.field("control", [&spec.control]);
+    page.field("caveats", &spec.caveats);
+    page.field("assumes", &spec.assumptions);
+    page.field("seeds", &spec.seeds);
+    page.field("budget", record.decisions.current.budget.map(|seconds| format!("{seconds} s")));
+}

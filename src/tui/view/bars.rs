@@ -1,0 +1,182 @@
+//! The rows around the panes: screens and totals above, the status and the keys below.
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+
+use super::text::{Spans, justified, width_of};
+use super::{Page, clear, draw_rows, signs};
+use crate::model::Outcome;
+use crate::tui::action::Action;
+use crate::tui::layout;
+use crate::tui::settings::Role;
+use crate::tui::state::{Dialog, Pane, Phase, Screen, State};
+
+const MOST_STATUS_ROWS: usize = 4;
+
+/// Text that runs an action when it is clicked.
+type Button = (Action, Spans);
+
+pub fn draw(state: &State, frame: &mut Frame) {
+    let (bands, page) = (layout::bands(state), Page::new(state, state.size.width));
+    let flat = |buttons: Vec<Button>| buttons.into_iter().flat_map(|(_, spans)| spans).collect::<Spans>();
+    let tabs = flat(screen_tabs(&page));
+    let room = page.width.saturating_sub(width_of(&tabs));
+    let totals = (0..3).map(|brevity| totals(&page, brevity)).find(|totals| width_of(totals) <= room);
+    draw_rows(frame, bands.header, &[justified(tabs, totals.unwrap_or_default(), page.width)]);
+    let keys = match &state.dialog {
+        Some(dialog) => dialog_keys(dialog).iter().flat_map(|(key, label)| hint(&page, key, label)).collect(),
+        None => flat(key_buttons(&page)),
+    };
+    draw_rows(frame, bands.keys, &[keys.into()]);
+    draw_status(&page, frame, bands.status);
+}
+
+pub fn action_at(state: &State, at: Position) -> Option<Action> {
+    let (bands, page) = (layout::bands(state), Page::new(state, state.size.width));
+    let buttons = match at {
+        _ if bands.header.contains(at) => screen_tabs(&page),
+        _ if bands.keys.contains(at) => key_buttons(&page),
+        _ => return None,
+    };
+    let mut end = 0;
+    buttons.into_iter().find_map(|(action, spans)| {
+        end += width_of(&spans);
+        (usize::from(at.x) < end).then_some(action)
+    })
+}
+
+fn screen_tabs(page: &Page) -> Vec<Button> {
+    let tab = |screen: &Screen| {
+        let key = page.state.key(screen.action());
+        let spans = if *screen == page.state.screen {
+            vec![page.span(Role::Focus, format!("[{key} {screen}]"))]
+        } else {
+            vec![page.span(Role::Muted, format!(" {key} ")), page.span(Role::Text, format!("{screen} "))]
+        };
+        (screen.action(), spans)
+    };
+    Screen::ALL.iter().filter(|_| !page.state.list.items.is_empty()).map(tab).collect()
+}
+
+/// From brevity 0, which has every word, to 2, which has only signs and numbers.
+fn totals(page: &Page, brevity: u8) -> Spans {
+    let list = &page.state.list;
+    let mut spans =
+        Spans::from_iter((brevity == 0).then(|| page.span(Role::Heading, format!("{}  ", page.state.repo))));
+    for (outcome, count) in Outcome::ALL.iter().zip(list.totals.outcomes).filter(|(_, count)| *count > 0) {
+        let (role, sign) = signs::outcome(*outcome);
+        let text = if brevity == 0 { format!("{sign} {count} {outcome}  ") } else { format!("{sign}{count} ") };
+        spans.push(page.span(role, text));
+    }
+    if brevity < 2 && !list.items.is_empty() {
+        spans.push(page.span(Role::Text, format!("{}/{} reviewed ", list.totals.reviewed, list.items.len())));
+    }
+    spans
+}
+
+/// A long message grows upwards, over the panes.
+fn draw_status(page: &Page, frame: &mut Frame, area: Rect) {
+    let state = page.state;
+    let activity = activity(page);
+    let mut message = Page::new(state, area.width.saturating_sub(width_of(&activity) as u16 + 1));
+    if let Some((role, text)) = state.status.as_ref().filter(|_| state.dialog.is_none()) {
+        message.item(if matches!(role, Role::Danger | Role::Warning) { " ! " } else { " " }, *role, text);
+    }
+    message.rows.truncate(MOST_STATUS_ROWS);
+    let last = message.rows.pop().unwrap_or_default();
+    message.rows.push(justified(last.spans, activity, page.width));
+    let height = message.rows.len() as u16;
+    let area = Rect { y: area.bottom() - height, height, ..area };
+    clear(state, frame, area);
+    draw_rows(frame, area, &message.rows);
+}
+
+fn activity(page: &Page) -> Spans {
+    let state = page.state;
+    let (loaded, all) = (state.list.totals.loaded, state.list.items.len());
+    let Some(first) = state.jobs.active().next() else {
+        return Spans::from_iter((loaded < all).then(|| page.span(Role::Muted, format!("reading {loaded}/{all} "))));
+    };
+    let (done, all) =
+        state.jobs.active().map(|batch| batch.progress()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+    let (role, sign) = signs::phase(state, Phase::Running);
+    vec![page.span(role, format!(" {sign} {} {done}/{all} ", first.work))]
+}
+
+fn hint(page: &Page, key: &str, label: &str) -> Spans {
+    vec![page.span(Role::Key, format!(" {key}")), page.span(Role::Text, format!(" {label} "))]
+}
+
+/// As many as fit, and always the help and the way out.
+fn key_buttons(page: &Page) -> Vec<Button> {
+    let state = page.state;
+    let button = |(action, label): &(Action, &str)| {
+        let key = state.settings.keymap.keys(*action).first()?;
+        Some((*action, hint(page, &key.to_string(), label)))
+    };
+    let always: Vec<_> = [(Action::Help, "help"), (Action::Quit, "quit")].iter().filter_map(button).collect();
+    let mut used: usize = always.iter().map(|(_, spans)| width_of(spans)).sum();
+    let is_running = state.subject().is_some_and(|item| state.jobs.is_running(item)) && state.screen != Screen::Jobs;
+    let passing = [(is_running, (Action::Cancel, "cancel")), (state.is_zoomed, (Action::Zoom, "unzoom"))];
+    let passing = passing.iter().filter(|(applies, _)| *applies).map(|(_, hint)| hint);
+    let usual = pane_keys(state.focus).iter().filter(|(action, _)| !(state.is_zoomed && *action == Action::Zoom));
+    let fitting = passing.chain(usual).filter_map(button).take_while(|(_, spans)| {
+        used += width_of(spans);
+        used <= page.width && !state.list.items.is_empty()
+    });
+    fitting.chain(always).collect()
+}
+
+/// The most useful first.
+#[rustfmt::skip]
+fn pane_keys(pane: Pane) -> &'static [(Action, &'static str)] {
+    use Action::*;
+    match pane {
+        Pane::Findings => &[
+            (Fuzz, "fuzz"), (RunShown, "run all"), (Real, "real"), (False, "false"), (Override, "override"),
+            (Search, "filter"), (NextPane, "pane"), (Accepted, "accept"), (Mark, "mark"), (Undo, "undo"),
+            (Classify, "classify"), (Research, "research"), (Harness, "build"), (Filter, "filter by"), (Sort, "sort"),
+            (Group, "group"),
+        ],
+        Pane::Flow => &[
+            (PreviousStep, "step back"), (NextStep, "step on"), (Edit, "edit"), (Zoom, "zoom"), (Wrap, "wrap"),
+            (NextPane, "pane"), (NextFinding, "next finding"), (Real, "real"), (False, "false"),
+        ],
+        Pane::Assessment => &[
+            (Classify, "classify"), (Override, "override"), (ClearOverrides, "clear overrides"), (Zoom, "zoom"),
+            (NextPane, "pane"), (NextFinding, "next finding"),
+        ],
+        Pane::Code => &[
+            (NextTab, "tab"), (Harness, "build"), (Edit, "edit"), (Fuzz, "fuzz"), (Zoom, "zoom"), (Wrap, "wrap"),
+            (NextPane, "pane"), (Rebuild, "rebuild"), (Research, "research"), (ShowDiff, "revisions"),
+        ],
+        Pane::Result => &[
+            (Fuzz, "fuzz"), (FuzzLong, "fuzz longer"), (Replay, "replay"), (Copy, "copy input"), (Zoom, "zoom"),
+            (CopyRequest, "copy request"), (NextPane, "pane"), (NextFinding, "next finding"),
+        ],
+        Pane::Runs | Pane::Stream | Pane::Violation => &[
+            (Open, "open"), (Replay, "replay"), (Copy, "copy input"), (Bottom, "follow"), (NextPane, "pane"),
+            (CopyRequest, "copy request"), (Real, "real"), (Zoom, "zoom"), (CancelAll, "cancel all"),
+        ],
+        Pane::Revisions | Pane::Diff => &[
+            (PreviousStep, "old↑"), (NextStep, "old↓"), (EarlierRevision, "new↑"), (LaterRevision, "new↓"),
+            (NextTab, "harness/spec"), (Back, "back"), (Edit, "edit"), (Wrap, "wrap"),
+        ],
+        Pane::Jobs | Pane::Log => &[(Cancel, "cancel"), (CancelAll, "cancel all"), (Open, "open"), (NextPane, "pane"), (Back, "back")],
+        Pane::History | Pane::Change => &[(Undo, "undo"), (Redo, "redo"), (Open, "open"), (NextPane, "pane"), (Back, "back")],
+    }
+}
+
+#[rustfmt::skip]
+fn dialog_keys(dialog: &Dialog) -> &'static [(&'static str, &'static str)] {
+    match dialog {
+        Dialog::Search { .. } => &[("enter", "keep"), ("esc", "cancel"), ("try", "views outcome:conf severity:high verdict:none")],
+        Dialog::Verdict { .. } => &[("enter", "store, and go to the next"), ("esc", "cancel")],
+        Dialog::Menu(_) => &[("type", "to search"), ("↑↓", "move"), ("enter", "choose"), ("esc", "close")],
+        Dialog::Override(_) => &[
+            ("↑↓", "field"), ("←→", "choose"), ("enter", "store"), ("ctrl-f", "store and fuzz"), ("esc", "cancel"),
+            ("pgdn", "scroll"),
+        ],
+        Dialog::Confirm(_) => &[("y", "yes"), ("n", "no")],
+    }
+}

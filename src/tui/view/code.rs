@@ -1,0 +1,78 @@
+//! The harness, its spec, and what last changed in it.
+
+use super::{Framing, Page, current_record, diff};
+use crate::model::{Record, Stage, StageState};
+use crate::tui::action::Action;
+use crate::tui::settings::Role;
+use crate::tui::state::{State, Tab, Text, plain_lines, spec_text};
+
+fn label(state: &State, tab: Tab) -> String {
+    if tab == state.tab { format!("[{tab}]") } else { format!(" {tab} ") }
+}
+
+/// The column counts from inside the pane's border.
+pub fn tab_at(state: &State, column: u16) -> Option<Tab> {
+    let mut end = 1;
+    Tab::ALL.iter().copied().find(|tab| {
+        end += label(state, *tab).len();
+        usize::from(column) < end
+    })
+}
+
+pub fn tabs(page: &mut Page) -> Framing {
+    let state = page.state;
+    let footer = match (current_record(page), state.tab) {
+        (None, _) => String::new(),
+        (Some(record), Tab::Harness) => harness(page, record),
+        (Some(record), Tab::Spec) => spec(page, record),
+        (Some(record), Tab::Diff) => diff::of_revisions(page, record, false),
+    };
+    let span = |tab: &Tab| page.span(if *tab == state.tab { Role::Text } else { Role::Muted }, label(state, *tab));
+    Framing { title: Tab::ALL.iter().map(span).collect(), ..Framing::titled(page, "").with_footer(page, footer) }
+}
+
+fn harness(page: &mut Page, record: &Record) -> String {
+    warn(page, record, Stage::Harness, Action::Harness, "builds the harness");
+    let Some(harness) = &record.harness else { return String::new() };
+    let list = &page.state.list;
+    if let Some(error) = list.current().and_then(|item| list.items[item].readable()?.syntax_error.as_ref()) {
+        page.item("! ", Role::Danger, format!("It does not compile: {error}"));
+    }
+    listing(page, Text::Python(harness.text.clone()), &harness.text);
+    match harness.is_edited() {
+        true => format!("edited; {} rebuilds it", page.state.key(Action::Rebuild)),
+        false => format!("revision {}", harness.history.revisions.len()),
+    }
+}
+
+fn spec(page: &mut Page, record: &Record) -> String {
+    warn(page, record, Stage::Research, Action::Research, "writes the oracle spec");
+    spec_text(record).into_iter().for_each(|text| listing(page, Text::Json(text.clone()), &text));
+    String::new()
+}
+
+/// Says so if the stage's output is not there, or not up to date.
+fn warn(page: &mut Page, record: &Record, stage: Stage, action: Action, purpose: &str) {
+    match record.state(stage) {
+        StageState::Done => {}
+        StageState::Missing => {
+            page.offer(action, purpose);
+            page.offer(Action::RunStale, "runs every stage");
+        }
+        StageState::Stale => page.item("□ ", Role::Warning, format!("Stale: {} {purpose}.", page.state.key(action))),
+        StageState::Blocked => {
+            page.item("× ", Role::Info, "Blocked, so there is nothing to run.");
+            page.offer(Action::Override, "names a weakness, a sink or an entry");
+        }
+    }
+}
+
+fn listing(page: &mut Page, key: Text, text: &str) {
+    let highlighted = page.state.listings.get(&key).and_then(|listing| listing.lines.as_ref().ok());
+    let plain = if highlighted.is_none() { plain_lines(text) } else { Vec::new() };
+    let lines = highlighted.unwrap_or(&plain);
+    let digits = lines.len().to_string().len();
+    for (index, tokens) in lines.iter().enumerate() {
+        page.code(vec![page.span(Role::Muted, format!("{:>digits$} ", index + 1))], page.tokens(tokens));
+    }
+}

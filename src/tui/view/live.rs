@@ -1,0 +1,154 @@
+//! Runs as they go: one finding's under its review, and the whole batch on the fuzz screen.
+
+use std::time::Duration;
+
+use super::text::{Spans, clock, compact, cut, tail};
+use super::{Framing, Page, current_record, signs, violation};
+use crate::model::Outcome;
+use crate::model::text::counted;
+use crate::tui::action::Action;
+use crate::tui::settings::Role;
+use crate::tui::state::{Batch, Job, Phase, Run};
+
+const ROOMY: usize = 120;
+
+pub fn result(page: &mut Page) -> Framing {
+    let state = page.state;
+    let Some((item, record)) = state.list.current().zip(current_record(page)) else {
+        return Framing::titled(page, "Result");
+    };
+    let (mut framing, result) = (Framing::titled(page, "Result"), record.result());
+    match state.jobs.run_of(item) {
+        Some((batch, run)) if run.job.is_active() => {
+            let (role, sign) = signs::phase(state, run.job.phase);
+            framing.title = vec![page.span(role, sign), page.span(Role::Text, format!(" Fuzz: {}", doing(batch, run)))];
+            page.hang(Vec::new(), figures(page, run));
+            if state.stream.of(item).next().is_none() {
+                page.say(Role::Muted, "No violation yet.");
+            }
+        }
+        newest => {
+            let (role, sign) = signs::outcome(result.outcome);
+            framing.title = vec![page.span(role, format!("{sign} {}", result.outcome))];
+            if let Some((batch, run)) = newest.filter(|(_, run)| run.job.phase == Phase::Failed) {
+                let why = run.job.log.back().map_or("", |(_, line)| line);
+                page.item("! ", Role::Danger, format!("The {} job failed: {why}", batch.work));
+            }
+            if let Some((batch, _)) =
+                newest.filter(|(batch, run)| batch.work == crate::tui::state::Work::Replay && run.violations > 0)
+            {
+                framing.title.push(page.span(Role::Text, format!(", and again by {}", batch.work)));
+            }
+            page.say(Role::Text, &result.reason);
+            match result.outcome {
+                Outcome::Pending => page.offer(Action::Fuzz, "fuzzes it, after any stage that it still needs"),
+                Outcome::Confirmed => {}
+                _ => page.field("assumes", &result.assumptions),
+            }
+            if result.executions > 0 {
+                let calls = counted(result.executions as usize, "call");
+                framing = framing.with_footer(page, format!("{calls} in {:.2} s", result.seconds));
+            }
+        }
+    }
+    for (position, sighting) in state.stream.of(item).enumerate() {
+        if position > 0 {
+            page.heading(format!("{}, through {}", sighting.violation.proof.summary, sighting.violation.proof.slot));
+        }
+        violation::evidence(page, &sighting.violation, record);
+    }
+    framing
+}
+
+fn doing<'a>(batch: &'a Batch, run: &'a Run) -> &'a str {
+    match (run.job.phase, &batch.setting_up) {
+        (Phase::Queued, Some(step)) => step,
+        (Phase::Queued, None) if batch.prepared < batch.size => "building the harness",
+        (Phase::Queued, None) => "waiting for its turn",
+        _ if run.progress.step.is_empty() => "starting the target",
+        _ => &run.progress.step,
+    }
+}
+
+pub fn runs(page: &mut Page, height: usize) -> Framing {
+    let state = page.state;
+    let fuzzing = || state.jobs.batches.values().filter(|batch| batch.work.runs_target());
+    let mut batches: Vec<_> = fuzzing().filter(|batch| batch.job.is_active()).collect();
+    batches.extend(fuzzing().next_back().filter(|_| batches.is_empty()));
+    if batches.is_empty() {
+        page.say(Role::Muted, "Nothing has been run since the workbench opened.");
+        page.offer(Action::RunShown, "tests every finding shown");
+    }
+    for batch in &batches {
+        page.rows.push(cut(batch_figures(page, batch), 0, page.width).into());
+        if batch.job.phase == Phase::Failed {
+            page.item("! ", Role::Danger, batch.job.log.back().map_or("", |(_, line)| line));
+        } else if let Some(step) = batch.setting_up.as_ref().filter(|_| batch.job.is_active()) {
+            page.item("  ", Role::Muted, step);
+        }
+    }
+    let all = || batches.iter().flat_map(|batch| &batch.runs);
+    let running = all().filter(|run| run.job.phase == Phase::Running);
+    let done = all().rev().filter(|run| run.job.phase == Phase::Done);
+    for run in running.chain(done).take(height) {
+        let (role, sign) = run.outcome.map_or_else(|| signs::phase(state, run.job.phase), signs::outcome);
+        let width = (page.width / 4).saturating_sub(4).min(40);
+        let name = page.cell(Role::Text, tail(&state.list.items[run.item].place(), width), width);
+        page.rows.push(cut([page.cell(role, sign, 1), name, figures(page, run)].concat(), 0, page.width).into());
+    }
+    let summary = batches.last().map(|batch| batch.summary()).unwrap_or_default();
+    Framing::titled(page, "Runs").with_footer(page, summary).with_window(0, 0)
+}
+
+fn batch_figures(page: &Page, batch: &Batch) -> Spans {
+    let (role, sign) = signs::phase(page.state, batch.job.phase);
+    let (done, all) = batch.progress();
+    let mut spans = page.cell(role, sign, 1);
+    spans.push(page.span(Role::Heading, format!("{} {done}/{all} ", batch.work)));
+    spans.extend(gauge(page, done as f64 / all.max(1) as f64, page.width / 6));
+    spans.push(page.span(Role::Text, format!(" {} {} ", batch.job.phase, clock(batch.job.elapsed(page.state.now)))));
+    spans.extend(speed(page, &batch.job, page.width / 6));
+    spans.push(page.span(Role::Text, format!("{} calls", compact(batch.job.executions))));
+    spans
+}
+
+fn figures(page: &Page, run: &Run) -> Spans {
+    let state = page.state;
+    let own_budget = || state.list.items[run.item].record()?.decisions.current.budget;
+    let budget = if run.budget > 0.0 { run.budget } else { own_budget().unwrap_or(state.budget) };
+    let end = run.job.ended.unwrap_or(state.now);
+    let spent = run.searching_since.map_or(Duration::ZERO, |since| end.saturating_sub(since));
+    let whole = clock(Duration::try_from_secs_f64(budget.ceil()).unwrap_or_default());
+    let mut spans = vec![page.span(Role::Text, format!("{}/{whole} ", clock(spent)))];
+    if page.width >= ROOMY {
+        spans.extend(gauge(page, spent.as_secs_f64() / budget, 12));
+    }
+    spans.extend(speed(page, &run.job, if page.width >= ROOMY { 24 } else { 6 }));
+    let progress = &run.progress;
+    let (role, arrival) =
+        if progress.reached { (Role::Success, "sink reached") } else { (Role::Warning, "not at sink") };
+    spans.extend(page.cell(role, arrival, 12));
+    spans.push(page.span(Role::Text, format!("edges {} corpus {}", progress.edges, progress.corpus)));
+    if page.width >= ROOMY {
+        spans.push(page.span(Role::Text, format!(" calls {}", compact(run.job.executions))));
+    }
+    spans.extend(
+        (run.violations > 0).then(|| page.span(Role::Danger, format!(" {}", counted(run.violations, "violation")))),
+    );
+    spans
+}
+
+fn gauge(page: &Page, share: f64, width: usize) -> Spans {
+    let filled = (share.clamp(0.0, 1.0) * width as f64).round() as usize;
+    vec![page.span(Role::Focus, "━".repeat(filled)), page.span(Role::Border, "┄".repeat(width - filled))]
+}
+
+/// Executions a second, and a sparkline of the latest samples.
+fn speed(page: &Page, job: &Job, width: usize) -> Spans {
+    const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
+    let latest = || job.rates.iter().skip(job.rates.len().saturating_sub(width));
+    let top = latest().copied().max().unwrap_or(0).max(1) as f64;
+    let bars: String = latest().map(|rate| BARS[(*rate as f64 / top * (BARS.len() - 1) as f64) as usize]).collect();
+    let rate = job.rates.back().map_or("-".into(), |rate| compact(*rate));
+    [vec![page.span(Role::Text, format!("{rate:>5}/s "))], page.cell(Role::Info, bars, width)].concat()
+}

@@ -1,0 +1,128 @@
+//! Takes a batch of findings through its stages, on a thread of its own.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+
+use super::Shared;
+use super::records::Request;
+use crate::fuzz::Steering;
+use crate::model::{JobEvent, Stage, StageState};
+use crate::pipeline::{Event, Force, Mode, PipelineError};
+use crate::tui::message::{Message, Report};
+use crate::tui::state::{BatchId, Work};
+
+/// A batch can be cancelled, and shows its progress, after each so many.
+const PREPARED_AT_ONCE: usize = 200;
+
+pub struct Task {
+    pub id: BatchId,
+    pub work: Work,
+    pub items: Vec<usize>,
+    pub steering: Steering,
+}
+
+pub struct Running {
+    thread: JoinHandle<()>,
+    is_cancelled: watch::Sender<bool>,
+    steering: Steering,
+}
+
+impl Running {
+    pub fn cancel(&self) {
+        self.is_cancelled.send_replace(true);
+    }
+
+    pub fn withdraw(&self, target_id: String) {
+        self.steering.withdraw(target_id);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    pub fn wait(self) {
+        // A panic has been reported by its hook.
+        let _ = self.thread.join();
+    }
+}
+
+impl Task {
+    pub fn start(self, shared: Arc<Shared>) -> Running {
+        let (is_cancelled, cancellation) = watch::channel(false);
+        let (steering, runtime) = (self.steering.clone(), Handle::current());
+        let thread = std::thread::spawn(move || {
+            let ended = self.run(&shared, &runtime, cancellation).map_err(|error| error.to_string());
+            shared.send(Message::Batch(self.id, Report::Ended(ended)));
+        });
+        Running { thread, is_cancelled, steering }
+    }
+
+    fn run(
+        &self,
+        shared: &Shared,
+        runtime: &Handle,
+        mut cancellation: watch::Receiver<bool>,
+    ) -> Result<(), PipelineError> {
+        let emit = |event| self.relay(shared, event);
+        let project = shared.pipeline.read_project()?;
+        let last = self.work.last_stage().min(Stage::Harness);
+        let force = if self.work == Work::Rebuild { Force::Only(Stage::Harness) } else { Force::Nothing };
+        let (mut records, mut done, mut blocked) = (Vec::new(), 0, 0);
+        for items in self.items.chunks(PREPARED_AT_ONCE) {
+            if *cancellation.borrow() {
+                return Ok(());
+            }
+            let prepared = {
+                let _alone = shared.preparing.lock();
+                shared.pipeline.prepare(&project, &shared.target_ids(items), last, force, &emit)
+            };
+            shared.request(Request::Load(items.to_vec()));
+            let prepared = prepared?;
+            done += prepared.len();
+            blocked += prepared.iter().filter(|record| record.state(last) == StageState::Blocked).count();
+            shared.send(Message::Batch(self.id, Report::Prepared { done, blocked }));
+            records.extend(prepared.into_iter().filter(|_| self.work.runs_target()));
+        }
+        let mode = match self.work {
+            Work::Stale => Mode::Search(Force::Nothing),
+            Work::Fuzz | Work::FuzzLong => Mode::Search(Force::Only(Stage::Fuzz)),
+            Work::Replay => Mode::Replay,
+            _ => return Ok(()),
+        };
+        let mut running = shared.running.clone();
+        running.limits.full_budget |= self.work == Work::FuzzLong;
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = cancellation.wait_for(|is_cancelled| *is_cancelled) => Ok(()),
+                ran = shared.pipeline.fuzz_steered(project, records, mode, &running, &self.steering, &emit) => ran,
+            }
+        })
+    }
+
+    fn relay(&self, shared: &Shared, event: Event) {
+        let item_of = |target_id: &String| shared.positions.get(target_id).copied();
+        let mut stored = None;
+        let report = match event {
+            Event::Notice(text) => Some(Report::Notice(text)),
+            Event::SettingUp(step) => Some(Report::SettingUp(step)),
+            Event::Queued(target_ids) => Some(Report::Queued(target_ids.iter().filter_map(item_of).collect())),
+            Event::Job { target_id, event } => {
+                stored = item_of(&target_id).filter(|_| matches!(event, JobEvent::Violation(_)));
+                item_of(&target_id).map(|item| Report::Event(item, event))
+            }
+            Event::Finished(record) => {
+                stored = item_of(&record.finding.target_id);
+                let result = record.result();
+                let (outcome, reason, executions) = (result.outcome, result.reason.clone(), result.executions);
+                stored.map(|item| Report::Finished { item, outcome, reason, executions })
+            }
+        };
+        report.into_iter().for_each(|report| shared.send(Message::Batch(self.id, report)));
+        // The run's own copy of the record lacks what the analyst has decided meanwhile.
+        stored.into_iter().for_each(|item| shared.request(Request::Load(vec![item])));
+    }
+}
