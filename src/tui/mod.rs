@@ -7,6 +7,8 @@ mod session;
 mod settings;
 mod state;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod update;
 mod view;
 mod worker;

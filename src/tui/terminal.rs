@@ -8,8 +8,11 @@ use crossterm::event::{
     DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
     EnableMouseCapture,
 };
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
-use crossterm::{cursor, execute};
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
+    enable_raw_mode,
+};
+use crossterm::{cursor, execute, queue};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
 use tokio::sync::Notify;
@@ -66,7 +69,9 @@ impl Terminal {
     /// Does nothing while another program has the terminal.
     pub fn draw(&mut self, state: &State) -> io::Result<()> {
         if IS_TAKEN.load(Ordering::SeqCst) {
+            queue!(self.inner.backend_mut(), BeginSynchronizedUpdate)?;
             self.inner.draw(|frame| view(state, frame))?;
+            execute!(self.inner.backend_mut(), EndSynchronizedUpdate)?;
         }
         Ok(())
     }
@@ -102,4 +107,33 @@ pub fn release() {
 /// Ends when any thread has panicked.
 pub async fn panicked() {
     PANICKED.notified().await;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    /// Runs itself again in a pseudo-terminal, where it panics on another thread.
+    #[test]
+    fn a_panic_gives_the_terminal_back_before_it_is_reported() {
+        if std::env::var_os("ORACULUM_TEST_PANIC").is_some() {
+            std::mem::forget(super::Terminal::open(true).unwrap());
+            std::thread::spawn(|| panic!("on purpose")).join().unwrap_err();
+            assert!(!crossterm::terminal::is_raw_mode_enabled().unwrap());
+            return;
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_gives_the_terminal_back"]);
+        command.env("ORACULUM_TEST_PANIC", "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = String::new();
+        pty.master.try_clone_reader().unwrap().read_to_string(&mut output).unwrap();
+        assert!(child.wait().unwrap().success(), "{output}");
+        let at = |text| output.find(text).unwrap();
+        assert!(at("\x1b[?1049h") < at("\x1b[?1049l") && at("\x1b[?1049l") < at("on purpose"));
+    }
 }

@@ -126,6 +126,8 @@ pub struct Batch {
     pub size: usize,
     pub prepared: usize,
     pub blocked: usize,
+    /// Asked for, but left out.
+    pub unreadable: usize,
     pub setting_up: Option<String>,
     pub runs: Vec<Run>,
     /// Whether it follows from something else, whose message it should not replace.
@@ -149,8 +151,8 @@ impl Batch {
             Outcome::ALL.iter().map(|outcome| (count(&|run| run.outcome == Some(*outcome)), outcome.name())).collect();
         counts[Outcome::Blocked as usize].0 += self.blocked;
         let skipped = count(&|run| run.job.phase == Phase::Skipped);
-        let ready = if self.work.runs_target() { skipped } else { self.prepared };
-        counts.push((ready.saturating_sub(self.blocked), "up to date"));
+        let (ready, word) = if self.work.runs_target() { (skipped, "up to date") } else { (self.prepared, "done") };
+        counts.extend([(ready.saturating_sub(self.blocked), word), (self.unreadable, "unreadable")]);
         let said: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(n, what)| format!("{n} {what}")).collect();
         said.join(", ")
@@ -179,8 +181,19 @@ impl Jobs {
             runs.push(Run { item, job, budget: 0.0, searching_since: None, progress, violations: 0, outcome: None });
         }
         let (job, size) = (Job::new(Phase::Running, now), items.len());
-        let batch =
-            Batch { id, work, subject, job, size, prepared: 0, blocked: 0, setting_up: None, runs, is_quiet: false };
+        let batch = Batch {
+            id,
+            work,
+            subject,
+            job,
+            size,
+            prepared: 0,
+            blocked: 0,
+            unreadable: 0,
+            setting_up: None,
+            runs,
+            is_quiet: false,
+        };
         self.batches.entry(id).or_insert(batch)
     }
 

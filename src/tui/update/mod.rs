@@ -73,6 +73,8 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         (state.step, state.shift) = (None, 0);
         state.comparison = Comparison { is_of_specs: state.comparison.is_of_specs, ..Comparison::default() };
         state.scrolls.clear();
+        // Most findings have one revision, and so no diff to show.
+        state.tab = if state.tab == Tab::Diff { Tab::Harness } else { state.tab };
         // It may not have been read yet, and another command may have changed it since it was.
         effects.extend(state.list.current().map(|item| Effect::Load(vec![item])));
     } else if state.subject() != subject {

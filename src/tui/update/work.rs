@@ -13,6 +13,8 @@ use crate::tui::state::{Batch, BatchId, Dialog, Job, Phase, Question, Run, Scree
 
 pub fn start_on_targets(state: &mut State, work: Work) -> Vec<Effect> {
     let items = state.targets();
+    // Or the range would grow with the next move, and take in the next action.
+    state.list.anchor = None;
     // The stage's output is what the analyst wants to see next.
     state.tab = match work {
         Work::Research => Tab::Spec,
@@ -27,13 +29,19 @@ pub fn start(state: &mut State, work: Work, mut items: Vec<usize>) -> Vec<Effect
         state.say(Role::Warning, "No finding is selected");
         return Vec::new();
     }
+    let asked = items.len();
+    // One damaged file would stop the whole batch. Alone, it is tried, and the job says what is wrong.
+    items.retain(|item| asked == 1 || !matches!(state.list.items[*item].loaded, Some(Err(_))));
+    let unreadable = asked - items.len();
     items.retain(|item| !(work.runs_target() && state.jobs.is_running(*item)));
     if items.is_empty() {
-        state.say(Role::Warning, format!("Already running; {} cancels", state.key(Action::Cancel)));
+        let running = format!("Already running; {} cancels", state.key(Action::Cancel));
+        state.say(Role::Warning, if unreadable == asked { "None of these can be read".into() } else { running });
         return Vec::new();
     }
-    let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now).id;
-    vec![Effect::Start { batch, work, items }]
+    let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now);
+    batch.unreadable = unreadable;
+    vec![Effect::Start { batch: batch.id, work, items }]
 }
 
 pub fn start_quietly(state: &mut State, work: Work, items: Vec<usize>) -> Vec<Effect> {

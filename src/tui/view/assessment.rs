@@ -56,14 +56,14 @@ fn strategy(page: &mut Page, classification: &Classification) {
     classification.blocked.iter().for_each(|why| page.item("× ", Role::Info, why));
     for (position, answer) in classification.answers.iter().enumerate() {
         let number = vec![page.span(Role::Muted, format!("Q{} ", position + 1))];
-        let mut spans = vec![page.span(Role::Muted, &answer.question)];
-        spans.extend(match answer.answer {
+        let spans = match answer.answer {
             Some(is_yes) => vec![
+                page.span(Role::Muted, &answer.question),
                 page.span(Role::Heading, if is_yes { " Yes: " } else { " No: " }),
                 page.span(Role::Text, &answer.evidence),
             ],
-            None => vec![page.span(Role::Muted, " Not needed.")],
-        });
+            None => vec![page.span(Role::Muted, &answer.evidence)],
+        };
         page.hang(number, spans);
     }
     let proposed = &classification.proposed;

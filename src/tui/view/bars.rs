@@ -174,8 +174,8 @@ fn dialog_keys(dialog: &Dialog) -> &'static [(&'static str, &'static str)] {
         Dialog::Verdict { .. } => &[("enter", "store, and go to the next"), ("esc", "cancel")],
         Dialog::Menu(_) => &[("type", "to search"), ("↑↓", "move"), ("enter", "choose"), ("esc", "close")],
         Dialog::Override(_) => &[
-            ("↑↓", "field"), ("←→", "choose"), ("enter", "store"), ("ctrl-f", "store and fuzz"), ("esc", "cancel"),
-            ("pgdn", "scroll"),
+            ("↑↓", "field"), ("←→", "choose"), ("enter", "store"), ("ctrl-f", "and fuzz"), ("pgdn", "scroll"),
+            ("esc", "cancel"),
         ],
         Dialog::Confirm(_) => &[("y", "yes"), ("n", "no")],
     }

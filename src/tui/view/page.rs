@@ -26,7 +26,7 @@ impl<'a> Page<'a> {
 
     /// Wrapped rows line up after the margin.
     pub fn hang(&mut self, margin: Spans, spans: Spans) {
-        let rows = wrapped(spans, self.width.saturating_sub(width_of(&margin)).max(1));
+        let rows = wrapped(spans, self.width.saturating_sub(width_of(&margin)).max(1), 0);
         self.add(margin, rows);
     }
 
@@ -80,8 +80,14 @@ impl<'a> Page<'a> {
     /// A line of code, wrapped or cut as the analyst has chosen.
     pub fn code(&mut self, margin: Spans, spans: Spans) {
         let width = self.width.saturating_sub(width_of(&margin)).max(1);
-        let rows =
-            if self.state.settings.wrap { wrapped(spans, width) } else { vec![cut(spans, self.state.shift, width)] };
+        // In Python, a row that began further left would look like the end of a block.
+        let own_indent = spans.iter().flat_map(|span| span.content.chars()).take_while(|one| *one == ' ').count();
+        let indent = (own_indent + 2).min(width / 3);
+        let rows = if self.state.settings.wrap {
+            wrapped(spans, width, indent)
+        } else {
+            vec![cut(spans, self.state.shift, width)]
+        };
         self.add(margin, rows);
     }
 

@@ -90,24 +90,31 @@ pub fn tail(text: &str, width: usize) -> String {
     format!("…{}", &text[kept.last().map_or(text.len(), |(start, _)| start)..])
 }
 
-/// Breaks after a space, unless that would leave half the row empty. No character is dropped.
-pub fn wrapped(spans: Spans, width: usize) -> Vec<Spans> {
+/// Rows after the first begin with `indent` spaces. No character is dropped.
+pub fn wrapped(spans: Spans, width: usize, indent: usize) -> Vec<Spans> {
     if width_of(&spans) <= width {
         return vec![spans];
     }
     let (mut rows, mut row, mut used) = (Vec::new(), Vec::<Glyph>::new(), 0);
     for glyph in glyphs(&spans) {
-        if used + glyph.width > width && !row.is_empty() {
-            let space = row.iter().rposition(|glyph| glyph.text == " ").filter(|space| *space >= row.len() / 2);
-            let rest = row.split_off(space.map_or(row.len(), |space| space + 1));
+        while used + glyph.width > width && !row.is_empty() {
+            let rest = row.split_off(break_in(&row));
             rows.push(joined(std::mem::replace(&mut row, rest)));
-            used = row.iter().map(|glyph| glyph.width).sum();
+            used = indent + row.iter().map(|glyph| glyph.width).sum::<usize>();
         }
         used += glyph.width;
         row.push(glyph);
     }
     rows.push(joined(row));
+    rows.iter_mut().skip(1).for_each(|row| row.insert(0, blank(indent)));
     rows
+}
+
+/// After a space, or else after punctuation, unless that would leave half the row empty.
+fn break_in(row: &[Glyph]) -> usize {
+    let after =
+        |signs: &str| row.iter().rposition(|glyph| signs.contains(glyph.text)).filter(|at| *at >= row.len() / 2);
+    after(" ").or_else(|| after(",./:&")).map_or(row.len(), |at| at + 1)
 }
 
 pub fn clock(time: Duration) -> String {
@@ -141,9 +148,10 @@ mod tests {
         let text = "a 漢字漢字 e\u{301}👩‍🔬 words and more";
         for width in 2..30 {
             let spans = || vec![Span::raw(text)];
-            let rows = wrapped(spans(), width);
+            let rows = wrapped(spans(), width, 0);
             assert!(rows.iter().all(|row| width_of(row) <= width), "{width}");
             assert_eq!(plain(&rows.concat()), text);
+            assert!(wrapped(spans(), width + 4, 4).iter().all(|row| width_of(row) <= width + 4), "{width}");
             assert_eq!(width_of(&fitted(spans(), width)), width);
             assert!(width_of(&cut(spans(), 3, width)) <= width && tail(text, width).width() <= width);
         }

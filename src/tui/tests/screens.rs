@@ -1,0 +1,100 @@
+//! Each screen in each state, at two sizes.
+
+use super::{Driver, record, records, untouched};
+use crate::model::{JobEvent, Outcome};
+use crate::tui::message::{Effect, Message, Report};
+use crate::tui::state::{Field, Preview};
+
+fn snapshot(driver: &mut Driver, name: &str) {
+    let screens = [(80, 24), (160, 48)].map(|(width, height)| driver.backend(width, height).to_string());
+    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, screens.join("\n"));
+    });
+}
+
+fn snapshot_screens(driver: &mut Driver, situation: &str) {
+    let status = driver.state.status.clone();
+    for (key, screen) in [("1", "review"), ("2", "fuzz"), ("3", "diff"), ("4", "jobs"), ("5", "history")] {
+        driver.press(key);
+        driver.state.status.clone_from(&status);
+        snapshot(driver, &format!("{screen}_{situation}"));
+    }
+}
+
+pub fn running() -> Driver {
+    let mut driver = Driver::new(records());
+    driver.press("j A");
+    driver.report(Report::Prepared { done: 5, blocked: 0 });
+    driver.report(Report::Queued(vec![1, 3, 4]));
+    driver.report(Report::Event(3, JobEvent::Started { version: 1, budget_seconds: 10.0 }));
+    let reason = "the target cannot be imported".into();
+    driver.report(Report::Finished { item: 3, outcome: Outcome::Blocked, reason, executions: 0 });
+    driver.search(1);
+    driver.find(1, "x' OR orqmark='x");
+    driver
+}
+
+#[test]
+fn nothing_stored() {
+    snapshot(&mut Driver::new(Vec::new()), "welcome");
+}
+
+#[test]
+fn before_any_stage() {
+    snapshot_screens(&mut Driver::new(vec![record(0, "lending/catalogue.py", "8.8", untouched)]), "empty");
+}
+
+#[test]
+fn while_a_batch_runs() {
+    snapshot_screens(&mut running(), "running");
+}
+
+#[test]
+fn after_failures() {
+    let mut driver = Driver::new(records());
+    driver.press("j f");
+    driver.send(Message::Loaded(vec![(4, Err("overrides/4.json is not as oraculum wrote it".into()))]));
+    driver.report(Report::Ended(Err("no Python 3.9 or later was found; install one, or pass --python".into())));
+    snapshot_screens(&mut driver, "failed");
+    driver.press("1 G");
+    snapshot(&mut driver, "review_unreadable");
+}
+
+#[test]
+fn the_review_in_its_other_shapes() {
+    let mut driver = Driver::new(records());
+    snapshot(&mut driver, "review_confirmed");
+    driver.press("S down down enter space z");
+    snapshot(&mut driver, "review_grouped_and_zoomed");
+    driver.press("z /");
+    driver.write("outcome:nonsense");
+    snapshot(&mut driver, "review_filtered_to_nothing");
+}
+
+#[test]
+fn the_override_form() {
+    let mut driver = Driver::new(records());
+    let Some(Effect::Preview { item, edits, .. }) = driver.press("o right right").pop() else { panic!("no preview") };
+    snapshot(&mut driver, "override_running");
+    let revisions = records().remove(1).harness.unwrap().history.revisions;
+    let preview = Ok(Preview {
+        harnesses: [0, 1].map(|at| revisions[at].harness.clone()),
+        warnings: vec!["return_value shows it only if the query is also returned".into()],
+        proposed: vec![(Field::Weakness, "sql".into())],
+        ..Preview::default()
+    });
+    driver.send(Message::Previewed { item, edits: edits.clone(), preview });
+    snapshot(&mut driver, "override_previewed");
+    driver.send(Message::Previewed { item, edits, preview: Err("cannot read the source folder".into()) });
+    driver.press("up x");
+    snapshot(&mut driver, "override_failed");
+}
+
+#[test]
+fn the_other_dialogs() {
+    for (keys, name) in [("? r e p l a y", "help"), ("F enter", "filter"), ("x o k", "verdict"), ("q", "quit")] {
+        let mut driver = running();
+        driver.press(keys);
+        snapshot(&mut driver, name);
+    }
+}
