@@ -8,7 +8,6 @@ mod pty;
 
 use std::fs;
 use std::path::Path;
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use pty::{Pty, oraculum};
@@ -38,14 +37,14 @@ fn main() {
     let (started, mut pty) = (Instant::now(), open());
     pty.press("", &format!("{FINDINGS} pending"));
     println!("{:20} {:.2} s", "every record read", started.elapsed().as_secs_f64());
-    sleep(Duration::from_secs(2));
+    pty.pause(Duration::from_secs(2));
     let before = cpu_seconds(&pty);
-    sleep(IDLE);
+    pty.pause(IDLE);
     println!("{:20} {:.2} s of CPU in {} s", "idle", cpu_seconds(&pty) - before, IDLE.as_secs());
 
     pty.press("L", "Fuzz: atheris");
     let mut key = |keys: &str, expected: String| {
-        sleep(KEY_PERIOD);
+        pty.pause(KEY_PERIOD);
         timed(|| pty.press(keys, &expected))
     };
     report("key: next finding", (2..1002).map(|row| key("j", format!("Findings {row}/"))).collect());

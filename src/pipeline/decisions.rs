@@ -10,6 +10,8 @@ use crate::model::{Change, Decisions, Overrides};
 use crate::store::{Lock, Step, StoreError};
 
 const MOST_STEPS: usize = 200;
+/// The journal is written again for every decision, so large steps do not stay in it for long.
+const MOST_EARLIER_CHANGES: usize = 50_000;
 
 /// By target id, what each finding's decisions were before and after.
 pub type Changes = Vec<(String, Change)>;
@@ -26,8 +28,12 @@ impl Pipeline {
         let (step, changes) = self.revise(target_ids, &held, |id, decisions| edit(id, &mut decisions.current))?;
         if !step.is_empty() {
             journal.undone.clear();
+            while journal.done.len() >= MOST_STEPS
+                || journal.done.iter().map(Vec::len).sum::<usize>() > MOST_EARLIER_CHANGES
+            {
+                journal.done.remove(0);
+            }
             journal.done.push(step);
-            journal.done.drain(..journal.done.len().saturating_sub(MOST_STEPS));
             self.store.save_journal(&journal, &held)?;
         }
         Ok(changes)

@@ -47,6 +47,7 @@ actions! {
     Filter = "filter", "F", "Filter by outcome, severity, weakness, verdict or path";
     Sort = "sort", "s", "Sort the findings";
     Group = "group", "S", "Group the findings by rule or file";
+    FoldAll = "fold_all", "Z", "Fold or unfold every group";
     Mark = "mark", "space", "Mark or unmark the row";
     MarkRange = "mark_range", "v", "Begin or end marking a range";
     MarkAll = "mark_all", "* ctrl-a", "Mark or unmark all findings shown";

@@ -63,7 +63,7 @@ pub fn panes(state: &State) -> Vec<(Pane, Rect)> {
 }
 
 fn review(state: &State, body: Rect) -> Vec<(Pane, Rect)> {
-    let list_width = Length((body.width / 4 + 6).clamp(34, 60));
+    let list_width = Length(if body.width >= WIDE { (body.width / 4 + 6).min(60) } else { body.width * 3 / 10 + 10 });
     if body.width >= WIDE {
         let [list, rest] = Layout::horizontal([list_width, Fill(1)]).areas(body);
         let [top, result] = Layout::vertical([Fill(1), Length((body.height / 4).clamp(5, 14))]).areas(rest);

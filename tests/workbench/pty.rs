@@ -75,6 +75,14 @@ impl Pty {
         }
     }
 
+    /// Goes on reading meanwhile, as a terminal would.
+    pub fn pause(&mut self, time: Duration) {
+        let end = Instant::now() + time;
+        while let Ok(chunk) = self.chunks.recv_timeout(end.saturating_duration_since(Instant::now())) {
+            self.show(chunk);
+        }
+    }
+
     /// Gives the exit code.
     pub fn finish(&mut self) -> u32 {
         let deadline = Instant::now() + PATIENCE;
@@ -87,11 +95,12 @@ impl Pty {
     fn read(&mut self, deadline: Instant) -> bool {
         let chunk = self.chunks.recv_timeout(deadline.saturating_duration_since(Instant::now()));
         assert!(chunk != Err(RecvTimeoutError::Timeout) && Instant::now() < deadline, "timed out:\n{}", self.screen());
-        chunk.is_ok_and(|chunk| {
-            self.terminal.process(&chunk);
-            self.output.extend(chunk);
-            true
-        })
+        chunk.map(|chunk| self.show(chunk)).is_ok()
+    }
+
+    fn show(&mut self, chunk: Vec<u8>) {
+        self.terminal.process(&chunk);
+        self.output.extend(chunk);
     }
 
     fn is_within_frame(&self) -> bool {

@@ -67,7 +67,7 @@ impl Menu {
         let (typed, mut fuzzy) = (self.input.value().trim(), Fuzzy::new(self.input.value()));
         let score = |(position, entry): (usize, &MenuEntry)| {
             let name = if let Choice::Run(action) = entry.choice { action.name() } else { &entry.label };
-            let score = fuzzy.score(&format!("{} {name}", entry.label))?;
+            let score = fuzzy.score(&format!("{} {name}", entry.label).to_lowercase())?;
             Some((Reverse((name == typed, score)), position))
         };
         let mut scored: Vec<_> = self.entries.iter().enumerate().filter_map(score).collect();

@@ -81,7 +81,7 @@ impl Item {
 
     fn gather_words(&mut self) {
         let weakness = self.standing().and_then(|standing| standing.weakness).map_or("", Weakness::name);
-        self.words = format!("{} {} {weakness} #{}", self.place(), self.row.rule_id, self.row.id);
+        self.words = format!("{} {} {weakness} #{}", self.place(), self.row.rule_id, self.row.id).to_lowercase();
     }
 
     pub fn readable(&self) -> Option<&Loaded> {

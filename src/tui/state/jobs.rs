@@ -135,12 +135,18 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub fn end(&mut self, phase: Phase, now: Duration) {
+        self.job.end(phase, now);
+        self.runs.iter_mut().for_each(|run| run.job.end(phase, now));
+    }
+
     /// How many have ended, of how many.
     pub fn progress(&self) -> (usize, usize) {
         if !self.work.runs_target() {
             return (self.prepared, self.size);
         }
-        let counted = self.runs.iter().filter(|run| run.job.phase != Phase::Skipped);
+        let is_withdrawn = |run: &Run| run.job.phase == Phase::Cancelled && self.job.phase != Phase::Cancelled;
+        let counted = self.runs.iter().filter(|run| run.job.phase != Phase::Skipped && !is_withdrawn(run));
         counted.fold((0, 0), |(done, all), run| (done + usize::from(run.job.phase == Phase::Done), all + 1))
     }
 
@@ -212,6 +218,10 @@ impl Jobs {
 
     pub fn is_running(&self, item: usize) -> bool {
         self.run_of(item).is_some_and(|(_, run)| run.job.is_active())
+    }
+
+    pub fn waits_among_others(&self, item: usize) -> bool {
+        self.run_of(item).is_some_and(|(batch, run)| run.job.phase == Phase::Queued && batch.size > 1)
     }
 
     /// `None` for a run that has been cancelled, so that what it still says is ignored.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::{Cursor, Item, Loaded, Query};
 use crate::model::{Outcome, Row, named_enum};
@@ -92,43 +92,6 @@ impl List {
         }
     }
 
-    /// The rows of the range that is being marked.
-    pub fn range(&self) -> Option<RangeInclusive<usize>> {
-        self.anchor.map(|anchor| anchor.min(self.cursor.at)..=anchor.max(self.cursor.at))
-    }
-
-    /// What is marked and shown, or else what the cursor is on. A mark that the filter hides is not acted on.
-    pub fn targets(&self) -> Vec<usize> {
-        let ranged: HashSet<_> = self.in_range().collect();
-        let is_marked = |item: &usize| self.marks.contains(item) || ranged.contains(item);
-        let marked: Vec<_> = self.shown.iter().copied().filter(is_marked).collect();
-        if marked.is_empty() { self.under_cursor() } else { marked }
-    }
-
-    pub fn under_cursor(&self) -> Vec<usize> {
-        self.rows.get(self.cursor.at).map(|row| self.members(row).to_vec()).unwrap_or_default()
-    }
-
-    pub fn in_range(&self) -> impl Iterator<Item = usize> {
-        let rows = self.range().and_then(|range| self.rows.get(range)).unwrap_or_default();
-        // An open group's members are rows of their own, and the range may end among them.
-        let counts = |row: &&ListRow| matches!(row, ListRow::Finding(_)) || self.is_folded(self.members(row)[0]);
-        rows.iter().filter(counts).flat_map(|row| self.members(row)).copied()
-    }
-
-    pub fn toggle_marks(&mut self, items: Vec<usize>) {
-        if items.iter().all(|item| self.marks.contains(item)) {
-            items.iter().for_each(|item| _ = self.marks.remove(item));
-        } else {
-            self.marks.extend(items);
-        }
-    }
-
-    pub fn clear_marks(&mut self) {
-        self.marks.clear();
-        self.anchor = None;
-    }
-
     pub fn group_of(&self, item: usize) -> &str {
         match self.grouping {
             Grouping::Nothing => "",
@@ -147,6 +110,15 @@ impl List {
             self.folded.insert(group);
         }
         self.lay_rows();
+    }
+
+    /// The cursor goes to the heading of the group that it was in.
+    pub fn toggle_all_folds(&mut self) {
+        let Some(current) = self.current().filter(|_| self.grouping != Grouping::Nothing) else { return };
+        let groups = self.shown.iter().filter(|_| !self.is_folded(current)).map(|item| self.group_of(*item).to_owned());
+        (self.folded, self.anchor) = (groups.collect(), None);
+        self.lay_rows();
+        self.cursor.at = self.rows.iter().position(|row| self.members(row).contains(&current)).unwrap_or(0);
     }
 
     /// Moves to the finding, even if that takes opening its group or dropping the filter.
@@ -212,16 +184,9 @@ impl List {
         if has_changed && is_order_live {
             self.sort();
         }
-        if has_changed && was_loading && self.cursor.at == 0 {
-            self.arrange_if(is_order_live, |list| list.arrange(None));
-        } else if has_changed {
-            self.arrange_if(is_order_live, Self::arrange_in_place);
-        }
-    }
-
-    fn arrange_if(&mut self, is_order_live: bool, arrange: impl FnOnce(&mut Self)) {
-        if is_order_live || !self.filter.is_empty() {
-            arrange(self);
+        if has_changed && (is_order_live || !self.filter.is_empty()) {
+            // Until the analyst moves, the cursor belongs at the top, whichever finding comes to be there.
+            if was_loading && self.cursor.at == 0 { self.arrange(None) } else { self.arrange_in_place() }
         }
     }
 
@@ -242,9 +207,7 @@ impl List {
 
     fn sort(&mut self) {
         let items = &self.items;
-        if self.sorted.is_empty() || !matches!(self.order, Order::Outcome | Order::Weakness) {
-            self.sorted = (0..items.len()).collect();
-        }
+        self.sorted = (0..items.len()).collect();
         let last_if_none = |rank: Option<usize>| rank.unwrap_or(usize::MAX);
         let weakness = |item: &Item| item.standing()?.weakness.map(|one| one as usize);
         match self.order {
@@ -253,10 +216,10 @@ impl List {
             Order::Rule => self.sorted.sort_by_key(|at| &items[*at].row.rule_id),
             Order::Severity => self.sorted.sort_by_key(|at| items[*at].severity),
             Order::Outcome => self.sorted.sort_by_cached_key(|at| {
-                (last_if_none(items[*at].outcome().map(|one| one as usize)), items[*at].severity, *at)
+                (last_if_none(items[*at].outcome().map(|one| one as usize)), items[*at].severity)
             }),
             Order::Weakness => {
-                self.sorted.sort_by_cached_key(|at| (last_if_none(weakness(&items[*at])), items[*at].severity, *at));
+                self.sorted.sort_by_cached_key(|at| (last_if_none(weakness(&items[*at])), items[*at].severity));
             }
         }
     }

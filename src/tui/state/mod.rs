@@ -8,6 +8,7 @@ mod history;
 mod item;
 mod jobs;
 mod list;
+mod marks;
 mod query;
 mod stream;
 

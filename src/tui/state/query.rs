@@ -1,6 +1,6 @@
 //! The filter: terms such as `outcome:confirmed,blocked`, and fuzzy words.
 
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Item, Severity};
@@ -117,10 +117,18 @@ impl Fuzzy {
         Self { pattern, matcher: Matcher::new(Config::DEFAULT), buffer: Vec::new() }
     }
 
+    /// The text must be in lower case. Texts that hold each word whole come first, and tie, so they keep their order.
     pub fn score(&mut self, text: &str) -> Option<u32> {
-        if self.pattern.atoms.is_empty() {
-            return Some(0);
-        }
-        self.pattern.score(Utf32Str::new(text, &mut self.buffer), &mut self.matcher)
+        let mut score_of = |atom: &Atom| match (atom.kind, atom.needle_text()) {
+            // The search for the best alignment is too slow for a long list at every key.
+            (AtomKind::Fuzzy, needle @ Utf32Str::Ascii(word)) if !atom.negative => {
+                if str::from_utf8(word).is_ok_and(|word| text.contains(word)) {
+                    return Some(u16::MAX);
+                }
+                self.matcher.fuzzy_match_greedy(Utf32Str::new(text, &mut self.buffer), needle)
+            }
+            _ => atom.score(Utf32Str::new(text, &mut self.buffer), &mut self.matcher),
+        };
+        self.pattern.atoms.iter().map(|atom| score_of(atom).map(u32::from)).sum()
     }
 }

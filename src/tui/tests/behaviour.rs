@@ -27,7 +27,9 @@ fn filters_by_terms_and_fuzzy_words() {
     assert_eq!(shown_by("severity:high verdict:none"), [1]);
     assert_eq!(shown_by("!path:lending/ weakness:sql"), [3, 4]);
     assert_eq!(shown_by("rule:b324"), [3]);
-    assert_eq!(shown_by("ctlgue"), [0]);
+    assert_eq!(shown_by("CTLgue"), [0]);
+    assert_eq!(shown_by("B324"), [3]);
+    assert_eq!(shown_by("admin !export"), [3]);
     assert_eq!(shown_by("貸出"), [3]);
 }
 
@@ -49,7 +51,10 @@ fn acts_on_marks_a_range_or_a_group_but_never_on_what_is_hidden() {
     assert_eq!(classified("G v k k"), [2, 3, 4]);
     assert_eq!(classified("* / d e s k . enter"), [1, 2]);
     assert_eq!(classified("S down down enter j"), [1, 2]);
+    assert_eq!(classified("j j S down down enter Z"), [1, 2]);
+    assert_eq!(classified("S down down enter Z v j"), [0, 1, 2]);
     assert_eq!(classified("* esc"), [0]);
+    assert_eq!(classified("* alt-j"), [1]);
 }
 
 #[test]
@@ -114,6 +119,13 @@ fn a_cancelled_run_is_not_heard_and_the_rest_of_its_batch_goes_on() {
     assert!(!driver.shows("late") && driver.state.jobs.is_running(4));
     assert_eq!(driver.press("4 X"), [Effect::Cancel { batch: 1, item: None }]);
     assert!(!driver.state.jobs.is_busy());
+}
+
+#[test]
+fn a_waiting_finding_can_go_ahead_of_its_batch() {
+    let hurried =
+        [Effect::Cancel { batch: 1, item: Some(4) }, Effect::Start { batch: 2, work: Work::Fuzz, items: vec![4] }];
+    assert_eq!(running().press("G f"), hurried);
 }
 
 #[test]

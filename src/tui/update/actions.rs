@@ -45,6 +45,7 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Filter => state.dialog = Some(menus::filter(state)),
         Action::Sort => state.dialog = Some(menus::sort(state)),
         Action::Group => state.dialog = Some(menus::group(state)),
+        Action::FoldAll => state.list.toggle_all_folds(),
         Action::Theme => state.dialog = Some(menus::theme(state)),
         Action::Help => state.dialog = Some(menus::help(state)),
         Action::Mark | Action::MarkRange | Action::MarkAll => mark(state, action),
@@ -80,6 +81,8 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
             state.listings.doubt_files();
             return vec![Effect::Redraw, Effect::LoadAll];
         }
+        // A target would go on without its watchdog, and be taken for hung afterwards.
+        Action::Suspend if state.jobs.is_busy() => state.say(Role::Warning, "Cannot suspend while a job is running"),
         Action::Suspend => return vec![Effect::Suspend],
         Action::Quit if state.jobs.is_busy() => state.dialog = Some(Dialog::Confirm(Question::Quit)),
         Action::Quit => return vec![Effect::Quit],

@@ -9,6 +9,8 @@ use crate::tui::message::{Decision, Effect};
 use crate::tui::settings::Role;
 use crate::tui::state::{Dialog, Edit, Field, Form, Screen, State, Tab, Work};
 
+const ALL_JUDGED: &str = "Every finding shown has a verdict";
+
 /// A dialog for one finding starts from its decisions. One for many starts empty, and sets only what is changed in it.
 fn starting_point(state: &mut State) -> Option<(Vec<usize>, Overrides)> {
     let items = state.targets();
@@ -48,7 +50,7 @@ pub fn give_verdict(state: &mut State, items: Vec<usize>, verdict: Verdict, note
 pub fn go_to_unreviewed(state: &mut State, except: &[usize]) {
     match state.list.next_unreviewed(except) {
         Some(item) => state.list.go_to(item),
-        None => state.say(Role::Success, "Every finding shown has a verdict"),
+        None => state.say(Role::Success, ALL_JUDGED),
     }
 }
 
@@ -90,7 +92,9 @@ pub fn stored(state: &mut State, decision: &Decision, changes: Result<Vec<(usize
     match changes.first() {
         Some((_, change)) => {
             let (subject, what) = (subject_of(state, &items), change.differences().join("; "));
-            state.say(Role::Success, format!("{done} for {subject}: {what} ({reverse})"));
+            let is_all_judged = state.list.shown.iter().all(|item| state.list.items[*item].verdict().is_some());
+            let ending = if is_all_judged { format!(". {ALL_JUDGED}") } else { String::new() };
+            state.say(Role::Success, format!("{done} for {subject}: {what} ({reverse}){ending}"));
         }
         None => state.say(Role::Muted, nothing),
     }

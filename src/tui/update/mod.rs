@@ -6,14 +6,18 @@ mod dialogs;
 mod menus;
 mod mouse;
 mod movement;
+mod reports;
 mod work;
+
+use crossterm::event::KeyCode;
 
 use super::action::Action;
 use super::layout;
 use super::message::{Effect, Message};
-use super::settings::Role;
+use super::settings::{Key, Role};
 use super::state::{Comparison, Dialog, Loaded, Pane, Phase, Screen, State, Tab, Text, Work, flow_of, spec_text};
 use super::view;
+use crate::model::Outcome;
 use crate::model::text::counted;
 
 /// Before the first message.
@@ -39,6 +43,11 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Tick(now) => {
             state.now = now;
             return effects;
+        }
+        // A terminal sends the same for alt and a key as for Esc and that key in quick succession.
+        Message::Key(key) if key.alt && state.dialog.is_none() && state.settings.keymap.action(key).is_none() => {
+            let keys = [Key { code: KeyCode::Esc, ctrl: false, alt: false }, Key { alt: false, ..key }];
+            return keys.into_iter().flat_map(|key| update(state, Message::Key(key))).collect();
         }
         Message::Key(key) => {
             state.status = None;
@@ -66,7 +75,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             }
         }
         Message::Decided(decision, changes) => effects = decisions::stored(state, &decision, changes),
-        Message::Batch(id, report) => work::hear(state, id, report),
+        Message::Batch(id, report) => reports::hear(state, id, report),
         Message::Edited(what, ended) => effects = work::edited(state, what, ended),
     }
     if state.list.current() != finding {
@@ -91,8 +100,7 @@ fn load(state: &mut State, loaded: Vec<(usize, Result<Loaded, String>)>) {
         let Ok(loaded) = loaded else { continue };
         // What a run has just found may be newer than this record.
         if !state.jobs.is_running(*item) {
-            let stored =
-                loaded.record.run.as_ref().filter(|_| loaded.standing.outcome == crate::model::Outcome::Confirmed);
+            let stored = loaded.record.run.as_ref().filter(|_| loaded.standing.outcome == Outcome::Confirmed);
             let violations = stored.map_or(&[][..], |run| &run.result.violations);
             state.stream.keep_only(*item, violations);
             violations.iter().for_each(|violation| state.stream.add(*item, violation, None));

@@ -1,15 +1,12 @@
-//! Starts and cancels batches, and follows what they report.
-
-use std::collections::HashSet;
-use std::time::Duration;
+//! Starts and cancels batches.
 
 use super::{show_tab, subject_of};
+use crate::model::Harness;
 use crate::model::text::counted;
-use crate::model::{Harness, JobEvent, Outcome};
 use crate::tui::action::Action;
-use crate::tui::message::{Editable, Effect, Report};
+use crate::tui::message::{Editable, Effect};
 use crate::tui::settings::Role;
-use crate::tui::state::{Batch, BatchId, Dialog, Job, Phase, Question, Run, Screen, State, Tab, Work};
+use crate::tui::state::{BatchId, Dialog, Phase, Question, Screen, State, Tab, Work};
 
 pub fn start_on_targets(state: &mut State, work: Work) -> Vec<Effect> {
     let items = state.targets();
@@ -21,7 +18,11 @@ pub fn start_on_targets(state: &mut State, work: Work) -> Vec<Effect> {
         Work::Harness => Tab::Harness,
         _ => state.tab,
     };
-    start(state, work, items)
+    // The finding that the analyst is looking at need not wait for a long batch.
+    let is_hurried = work.runs_target() && matches!(items[..], [item] if state.jobs.waits_among_others(item));
+    let mut effects = if is_hurried { cancel_runs(state, &items) } else { Vec::new() };
+    effects.extend(start(state, work, items));
+    effects
 }
 
 pub fn start(state: &mut State, work: Work, mut items: Vec<usize>) -> Vec<Effect> {
@@ -104,7 +105,7 @@ fn tell_cancelled(state: &mut State, effects: Vec<Effect>) -> Vec<Effect> {
 
 fn cancel_batch(state: &mut State, id: BatchId) -> Option<Effect> {
     let batch = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active())?;
-    end(batch, Phase::Cancelled, state.now);
+    batch.end(Phase::Cancelled, state.now);
     Some(Effect::Cancel { batch: id, item: None })
 }
 
@@ -119,96 +120,6 @@ pub fn cancel_runs(state: &mut State, items: &[usize]) -> Vec<Effect> {
         }
     };
     items.iter().filter_map(cancel).collect()
-}
-
-fn end(batch: &mut Batch, phase: Phase, now: Duration) {
-    batch.job.end(phase, now);
-    batch.runs.iter_mut().for_each(|run| run.job.end(phase, now));
-}
-
-pub fn hear(state: &mut State, id: BatchId, report: Report) {
-    let now = state.now;
-    let Some(batch) = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active()) else { return };
-    match report {
-        Report::Prepared { done, blocked } => (batch.prepared, batch.blocked) = (done, blocked),
-        Report::Notice(text) => {
-            batch.job.note(now, &text);
-            batch.is_quiet = true;
-            state.say(Role::Warning, text);
-        }
-        Report::SettingUp(step) => {
-            batch.job.note(now, &step);
-            batch.setting_up = Some(step);
-        }
-        Report::Queued(items) => {
-            let queued: HashSet<_> = items.into_iter().collect();
-            let skipped = batch.runs.iter_mut().filter(|run| !queued.contains(&run.item));
-            skipped.for_each(|run| run.job.end(Phase::Skipped, now));
-        }
-        Report::Event(item, event) => {
-            batch.setting_up = None;
-            let Some((whole, run)) = state.jobs.active_run(id, item) else { return };
-            if let JobEvent::Violation(violation) = &event {
-                state.stream.add(item, violation, Some(run.job.elapsed(now)));
-            }
-            follow(whole, run, event, now);
-        }
-        Report::Finished { item, outcome, reason, executions } => {
-            let Some((whole, run)) = state.jobs.active_run(id, item) else { return };
-            whole.count(now, executions.saturating_sub(run.job.executions));
-            whole.note(now, format!("{} {outcome}: {reason}", state.list.items[item].name()));
-            run.job.end(Phase::Done, now);
-            run.job.note(now, format!("{outcome}: {reason}"));
-            run.job.executions = executions.max(run.job.executions);
-            run.progress.reached |= matches!(outcome, Outcome::Confirmed | Outcome::NotReproduced);
-            run.outcome = Some(outcome);
-        }
-        Report::Ended(Ok(())) => {
-            end(batch, Phase::Done, now);
-            let said = format!("Finished {} for {}: {}", batch.work, batch.subject, batch.summary());
-            batch.job.note(now, batch.summary());
-            if !batch.is_quiet {
-                state.say(Role::Info, said);
-            }
-        }
-        Report::Ended(Err(why)) => {
-            for run in batch.runs.iter_mut().filter(|run| run.job.is_active()) {
-                run.job.note(run.job.started, &why);
-            }
-            end(batch, Phase::Failed, now);
-            batch.job.note(now, &why);
-            let said = format!("The {} job failed: {why}", batch.work);
-            state.say(Role::Danger, said);
-        }
-    }
-}
-
-fn follow(whole: &mut Job, run: &mut Run, event: JobEvent, now: Duration) {
-    match event {
-        JobEvent::Started { budget_seconds, .. } => {
-            (run.job.phase, run.job.started, run.budget) = (Phase::Running, now, budget_seconds);
-            run.job.note(now, format!("started, with a budget of {budget_seconds} s"));
-        }
-        JobEvent::Checked { reached } => {
-            let arrival = if reached { "reaches" } else { "does not reach" };
-            run.job.note(now, format!("the harness runs; harmless input {arrival} the sink"));
-        }
-        JobEvent::Progress(progress) => {
-            run.searching_since.get_or_insert(now);
-            if progress.step != run.progress.step {
-                run.job.note(now, format!("searching by {}", progress.step));
-            }
-            let more = progress.executions.saturating_sub(run.job.executions);
-            run.job.count(now, more);
-            whole.count(now, more);
-            run.progress = progress;
-        }
-        JobEvent::Violation(violation) => {
-            (run.violations, run.progress.reached) = (run.violations + 1, true);
-            run.job.note(now, format!("violation: {}, through {}", violation.proof.summary, violation.proof.slot));
-        }
-        JobEvent::Log { line } => run.job.note(now, format!("target: {line}")),
-    }
 }
 
 /// An editor that failed may still have written the file.

@@ -2,10 +2,11 @@
 
 use super::text::{Spans, blank, justified, tail, width_of};
 use super::{Framing, Page, signs};
+use crate::model::text::abridged;
 use crate::model::{Outcome, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
-use crate::tui::state::{ListRow, Phase};
+use crate::tui::state::{Grouping, ListRow, Phase};
 
 const ROOMY: usize = 42;
 const WIDE: usize = 100;
@@ -54,9 +55,15 @@ fn heading(page: &Page, members: &[usize]) -> Spans {
     let mut counts = Spans::from_iter((confirmed > 0).then(|| page.span(role, format!(" {sign}{confirmed}"))));
     counts.push(page.span(Role::Muted, format!(" {}", members.len())));
     let room = page.width.saturating_sub(2);
-    let name = tail(list.group_of(members[0]), room.saturating_sub(width_of(&counts) + 2));
+    let name = tail(list.group_of(members[0]), room.saturating_sub(width_of(&counts) + 3));
     let fold = if list.is_folded(members[0]) { "▸" } else { "▾" };
-    justified(vec![page.span(Role::Heading, format!("{fold} {name}"))], counts, room).spans
+    let mut spans = vec![page.span(Role::Heading, format!("{fold} {name}"))];
+    // An id such as B608 says little alone.
+    let reported = list.items[members[0]].record().map(|record| &record.finding.reported);
+    if let Some(reported) = reported.filter(|_| list.grouping == Grouping::Rule) {
+        spans.push(page.span(Role::Muted, format!(" {}", abridged(&reported.message, room))));
+    }
+    justified(spans, counts, room.saturating_sub(1)).spans
 }
 
 fn finding(page: &Page, index: usize) -> Spans {

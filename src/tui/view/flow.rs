@@ -1,10 +1,10 @@
 //! The source around one step of the data flow, with every step numbered in the margin.
 
-use super::text::tail;
+use super::text::{tail, width_of};
 use super::{Framing, Page, current_record};
 use crate::model::FlowStep;
 use crate::tui::settings::Role;
-use crate::tui::state::{State, Text, Tokens};
+use crate::tui::state::{Pane, State, Text, Tokens};
 
 fn lines_of<'a>(state: &'a State, step: &FlowStep) -> Option<&'a Result<Vec<Tokens>, String>> {
     state.listings.get(&Text::File(step.file.clone())).map(|listing| &listing.lines)
@@ -29,7 +29,7 @@ pub fn source(page: &mut Page, height: usize) -> Framing {
         return Framing::titled(page, "Data flow");
     };
     let mut framing = Framing::titled(page, format!("Data flow {}/{} ", at + 1, steps.len()));
-    let room = page.width.saturating_sub(super::text::width_of(&framing.title) + 2);
+    let room = page.width.saturating_sub(width_of(&framing.title) + 2);
     framing.title.push(page.span(Role::Muted, tail(&format!("{}:{}", step.file, step.line), room)));
     if let Some(function) = record.finding.context.function.as_ref().filter(|_| at + 1 == steps.len()) {
         framing = framing.with_footer(page, format!("in {}", function.name));
@@ -52,7 +52,7 @@ pub fn source(page: &mut Page, height: usize) -> Framing {
 /// Lays out only what is in sight, since a file can be long. Gives about which line is first.
 fn window(page: &mut Page, lines: &[Tokens], steps: &[FlowStep], at: usize, height: usize) -> usize {
     let step = &steps[at];
-    let middle = (step.line as usize).saturating_add_signed(page.state.scroll(crate::tui::state::Pane::Flow));
+    let middle = (step.line as usize).saturating_add_signed(page.state.scroll(Pane::Flow));
     let middle = middle.min(lines.len()).max(1);
     let digits = lines.len().to_string().len();
     let mut middle_rows = 0..0;

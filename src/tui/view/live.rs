@@ -8,7 +8,7 @@ use crate::model::Outcome;
 use crate::model::text::counted;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
-use crate::tui::state::{Batch, Job, Phase, Run};
+use crate::tui::state::{Batch, Job, Phase, Run, Work};
 
 const ROOMY: usize = 120;
 
@@ -26,6 +26,9 @@ pub fn result(page: &mut Page) -> Framing {
             if state.stream.of(item).next().is_none() {
                 page.say(Role::Muted, "No violation yet.");
             }
+            if state.jobs.waits_among_others(item) {
+                page.offer(Action::Fuzz, "runs it ahead of the rest of its batch");
+            }
         }
         newest => {
             let (role, sign) = signs::outcome(result.outcome);
@@ -34,9 +37,7 @@ pub fn result(page: &mut Page) -> Framing {
                 let why = run.job.log.back().map_or("", |(_, line)| line);
                 page.item("! ", Role::Danger, format!("The {} job failed: {why}", batch.work));
             }
-            if let Some((batch, _)) =
-                newest.filter(|(batch, run)| batch.work == crate::tui::state::Work::Replay && run.violations > 0)
-            {
+            if let Some((batch, _)) = newest.filter(|(batch, run)| batch.work == Work::Replay && run.violations > 0) {
                 framing.title.push(page.span(Role::Text, format!(", and again by {}", batch.work)));
             }
             page.say(Role::Text, &result.reason);
@@ -128,13 +129,13 @@ fn figures(page: &Page, run: &Run) -> Spans {
     let (role, arrival) =
         if progress.reached { (Role::Success, "sink reached") } else { (Role::Warning, "not at sink") };
     spans.extend(page.cell(role, arrival, 12));
-    spans.push(page.span(Role::Text, format!("edges {} corpus {}", progress.edges, progress.corpus)));
-    if page.width >= ROOMY {
-        spans.push(page.span(Role::Text, format!(" calls {}", compact(run.job.executions))));
+    let is_roomy = page.width >= ROOMY;
+    let counts = [("edges ", progress.edges), ("corpus ", progress.corpus), ("calls ", run.job.executions)];
+    for (name, count) in counts.into_iter().take(if is_roomy { 3 } else { 2 }) {
+        let width = if is_roomy { 6 } else { 0 };
+        spans.extend([page.span(Role::Muted, name), page.span(Role::Text, format!("{:width$} ", compact(count)))]);
     }
-    spans.extend(
-        (run.violations > 0).then(|| page.span(Role::Danger, format!(" {}", counted(run.violations, "violation")))),
-    );
+    spans.extend((run.violations > 0).then(|| page.span(Role::Danger, counted(run.violations, "violation"))));
     spans
 }
 

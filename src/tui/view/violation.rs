@@ -1,6 +1,6 @@
 //! The stream of violations, and the evidence for one.
 
-use super::text::{Spans, blank, clock, tail};
+use super::text::{Spans, clock, tail, width_of};
 use super::{Framing, Page};
 use crate::model::{Proof, Record, Violation};
 use crate::tui::action::Action;
@@ -75,8 +75,9 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
 /// The marks show the injected part where there is no colour.
 fn marked(page: &Page, proof: &Proof) -> Spans {
     let [before, injected, after] = in_three(page, &proof.sink_value, proof.injected, Role::Injected);
-    let mark = |sign| if injected[0].content.is_empty() { vec![blank(0)] } else { vec![page.span(Role::Danger, sign)] };
-    [before, mark("«"), injected.clone(), mark("»"), after].concat()
+    let is_empty = width_of(&injected) == 0;
+    let mark = |sign| Spans::from_iter((!is_empty).then(|| page.span(Role::Danger, sign)));
+    [before, mark("«"), injected, mark("»"), after].concat()
 }
 
 /// The part of the harmless value that stands where the injected part does.

@@ -12,6 +12,12 @@ impl<T: Clone + Send + Sync + 'static> Newest<T> {
         let (sender, mut requests) = watch::channel(None);
         let runtime = tokio::runtime::Handle::current();
         std::thread::spawn(move || {
+            // Keys come first. Elsewhere than on Linux, this would slow the whole process.
+            #[cfg(target_os = "linux")]
+            // SAFETY: lowers this thread's priority, and touches no memory.
+            unsafe {
+                libc::nice(5)
+            };
             while runtime.block_on(requests.changed()).is_ok() {
                 let request = requests.borrow_and_update().clone();
                 if let Some(request) = request {
