@@ -195,6 +195,19 @@ fn an_edited_harness_is_checked_and_kept() {
 }
 
 #[test]
+fn the_data_flow_follows_changes_to_the_source() {
+    let desk = Desk::new();
+    fs::write(desk.path("editor.sh"), "{ echo '# one more'; cat \"$1\"; } > moved && cat moved > \"$1\"").unwrap();
+    let mut pty = desk.ingest();
+    pty.press("e", "shop.py:7");
+    pty.press("j", "shop.py:11");
+    fs::write(desk.path("shop/shop.py"), format!("\n\n\n{SHOP}")).unwrap();
+    pty.press("\x0c", "lines may have moved");
+    pty.press("c", "shop.py:13");
+    assert!(!pty.screen().contains("lines may have moved"));
+}
+
+#[test]
 fn follows_a_resize() {
     let desk = Desk::new();
     let mut pty = desk.ingest();

@@ -41,6 +41,8 @@ pub struct Loaded {
     pub standing: Standing,
     /// Why an edited harness does not compile.
     pub syntax_error: Option<String>,
+    /// A file has changed since the finding was placed in it, so its lines may have moved.
+    pub is_misplaced: bool,
 }
 
 impl From<Record> for Loaded {
@@ -53,7 +55,12 @@ impl From<Record> for Loaded {
             is_overridden: record.decisions.current.changes_testing(),
         };
         let edited = record.harness.as_ref().filter(|harness| harness.is_edited());
-        Self { standing, syntax_error: edited.and_then(crate::harness::syntax_error), record: Box::new(record) }
+        Self {
+            standing,
+            is_misplaced: false,
+            syntax_error: edited.and_then(crate::harness::syntax_error),
+            record: Box::new(record),
+        }
     }
 }
 

@@ -148,8 +148,12 @@ impl State {
     }
 
     /// Of the finding under the list's cursor.
+    pub fn loaded(&self) -> Option<&Loaded> {
+        self.list.items[self.list.current()?].readable()
+    }
+
     pub fn record(&self) -> Option<&Record> {
-        self.list.items[self.list.current()?].record()
+        self.loaded().map(|loaded| &*loaded.record)
     }
 
     /// The finding that the cursor of this screen is on.

@@ -134,10 +134,13 @@ pub fn edited(state: &mut State, what: Editable, ended: Result<(), String>) -> V
             }
             start_quietly(state, Work::Harness, vec![item])
         }
-        Editable::Source { item, .. } => {
+        Editable::Source { item, file, .. } => {
             state.listings.doubt_files();
-            // Classifying finds the finding again, if its line has moved. Other findings' runs may now be stale.
-            let mut effects = start_quietly(state, Work::Classify, vec![item]);
+            // Classifying finds the file's findings again, if their lines have moved. Others' runs may now be stale.
+            let items = &state.list.items;
+            let is_there =
+                |other: &usize| *other == item || (items[*other].file() == file && items[*other].record().is_some());
+            let mut effects = start_quietly(state, Work::Classify, (0..items.len()).filter(is_there).collect());
             effects.push(Effect::LoadAll);
             effects
         }

@@ -34,8 +34,7 @@ pub fn tabs(page: &mut Page) -> Framing {
 fn harness(page: &mut Page, record: &Record) -> String {
     warn(page, record, Stage::Harness, Action::Harness, "builds the harness");
     let Some(harness) = &record.harness else { return String::new() };
-    let list = &page.state.list;
-    if let Some(error) = list.current().and_then(|item| list.items[item].readable()?.syntax_error.as_ref()) {
+    if let Some(error) = page.state.loaded().and_then(|loaded| loaded.syntax_error.as_ref()) {
         page.item("! ", Role::Danger, format!("It does not compile: {error}"));
     }
     listing(page, Text::Python(harness.text.clone()), &harness.text);

@@ -3,6 +3,7 @@
 use super::text::{tail, width_of};
 use super::{Framing, Page, current_record};
 use crate::model::FlowStep;
+use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{Pane, State, Text, Tokens};
 
@@ -33,6 +34,10 @@ pub fn source(page: &mut Page, height: usize) -> Framing {
     framing.title.push(page.span(Role::Muted, tail(&format!("{}:{}", step.file, step.line), room)));
     if let Some(function) = record.finding.context.function.as_ref().filter(|_| at + 1 == steps.len()) {
         framing = framing.with_footer(page, format!("in {}", function.name));
+    }
+    if page.state.loaded().is_some_and(|loaded| loaded.is_misplaced) {
+        let advice = format!("! lines may have moved; {} finds them", page.state.key(Action::Classify));
+        framing.footer = vec![page.span(Role::Warning, advice)];
     }
     match lines_of(page.state, step) {
         Some(Ok(lines)) => {

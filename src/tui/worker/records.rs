@@ -1,9 +1,12 @@
 //! Reads records and stores decisions. One thread does both, so an older record never arrives after a newer.
 
+use std::collections::HashMap;
 use std::sync::mpsc::Receiver;
 
 use super::Shared;
+use crate::model::Record;
 use crate::pipeline::{Changes, PipelineError};
+use crate::source::Tree;
 use crate::tui::message::{Decision, Message};
 use crate::tui::state::Loaded;
 
@@ -39,8 +42,18 @@ fn load(shared: &Shared, items: &[usize]) {
 
 /// A damaged file costs only its own finding.
 fn read(shared: &Shared, items: &[usize]) -> Vec<(usize, Result<Loaded, String>)> {
+    let mut digests = HashMap::new();
+    let loaded = |record: Record| {
+        let mut files = record.finding.context.anchor.iter().flat_map(|anchor| &anchor.files);
+        let is_misplaced = files.any(|(file, then)| {
+            let now =
+                digests.entry(file.clone()).or_insert_with(|| Tree::digest_of_file(&shared.pipeline.source, file));
+            now.as_ref().is_some_and(|now| now != then)
+        });
+        Ok(Loaded { is_misplaced, ..record.into() })
+    };
     match (shared.pipeline.records(&shared.target_ids(items)), items) {
-        (Ok(records), _) => items.iter().copied().zip(records.into_iter().map(|record| Ok(record.into()))).collect(),
+        (Ok(records), _) => items.iter().copied().zip(records.into_iter().map(loaded)).collect(),
         (Err(error), [item]) => vec![(*item, Err(error.to_string()))],
         (Err(_), _) => items.iter().flat_map(|item| read(shared, &[*item])).collect(),
     }
