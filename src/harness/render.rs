@@ -76,7 +76,7 @@ if __name__ == "__main__":
 fn entry(entry: &Entry) -> Code {
     let slot = |slot: &Slot| atom(format!("slot({}, {})", string(&slot.kind), string(&slot.name)));
     let (name, mut items, slots) = match entry {
-        Entry::Route { method, path, app, view, slots } => {
+        Entry::Route { method, path, app, view, slots, .. } => {
             let mut items = vec![atom(string(method)), atom(string(path)), atom(format!("app={}", string(app)))];
             items.extend(view.iter().map(|view| atom(format!("view={}", string(view)))));
             ("route", items, slots)

@@ -1,5 +1,6 @@
 //! Adds what the syntax tree says: the function, the sink, what is returned, the ways in, and the flow.
 
+use super::template;
 use crate::model::text::abridged;
 use crate::model::{
     Anchor, Claim, Context, Finding, FlowStep, Function, Region, Reported, ReturnKind, Returns, Sight, Sink, Weakness,
@@ -28,7 +29,10 @@ pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
                 |region| context_at(project, module, region, &reported),
             )
         }
-        Err(why) => without_sink(why),
+        Err(why) => match file.as_deref().filter(|file| template::is_template(file)) {
+            Some(file) => template::context(project, file, &reported).unwrap_or_else(without_sink),
+            None => without_sink(why),
+        },
     };
     (Finding { id: String::new(), target_id: String::new(), file, reported, context }, fits)
 }
@@ -37,7 +41,8 @@ pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
 pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
     let module =
         finding.file.as_deref().and_then(|file| project.module(file)).filter(|module| module.syntax_error.is_none());
-    let context = match (module, &finding.context.anchor) {
+    let anchor = finding.context.anchor.as_ref().filter(|_| finding.file.as_deref().is_some_and(is_python));
+    let context = match (module, anchor) {
         (_, None) => enrich(finding.reported.clone(), project).0.context,
         (module, Some(anchor)) => {
             match module.and_then(|module| Some((module, follow(module, anchor, &finding.context)?))) {

@@ -6,6 +6,7 @@ mod identity;
 mod lenient;
 mod sarif;
 mod scan;
+mod template;
 mod vhx;
 mod vhx_root;
 
@@ -22,8 +23,6 @@ pub use vhx_root::VhxRoot;
 use crate::model::text::counted;
 use crate::model::{Finding, Reported};
 use crate::source::{Project, is_python};
-
-const TEMPLATE_ENDINGS: &[&str] = &["html", "htm", "jinja", "jinja2", "j2", "mako", "tmpl", "tpl"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum IngestError {
@@ -83,7 +82,7 @@ fn other_language(reported: &Reported) -> Option<String> {
     let name = path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty())?;
     match name.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()) {
         _ if is_python(name) => None,
-        Some(ending) if TEMPLATE_ENDINGS.contains(&ending.as_str()) => None,
+        _ if template::is_template(name) => None,
         Some(ending) => Some(format!(".{ending}")),
         None => ["Dockerfile", "Makefile"].contains(&name).then(|| name.to_owned()),
     }

@@ -17,8 +17,13 @@ named_enum! {
 }
 
 named_enum! {
+    #[derive(Default)]
     Evidence {
+        /// A harmless input does not fire the oracle, and the probe does.
+        #[default]
         Differential = "differential",
+        /// The flagged line ran, and the weak value was seen there.
+        Observed = "observed",
     }
 }
 
@@ -41,6 +46,9 @@ pub struct Inputs {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proof {
     pub summary: String,
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// Empty when no input has a part in it.
     pub slot: String,
     /// The text in that slot, before any encoding.
     pub probe: String,

@@ -58,6 +58,12 @@ pub enum Entry {
         view: Option<String>,
         #[serde(default)]
         slots: Vec<Slot>,
+        /// The search sets these two, in a violation.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        signed_in: bool,
+        /// The method and path of a request that carries the input first.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        before: Option<(String, String)>,
     },
     Function {
         target: String,
@@ -117,6 +123,14 @@ impl Sink {
 }
 
 impl Entry {
+    /// As a path, it stands for whichever routes reach the sink.
+    pub const EVERY: &str = "*";
+
+    pub fn route(method: &str, path: &str, app: &str, view: Option<String>) -> Self {
+        let (method, path, app) = (method.to_owned(), path.to_owned(), app.to_owned());
+        Self::Route { method, path, app, view, slots: Vec::new(), signed_in: false, before: None }
+    }
+
     /// What must be imported to enter: an application, or a file.
     pub fn import_key(&self) -> &str {
         match self {
@@ -133,7 +147,7 @@ impl Entry {
     pub fn is_same_door(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Route { app, view, path, .. }, Self::Route { app: a, view: v, path: p, .. }) => {
-                app == a && view == v && (view.is_some() || path == p)
+                app == a && view == v && (view.is_some() || path == p || path == Self::EVERY)
             }
             (Self::Function { target, .. }, Self::Function { target: t, .. }) => target == t,
             _ => false,
@@ -144,6 +158,13 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Route { method, path, before: Some((first, at)), .. } => {
+                write!(formatter, "{first} {at}, then {method} {path}")
+            }
+            Self::Route { path, view: Some(view), .. } if path == Self::EVERY => {
+                write!(formatter, "the route to {view}")
+            }
+            Self::Route { path, .. } if path == Self::EVERY => formatter.write_str("any route"),
             Self::Route { method, path, .. } => write!(formatter, "{method} {path}"),
             Self::Function { target, .. } => formatter.write_str(target),
         }

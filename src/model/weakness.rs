@@ -20,6 +20,11 @@ named_enum! {
         Xxe = "xxe",
         Yaml = "yaml",
         Pickle = "pickle",
+        Algorithm = "algorithm",
+        Randomness = "randomness",
+        SecureCookie = "secure_cookie",
+        HttpOnlyCookie = "httponly_cookie",
+        Session = "session",
     }
 }
 
@@ -102,6 +107,11 @@ impl Weakness {
         };
         let rule = self.profile().sinks.iter().find(|rule| rule.names.split_ascii_whitespace().any(matches))?;
         Some(Capture { argument: rule.argument, keyword: rule.keyword.map(str::to_owned), receiver: rule.receiver })
+    }
+
+    /// Whether it is shown by what the line does, with no probe.
+    pub fn is_observed(self) -> bool {
+        matches!(self, Self::Algorithm | Self::Randomness | Self::SecureCookie | Self::HttpOnlyCookie | Self::Session)
     }
 
     pub fn is_sanitised_by(self, resolved: &str) -> bool {

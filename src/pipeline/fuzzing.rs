@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::model::{
-    Evidence, JOB_VERSION, Job, JobEvent, JobOutput, Limits, Outcome, Record, RunResult, Stage, StageState, StoredRun,
-    digest_of,
+    JOB_VERSION, Job, JobEvent, JobOutput, Limits, Outcome, Record, RunResult, Stage, StageState, StoredRun, digest_of,
 };
 use crate::source::{Project, Tree};
 use crate::store::StoreError;
@@ -164,7 +163,7 @@ impl fuzz::Listener for Batch<'_> {
             violations.retain(|earlier| earlier.signature != violation.signature);
             violations.push((**violation).clone());
             let assumptions = job.spec.assumptions.iter().chain(&violation.proof.assumptions).cloned().collect();
-            let evidence = Some(Evidence::Differential);
+            let evidence = Some(violation.proof.evidence);
             let result = RunResult {
                 evidence,
                 violations,

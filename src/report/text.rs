@@ -58,13 +58,17 @@ fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut V
     lines.push(format!("    {}", result.reason));
     let mut field = |name: &str, text: &str| lines.push(format!("    {name:<9} {text}"));
     for Violation { proof, .. } in &result.violations {
-        field("input", &proof.probe);
+        if !proof.probe.is_empty() {
+            field("input", &proof.probe);
+        }
         let request = proof.request.lines().filter(|line| {
             !line.is_empty() && !["Host:", "Content-Length:"].iter().any(|plain| line.starts_with(plain))
         });
         request.enumerate().for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, line));
         field("at sink", &excerpt(&proof.sink_value, proof.injected));
-        field("harmless", &excerpt(&proof.harmless_value, proof.injected));
+        if !proof.harmless_value.is_empty() {
+            field("harmless", &excerpt(&proof.harmless_value, proof.injected));
+        }
     }
     result.assumptions.iter().filter(|one| !shared.contains(one)).for_each(|assumption| field("assumes", assumption));
 }

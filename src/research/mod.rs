@@ -63,7 +63,12 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         entries,
         inspects: design.inspects,
         violation: profile.violation.into(),
-        control: "the same input with the bare marker in place of the probe reaches the sink and does not fire".into(),
+        control: match sink.weakness.is_observed() {
+            true => "the flagged line really runs, and the value is seen there".into(),
+            false => {
+                "the same input with the bare marker in place of the probe reaches the sink and does not fire".into()
+            }
+        },
         mock: design.mock,
         caveats: design.caveats,
         notes: chosen.mock_guidance.notes.iter().filter(|_| guidance.is_some()).cloned().collect(),

@@ -7,10 +7,11 @@ use std::collections::{HashSet, VecDeque};
 
 use ruff_text_size::TextRange;
 
+use super::applications::application_for;
 use super::locate::Place;
 use super::module::{MODULE_SCOPE, Module, Reference, ScopeKind};
 use super::project::{Definition, Project, is_test};
-use super::routes::{Served, application_for, is_global, served_by, slots_read};
+use super::routes::{Served, is_global, served_by, slots_read};
 use crate::model::Entry;
 
 const MOST_ENTRIES: usize = 6;
@@ -261,15 +262,9 @@ pub fn entry_named(project: &Project, flagged_file: &str, text: &str) -> Result<
     let text = text.trim();
     let (method, path) = text.split_once(' ').filter(|(_, path)| path.trim().starts_with('/')).unwrap_or(("GET", text));
     if path.trim().starts_with('/') {
-        let app = project.module_index(flagged_file).and_then(|module| application_for(project, module));
-        let app = app.ok_or("a route was named, but no Flask application or factory was found under --source")?;
-        return Ok(Entry::Route {
-            method: method.to_uppercase(),
-            path: path.trim().into(),
-            app,
-            view: None,
-            slots: Vec::new(),
-        });
+        let app = application_for(project, flagged_file, None);
+        let app = app.ok_or("a route was named, but no web application was found under --source")?;
+        return Ok(Entry::route(&method.to_uppercase(), path.trim(), &app, None));
     }
     let (file, name) = text.rsplit_once(':').unwrap_or((flagged_file, text));
     let file = project.paths.resolve(file).ok_or_else(|| format!("the entry's file {file} is not under --source"))?;

@@ -46,7 +46,7 @@ pub fn slice(project: &Project, chain: &[Link], sink: &Sink) -> Slice {
         let is_last = index + 1 == chain.len();
         let end = if is_last { watched_range(module, link, sink) } else { link.toward };
         let (statements, has_input) = feeding(project, link, end);
-        if is_last && !has_input {
+        if is_last && !has_input && !sink.weakness.is_observed() {
             slice.doubts.push(format!("no input is seen to reach `{}`", abridged(&module.text[end], 50)));
         }
         for range in statements.iter().map(|statement| statement.range).chain([end]) {
@@ -55,7 +55,9 @@ pub fn slice(project: &Project, chain: &[Link], sink: &Sink) -> Slice {
         }
         let scope = &module.scopes[link.function.scope];
         let before_sink = TextRange::new(scope.body_start.min(end.end()), end.end());
-        for constant in module.constants_in(before_sink).filter(|one| one.is_in_condition && one.key_of.is_none()) {
+        // Those nearest the sink first.
+        for constant in module.constants_in(before_sink).rev().filter(|one| one.is_in_condition && one.key_of.is_none())
+        {
             let is_useful =
                 (1..=LONGEST_GUARD).contains(&constant.text.len()) && !slice.guards.contains(&constant.text);
             if is_useful && slice.guards.len() < MOST_GUARDS {

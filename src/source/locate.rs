@@ -103,11 +103,18 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
         return Some(sink);
     }
     let sight = weakness.profile().sight;
+    if weakness == Weakness::Session {
+        let stores = |one: &&Statement| {
+            place.source().text[one.range].split('=').next().is_some_and(|target| target.contains("session["))
+        };
+        return expression_sink(place, weakness, &place.statements().into_iter().filter(stores).collect::<Vec<_>>())
+            .filter(|_| is_claimed);
+    }
     if sight == Sight::Response {
         return if is_claimed { expression_sink(place, weakness, &place.statements()) } else { None };
     }
     let in_helper = calls.iter().find_map(|call| search.through_helper(place.module, call));
-    in_helper.or_else(|| search.downstream(place))
+    in_helper.or_else(|| search.downstream(place).filter(|_| !weakness.is_observed()))
 }
 
 /// What is left when no known call is found: the returned text, or whatever the flagged call does.

@@ -1,5 +1,6 @@
 //! Reads the checkout: its files, their syntax trees, and what those say about a finding. Nothing is run.
 
+mod applications;
 mod entries;
 mod flow;
 mod locate;
@@ -11,6 +12,7 @@ mod text;
 mod tree;
 mod walker;
 
+pub use applications::application_for;
 pub use entries::{entry_named, ways_in};
 pub use flow::slice;
 pub use locate::{Place, fallback_sink, sink_at, sink_named};

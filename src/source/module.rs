@@ -282,7 +282,7 @@ impl Module {
         within(&self.calls, range, |call| call.range)
     }
 
-    pub fn constants_in(&self, range: TextRange) -> impl Iterator<Item = &Constant> {
+    pub fn constants_in(&self, range: TextRange) -> impl DoubleEndedIterator<Item = &Constant> {
         within(&self.constants, range, |constant| constant.range)
     }
 

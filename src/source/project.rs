@@ -5,11 +5,11 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::applications::{Application, applications};
 use super::module::{
     Binding, Call, MODULE_SCOPE, Module, OLDEST_PYTHON_MINOR, Reference, ScopeId, ScopeKind, last_name,
 };
 use super::paths::{Resolver, is_python};
-use super::routes::{Application, applications};
 use super::text::read_source;
 use super::tree::{Tree, TreeError};
 use super::walker::variable;

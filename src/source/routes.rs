@@ -1,29 +1,15 @@
-//! Finds Flask applications, and the routes that a function serves.
+//! Finds the routes that a function serves.
 
-use std::collections::HashSet;
-
+use super::applications::{Framework, application_for};
 use super::entries::callers;
-use super::module::{Binding, Call, MODULE_SCOPE, Module, ScopeKind};
-use super::project::{Definition, Project, is_test};
+use super::module::{Binding, Call, MODULE_SCOPE, Module, Scope, ScopeKind};
+use super::project::{Definition, Project};
 use crate::model::{Entry, Slot};
 
 const VERBS: &[&str] = &["get", "post", "put", "patch", "delete"];
 const EVERY_REQUEST: &[&str] = &["before_request", "after_request", "before_app_request", "after_app_request"];
 const ERROR_HANDLERS: &[&str] = &["errorhandler", "app_errorhandler"];
 const ANY_PATH: &str = "/<path:path>";
-const WITHOUT_DRIVER: &[&str] = &[
-    "fastapi",
-    "starlette",
-    "django",
-    "rest_framework",
-    "aiohttp.web",
-    "tornado",
-    "http.server",
-    "bottle",
-    "sanic",
-    "quart",
-    "falcon",
-];
 const CONTAINERS: &[(&str, &str)] = &[
     ("args", "query"),
     ("values", "query"),
@@ -34,15 +20,6 @@ const CONTAINERS: &[(&str, &str)] = &[
     ("get_json()", "json"),
 ];
 
-#[derive(Debug)]
-pub struct Application {
-    module: usize,
-    name: String,
-    is_factory: bool,
-    /// The modules that importing it imports.
-    closure: HashSet<usize>,
-}
-
 pub enum Served {
     Routes(Vec<Entry>),
     /// It handles requests, but cannot be entered. The text says why.
@@ -50,108 +27,39 @@ pub enum Served {
     No,
 }
 
-pub fn applications(project: &Project) -> Vec<Application> {
-    let mut found = Vec::new();
-    for (index, module) in project.modules.iter().enumerate() {
-        for call in module.calls.iter().filter(|call| makes_application(project, index, call)) {
-            let scope = &module.scopes[call.scope];
-            if call.scope == MODULE_SCOPE {
-                found.extend(assigned_name(module, call).map(|name| (index, name, false)));
-            } else if scope.parent == MODULE_SCOPE {
-                found.push((index, scope.name.clone(), true));
-                // `app = create_app(settings)` shows how the factory is meant to be called.
-                for (outer, mention) in callers(project, Definition { module: index, scope: call.scope }) {
-                    let source = &project.modules[outer];
-                    let made =
-                        source.calls.iter().find(|call| call.callee == mention.range && call.scope == MODULE_SCOPE);
-                    found.extend(made.and_then(|call| assigned_name(source, call)).map(|name| (outer, name, false)));
-                }
-            }
-        }
-    }
-    let application =
-        |(module, name, is_factory)| Application { module, name, is_factory, closure: closure(project, module) };
-    found.into_iter().map(application).collect()
-}
-
-fn makes_application(project: &Project, module: usize, call: &Call) -> bool {
-    let could_be = call.name().starts_with(char::is_uppercase) || call.chain.to_lowercase().contains("flask");
-    could_be && {
-        let resolved = project.resolve_call(module, call);
-        let bases = resolved.definition.map(|class| &project.modules[class.module].scopes[class.scope].bases);
-        ["flask.Flask", "flask.app.Flask"].contains(&resolved.name.as_str())
-            || bases.is_some_and(|bases| bases.iter().any(|base| base.ends_with("Flask")))
-    }
-}
-
-/// The global that the call's result is given to, unless that happens only when the file is run as a script.
-fn assigned_name(module: &Module, call: &Call) -> Option<String> {
-    let statement = module.statement_at(call.range.start())?;
-    let is_top_level =
-        module.text[..usize::from(statement.range.start())].chars().next_back().is_none_or(|before| before == '\n');
-    statement.targets.first().filter(|_| is_top_level && statement.values[0] == call.range).cloned()
-}
-
-fn closure(project: &Project, start: usize) -> HashSet<usize> {
-    let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
-    while let Some(module) = pending.pop() {
-        let imported = project.modules[module].imports.iter().filter_map(|name| project.imported(module, name));
-        pending.extend(imported.filter(|inner| seen.insert(*inner)));
-    }
-    seen
-}
-
-/// The application most likely to serve a module's views, as `file.py:name`.
-pub fn application_for(project: &Project, module: usize) -> Option<String> {
-    let file = &project.modules[module].file;
-    let imports = &project.modules[module].imports;
-    let best = project.applications.iter().rev().max_by_key(|application| {
-        let home = &project.modules[application.module].file;
-        let shared_folders = home.split('/').zip(file.split('/')).take_while(|(one, other)| one == other).count();
-        let is_imported = || imports.iter().any(|name| project.imported(module, name) == Some(application.module));
-        let is_linked = application.closure.contains(&module) || is_imported();
-        (!is_test(home) || application.module == module, is_linked, !application.is_factory, shared_folders)
-    })?;
-    Some(format!("{}:{}", project.modules[best.module].file, best.name))
-}
-
 pub fn served_by(project: &Project, function: Definition) -> Served {
     let module = &project.modules[function.module];
-    let rules = rules(project, function);
     let scope = &module.scopes[function.scope];
-    let imports = |package: &str| {
-        module
-            .imports
-            .iter()
-            .any(|name| name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
-    };
-    let class = &module.scopes[scope.parent];
-    let is_handler = !rules.is_empty()
-        || scope.parameters.iter().take(2).any(|name| name == "request")
-        || class.bases.iter().any(|base| base.ends_with("Handler") || base.ends_with("View"));
-    if let Some(framework) = WITHOUT_DRIVER.iter().find(|package| is_handler && imports(package) && !imports("flask")) {
-        return Served::Unreachable(format!(
-            "it is reached through `{}`, a {framework} handler, and only Flask routes and plain functions can be entered",
-            scope.name
-        ));
+    let framework = Framework::used_in(module);
+    let mut rules = rules(project, function);
+    let own_application = Framework::of_callable(scope).filter(|_| scope.parent == MODULE_SCOPE);
+    // Other frameworks' tables are built in too many ways to read. The runtime looks the view up in the real one.
+    let is_handler = framework.is_some_and(|framework| framework != Framework::Flask)
+        && (scope.parameters.iter().take(2).any(|name| name == "request") || is_handler_method(module, scope));
+    if (is_handler || own_application.is_some()) && (rules.is_empty() || scope.decorators.is_empty()) {
+        rules = vec![(Entry::EVERY.into(), Entry::EVERY.into(), true)];
     }
     if rules.is_empty() {
         return Served::No;
     }
-    let Some(app) = application_for(project, function.module) else {
+    let Some(app) = application_for(project, &module.file, framework.or(own_application)) else {
         return Served::Unreachable(format!(
-            "`{}` is a route, but no Flask application or factory was found under --source",
+            "`{}` handles requests, but no application that serves it was found under --source",
             scope.name
         ));
     };
-    let entry = |(method, path, has_view): (String, String, bool)| Entry::Route {
-        method,
-        path,
-        app: app.clone(),
-        view: has_view.then(|| format!("{}:{}", module.file, scope.name)),
-        slots: Vec::new(),
-    };
-    Served::Routes(rules.into_iter().map(entry).collect())
+    let view = |has_view: bool| has_view.then(|| format!("{}:{}", module.file, scope.name));
+    Served::Routes(
+        rules.into_iter().map(|(method, path, has_view)| Entry::route(&method, &path, &app, view(has_view))).collect(),
+    )
+}
+
+fn is_handler_method(module: &Module, method: &Scope) -> bool {
+    let is_verb =
+        VERBS.contains(&method.name.trim_start_matches("do_").trim_start_matches("on_").to_lowercase().as_str());
+    let bases = &module.scopes[method.parent].bases;
+    bases.iter().any(|base| base.contains("View") || (is_verb && base.ends_with("Handler")))
+        || (is_verb && method.name.contains('_'))
 }
 
 /// Method, path, and whether the application's URL map leads to this function.

@@ -49,6 +49,12 @@ pub struct Tree {
     pub files: Vec<(PathBuf, TreeFile)>,
 }
 
+/// An example of a `.env` is published with the code, and says what the target needs to start.
+fn holds_secrets(name: &str) -> bool {
+    name == ".env"
+        || name.strip_prefix(".env.").is_some_and(|kind| !["example", "sample", "template", "dist"].contains(&kind))
+}
+
 impl Tree {
     pub fn read(root: &Path) -> Result<Self, TreeError> {
         let unreadable = |cause| TreeError::Unreadable { path: root.to_owned(), cause };
@@ -71,7 +77,7 @@ impl Tree {
             let name = entry.file_name();
             let text = name.to_string_lossy();
             let Ok(metadata) = entry.metadata() else { continue };
-            if LEFT_OUT.contains(&text.as_ref()) || text == ".env" || text.starts_with(".env.") {
+            if LEFT_OUT.contains(&text.as_ref()) || holds_secrets(&text) {
                 continue;
             }
             let kind = if metadata.is_symlink() {

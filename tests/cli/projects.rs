@@ -68,3 +68,8 @@ fn the_search_passes_guards() {
 fn targets_that_misbehave_get_a_true_outcome() {
     check("unruly", 10);
 }
+
+#[test]
+fn each_framework_has_a_driver() {
+    check("frameworks", 20);
+}

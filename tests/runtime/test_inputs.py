@@ -11,7 +11,7 @@ from oraculum_runtime.inputs import Case, Value
 from oraculum_runtime.markers import HARMLESS, MARKER
 from oraculum_runtime.observation import Observation
 from oraculum_runtime.oracles.base import Unproven
-from oraculum_runtime.search.patterns import sample
+from oraculum_runtime.patterns import sample
 from werkzeug.wrappers import Request
 
 AWKWARD = "a \"b\"; c='d'&e=%2F\\ é"

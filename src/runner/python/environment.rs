@@ -48,6 +48,9 @@ pub struct Environment {
     /// Where it differs from what was asked for.
     pub departures: Vec<String>,
     pub left_out: Vec<String>,
+    /// How many requirements were loosened or left out.
+    #[serde(default)]
+    pub misfits: usize,
 }
 
 /// The interpreter, our runtime, and the packages that the runtime needs.

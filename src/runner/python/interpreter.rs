@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 use super::environment::SetupError;
@@ -57,17 +58,38 @@ impl Interpreter {
                 continue;
             }
             let Some(found) = Self::describe(&path, false).await.ok().filter(Self::is_supported) else { continue };
-            let is_allowed = allowed
-                .as_ref()
-                .zip(found.version.parse().ok())
-                .is_none_or(|(range, version)| range.contains(&version));
-            if found.minor >= least && is_allowed {
+            if found.minor >= least && found.is_in(allowed.as_ref()) {
                 return Ok(found);
             }
             usable.push(found);
         }
         // The newest parses the most. A file that it cannot parse blocks only the findings that need it.
         usable.into_iter().max_by_key(|found| found.minor).ok_or(SetupError::NoPython)
+    }
+
+    /// The oldest that can still parse the target, if it is older than this one. Old pins have wheels for it.
+    pub async fn oldest_before(&self, project: &Project) -> Option<Self> {
+        let allowed = wanted_python(&project.tree.root).1;
+        let range = project.least_python_minor()..self.minor;
+        let mut older: Vec<_> = candidates(None)
+            .into_iter()
+            .filter(|(_, minor)| minor.is_some_and(|minor| range.contains(&minor)))
+            .collect();
+        older.sort_by_key(|(_, minor)| *minor);
+        for (path, _) in older.into_iter().filter(|_| !self.is_base) {
+            let found = Self::describe(&path, false)
+                .await
+                .ok()
+                .filter(|found| found.is_supported() && found.is_in(allowed.as_ref()));
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
+    }
+
+    fn is_in(&self, allowed: Option<&VersionSpecifiers>) -> bool {
+        allowed.zip(self.version.parse().ok()).is_none_or(|(range, version)| range.contains(&version))
     }
 
     async fn named(named: &Path) -> Result<Self, SetupError> {

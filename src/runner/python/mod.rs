@@ -12,7 +12,7 @@ mod slot;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use environment::Environment;
+use environment::{Environment, Say};
 pub use environment::{SetupError, Tools};
 pub use installer::Installer;
 pub use interpreter::Interpreter;
@@ -51,35 +51,59 @@ impl Runner {
         project: Arc<Project>,
         jobs: &[Job],
         settings: &RunSettings,
-        say: &(dyn Fn(String) + Sync),
+        say: Say<'_>,
     ) -> Result<Self, SetupError> {
         if settings.sandbox {
             sandbox_support()?;
         }
         let interpreter = Interpreter::choose(Some(&project), settings.python.as_deref()).await?;
-        let tools = Tools::provide(interpreter, say).await?;
-        let mut targets: HashMap<String, Target> = HashMap::new();
-        let mut environments: HashMap<Declared, Arc<Environment>> = HashMap::new();
-        for job in jobs {
-            let key = import_key(job);
-            if !targets.contains_key(key) {
-                let declared = Declared::read(&project, key.split(':').next().unwrap_or(key));
-                if !environments.contains_key(&declared) {
-                    let built = Environment::provide(&tools, &declared, settings.allow_builds, say).await?;
-                    environments.insert(declared.clone(), Arc::new(built));
-                }
-                let environment = Arc::clone(&environments[&declared]);
-                targets
-                    .insert(key.to_owned(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
-            }
-            if let Some(target) = targets.get_mut(key) {
-                target.sites.extend(job.spec.sink.all_sites().cloned());
-                target.oracles.insert(job.spec.oracle.clone());
-            }
+        let provide = async |interpreter| {
+            let tools = Tools::provide(interpreter, say).await?;
+            targets_of(&project, jobs, &tools, settings.allow_builds, say).await.map(|targets| (tools, targets))
+        };
+        let misfits = |targets: &HashMap<String, Target>| {
+            targets.values().map(|target| target.environment.misfits).sum::<usize>()
+        };
+        let (mut tools, mut targets) = provide(interpreter).await?;
+        if misfits(&targets) > 0
+            && let Some(older) = tools.interpreter.oldest_before(&project).await
+            && let Ok((older_tools, older_targets)) = provide(older).await
+            && misfits(&older_targets) < misfits(&targets)
+        {
+            say(format!("using Python {}, for which more of the pins install", older_tools.interpreter.version));
+            (tools, targets) = (older_tools, older_targets);
         }
         let (commit, modified) = revision(&project.tree.root, settings.sandbox).await;
         let provenance =
             Provenance { commit, modified, python: tools.interpreter.version.clone(), ..Provenance::default() };
         Ok(Self { project, tools, targets, is_sandboxed: settings.sandbox, provenance })
     }
+}
+
+async fn targets_of(
+    project: &Project,
+    jobs: &[Job],
+    tools: &Tools,
+    allow_builds: bool,
+    say: Say<'_>,
+) -> Result<HashMap<String, Target>, SetupError> {
+    let mut targets: HashMap<String, Target> = HashMap::new();
+    let mut environments: HashMap<Declared, Arc<Environment>> = HashMap::new();
+    for job in jobs {
+        let key = import_key(job);
+        if !targets.contains_key(key) {
+            let declared = Declared::read(project, key.split(':').next().unwrap_or(key));
+            if !environments.contains_key(&declared) {
+                let built = Environment::provide(tools, &declared, allow_builds, say).await?;
+                environments.insert(declared.clone(), Arc::new(built));
+            }
+            let environment = Arc::clone(&environments[&declared]);
+            targets.insert(key.to_owned(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
+        }
+        if let Some(target) = targets.get_mut(key) {
+            target.sites.extend(job.spec.sink.all_sites().cloned());
+            target.oracles.insert(job.spec.oracle.clone());
+        }
+    }
+    Ok(targets)
 }

@@ -3,7 +3,7 @@
 use super::server::Mishap;
 use super::{Runner, import_key};
 use crate::model::text::{abridged, counted};
-use crate::model::{Evidence, Job, JobOutput, Outcome, Progress, RunResult, Stop, Violation};
+use crate::model::{Job, JobOutput, Outcome, Progress, RunResult, Stop, Violation};
 
 #[derive(Default)]
 pub struct Findings {
@@ -67,6 +67,7 @@ impl Findings {
 
     pub fn conclude(mut self, job: &Job, runner: &Runner) -> JobOutput {
         let (outcome, mut reason) = match self.violations.first() {
+            Some(first) if first.proof.slot.is_empty() => (Outcome::Confirmed, first.proof.summary.clone()),
             Some(first) => (Outcome::Confirmed, format!("{}, through {}", first.proof.summary, first.proof.slot)),
             None if job.replay_only => {
                 let outcome = if self.progress.reached { Outcome::NotReproduced } else { Outcome::NotReached };
@@ -100,7 +101,7 @@ impl Findings {
         );
         let result = RunResult {
             outcome,
-            evidence: (outcome == Outcome::Confirmed).then_some(Evidence::Differential),
+            evidence: self.violations.first().map(|first| first.proof.evidence),
             reason,
             assumptions,
             violations: self.violations,
@@ -113,7 +114,9 @@ impl Findings {
     fn why_it_held(&self, job: &Job) -> String {
         let progress = &self.progress;
         let calls = counted(progress.executions as usize, "call");
-        if !progress.arrived_by.is_empty() {
+        if job.spec.sink.weakness.is_observed() {
+            format!("the line ran, and in {calls} it was never seen that {}", job.spec.violation)
+        } else if !progress.arrived_by.is_empty() {
             let probes = counted(progress.probes as usize, "probe");
             format!(
                 "input arrived at the sink through {}, and it held against {probes} in {calls}",

@@ -44,7 +44,12 @@ pub async fn install_what_can_be(
     let pins: Vec<_> = kept.map(|pinned| format!("{}{}", pinned.name, pinned.versions)).collect();
     let departure = (!pins.is_empty())
         .then(|| format!("other versions stand in for pins that do not install: {}", pins.join(", ")));
-    Ok(Environment { departures: departure.into_iter().collect(), left_out, ..Environment::default() })
+    Ok(Environment {
+        departures: departure.into_iter().collect(),
+        misfits: pins.len() + left_out.len(),
+        left_out,
+        ..Environment::default()
+    })
 }
 
 impl Attempt<'_> {

@@ -25,7 +25,19 @@ const ARCHIVES: &[&str] =
 /// Packages that projects often import and forget to declare. Only these are guessed, since anyone can publish a name.
 const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aiohttp urllib3 lxml ldap3 sqlalchemy mako \
     defusedxml bleach markdown pymysql jsonpickle dill elementpath flask_sqlalchemy flask_login flask_cors flask_wtf \
-    flask_restful yaml=pyyaml jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary";
+    flask_restful django fastapi starlette uvicorn tornado bottle falcon quart cryptography \
+    mock six click bcrypt passlib pytz toml redis pymongo numpy pydantic marshmallow wtforms flask_migrate \
+    dateutil=python-dateutil Crypto=pycryptodome rest_framework=djangorestframework fastapi=python-multipart yaml=pyyaml jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary";
+
+/// Old releases that set no upper limit on what they need, and no longer import with the latest.
+const COMPANIONS: &[(&str, &str)] = &[
+    ("flask==0.", "werkzeug<1 jinja2<3 markupsafe<2.1 itsdangerous<2"),
+    ("flask==1.", "werkzeug<2 jinja2<3 markupsafe<2.1 itsdangerous<2"),
+    ("flask==2.0 flask==2.1", "werkzeug<2.3"),
+    ("flask==2.2 flask==2.3", "werkzeug<3"),
+    ("flask-sqlalchemy==2.5", "sqlalchemy<2"),
+    ("flask-sqlalchemy==2.", "sqlalchemy<1.4"),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Requirement {
@@ -73,6 +85,7 @@ impl Declared {
         for folder in Path::new(entry_file).ancestors().skip(1) {
             lines.extend(lines_in(project, folder));
         }
+        lines.extend(companions(&lines));
         lines.extend(undeclared(project));
         let mut declared = Self::default();
         let mut by_name: BTreeMap<String, Vec<Requirement>> = BTreeMap::new();
@@ -200,6 +213,18 @@ fn setup_cfg_lines(text: &str) -> Vec<String> {
     let first = lines.next().and_then(|line| line.split_once('=')).map(|(_, rest)| rest);
     let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
     first.into_iter().chain(rest).map(|line| line.split('#').next().unwrap_or_default().trim().to_owned()).collect()
+}
+
+fn companions(lines: &[String]) -> Vec<String> {
+    let pins: Vec<_> =
+        lines.iter().filter_map(|line| Requirement::parse(line)).map(|one| one.name + &one.versions).collect();
+    let is_pinned = |starts: &str| starts.split(' ').any(|start| pins.iter().any(|pin| pin.starts_with(start)));
+    COMPANIONS
+        .iter()
+        .filter(|(starts, _)| is_pinned(starts))
+        .flat_map(|(_, limits)| limits.split(' '))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn undeclared(project: &Project) -> Vec<String> {

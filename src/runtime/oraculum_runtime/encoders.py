@@ -48,7 +48,7 @@ COMMON: tuple[tuple[str, ...], ...] = (
 )
 
 # These say what Python object carries the data. The driver applies them.
-SHAPES = frozenset({"literal", "bytes", "list", "stream"})
+SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping"})
 
 _JSON_MEMBER = "json:"
 

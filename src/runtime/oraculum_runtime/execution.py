@@ -8,14 +8,14 @@ import threading
 import time
 from collections.abc import Iterable
 
-from . import rewrite, standins, state, watch
+from . import rewrite, standins, state, templates, watch
 from .drivers.base import Entry
 from .errors import Blocked, TooSlow, describe
 from .inputs import Case
 from .observation import Observation
 from .oracles.base import Oracle
 from .sites import Sink, Site
-from .standins import files
+from .standins import files, sqlite_state, variables
 
 CALL_SECONDS = 3.0
 _THREAD_SECONDS = 0.5
@@ -43,6 +43,10 @@ class Runner:
             raise Blocked("the harness names a sink that is not this finding's; make it afresh with `harness --force`")
         watch.Watch(sink, oracle, with_trace=detailed).arm()
         oracle.install()
+        self._templates = list(filter(templates.is_template, sink.sites))
+        for site in self._templates:
+            templates.mark(site)
+        sqlite_state.keep_as_is()
         self.claim_alarm()
 
     def claim_alarm(self) -> None:
@@ -56,6 +60,8 @@ class Runner:
 
     def run(self, entry: Entry, case: Case) -> Observation:
         seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
+        if self.detailed:
+            seen.assumptions += variables.assumptions
         threads = threading.active_count()
         started = time.perf_counter()
         files.begin(case)
@@ -74,9 +80,12 @@ class Runner:
         if os.getpid() != self._pid:
             # The target forked, and this is its child.
             os._exit(0)
+        if self._templates:
+            templates.collect(seen, self._templates)
         self.oracle.finish(seen)
         state.seen = Observation()
         files.end()
+        sqlite_state.put_back()
         self.executions += 1
         self.seconds += time.perf_counter() - started
         return seen

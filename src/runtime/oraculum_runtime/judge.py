@@ -36,13 +36,14 @@ def judge(request: dict[str, Any]) -> dict[str, Any]:
     runs = {role: Observation.from_text(request["observations"][role]) for role in _ROLES}
     for role in _ROLES:
         runs[role].sent = cases[role].texts()
-    where = _only_difference(cases)
+    where = _marked_slot(cases["probe"]) if oracle.evidence == "observed" else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
     value, usual, marked = _excerpts(evidence)
     return {
         "summary": _shown(evidence.summary),
-        "slot": _shown(str(where)),
+        "evidence": oracle.evidence,
+        "slot": _shown(str(where or "")),
         "probe": _shown(probe.probe),
         "request": _shown(probe.request),
         "sink_value": value,
@@ -51,6 +52,10 @@ def judge(request: dict[str, Any]) -> dict[str, Any]:
         "trace": probe.trace,
         "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
     }
+
+
+def _marked_slot(case: Case) -> Slot | None:
+    return next((where for where, value in case.values.items() if has_marker(value.text)), None)
 
 
 def _only_difference(cases: dict[str, Case]) -> Slot:
@@ -68,14 +73,14 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
     return where
 
 
-def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: Case, where: Slot) -> list[str]:
+def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: Case, where: Slot | None) -> list[str]:
     assumptions = [*probe.assumptions, *evidence.assumptions]
     for other, value in case.values.items():
         if other != where and _SECRET.search(other.name) and not has_word(value.text) and len(value.text) > 1:
             assumptions.append(f"an outsider knows the value of {other}, which was read from the code")
-    if where.kind == "argument":
+    if where and where.kind == "argument":
         assumptions.append(f"an outsider controls {where}")
-    elif oracle.needs_victim and where.kind.startswith(_CHOSEN_BY_VICTIM):
+    elif where and oracle.needs_victim and where.kind.startswith(_CHOSEN_BY_VICTIM):
         assumptions.append(f"an outsider can set {where} in the victim's request")
     return list(dict.fromkeys(assumptions))
 

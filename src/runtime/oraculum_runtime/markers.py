@@ -5,6 +5,7 @@ import re
 HARMLESS = "orqword"
 MARKER = "orqmark"
 PROBE_HOST = MARKER + ".invalid"
+MARKERS = re.compile(MARKER, re.IGNORECASE)
 _WORDS = re.compile(f"{HARMLESS}|{MARKER}", re.IGNORECASE)
 
 # Stands for the scratch folder in stored inputs, since that differs from run to run.

@@ -4,8 +4,10 @@ import injection
 import outbound
 import pages
 import queries
+import settings
 from flask import Flask
 
 app = Flask(__name__)
-for module in (documents, files, injection, outbound, pages, queries):
+app.secret_key = "test"
+for module in (documents, files, injection, outbound, pages, queries, settings):
     app.register_blueprint(module.routes, url_prefix=f"/{module.__name__}")

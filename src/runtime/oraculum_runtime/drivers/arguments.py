@@ -85,7 +85,7 @@ class Argument:
             return value.data()
         if "list" in value.encodings or re.match(r"(typing\.)?(list|sequence|iterable|tuple)\b", kind, re.IGNORECASE):
             return [value.wire()]
-        if re.match(r"(typing\.)?(dict|mapping)\b", kind, re.IGNORECASE):
+        if "mapping" in value.encodings or re.match(r"(typing\.)?(dict|mapping)\b", kind, re.IGNORECASE):
             return _AnyKey(value.wire())
         return pathlib.Path(value.wire()) if _is_path(kind) else value.wire()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from types import CodeType
 from typing import Any
 
 from ..inputs import Case, Slot, Value
@@ -30,6 +31,21 @@ class Entry(ABC):
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]: ...
+
+    def alternatives(self) -> list[Entry]:
+        """The concrete entries that this one stands for."""
+        return [self]
+
+    def with_account(self) -> Entry | None:
+        """The same entry for a signed-in user, if there is a way to become one."""
+        return None
+
+    def after_writes(self) -> list[Entry]:
+        """The same entry, each time after another that may store the input."""
+        return []
+
+    def learn_from(self, functions: Iterable[CodeType]) -> None:  # noqa: B027
+        """Adds the slots that these functions of the target name."""
 
     def harmless(self, where: Slot) -> Value:
         return Value(HARMLESS)

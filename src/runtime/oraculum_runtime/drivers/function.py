@@ -25,7 +25,7 @@ def function(target: str, *, slots: Iterable[Slot] = ()) -> Entry:
 
 
 class _Function(Entry):
-    shapes = (("bytes",), ("list",), ("stream",))
+    shapes = (("bytes",), ("list",), ("stream",), ("mapping",))
 
     def __init__(self, target: str, slots: Iterable[Slot]) -> None:
         super().__init__(slots)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import http.client
+import io
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote, quote_from_bytes
 
 from ..encoders import to_bytes
 from ..inputs import Case, Slot, Value
 from ..markers import HARMLESS
-from ..observation import Observation
+from ..observation import Observation, Response
 
 HOST = "localhost"
+# An outsider, so that checks for the local machine hold. Reserved for documentation by RFC 5737.
+CLIENT = "203.0.113.7"
 _BOUNDARY = b"oraculum-boundary"
 _TOKEN = re.compile(r"[!#$%&'*+.^`|~0-9A-Za-z-]+")
 # What the standard library's header parser, and so a development server, takes as a name.
@@ -33,11 +38,41 @@ class Request:
     headers: list[tuple[str, str]]
     body: bytes
 
+    @property
+    def _target(self) -> str:
+        return quote_from_bytes(self.path) + (f"?{self.query}" if self.query else "")
+
+    def with_cookies(self, cookies: dict[str, str]) -> Request:
+        """These replace any of the same names."""
+        if not cookies:
+            return self
+        given = [pair for name, text in self.headers if name == "Cookie" for pair in text.split("; ")]
+        pairs = [pair for pair in given if pair.partition("=")[0] not in cookies]
+        pairs += [f"{name}={text}" for name, text in cookies.items()]
+        others = [header for header in self.headers if header[0] != "Cookie"]
+        return replace(self, headers=[*others, ("Cookie", "; ".join(pairs))])
+
+    def __bytes__(self) -> bytes:
+        head = "".join(f"{name}: {value}\r\n" for name, value in self.headers)
+        return f"{self.method} {self._target} HTTP/1.1\r\n{head}Connection: close\r\n\r\n".encode("latin-1") + self.body
+
     def __str__(self) -> str:
-        target = quote_from_bytes(self.path) + (f"?{self.query}" if self.query else "")
         head = "".join(f"\n{name}: {value}" for name, value in self.headers)
         body = f"\n\n{self.body.decode('utf-8', 'backslashreplace')}" if self.body else ""
-        return f"{self.method} {target} HTTP/1.1{head}{body}"
+        return f"{self.method} {self._target} HTTP/1.1{head}{body}"
+
+
+def parse_response(data: bytes) -> Response:
+    connection: Any = SimpleNamespace(makefile=lambda _mode: io.BytesIO(data))
+    reply = http.client.HTTPResponse(connection)
+    try:
+        reply.begin()
+        body = reply.read()
+    except http.client.IncompleteRead as cut:
+        body = cut.partial
+    except http.client.HTTPException:
+        return Response("", [], "")
+    return Response(f"{reply.status} {reply.reason}", reply.getheaders(), body.decode("utf-8", "replace"))
 
 
 def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:

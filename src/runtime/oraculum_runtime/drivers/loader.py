@@ -14,6 +14,7 @@ from typing import Any
 
 from .. import workspace
 from ..errors import Blocked, describe
+from ..standins import variables
 
 _modules: dict[str, ModuleType] = {}
 
@@ -32,16 +33,23 @@ def find_object(reference: str) -> Any:
 def import_file(file: str) -> ModuleType:
     if file not in _modules:
         path = Path(workspace.root, file)
-        base = _import_base(path)
-        for folder in (Path(workspace.root), Path(workspace.root, "src"), path.parent, base):
-            _add_to_path(folder, first=folder == base)
-        if not _modules:
-            os.chdir(base.parent if base.name == "src" and base != Path(workspace.root) else base)
+        base = enter(path)
         try:
-            _modules[file] = _import(path, base)
+            with variables.supplied(path.parent):
+                _modules[file] = _import(path, base)
         except BaseException as error:
             raise Blocked(explain(f"importing {file}", error)) from error
     return _modules[file]
+
+
+def enter(path: Path) -> Path:
+    """Sets the search path and the working folder for a file, and gives the folder that it is imported from."""
+    base = _import_base(path)
+    for folder in (Path(workspace.root), Path(workspace.root, "src"), path.parent, base):
+        _add_to_path(folder, first=folder == base)
+    if not _modules:
+        os.chdir(base.parent if base.name == "src" and base != Path(workspace.root) else base)
+    return base
 
 
 def explain(action: str, error: BaseException) -> str:
@@ -68,7 +76,9 @@ def _add_to_path(folder: Path, *, first: bool) -> None:
 def _import(path: Path, base: Path) -> ModuleType:
     parts = path.relative_to(base).with_suffix("").parts
     name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
-    loaded = next((m for m in list(sys.modules.values()) if vars(m).get("__file__") == str(path)), None)
+    loaded = next(
+        (m for m in list(sys.modules.values()) if getattr(m, "__dict__", {}).get("__file__") == str(path)), None
+    )
     if loaded is not None:
         return loaded
     _forget_namesake(parts[0], base)
@@ -103,6 +113,9 @@ def _import_base(path: Path) -> Path:
         if base == root and not levels and root.name not in imported:
             break
         base = base.parent
+    for folder in (base, *base.parents):
+        if (folder / "manage.py").exists() and workspace.is_within(str(folder), str(root)):
+            return folder
     # A namespace package has no __init__.py, and shows only in how its modules import each other.
     for folder in (base, *base.parents):
         is_named = folder.name in imported and not any((base / f"{folder.name}{end}").exists() for end in ("", ".py"))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..observation import Response
-from .http import HOST, Request
+from .http import CLIENT, HOST, Request
 
 _MOST_BODY_BYTES = 2_000_000
 
@@ -41,12 +41,11 @@ def _environ(request: Request) -> dict[str, Any]:
         "PATH_INFO": request.path.decode("latin-1"),
         "QUERY_STRING": request.query,
         "SERVER_NAME": HOST,
-        "SERVER_PORT": "80",
+        "SERVER_PORT": "443",
         "SERVER_PROTOCOL": "HTTP/1.1",
-        # An outsider, so that checks for the local machine hold. Reserved for documentation by RFC 5737.
-        "REMOTE_ADDR": "203.0.113.7",
+        "REMOTE_ADDR": CLIENT,
         "wsgi.version": (1, 0),
-        "wsgi.url_scheme": "http",
+        "wsgi.url_scheme": "https",
         "wsgi.input": io.BytesIO(request.body),
         "wsgi.errors": sys.stderr,
         "wsgi.multithread": False,

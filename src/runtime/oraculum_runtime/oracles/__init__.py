@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from .algorithm import Algorithm
 from .base import Oracle
 from .code import Code
 from .command import Command
+from .cookie import HttpOnlyCookie, SecureCookie
 from .deserialization import Pickle, Yaml
 from .header import Header
 from .html import Html
 from .ldap import Ldap
 from .log import Log
 from .path import Path
+from .randomness import Randomness
 from .redirect import Redirect
+from .session import Session
 from .sql import Sql
 from .ssrf import Ssrf
 from .template import Template
@@ -19,15 +23,20 @@ from .xpath import XPath
 from .xxe import Xxe
 
 __all__ = [
+    "Algorithm",
     "Code",
     "Command",
     "Header",
     "Html",
+    "HttpOnlyCookie",
     "Ldap",
     "Log",
     "Path",
     "Pickle",
+    "Randomness",
     "Redirect",
+    "SecureCookie",
+    "Session",
     "Sql",
     "Ssrf",
     "Template",

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import Blocked
 from ..inputs import Case
-from ..markers import HARMLESS, MARKER, has_marker, has_word
+from ..markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
 from ..observation import Observation
 from ..watch import Call
 
@@ -19,7 +19,6 @@ RECORDED_CALL = "recorded_call"
 RETURN_VALUE = "return_value"
 FILESYSTEM_STATE = "filesystem_state"
 
-_MARKERS = re.compile(MARKER, re.IGNORECASE)
 _CONTEXT = 12
 
 
@@ -38,6 +37,7 @@ class Unproven(Exception):
 
 
 class Oracle(ABC):
+    evidence = "differential"
     # The strategies that can show this flaw, the usual one first.
     strategies: tuple[str, ...] = (RECORDED_CALL,)
     # Parsers that are slow to import. They are loaded once, before any fork.
@@ -126,7 +126,7 @@ def only_from(text: str, sources: Iterable[str]) -> str:
     contexts = {
         (source[max(0, match.start() - _CONTEXT) : match.start()], source[match.end() : match.end() + _CONTEXT])
         for source in sources
-        for match in _MARKERS.finditer(source)
+        for match in MARKERS.finditer(source)
     }
 
     def keep(match: re.Match[str]) -> str:
@@ -136,4 +136,4 @@ def only_from(text: str, sources: Iterable[str]) -> str:
         )
         return match[0] if fits else HARMLESS
 
-    return _MARKERS.sub(keep, text)
+    return MARKERS.sub(keep, text)

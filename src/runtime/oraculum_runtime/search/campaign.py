@@ -9,12 +9,21 @@ from typing import Any
 from ..drivers.base import Entry
 from ..errors import Blocked
 from ..execution import Runner
+from ..inputs import Case
+from ..markers import has_word
+from ..observation import Observation
 from ..oracles.base import Oracle
 from ..sites import Sink
 from .constants import Dictionary
 from .explorer import Explorer
 from .mutation import Mutation
 from .status import Emit, Limits, Status
+
+Start = tuple[Entry, Case, Observation]
+
+_SIGN_IN_STATUSES = (302, 303, 307, 401, 403)
+_MOST_ENTRIES = 8
+_SHARE_FOR_FIRST_RUNS = 0.5
 
 
 @dataclass
@@ -30,22 +39,55 @@ class Plan:
 class Campaign:
     def __init__(self, plan: Plan, limits: Limits, emit: Emit) -> None:
         self.plan = plan
-        self.entries = _loaded(plan.entries)
+        self.entries = _concrete(plan.entries)
         self.runner = Runner(plan.sink, plan.oracle)
         self.status = Status(self.runner, limits, emit)
         self.explorer = Explorer(self.runner, self.status, Dictionary(plan.dictionary), plan.encodings)
         self.mutation: Mutation | None = None
 
     def explore(self) -> None:
-        first_runs = [self.explorer.start(entry) for entry in self.entries]
+        starts = self._best_starts(self.entries)
         self.runner.check_sites()
-        if any(self.plan.oracle.examine(seen, seen) for seen in first_runs if seen.reached):
+        reached = [seen for _, _, seen in starts if seen.reached]
+        if self.plan.oracle.evidence != "observed" and any(self.plan.oracle.examine(seen, seen) for seen in reached):
             raise Blocked("harmless input fires the oracle, so it can prove nothing here; review the finding by hand")
-        self.status.emit({"event": "checked", "reached": any(seen.reached for seen in first_runs)})
-        for entry in self.entries:
+        self.status.emit({"event": "checked", "reached": bool(reached)})
+        self.entries = [entry for entry, _, _ in starts]
+        for start in starts:
+            self.explorer.start(*start)
             for text in self.plan.seeds:
-                self.explorer.try_seed(entry, text)
+                self.explorer.try_seed(start[0], text)
+        self.explorer.place_markers()
+        if not self.status.arrived_by and self.plan.oracle.evidence != "observed":
+            self._try_stored_input(starts)
         self.explorer.run()
+
+    def _best_starts(self, entries: list[Entry]) -> list[Start]:
+        """The entries whose harmless input comes to the sink, signed in if need be. Failing that, the first few."""
+        starts = self._first_runs(entries)
+        if not any(seen.reached for _, _, seen in starts):
+            refused = [entry for entry, _, seen in starts if seen.response and seen.response.code in _SIGN_IN_STATUSES]
+            starts = self._first_runs(_loaded(filter(None, (entry.with_account() for entry in refused)))) + starts
+        if len(starts) > _MOST_ENTRIES:
+            starts = [start for start in starts if start[2].reached] or starts
+        return starts[:_MOST_ENTRIES]
+
+    def _first_runs(self, entries: list[Entry]) -> list[Start]:
+        starts: list[Start] = []
+        for entry in entries:
+            if not starts or self.status.share_used < _SHARE_FOR_FIRST_RUNS:
+                starts.append((entry, *self.explorer.first_run(entry)))
+        return starts
+
+    def _try_stored_input(self, starts: list[Start]) -> None:
+        """Input may come to the sink from storage: written by one route, and read by this one."""
+        readers = [entry for entry, _, seen in starts if seen.response and seen.response.code == 200]
+        for reader in readers:
+            for entry, case, seen in self._first_runs(_loaded(reader.after_writes())):
+                if any(has_word(record["text"]) for record in seen.records):
+                    self.entries.append(entry)
+                    self.explorer.start(entry, case, seen)
+                    self.explorer.place_markers()
 
     @property
     def has_inputs(self) -> bool:
@@ -60,15 +102,21 @@ class Campaign:
             self.mutation.test_one_input(data)
 
 
-def _loaded(entries: list[Entry]) -> list[Entry]:
+def _concrete(entries: list[Entry]) -> list[Entry]:
     """The entries that can be entered. One that cannot does not stop the others."""
     usable, failures = [], []
     for entry in entries:
         try:
-            entry.load()
-            usable.append(entry)
+            usable += _loaded(entry.alternatives())
         except Blocked as failure:
             failures.append(failure)
     if not usable:
-        raise failures[0] if failures else Blocked("the harness has no entry; name one with `override --entry`")
-    return usable
+        raise failures[0] if failures else Blocked("there is no entry; name one with `override --entry`")
+    return list({str(entry): entry for entry in usable}.values())
+
+
+def _loaded(entries: Iterable[Entry]) -> list[Entry]:
+    loaded = list(entries)
+    for entry in loaded:
+        entry.load()
+    return loaded

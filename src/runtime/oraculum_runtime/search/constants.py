@@ -9,11 +9,11 @@ from types import CodeType
 from typing import Any
 
 from ..markers import has_word
-from .patterns import sample
+from ..patterns import sample
 
 _LONGEST = 64
 _LARGEST_NUMBER = 2**63
-_MOST_WORDS = 120
+_MOST_WORDS = 200
 _MOST_MEMBERS = 12
 _LOOKS_LIKE_PATTERN = re.compile(r"^\^|\$$|\\[dws]|\][+*{]")
 

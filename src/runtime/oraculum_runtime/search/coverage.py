@@ -16,6 +16,8 @@ from .. import workspace
 
 Edge = tuple[str, int, int]
 
+_current: list[Trace] = []
+
 
 class Trace:
     def __init__(self) -> None:
@@ -28,13 +30,15 @@ class Trace:
     def recording(self) -> Iterator[None]:
         # Python 3.12 reports opcodes only if some frame asked for them before tracing began.
         sys._getframe().f_trace_opcodes = True
-        threading.settrace(self._on_call)
+        # A pooled thread outlives the call that started it, so it asks which trace is current.
+        _current.append(self)
+        threading.settrace(lambda *details: _current[-1]._on_call(*details) if _current else None)
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             sys.settrace(None)
-            threading.settrace(None)  # type: ignore[arg-type,unused-ignore]
+            _current.pop()
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code

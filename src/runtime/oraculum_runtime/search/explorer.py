@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from types import CodeType
 from typing import Any
 
-from .. import encoders
+from .. import encoders, workspace
 from ..drivers.base import Entry
 from ..execution import Runner
 from ..inputs import Case, Slot, Value
@@ -40,6 +41,7 @@ class Explorer:
     def __init__(self, runner: Runner, status: Status, dictionary: Dictionary, chain: tuple[str, ...]) -> None:
         self.runner, self.oracle, self.status, self.dictionary = runner, runner.oracle, status, dictionary
         self.chain = chain
+        self._sink_lines = {(os.path.join(workspace.root, site.file), site.span[0]) for site in runner.sink.sites}
         self.functions: dict[CodeType, dict[str, Any]] = {}
         # Harmless cases that each took a new path.
         self.cases: list[tuple[Entry, Case]] = []
@@ -50,15 +52,39 @@ class Explorer:
         self._tried: set[tuple[Any, ...]] = set()
         self._probed: set[tuple[Any, ...]] = set()
 
-    def start(self, entry: Entry) -> Observation:
+    def first_run(self, entry: Entry) -> tuple[Case, Observation]:
         """Runs harmless input, learning the entry's slots as it goes."""
-        case, seen = self._fill(entry, Case())
+        return self._fill(entry, Case())
+
+    def start(self, entry: Entry, case: Case, seen: Observation) -> None:
+        self._nominate_if_shown(entry, case, seen)
         for start in self.oracle.starts(case):
             self._enqueue(entry, start)
-        return seen
+        if not seen.reached:
+            # Code that picks its branch by which parameter is there takes only the first when all are.
+            required = {where: value for where, value in case.values.items() if entry.is_required(where)}
+            for where in list(entry.slots):
+                self.consider(entry, Case({**required, where: entry.harmless(where)}))
+
+    def _nominate_if_shown(self, entry: Entry, case: Case, seen: Observation) -> None:
+        """For an oracle that needs no probe, any run may be the proof."""
+        evidence = self.oracle.examine(seen, seen) if self.oracle.evidence == "observed" and seen.reached else None
+        if evidence is None or "observed" in self.status.limits.known:
+            return
+        for where in [where for where in case.values if not entry.is_required(where)]:
+            smaller = self.runner.run(entry, case.without(where))
+            if smaller.reached and self.oracle.examine(smaller, smaller):
+                case = case.without(where)
+        inputs = dict.fromkeys(("harmless", "control", "probe"), case.to_json())
+        self._announce({"signature": "observed", "entry": entry.to_json(), "inputs": inputs})
+
+    def _announce(self, nomination: dict[str, Any]) -> None:
+        # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
+        self.status.emit({"event": "nominated", "needs_new_import": self.status.step == "atheris", **nomination})
+        raise Finished("nominated")
 
     def try_seed(self, entry: Entry, text: str) -> None:
-        case = next(case for owner, case in self.cases if owner is entry)
+        case = next((case for owner, case in self.cases if owner is entry), Case())
         for where in list(entry.slots):
             self.consider(entry, case.put(where, Value(text)))
 
@@ -76,11 +102,20 @@ class Explorer:
         trace = Trace()
         with trace.recording():
             seen = self.runner.run(entry, case)
+        is_first_at_sink = (seen.reached and not self.status.reached) or self._is_first_on_sinks_line(trace)
         is_new = self._learn(trace, seen)
+        self._nominate_if_shown(entry, case, seen)
         if is_new:
             values = {where: Value(self._harmless(value.text), value.encodings) for where, value in case.values.items()}
-            self._enqueue(entry, self._fill(entry, replace(case, values=values))[0])
+            filled = self._fill(entry, replace(case, values=values))[0]
+            self._enqueue(entry, filled, is_first_at_sink=is_first_at_sink)
         return seen, frozenset(trace.edges), is_new
+
+    def _is_first_on_sinks_line(self, trace: Trace) -> bool:
+        def touches(edges: set[Edge]) -> bool:
+            return any((file, line) in self._sink_lines for file, _, line in edges)
+
+        return not self.status.reached and touches(trace.edges) and not touches(self.status.edges)
 
     def _harmless(self, text: str) -> str:
         return text.replace(self.oracle.carrier(MARKER), HARMLESS).replace(MARKER, HARMLESS)
@@ -105,14 +140,16 @@ class Explorer:
             with entry.discovering(), trace.recording():
                 seen = self.runner.run(entry, case)
             self._learn(trace, seen)
+            entry.learn_from(trace.functions)
             if len(entry.slots) == offered:
                 break
         return case, seen
 
-    def _enqueue(self, entry: Entry, case: Case) -> None:
-        if len(self.cases) < _MOST_CASES and (entry, case) not in self.cases:
-            for queue in (self.cases, self._unmarked, self._unguessed):
-                queue.append((entry, case))
+    def _enqueue(self, entry: Entry, case: Case, *, is_first_at_sink: bool = False) -> None:
+        if (len(self.cases) < _MOST_CASES or is_first_at_sink) and (entry, case) not in self.cases:
+            self.cases.append((entry, case))
+            for queue in (self._unmarked, self._unguessed):
+                queue.insert(0 if is_first_at_sink else len(queue), (entry, case))
             self.status.corpus += 1
 
     def place_markers(self) -> None:
@@ -169,15 +206,11 @@ class Explorer:
         if evidence is None or attempt.signature(evidence) in self.status.limits.known:
             return
         attempt = minimise(attempt, evidence, self.runner, shrink_probe=is_mutated)
-        # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
-        needs_new_import = self.status.step == "atheris"
-        self.status.emit(
-            {"event": "nominated", "needs_new_import": needs_new_import, **attempt.nomination(self.runner, evidence)}
-        )
-        raise Finished("nominated")
+        self._announce(attempt.nomination(self.runner, evidence))
 
     def _guess(self, entry: Entry, case: Case) -> None:
-        for where in list(entry.slots):
+        had_reached = self.status.reached
+        for where in sorted(entry.slots, key=lambda where: where not in case.values):
             for changed in self._other_values(entry, case, where):
                 if self._is_untried(entry, changed):
                     self.consider(entry, changed)
@@ -186,7 +219,9 @@ class Explorer:
             for before, after in self._forms():
                 self.try_opening(replace(opening, prefix=before + opening.prefix, suffix=opening.suffix + after))
             self.place_markers()
-            if self.status.share_used >= _SHARE_OF_BUDGET:
+            if self.status.share_used >= _SHARE_OF_BUDGET or self.status.reached != had_reached:
+                # A case that comes to the sink now waits, and is worth more than the rest of this one.
+                self._unguessed.append((entry, case))
                 return
 
     def _other_values(self, entry: Entry, case: Case, where: Slot) -> Iterator[Case]:

@@ -80,6 +80,8 @@ class Mutation:
         seen = self.runner.run(entry, case)
         if self.oracle.arrived(seen):
             self._on_arrival(entry, case, seen)
+        elif seen.reached and self.oracle.evidence == "observed" and self.oracle.examine(seen, seen):
+            self.explorer.consider(entry, case)
         self.status.note(seen)
         self._calls += 1
         if self._calls % _LOOK_EVERY == 0:

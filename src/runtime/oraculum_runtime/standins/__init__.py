@@ -1,7 +1,7 @@
 """Stand-ins for what the sandbox withholds, placed below every library so that no alias avoids them."""
 
 from .. import watch
-from . import database, directory, files, network
+from . import database, directory, files, network, sqlite_state
 
 _installed = False
 
@@ -15,3 +15,4 @@ def install() -> None:
         network.install()
         database.install()
         directory.install()
+        sqlite_state.install()

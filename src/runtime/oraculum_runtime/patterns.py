@@ -7,7 +7,10 @@ import sys
 import warnings
 from typing import Any
 
+from .markers import HARMLESS
+
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+_compiler: Any = importlib.import_module("re._compiler" if sys.version_info >= (3, 11) else "sre_compile")
 _CATEGORIES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": "-"}
 _MOST_REPEATS = 64
 
@@ -19,6 +22,21 @@ def sample(pattern: str | bytes) -> str | None:
             return _sequence(_parser.parse(pattern))
     except Exception:
         return None
+
+
+def as_path(pattern: str, taken: int) -> tuple[str, dict[str, str]]:
+    """A URL pattern as `/a/<name>`, with a value for each group: our harmless word wherever that fits."""
+    parsed = _parser.parse(pattern)
+    names = {number: name for name, number in parsed.state.groupdict.items()}
+    path, samples = "", {}
+    for kind, detail in parsed:
+        if str(kind) == "SUBPATTERN" and detail[0] is not None:
+            name = names.get(detail[0], f"part{taken + detail[0]}")
+            takes_word = _compiler.compile(detail[-1]).fullmatch(HARMLESS)
+            path, samples[name] = f"{path}<{name}>", HARMLESS if takes_word else _sequence(detail[-1])
+        else:
+            path += _item(str(kind), detail)
+    return path, samples
 
 
 def _sequence(items: Any) -> str:

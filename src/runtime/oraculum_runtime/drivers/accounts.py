@@ -1,0 +1,86 @@
+"""Signs up and signs in as an ordinary user, through the application's own routes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from ..inputs import Case, Slot, Value
+from ..observation import Observation, Response
+from . import http
+
+if TYPE_CHECKING:
+    from .frameworks.base import Application
+
+USER = "visitor"
+PASSWORD = "Harmless-passphrase-1"
+
+_SIGN_UP = re.compile(r"(register|registration|sign[-_]?up|users?(/(create|new|add))?|accounts?/(create|new))/?$")
+_SIGN_IN = re.compile(r"(log[-_]?in|sign[-_]?in|token|auth|authenticate|sessions?)/?$")
+_TOKEN = re.compile(r"(access|auth|id)?_?token|access|jwt", re.IGNORECASE)
+_HIDDEN = re.compile(r"<input\b[^>]*\btype=.?hidden[^>]*>", re.IGNORECASE)
+_FIELDS = {
+    **dict.fromkeys(("username", "user", "login", "name", "first_name", "last_name", "full_name"), USER),
+    **dict.fromkeys(
+        ("password", "password1", "password2", "confirm", "confirm_password", "password_confirm"), PASSWORD
+    ),
+    "email": f"{USER}@mail.invalid",
+}
+
+
+@dataclass
+class Session:
+    cookies: dict[str, str] = field(default_factory=dict)
+    token: str | None = None
+
+    def copy(self) -> Session:
+        return Session(dict(self.cookies), self.token)
+
+    def attach(self, request: http.Request) -> http.Request:
+        if self.token:
+            others = [header for header in request.headers if header[0].lower() != "authorization"]
+            request = replace(request, headers=[*others, ("Authorization", f"Bearer {self.token}")])
+        return request.with_cookies(self.cookies)
+
+    def learn(self, response: Response) -> None:
+        for name, text in response.headers:
+            if name.lower() == "set-cookie":
+                key, _, value = text.partition(";")[0].partition("=")
+                self.cookies[key.strip()] = value
+        with contextlib.suppress(ValueError, AttributeError):
+            data = json.loads(response.body)
+            for members in (data, *(inner for inner in data.values() if isinstance(inner, dict))):
+                tokens = (text for key, text in members.items() if _TOKEN.fullmatch(key) and isinstance(text, str))
+                self.token = next(tokens, self.token)
+
+
+def sign_in(application: Application) -> Session | None:
+    """None if the application gave us nothing to show for it."""
+    with contextlib.suppress(Exception):
+        if cookies := application.credentials():
+            return Session(cookies)
+    session = Session()
+    paths = [route.path for route in application.routes() if "POST" in route.methods and "<" not in route.path]
+    for pattern in (_SIGN_UP, _SIGN_IN):
+        for path in [path for path in paths if pattern.search(path) and "admin" not in path][:2]:
+            with contextlib.suppress(Exception):
+                _submit(application, path, session)
+    return session if session.cookies or session.token else None
+
+
+def _submit(application: Application, path: str, session: Session) -> None:
+    def send(method: str, values: dict[Slot, Value]) -> Response:
+        response = application.send(session.attach(http.build(method, path.encode(), Case(values), Observation())))
+        session.learn(response)
+        return response
+
+    fields = dict(_FIELDS)
+    for tag in _HIDDEN.findall(send("GET", {}).body):
+        attributes = dict(re.findall(r"(name|value)=[\"']([^\"']*)", tag))
+        fields.setdefault(attributes.get("name", ""), attributes.get("value", ""))
+    for kind in ("form", "json"):
+        if send("POST", {Slot(kind, name): Value(text) for name, text in fields.items() if name}).code < 400:
+            return

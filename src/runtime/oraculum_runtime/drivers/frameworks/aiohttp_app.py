@@ -1,0 +1,36 @@
+"""aiohttp, through its own HTTP parser and server."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from typing import Any
+
+from ...observation import Response
+from ..http import Request
+from . import event_loop
+from .base import VERBS, Application, Route, from_braces, methods_of
+
+
+class AiohttpApplication(Application):
+    _runner: Any = None
+
+    def routes(self) -> list[Route]:
+        routes = []
+        for route in self.application.router.routes():
+            methods = methods_of(route.handler) or ("GET", "POST") if route.method == "*" else (route.method,)
+            if methods[0] in VERBS and route.resource is not None:
+                routes.append(Route(from_braces(route.resource.canonical), methods, route.handler))
+        return routes
+
+    def send(self, request: Request) -> Response:
+        return event_loop.run(event_loop.exchange(request, self._accept))
+
+    async def _accept(self, connection: socket.socket) -> None:
+        if self._runner is None:
+            from aiohttp.web import AppRunner
+
+            runner = AppRunner(self.application, access_log=None)
+            await runner.setup()
+            self._runner = runner
+        await asyncio.get_running_loop().connect_accepted_socket(self._runner.server, connection)

@@ -1,0 +1,119 @@
+"""FastAPI, Starlette, and any other ASGI application."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote_from_bytes
+
+from ... import state
+from ...errors import describe
+from ...observation import Response
+from .. import openapi
+from ..http import CLIENT, HOST, Request
+from . import event_loop
+from .base import VERBS, Application, Route, from_braces, methods_of
+
+_STARTUP_SECONDS = 2.0
+
+
+class AsgiApplication(Application):
+    def __init__(self, application: Any) -> None:
+        super().__init__(application)
+        self._lifespan: asyncio.Task[None] | None = None
+        self._state: dict[str, Any] = {}
+
+    def routes(self) -> list[Route]:
+        description: dict[str, Any] = {}
+        with contextlib.suppress(Exception):
+            description = self.application.openapi()
+        return list(_routes(getattr(self.application, "routes", ()), "", description)) or super().routes()
+
+    def send(self, request: Request) -> Response:
+        return event_loop.run(self._exchange(request))
+
+    async def _start(self) -> None:
+        """In the worker, since what start-up opens belongs to one event loop."""
+        inbox: asyncio.Queue[dict[str, str]] = asyncio.Queue()
+        inbox.put_nowait({"type": "lifespan.startup"})
+        answered = asyncio.Event()
+
+        async def hear(_message: Any) -> None:
+            answered.set()
+
+        async def live() -> None:
+            with contextlib.suppress(Exception):
+                await self.application(
+                    {"type": "lifespan", "asgi": {"version": "3.0"}, "state": self._state}, inbox.get, hear
+                )
+            answered.set()
+
+        self._lifespan = asyncio.ensure_future(live())
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(answered.wait(), _STARTUP_SECONDS)
+
+    async def _exchange(self, request: Request) -> Response:
+        if self._lifespan is None:
+            await self._start()
+        response, body, finished = Response("", [], ""), bytearray(), asyncio.Event()
+        unread = [{"type": "http.request", "body": request.body, "more_body": False}]
+
+        async def receive() -> dict[str, Any]:
+            if unread:
+                return unread.pop()
+            await finished.wait()
+            return {"type": "http.disconnect"}
+
+        async def send(message: dict[str, Any]) -> None:
+            if message["type"] == "http.response.start":
+                response.status = str(message["status"])
+                pairs = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in message.get("headers", ())]
+                # Every ASGI server refuses a header with a line break.
+                if any("\n" in name + text or "\r" in name + text for name, text in pairs):
+                    raise RuntimeError("the server refuses a line break in a header")
+                response.headers = pairs
+            else:
+                body.extend(message.get("body", b""))
+                if not message.get("more_body"):
+                    finished.set()
+
+        try:
+            await self.application(self._scope(request), receive, send)
+        except Exception as error:
+            state.seen.error = describe(error)
+        response.body = body.decode("utf-8", "replace")
+        return response
+
+    def _scope(self, request: Request) -> dict[str, Any]:
+        return {
+            "type": "http",
+            "asgi": {"version": "3.0", "spec_version": "2.3"},
+            "http_version": "1.1",
+            "method": request.method,
+            "scheme": "https",
+            "path": request.path.decode("utf-8", "replace"),
+            "raw_path": quote_from_bytes(request.path).encode(),
+            "root_path": "",
+            "query_string": request.query.encode(),
+            "headers": [(name.lower().encode("latin-1"), text.encode("latin-1")) for name, text in request.headers],
+            "client": (CLIENT, 1024),
+            "server": (HOST, 443),
+            "state": dict(self._state),
+        }
+
+
+def _routes(entries: Any, prefix: str, description: dict[str, Any]) -> Iterator[Route]:
+    for entry in entries:
+        # Newer FastAPI keeps an included router whole, and older copies its routes.
+        if hasattr(entry, "effective_route_contexts"):
+            yield from _routes(entry.effective_route_contexts(), prefix, description)
+            continue
+        path, endpoint = prefix + getattr(entry, "path", ""), getattr(entry, "endpoint", None)
+        if endpoint is None:
+            yield from _routes(getattr(entry, "routes", ()), path, description)
+            continue
+        for method in (verb for verb in VERBS if verb in (getattr(entry, "methods", None) or methods_of(endpoint))):
+            declared = openapi.slots_of(description, prefix + getattr(entry, "path_format", ""), method)
+            yield Route(from_braces(path), (method,), endpoint, declared)

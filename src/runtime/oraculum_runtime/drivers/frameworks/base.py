@@ -1,0 +1,61 @@
+"""What the web driver needs from a framework."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...inputs import Slot, Value
+from ...observation import Response
+from ..http import Request
+
+ANY_PATH = "<path:path>"
+VERBS = ("POST", "PUT", "PATCH", "GET", "DELETE")
+
+
+@dataclass
+class Route:
+    # In Flask's form, such as `/books/<int:number>`, whatever the framework.
+    path: str
+    methods: tuple[str, ...]
+    handler: Any
+    # Slots that the route declares, each with a value that it accepts.
+    declared: dict[Slot, Value] = field(default_factory=dict)
+
+
+class Application(ABC):
+    # Whether `discovering` finds the slots. If not, they are read from the code that runs.
+    watches_request = False
+
+    def __init__(self, application: Any) -> None:
+        self.application = application
+        self.assumptions: list[str] = []
+
+    def routes(self) -> list[Route]:
+        """Without a table of routes, the path is one more input."""
+        return [Route(ANY_PATH, ("GET", "POST"), None, {Slot("path", "path"): Value("/")})]
+
+    @abstractmethod
+    def send(self, request: Request) -> Response: ...
+
+    def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def credentials(self) -> dict[str, str] | None:
+        """Cookies of a new ordinary user, if the framework itself can make one."""
+        return None
+
+
+def from_braces(path: str) -> str:
+    """`/books/{number:int}` as `/books/<int:number>`."""
+    return re.sub(
+        r"\{(\w+)(?::(\w+))?\}", lambda match: f"<{match[2]}:{match[1]}>" if match[2] else f"<{match[1]}>", path
+    )
+
+
+def methods_of(handler: Any, prefix: str = "") -> tuple[str, ...]:
+    return tuple(verb for verb in VERBS if hasattr(handler, prefix + verb if prefix else verb.lower()))

@@ -1,0 +1,38 @@
+"""One event loop for a worker's life, and HTTP over a socket pair for servers that want a connection."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import socket
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from ...observation import Response
+from ..http import Request, parse_response
+
+T = TypeVar("T")
+
+_MOST_BYTES = 2_000_000
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+
+
+def run(work: Awaitable[T]) -> T:
+    # A loop does not survive a fork.
+    if os.getpid() not in _loops:
+        _loops[os.getpid()] = asyncio.new_event_loop()
+        asyncio.set_event_loop(_loops[os.getpid()])
+    return _loops[os.getpid()].run_until_complete(work)
+
+
+async def exchange(request: Request, accept: Callable[[socket.socket], Awaitable[object]]) -> Response:
+    loop = asyncio.get_running_loop()
+    ours, theirs = socket.socketpair()
+    received = bytearray()
+    with ours:
+        ours.setblocking(False)
+        await accept(theirs)
+        await loop.sock_sendall(ours, bytes(request))
+        while len(received) < _MOST_BYTES and (chunk := await loop.sock_recv(ours, 65536)):
+            received += chunk
+    return parse_response(bytes(received))

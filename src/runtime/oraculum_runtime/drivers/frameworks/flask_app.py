@@ -1,0 +1,50 @@
+"""Flask."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from ... import state
+from ...errors import describe
+from ...inputs import Slot
+from . import flask_slots
+from .base import VERBS, Route
+from .wsgi_app import WsgiApplication
+
+
+class FlaskApplication(WsgiApplication):
+    watches_request = True
+
+    def __init__(self, application: Any) -> None:
+        super().__init__(application)
+        application.log_exception = _note_exception
+        # Sorting the rules is slow in a large application. Done here, every fork shares it.
+        application.url_map.update()
+        # An outsider gets a token of their own with the form.
+        application.config["WTF_CSRF_ENABLED"] = False
+        self._create_tables()
+
+    def _create_tables(self) -> None:
+        extension = self.application.extensions.get("sqlalchemy")
+        if extension is not None:
+            with contextlib.suppress(Exception), self.application.app_context():
+                database = getattr(extension, "db", extension)
+                database.create_all()
+                database.session.remove()
+
+    def routes(self) -> list[Route]:
+        views = self.application.view_functions
+        return [
+            Route(rule.rule, tuple(verb for verb in VERBS if verb in (rule.methods or VERBS)), views.get(rule.endpoint))
+            for rule in self.application.url_map.iter_rules()
+            if rule.endpoint.rpartition(".")[2] != "static"
+        ]
+
+    def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
+        return flask_slots.discovering(note)
+
+
+def _note_exception(details: tuple[Any, BaseException, Any]) -> None:
+    state.seen.error = describe(details[1])

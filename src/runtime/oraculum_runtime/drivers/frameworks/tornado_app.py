@@ -1,0 +1,41 @@
+"""Tornado, through its own HTTP server."""
+
+from __future__ import annotations
+
+import socket
+
+from ...inputs import Slot, Value
+from ...observation import Response
+from ...patterns import as_path
+from ..http import CLIENT, Request
+from . import event_loop
+from .base import VERBS, Application, Route
+
+
+class TornadoApplication(Application):
+    def routes(self) -> list[Route]:
+        from tornado.web import RequestHandler
+
+        # An outsider gets a token of their own with the form.
+        self.application.settings["xsrf_cookies"] = False
+        routes = []
+        for rule in self.application.wildcard_router.rules:
+            if hasattr(rule.matcher, "regex") and isinstance(rule.target, type):
+                path, samples = as_path(rule.matcher.regex.pattern, 0)
+                own = [
+                    verb
+                    for verb in VERBS
+                    if getattr(rule.target, verb.lower()) is not getattr(RequestHandler, verb.lower())
+                ]
+                declared = {Slot("path", name): Value(text) for name, text in samples.items()}
+                routes.append(Route(path, tuple(own), rule.target, declared))
+        return routes
+
+    def send(self, request: Request) -> Response:
+        return event_loop.run(event_loop.exchange(request, self._accept))
+
+    async def _accept(self, connection: socket.socket) -> None:
+        from tornado.httpserver import HTTPServer
+        from tornado.iostream import IOStream
+
+        HTTPServer(self.application, protocol="https").handle_stream(IOStream(connection), (CLIENT, 1024))

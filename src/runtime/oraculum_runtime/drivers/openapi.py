@@ -1,0 +1,82 @@
+"""Reads an operation's slots, and values that pass its validation, from an OpenAPI description."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from ..inputs import Slot, Value
+from ..markers import HARMLESS
+from ..patterns import sample
+
+_DEEPEST = 4
+_LITERALS = {"integer": "1", "number": "1", "boolean": "true"}
+_FORMATS = {
+    "email": f"{HARMLESS}@mail.invalid",
+    "uri": f"https://{HARMLESS}.invalid/",
+    "date": "2000-01-01",
+    "date-time": "2000-01-01T00:00:00Z",
+    "uuid": "00000000-0000-4000-8000-000000000001",
+}
+
+Schema = dict[str, Any]
+
+
+def slots_of(description: Schema, path: str, method: str) -> dict[Slot, Value]:
+    operation = description.get("paths", {}).get(path, {}).get(method.lower(), {})
+    slots = {}
+    for parameter in operation.get("parameters", ()):
+        schema = _resolved(description, parameter.get("schema", {}))
+        slots[Slot(parameter["in"], parameter["name"])] = Value(
+            _value(_resolved(description, schema.get("items", schema))).text
+        )
+    for media_type, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
+        for name, schema in _leaves(description, content.get("schema", {}), ()):
+            if "json" in media_type:
+                slots[Slot("json", name)] = _value(schema)
+            elif schema.get("format") == "binary" or "contentMediaType" in schema:
+                slots.update(
+                    dict.fromkeys(
+                        (Slot(kind, name.removesuffix(".0")) for kind in ("file_name", "file")), Value(HARMLESS)
+                    )
+                )
+            else:
+                slots[Slot("form", name.removesuffix(".0"))] = Value(_value(schema).text)
+    return slots
+
+
+def _resolved(description: Schema, schema: Schema) -> Schema:
+    for _ in range(_DEEPEST):
+        choices = [
+            one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ()) if one.get("type") != "null"
+        ]
+        if "$ref" in schema:
+            schema = description.get("components", {}).get("schemas", {}).get(schema["$ref"].rpartition("/")[2], {})
+        elif choices:
+            schema = choices[0]
+    return schema
+
+
+def _leaves(description: Schema, schema: Schema, path: tuple[str, ...]) -> Iterator[tuple[str, Schema]]:
+    schema = _resolved(description, schema)
+    members = {"0": schema["items"]} if "items" in schema else schema.get("properties", {})
+    if not members:
+        yield ".".join(path), schema
+    elif len(path) < _DEEPEST:
+        for name, member in members.items():
+            yield from _leaves(description, member, (*path, name))
+
+
+def _value(schema: Schema) -> Value:
+    fixed = schema.get("enum", [schema["const"]] if "const" in schema else [])
+    if fixed:
+        return Value(fixed[0]) if isinstance(fixed[0], str) else Value(json.dumps(fixed[0]), ("literal",))
+    kind = schema.get("type")
+    if kind in _LITERALS:
+        least = schema.get("minimum", schema.get("exclusiveMinimum"))
+        return Value(_LITERALS[kind] if least is None else str(int(least) + 1), ("literal",))
+    if kind == "object":
+        return Value("{}", ("literal",))
+    text = _FORMATS.get(schema.get("format", "")) or sample(schema.get("pattern", "")) or HARMLESS
+    return Value(text.ljust(schema.get("minLength", 0), "z"))

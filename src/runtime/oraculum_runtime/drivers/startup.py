@@ -1,0 +1,150 @@
+"""Starts a web application as its own scripts would, up to the point where it would listen."""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import contextlib
+import inspect
+import os
+import re
+import runpy
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .. import workspace
+from ..errors import Blocked, TooSlow
+from ..standins.imports import after_import
+from . import frameworks, loader
+from .frameworks.base import Application
+from .frameworks.django_app import DjangoApplication
+
+_DJANGO = "ROOT_URLCONF"
+_SCRIPT = "__main__"
+_SERVES = re.compile(r"\b(run|run_app|serve|serve_forever|listen|main)\(")
+_MAKES_DATABASE = re.compile(r"(db|database)_?(init|setup)|(init|create|setup)_?(db|database)")
+_SCRIPT_SECONDS = 20
+
+_applications: dict[str, Application] = {}
+# What the target has asked a server to serve.
+_served: list[Any] = []
+_is_in_script = False
+
+
+class _Listening(BaseException):
+    """Leaves a script at the point where it would serve."""
+
+
+def load_application(reference: str) -> Application:
+    """`file.py:name` is an application or its factory. `__main__` is whatever the script serves."""
+    if reference not in _applications:
+        file, _, name = reference.rpartition(":")
+        assumptions = _make_databases(Path(workspace.root, file).parent)
+        module = loader.import_file(file)
+        try:
+            application = DjangoApplication(module) if name == _DJANGO else _find(module, reference)
+        except Blocked:
+            raise
+        except BaseException as error:
+            raise Blocked(loader.explain(f"starting {reference}", error)) from error
+        application.assumptions += assumptions
+        _applications[reference] = application
+    return _applications[reference]
+
+
+def _find(module: ModuleType, reference: str) -> Application:
+    name = reference.rpartition(":")[2]
+    is_factory = inspect.isfunction(vars(module).get(name)) and frameworks.adapt(vars(module)[name]) is None
+    failure = None if is_factory else _run_main_block(module)
+    if name == _SCRIPT and not _served:
+        raise Blocked(loader.explain(f"running {reference}", failure or RuntimeError("it serves nothing")))
+    found = _served[-1] if name == _SCRIPT else loader.find_object(reference)
+    if is_factory:
+        found = _call_factory(found)
+    elif inspect.isclass(found):
+        found = next((server for server in _served if getattr(server, "RequestHandlerClass", None) is found), found)
+    application = frameworks.adapt(found)
+    if application is None:
+        raise Blocked(f"{reference} is not a web application; name the way in with `override --entry`")
+    return application
+
+
+def _call_factory(factory: Any) -> Any:
+    made = None
+    with _as_script():
+        made = factory()
+        if inspect.isawaitable(made):
+            made = asyncio.new_event_loop().run_until_complete(made)
+    if isinstance(made, tuple):
+        made = made[0]
+    return _served[-1] if made is None and _served else made
+
+
+@contextlib.contextmanager
+def _as_script() -> Iterator[None]:
+    global _is_in_script
+
+    def leave(*_: object) -> None:
+        raise _Listening
+
+    def too_slow(*_: object) -> None:
+        raise TooSlow(f"it did not start in {_SCRIPT_SECONDS} s")
+
+    real_exit, os._exit, _is_in_script = os._exit, leave, True  # type: ignore[assignment]
+    signal.signal(signal.SIGALRM, too_slow)
+    signal.alarm(_SCRIPT_SECONDS)
+    try:
+        with contextlib.suppress(_Listening):
+            yield
+    finally:
+        signal.alarm(0)
+        os._exit, _is_in_script = real_exit, False
+
+
+def _run_main_block(module: ModuleType) -> BaseException | None:
+    """Scripts often make their tables there, just before they serve. Gives the error, if it failed."""
+    path = module.__file__ or ""
+    blocks = [
+        node
+        for node in ast.parse(Path(path).read_bytes()).body
+        if isinstance(node, ast.If) and _SCRIPT in ast.unparse(node.test)
+    ]
+    try:
+        for block in (block for block in blocks if _SERVES.search(ast.unparse(block))):
+            with _as_script():
+                exec(compile(ast.Module(block.body, []), path, "exec"), vars(module))
+    except BaseException as error:
+        return error
+    return None
+
+
+def _make_databases(folder: Path) -> list[str]:
+    assumptions = []
+    for script in sorted(path for path in folder.glob("*.py") if _MAKES_DATABASE.fullmatch(path.stem)):
+        with contextlib.suppress(BaseException), _as_script():
+            loader.enter(script)
+            runpy.run_path(str(script), run_name=_SCRIPT)
+            assumptions.append(f"the database is as {workspace.relative(str(script))} makes it")
+    return assumptions
+
+
+def _serve(application: Any, *_: Any, **__: Any) -> None:
+    _served.append(application)
+    if _is_in_script:
+        raise _Listening
+
+
+def _patch_socketserver(socketserver: Any) -> None:
+    create = socketserver.TCPServer.__init__
+    socketserver.TCPServer.__init__ = lambda server, address, handler, *_, **__: create(server, address, handler, False)
+    socketserver.BaseServer.serve_forever = lambda server, *_, **__: _serve(getattr(server, "application", server))
+
+
+after_import("flask.app", lambda module: setattr(module.Flask, "run", _serve))
+after_import("uvicorn", lambda module: setattr(module, "run", lambda app, **_: _serve(app)))
+after_import("aiohttp.web", lambda module: setattr(module, "run_app", lambda app, **_: _serve(app)))
+after_import("tornado.web", lambda module: setattr(module.Application, "listen", _serve))
+after_import("socketserver", _patch_socketserver)

@@ -1,0 +1,162 @@
+//! Finds the web applications of a checkout, and which of them serves a file.
+
+use std::collections::HashSet;
+
+use super::entries::callers;
+use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind};
+use super::project::{Definition, Project, is_test};
+
+/// The runtime takes whatever the script hands to a server.
+const SCRIPT: &str = "__main__";
+/// The setting that marks Django's settings module, by which the runtime knows one too.
+const DJANGO_SETTINGS: &str = "ROOT_URLCONF";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framework {
+    Flask,
+    Django,
+    Asgi,
+    Aiohttp,
+    Tornado,
+    HttpServer,
+    Wsgi,
+}
+
+/// Each with the packages that its views import, and the classes that make an application.
+const FRAMEWORKS: &[(Framework, &str, &str)] = &[
+    (Framework::Flask, "flask", "flask.Flask flask.app.Flask"),
+    (Framework::Django, "django rest_framework", ""),
+    (Framework::Asgi, "fastapi starlette", "fastapi.FastAPI starlette.applications.Starlette"),
+    (Framework::Aiohttp, "aiohttp.web aiohttp_jinja2", "aiohttp.web.Application"),
+    (Framework::Tornado, "tornado", "tornado.web.Application"),
+    (Framework::HttpServer, "http.server", ""),
+    (Framework::Wsgi, "bottle falcon", "bottle.Bottle falcon.App falcon.API"),
+];
+
+#[derive(Debug)]
+pub struct Application {
+    framework: Framework,
+    module: usize,
+    name: String,
+    is_factory: bool,
+    /// The modules that importing it imports.
+    closure: HashSet<usize>,
+}
+
+impl Framework {
+    pub fn used_in(module: &Module) -> Option<Self> {
+        let imports = |package: &str| {
+            module
+                .imports
+                .iter()
+                .any(|name| name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+        };
+        FRAMEWORKS.iter().find(|(_, packages, _)| packages.split(' ').any(imports)).map(|(framework, ..)| *framework)
+    }
+
+    /// A function that is itself an application.
+    pub fn of_callable(scope: &Scope) -> Option<Self> {
+        match scope.parameters.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [_, "start_response"] => Some(Self::Wsgi),
+            ["scope", "receive", "send"] => Some(Self::Asgi),
+            _ => None,
+        }
+    }
+}
+
+pub fn applications(project: &Project) -> Vec<Application> {
+    let mut found = Vec::new();
+    for (index, module) in project.modules.iter().enumerate() {
+        let mut add = |framework, module: usize, name: &str, is_factory| {
+            found.push(Application {
+                framework,
+                module,
+                name: name.to_owned(),
+                is_factory,
+                closure: closure(project, module),
+            });
+        };
+        if module.bindings.contains_key(&(MODULE_SCOPE, DJANGO_SETTINGS.to_owned())) {
+            add(Framework::Django, index, DJANGO_SETTINGS, false);
+        }
+        for scope in module.scopes.iter().skip(1).filter(|scope| scope.parent == MODULE_SCOPE) {
+            let is_handler =
+                scope.kind == ScopeKind::Class && scope.bases.iter().any(|base| base.ends_with("HTTPRequestHandler"));
+            if let Some(framework) =
+                is_handler.then_some(Framework::HttpServer).or_else(|| Framework::of_callable(scope))
+            {
+                add(framework, index, &scope.name, false);
+            }
+        }
+        for (call, framework) in
+            module.calls.iter().filter_map(|call| Some((call, framework_made_by(project, index, call)?)))
+        {
+            let scope = &module.scopes[call.scope];
+            if call.scope == MODULE_SCOPE {
+                add(framework, index, assigned_name(module, call).unwrap_or(SCRIPT), false);
+            } else if scope.parent == MODULE_SCOPE {
+                add(framework, index, &scope.name, true);
+                // `app = create_app(settings)` shows how the factory is meant to be called.
+                for (outer, mention) in callers(project, Definition { module: index, scope: call.scope }) {
+                    let source = &project.modules[outer];
+                    let made =
+                        source.calls.iter().find(|call| call.callee == mention.range && call.scope == MODULE_SCOPE);
+                    if let Some(name) = made.and_then(|call| assigned_name(source, call)) {
+                        add(framework, outer, name, false);
+                    }
+                }
+            }
+        }
+    }
+    found
+}
+
+fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Framework> {
+    if !call.name().starts_with(char::is_uppercase) {
+        return None;
+    }
+    let mut resolved = project.resolve_call(module, call);
+    if let Some(class) = resolved.definition {
+        let base = project.modules[class.module].scopes[class.scope].bases.first()?;
+        resolved = project.resolve(class.module, MODULE_SCOPE, base);
+    }
+    let makes_it = |classes: &str| classes.split(' ').any(|class| class == resolved.name);
+    FRAMEWORKS.iter().find(|(_, _, classes)| makes_it(classes)).map(|(framework, ..)| *framework)
+}
+
+/// The global that the call's result is given to, unless that happens only when the file is run as a script.
+fn assigned_name<'a>(module: &'a Module, call: &Call) -> Option<&'a str> {
+    let statement = module.statement_at(call.range.start())?;
+    let is_top_level =
+        module.text[..usize::from(statement.range.start())].chars().next_back().is_none_or(|before| before == '\n');
+    statement.targets.first().filter(|_| is_top_level && statement.values[0] == call.range).map(String::as_str)
+}
+
+fn closure(project: &Project, start: usize) -> HashSet<usize> {
+    let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
+    while let Some(module) = pending.pop() {
+        let imported = project.modules[module].imports.iter().filter_map(|name| project.imported(module, name));
+        pending.extend(imported.filter(|inner| seen.insert(*inner)));
+    }
+    seen
+}
+
+/// The application most likely to serve a module or a template, as `file.py:name`.
+pub fn application_for(project: &Project, file: &str, framework: Option<Framework>) -> Option<String> {
+    let module = project.module_index(file);
+    let candidates =
+        project.applications.iter().filter(|one| framework.is_none_or(|framework| one.framework == framework));
+    let best = candidates.rev().max_by_key(|application| {
+        let home = &project.modules[application.module].file;
+        let shared_folders = home.split('/').zip(file.split('/')).take_while(|(one, other)| one == other).count();
+        let is_linked = module.is_some_and(|module| {
+            let mut imports = project.modules[module].imports.iter();
+            application.closure.contains(&module)
+                || imports.any(|name| project.imported(module, name) == Some(application.module))
+        });
+        // Nothing imports a template, so only its folder tells whose it is.
+        let is_beside_template = if module.is_none() { shared_folders } else { 0 };
+        (!is_test(home) || home == file, is_linked, is_beside_template, !application.is_factory, shared_folders)
+    })?;
+    Some(format!("{}:{}", project.modules[best.module].file, best.name))
+}
