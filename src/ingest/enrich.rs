@@ -144,13 +144,10 @@ fn context_at(project: &Project, module: &Module, region: Region, reported: &Rep
         occurrence,
         files: [(module.file.clone(), module.digest.clone())].into(),
     };
-    let ways = ways_in(place);
-    let mut context = Context {
-        function,
-        returns: returns_of(place),
-        data_flow: stated_flow(project, module, reported),
-        ..Context::default()
-    };
+    let data_flow = stated_flow(project, module, reported);
+    // A flow of one step only repeats the place.
+    let ways = ways_in(place, data_flow.first().filter(|_| data_flow.len() > 1));
+    let mut context = Context { function, returns: returns_of(place), data_flow, ..Context::default() };
     match choose_sink(place, reported) {
         Ok((sink, doubt)) => {
             let slice = slice(project, &ways.chain, &sink);

@@ -24,6 +24,8 @@ named_enum! {
         Differential = "differential",
         /// The flagged line ran, and the weak value was seen there.
         Observed = "observed",
+        /// The probe is slow, and harmless input of the same size is not.
+        Measured = "measured",
     }
 }
 

@@ -20,6 +20,7 @@ named_enum! {
         Xxe = "xxe",
         Yaml = "yaml",
         Pickle = "pickle",
+        Regex = "regex",
         Algorithm = "algorithm",
         Randomness = "randomness",
         SecureCookie = "secure_cookie",

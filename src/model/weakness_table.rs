@@ -296,6 +296,22 @@ pub const TABLE: &[Profile] = &[
         sanitisers: "",
     },
     Profile {
+        weakness: Weakness::Regex,
+        title: "regular-expression blow-up",
+        oracle: "Regex",
+        cwes: &[1333, 400, 730],
+        rule_words: "redos regex-dos",
+        sinks: &[effect(
+            "?re..match ?re..search ?re..fullmatch ?re..findall ?re..finditer ?re..split ?re..sub ?re..subn",
+        )],
+        sight: Sight::Argument,
+        danger: Some("may take very long"),
+        mock: MockFamily::Recorder,
+        captures: "the text that is matched, and the time that the match takes",
+        violation: "the match takes 0.4 s or more, and 20 times as long as on harmless input of the same size",
+        sanitisers: "",
+    },
+    Profile {
         weakness: Weakness::Algorithm,
         title: "a weak hash or cipher",
         oracle: "Algorithm",
@@ -389,7 +405,8 @@ pub struct Unsupported {
 /// Flaws that scanners often report and no oracle shows. They are named so that a sink nearby is not taken for them.
 pub const WITHOUT_ORACLE: &[Unsupported] = &[
     Unsupported { title: "XML blow-up", cwes: &[776], rule_words: "xml-bomb billion-laughs" },
-    Unsupported { title: "regular-expression blow-up", cwes: &[1333], rule_words: "redos" },
+    Unsupported { title: "a request without a time limit", cwes: &[], rule_words: "b113" },
+    Unsupported { title: "races", cwes: &[362, 367], rule_words: "" },
     Unsupported { title: "hard-coded secrets", cwes: &[259, 798], rule_words: "" },
     Unsupported { title: "NoSQL injection", cwes: &[943], rule_words: "nosql no-sql no-sqli" },
     Unsupported { title: "cross-site request forgery", cwes: &[352], rule_words: "csrf" },

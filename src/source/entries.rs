@@ -12,7 +12,7 @@ use super::locate::Place;
 use super::module::{MODULE_SCOPE, Module, Reference, ScopeKind};
 use super::project::{Definition, Project, is_test};
 use super::routes::{Served, is_global, served_by, slots_read};
-use crate::model::Entry;
+use crate::model::{Entry, FlowStep};
 
 const MOST_ENTRIES: usize = 6;
 const MOST_FUNCTIONS: usize = 300;
@@ -73,7 +73,8 @@ fn overrides(project: &Project, method: Definition, other: Definition) -> bool {
     class_of(other).kind == ScopeKind::Class && !class_of(method).bases.is_empty()
 }
 
-pub fn ways_in(place: Place) -> Ways {
+/// `flow_start` is where the scanner says that the input comes in.
+pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
     let project = place.project;
     if place.function == MODULE_SCOPE {
         let obstacle = "it runs when the module is imported, where no outsider's input can enter; review it by hand";
@@ -118,6 +119,9 @@ pub fn ways_in(place: Place) -> Ways {
         }
     }
     // Where requests reach it, they are the outsider. A function that nothing calls is then not a way round them.
+    if let Some(entry) = flow_start.and_then(|step| public_function_at(project, step)) {
+        functions = vec![(entry, vec![start])];
+    }
     let mut found = if is_for_requests { routes } else { functions };
     let first_key = found.first().map(|(entry, _)| entry.import_key().to_owned());
     found.retain(|(entry, _)| {
@@ -132,6 +136,13 @@ pub fn ways_in(place: Place) -> Ways {
         entries: found.into_iter().map(|(entry, _)| entry).collect(),
         callers: names,
     }
+}
+
+fn public_function_at(project: &Project, step: &FlowStep) -> Option<Entry> {
+    let module = project.module_index(&step.file)?;
+    let source = &project.modules[module];
+    let scope = Some(source.function_at(source.code_start(step.line)?)).filter(|scope| *scope != MODULE_SCOPE)?;
+    as_entry(project, Definition { module, scope }).ok()
 }
 
 fn with_slots(project: &Project, mut entry: Entry, chain: &[Link]) -> Entry {

@@ -177,7 +177,7 @@ impl<'a> Search<'a> {
             return None;
         }
         // `re.search` is not an LDAP search, whatever the scanner claims.
-        let is_lookalike = resolved.name.starts_with("re.");
+        let is_lookalike = resolved.name.starts_with("re.") && self.weakness != Weakness::Regex;
         let capture = self.weakness.capture_at(&resolved.name, self.is_claimed && !is_lookalike)?;
         Some(Match { module, call, name: resolved.name, capture })
     }

@@ -64,6 +64,19 @@ fn a_folder_gives_each_finding_once_and_names_what_it_skips() {
 }
 
 #[test]
+fn a_library_is_entered_where_the_scanners_flow_starts() {
+    let bench = Bench::with_module(
+        "import os\ndef run(word):\n    os.system('echo ' + word)\ndef status():\n    run('status')\n",
+    );
+    assert_eq!(bench.run().column("outcome"), ["not_reproduced"]);
+    let at = |line| crate::support::result("cwe-78", "target.py", line);
+    let mut flagged = at(3);
+    flagged["codeFlows"] = json!([{ "threadFlows": [{ "locations": ([2, 3].map(|line| json!({ "location": at(line)["locations"][0] }))) }] }]);
+    bench.write("scan.sarif", crate::support::sarif(vec![flagged]).to_string());
+    assert_eq!(bench.run().column("outcome"), ["confirmed"]);
+}
+
+#[test]
 fn findings_are_enriched_from_the_syntax_tree() {
     let bench = Bench::new();
     let code = "from subprocess import run as launch\nfrom flask import Flask, request\napp = Flask(__name__)\n\n\

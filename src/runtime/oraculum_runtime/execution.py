@@ -15,7 +15,7 @@ from .inputs import Case
 from .observation import Observation
 from .oracles.base import Oracle
 from .sites import Sink, Site
-from .standins import files, sqlite_state, variables
+from .standins import files, sqlite_state, system_folders, variables
 
 CALL_SECONDS = 3.0
 _THREAD_SECONDS = 0.5
@@ -60,11 +60,10 @@ class Runner:
 
     def run(self, entry: Entry, case: Case) -> Observation:
         seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
-        if self.detailed:
-            seen.assumptions += variables.assumptions
         threads = threading.active_count()
         started = time.perf_counter()
         files.begin(case)
+        state.is_in_call = True
         try:
             signal.setitimer(signal.ITIMER_REAL, CALL_SECONDS)
             try:
@@ -82,8 +81,10 @@ class Runner:
             os._exit(0)
         if self._templates:
             templates.collect(seen, self._templates)
+        if self.detailed:
+            seen.assumptions += variables.assumptions + system_folders.assumptions
         self.oracle.finish(seen)
-        state.seen = Observation()
+        state.seen, state.is_in_call = Observation(), False
         files.end()
         sqlite_state.put_back()
         self.executions += 1

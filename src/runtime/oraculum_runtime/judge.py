@@ -15,7 +15,8 @@ from .oracles.base import Evidence, Oracle, Unproven
 _ROLES = ("harmless", "control", "probe")
 _SHOWN_CHARACTERS = 2000
 _SECRET = re.compile(r"key|token|pass|secret|auth|sig|pin\b", re.IGNORECASE)
-_CHOSEN_BY_VICTIM = ("cookie", "header")
+# Anything else in a victim's request takes more than a link: a form, a CSRF token, or a cookie that was planted.
+_IN_A_LINK = ("query", "path")
 
 
 def main() -> None:
@@ -80,7 +81,9 @@ def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: C
             assumptions.append(f"an outsider knows the value of {other}, which was read from the code")
     if where and where.kind == "argument":
         assumptions.append(f"an outsider controls {where}")
-    elif where and oracle.needs_victim and where.kind.startswith(_CHOSEN_BY_VICTIM):
+    elif oracle.needs_victim and probe.is_stored:
+        assumptions.append("the victim's page shows what the outsider's request stored")
+    elif where and oracle.needs_victim and not where.kind.startswith(_IN_A_LINK):
         assumptions.append(f"an outsider can set {where} in the victim's request")
     return list(dict.fromkeys(assumptions))
 

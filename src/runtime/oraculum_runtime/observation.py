@@ -40,6 +40,8 @@ class Observation:
     assumptions: list[str] = field(default_factory=list)
     # Filled only on replay.
     request: str = ""
+    # Whether the input went in by an earlier request than the one that is judged.
+    is_stored: bool = False
     trace: list[dict[str, Any]] = field(default_factory=list)
 
     @property

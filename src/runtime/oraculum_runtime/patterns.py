@@ -1,10 +1,11 @@
-"""Makes one string that a regular expression matches, so that the search can pass a check by pattern."""
+"""Makes strings from regular expressions: to pass a check, to fill a URL, or to make a match slow."""
 
 from __future__ import annotations
 
 import importlib
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from .markers import HARMLESS
@@ -37,6 +38,28 @@ def as_path(pattern: str, taken: int) -> tuple[str, dict[str, str]]:
         else:
             path += _item(str(kind), detail)
     return path, samples
+
+
+def pumps(pattern: str) -> list[tuple[str, str]]:
+    """For each unbounded repeat, the text that leads up to it and a text that it takes again and again."""
+    try:
+        return list(dict.fromkeys(pair for pair in _pumps(_parser.parse(pattern), "") if pair[1]))
+    except Exception:
+        return []
+
+
+def _pumps(items: Any, prefix: str) -> Iterator[tuple[str, str]]:
+    for kind, detail in items:
+        is_repeat = str(kind).endswith("_REPEAT")
+        if is_repeat and detail[1] > _MOST_REPEATS:
+            yield prefix, _sequence(detail[2])
+        if is_repeat or str(kind) == "SUBPATTERN":
+            yield from _pumps(detail[-1], prefix)
+        elif str(kind) == "BRANCH":
+            for branch in detail[1]:
+                yield prefix, _sequence(branch)
+                yield from _pumps(branch, prefix)
+        prefix += _item(str(kind), detail)
 
 
 def _sequence(items: Any) -> str:

@@ -16,6 +16,7 @@ from types import CodeType
 
 from . import workspace
 from .sites import Site
+from .standins import system_folders
 
 _CALL_HOOK = "__oraculum_call__"
 _VALUE_HOOK = "__oraculum_value__"
@@ -53,10 +54,12 @@ def _patch_loader() -> None:
 
 
 def compile_target(source: str, path: str) -> CodeType:
-    sites = _sites_by_file.get(path)
-    if not sites:
+    sites, names_system_folders = _sites_by_file.get(path, ()), system_folders.are_named_in(source)
+    if not sites and not names_system_folders:
         return compile(source, path, "exec", dont_inherit=True)
     tree = ast.parse(source, path)
+    if names_system_folders:
+        system_folders.move(tree)
     wrapped: dict[ast.AST, list[Site]] = {}
     expressions = [node for node in ast.walk(tree) if isinstance(node, ast.expr)]
     for site in sites:

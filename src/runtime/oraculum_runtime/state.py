@@ -11,6 +11,7 @@ from .markers import has_word
 from .observation import Observation
 
 seen = Observation()
+is_in_call = False
 
 # True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
 in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)

@@ -153,3 +153,15 @@ def template_sandboxed():
     q = request.args.get("q", "")
     jinja2.sandbox.SandboxedEnvironment().from_string(q).render()  # cwe-1336: not_reproduced
     return ""
+
+
+@routes.get("/backtracking")
+def backtracking():
+    re.fullmatch(r"id:(\w+\s?)+", request.args["q"])  # cwe-1333: confirmed "measured"
+    return ""
+
+
+@routes.get("/linear")
+def linear():
+    re.fullmatch(r"id:\w+", request.args["q"])  # cwe-1333: not_reproduced
+    return ""

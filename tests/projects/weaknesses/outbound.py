@@ -88,5 +88,5 @@ def after_another_request():
 @routes.get("/without_timeout")
 def without_timeout():
     q = request.args.get("q", "")
-    requests.get(q)  # cwe-400: blocked "no oracle"
+    requests.get(q)  # B113: blocked "no oracle"
     return ""

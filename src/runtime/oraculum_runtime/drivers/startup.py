@@ -75,12 +75,24 @@ def _find(module: ModuleType, reference: str) -> Application:
 def _call_factory(factory: Any) -> Any:
     made = None
     with _as_script():
-        made = factory()
+        made = _with_usual_arguments(factory)
         if inspect.isawaitable(made):
             made = asyncio.new_event_loop().run_until_complete(made)
     if isinstance(made, tuple):
         made = made[0]
     return _served[-1] if made is None and _served else made
+
+
+def _with_usual_arguments(factory: Any) -> Any:
+    required = [one for one in inspect.signature(factory).parameters.values() if one.default is one.empty]
+    if len(required) != 1 or required[0].kind in (required[0].VAR_POSITIONAL, required[0].VAR_KEYWORD):
+        return factory()
+    # A testing configuration would switch checks off, so none is asked for.
+    usual: tuple[Any, ...] = ("production", "default", {})
+    for argument in usual:
+        with contextlib.suppress(Exception):
+            return factory(argument)
+    return factory(None)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,8 @@ EVERY = "*"
 _VARIABLE = re.compile(r"<(?:(\w+)(?:\((.*?)\))?:)?(\w+)>")
 _SAMPLES = {"int": "1", "float": "1.0", "uuid": "00000000-0000-4000-8000-000000000001"}
 _LEAVES = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
+# Code often checks that the body is an object, and not empty, before it asks for any member.
+_SOME_OBJECT = Value('{"z": "z"}', ("literal",))
 _MOST_ROUTES = 300
 _MOST_WRITERS = 12
 
@@ -115,7 +117,7 @@ class WebEntry(Entry):
         self._session = _session_with(self._application) if self.signed_in else None
 
     def harmless(self, where: Slot) -> Value:
-        return self._samples.get(where, Value(HARMLESS))
+        return self._samples.get(where, _SOME_OBJECT if where == Slot("json", "") else Value(HARMLESS))
 
     def is_required(self, where: Slot) -> bool:
         return where.kind == "path"
@@ -139,6 +141,7 @@ class WebEntry(Entry):
             requests.append(http.build(self.method, _filled(self.path, samples), Case(), seen))
         if describe_request:
             seen.request = "\n\n".join(map(str, requests))
+            seen.is_stored = self.before is not None
             seen.assumptions += self._application.assumptions
             if self._session:
                 seen.assume("the outsider has an ordinary account, and is signed in")

@@ -15,6 +15,7 @@ from .log import Log
 from .path import Path
 from .randomness import Randomness
 from .redirect import Redirect
+from .regex import Regex
 from .session import Session
 from .sql import Sql
 from .ssrf import Ssrf
@@ -35,6 +36,7 @@ __all__ = [
     "Pickle",
     "Randomness",
     "Redirect",
+    "Regex",
     "SecureCookie",
     "Session",
     "Sql",

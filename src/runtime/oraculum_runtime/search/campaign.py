@@ -81,7 +81,7 @@ class Campaign:
 
     def _try_stored_input(self, starts: list[Start]) -> None:
         """Input may come to the sink from storage: written by one route, and read by this one."""
-        readers = [entry for entry, _, seen in starts if seen.response and seen.response.code == 200]
+        readers = [entry for entry, _, seen in starts if seen.response and seen.response.code in (200, 404)]
         for reader in readers:
             for entry, case, seen in self._first_runs(_loaded(reader.after_writes())):
                 if any(has_word(record["text"]) for record in seen.records):

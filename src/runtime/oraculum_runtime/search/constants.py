@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import Any
 
-from ..markers import has_word
+from .. import workspace
+from ..markers import SCRATCH, has_word
 from ..patterns import sample
 
 _LONGEST = 64
@@ -41,6 +42,7 @@ class Dictionary:
                     self._add(text)
 
     def _add(self, text: str) -> None:
+        text = text.replace(workspace.scratch, SCRATCH)
         for word in (sample(text) if _LOOKS_LIKE_PATTERN.search(text) else None, text):
             if word and len(word) <= _LONGEST and not has_word(word) and len(self.words) < _MOST_WORDS:
                 self.words[word] = None

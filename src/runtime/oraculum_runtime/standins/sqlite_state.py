@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
+from pathlib import Path
 from typing import Any
 
 from .. import state, workspace
+from . import files
 
 _LARGEST_BYTES = 16 << 20
 
@@ -47,8 +49,21 @@ def _on_connect(arguments: tuple[Any, ...]) -> None:
         if path not in _paths and workspace.is_within(path, workspace.scratch) and not state.may_hold_input(path):
             _paths.add(path)
             # During a call, this is the last moment at which the file is as the call found it.
-            if state.seen.sent:
+            if state.is_in_call:
+                _apply_schema(path)
                 _keep(path)
+
+
+def _apply_schema(path: str) -> None:
+    """A database that is still empty when a request needs it was meant to be made by hand, from `schema.sql`."""
+    if path.endswith(":memory:") or (os.path.exists(path) and os.path.getsize(path)):
+        return
+    folder = Path.cwd()
+    with files.unobserved(), contextlib.suppress(sqlite3.Error, OSError, StopIteration):
+        schema = next(found for pattern in ("schema.sql", "*/schema.sql") for found in sorted(folder.glob(pattern)))
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            database.executescript(schema.read_text())
+        state.seen.assume(f"the database is as {workspace.relative(str(schema))} makes it")
 
 
 def _keep(path: str) -> None:

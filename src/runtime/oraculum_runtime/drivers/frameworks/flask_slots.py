@@ -15,7 +15,7 @@ Note = Callable[[Slot], None]
 
 _CONTAINERS = {"args": "query", "form": "form", "cookies": "cookie", "files": "file"}
 _LOOKUPS = ("__getitem__", "get", "getlist", "__contains__")
-_LISTINGS = ("keys", "items", "values", "lists", "to_dict", "__iter__")
+_LISTINGS = ("keys", "items", "values", "lists", "to_dict", "__iter__", "__len__")
 _OWN_HEADERS = frozenset({"host", "content-type", "content-length", "cookie", "transfer-encoding"})
 _HEADER_PROPERTIES = {"referrer": "Referer", "user_agent": "User-Agent", "origin": "Origin"}
 _WHOLE_QUERY = ("url", "full_path")

@@ -1,0 +1,91 @@
+"""Regular-expression blow-up, by the processor time that the real match takes on input of one size."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .. import patterns, state
+from ..errors import Withheld
+from ..markers import MARKER, has_marker, has_word
+from ..observation import Observation, text_of
+from ..watch import Call
+from .base import Evidence, Oracle
+
+_CUT_OFF_SECONDS = 0.5
+_SLOW_SECONDS = 0.4
+_LEAST_RATIO = 20
+# Enough for exponential growth, and then for polynomial.
+_REPEATS = 48
+_LONG_INPUT = 30_000
+# No pattern is slow on less, so shorter text is not worth a fork.
+_SHORT_INPUT = 20
+_MOST_PUMPS = 8
+
+
+class Regex(Oracle):
+    evidence = "measured"
+
+    def intercept(self, call: Call) -> Any:
+        given = [call.receiver, *call.args] if isinstance(call.receiver, re.Pattern) else list(call.args)
+        position = 2 if getattr(call.callee, "__name__", "") in ("sub", "subn") else 1
+        subject = text_of(call.kwargs.get("string", given[position] if position < len(given) else None))
+        pattern = text_of(getattr(given[0], "pattern", given[0])) if given else None
+        if subject is None or pattern is None:
+            return call.proceed()
+        record = call.record(subject, pattern=pattern)
+        if len(subject) > _SHORT_INPUT and state.may_hold_input(subject):
+            if state.mutating:
+                raise Withheld
+            record["seconds"] = _seconds_taken(call)
+            if record["seconds"] >= _SLOW_SECONDS:
+                raise Withheld
+        return call.proceed()
+
+    def defused(self, probe: str) -> str:
+        return ("z! 9" * len(probe))[: max(0, len(probe) - len(MARKER))] + MARKER
+
+    def probes(self, harmless: Observation) -> Iterable[str]:
+        used = dict.fromkeys(record["pattern"] for record in harmless.records if has_word(record["text"]))
+        pumps = [pump for pattern in used for pump in patterns.pumps(pattern)][:_MOST_PUMPS]
+        yield from (f"{prefix}{pump * _REPEATS}!{MARKER}" for prefix, pump in pumps)
+        yield from (f"{prefix}{pump * (_LONG_INPUT // len(pump))}!{MARKER}" for prefix, pump in pumps)
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        usual = max((record.get("seconds", 0.0) for record in harmless.records), default=0.0)
+        for record in seen.records:
+            seconds, text = record.get("seconds", 0.0), record["text"]
+            if has_marker(text) and seconds >= max(_SLOW_SECONDS, _LEAST_RATIO * usual):
+                summary = (
+                    f"matching {len(text)} characters took at least {seconds:.1f} s, "
+                    f"and as many harmless ones {usual * 1000:.1f} ms"
+                )
+                limit = (f"the server accepts {len(text)} characters there",) if len(text) > _LONG_INPUT // 2 else ()
+                return Evidence("time", summary, text, harmless.records[0]["text"] if harmless.records else "", limit)
+        return None
+
+
+def _seconds_taken(call: Call) -> float:
+    """In a child, since a match cannot be interrupted from another thread."""
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_VIRTUAL, _CUT_OFF_SECONDS)
+            started = time.process_time()
+            result = call.proceed()
+            if isinstance(result, Iterator):
+                list(result)
+            os.write(writer, str(time.process_time() - started).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader) as answer:
+        reported = answer.read()
+    was_cut_off = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGVTALRM
+    return _CUT_OFF_SECONDS if was_cut_off else float(reported or 0)
