@@ -113,8 +113,10 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
     if sight == Sight::Response {
         return if is_claimed { expression_sink(place, weakness, &place.statements()) } else { None };
     }
+    // A query or a parser can be made unsafe on an earlier line. Data for a loader cannot, nor can a choice of algorithm.
+    let can_be_prepared = !weakness.is_observed() && !matches!(weakness, Weakness::Pickle | Weakness::Yaml);
     let in_helper = calls.iter().find_map(|call| search.through_helper(place.module, call));
-    in_helper.or_else(|| search.downstream(place).filter(|_| !weakness.is_observed()))
+    in_helper.or_else(|| search.downstream(place).filter(|_| can_be_prepared))
 }
 
 /// What is left when no known call is found: the returned text, or whatever the flagged call does.

@@ -25,7 +25,7 @@ const ARCHIVES: &[&str] =
 /// Packages that projects often import and forget to declare. Only these are guessed, since anyone can publish a name.
 const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aiohttp urllib3 lxml ldap3 sqlalchemy mako \
     defusedxml bleach markdown pymysql jsonpickle dill elementpath flask_sqlalchemy flask_login flask_cors flask_wtf \
-    flask_restful django fastapi starlette uvicorn tornado bottle falcon quart cryptography \
+    flask_restful django fastapi starlette uvicorn tornado bottle falcon cryptography \
     mock six click bcrypt passlib pytz toml redis pymongo numpy pydantic marshmallow wtforms flask_migrate \
     dateutil=python-dateutil Crypto=pycryptodome rest_framework=djangorestframework fastapi=python-multipart yaml=pyyaml jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary";
 

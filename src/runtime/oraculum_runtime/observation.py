@@ -38,6 +38,9 @@ class Observation:
     returned: str | None = None
     error: str | None = None
     assumptions: list[str] = field(default_factory=list)
+    # Whether the file that holds the sink was used at all.
+    is_near: bool = False
+    opened_database: bool = False
     # Filled only on replay.
     request: str = ""
     # Whether the input went in by an earlier request than the one that is judged.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Span = tuple[int, int, int, int]
+PYTHON_ENDINGS = (".py", ".pyw", ".wsgi")
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 
-from . import workspace
+from . import state, workspace
 from .errors import Blocked
 from .markers import HARMLESS, MARKERS
 from .observation import Observation
-from .sites import Site
+from .sites import PYTHON_ENDINGS, Site
+from .standins import files
 
 _OPEN, _CLOSE = "orqopen", "orqshut"
 _EXPRESSION = re.compile(rb"\{\{.*?\}\}|\$\{.*?\}|\{%-?\s*raw\s+\S.*?%\}")
@@ -17,7 +19,7 @@ _OUTPUT = re.compile(f"{_OPEN}(.*?){_CLOSE}", re.DOTALL)
 
 
 def is_template(site: Site) -> bool:
-    return not site.file.lower().endswith((".py", ".pyw", ".wsgi"))
+    return not site.file.lower().endswith(PYTHON_ENDINGS)
 
 
 def mark(site: Site) -> None:
@@ -25,14 +27,17 @@ def mark(site: Site) -> None:
     path = os.path.join(workspace.root, site.file)
     if not workspace.is_within(workspace.root, workspace.scratch):
         raise Blocked("a finding in a template can be run only by oraculum, since the template is rewritten")
-    with open(path, "rb") as template:
-        lines = template.read().splitlines(keepends=True)
+    lines = Path(path).read_bytes().splitlines(keepends=True)
     first, last = site.span[0] - 1, site.span[2]
     lines[first:last] = [
         _EXPRESSION.sub(rb"%s\g<0>%s" % (_OPEN.encode(), _CLOSE.encode()), line) for line in lines[first:last]
     ]
-    with open(path, "wb") as template:
-        template.write(b"".join(lines))
+    Path(path).write_bytes(b"".join(lines))
+
+    def note_loading(opened: str, _creates: bool) -> None:
+        state.seen.is_near |= os.path.abspath(opened) == path
+
+    files.listeners.append(note_loading)
 
 
 def collect(seen: Observation, sites: list[Site]) -> None:

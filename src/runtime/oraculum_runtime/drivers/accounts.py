@@ -57,6 +57,17 @@ class Session:
                 self.token = next(tokens, self.token)
 
 
+def own_value(field_name: str) -> str | None:
+    """What our user would type into a field that asks who they are."""
+    return (
+        PASSWORD
+        if "passw" in field_name.lower()
+        else _FIELDS[field_name]
+        if field_name in ("username", "email")
+        else None
+    )
+
+
 def sign_in(application: Application) -> Session | None:
     """None if the application gave us nothing to show for it."""
     with contextlib.suppress(Exception):

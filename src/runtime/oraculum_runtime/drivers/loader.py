@@ -59,6 +59,8 @@ def explain(action: str, error: BaseException) -> str:
         advice = "declare the package in requirements.txt, or pass a --python that has it"
     elif isinstance(error, SyntaxError):
         advice = "pass a --python that can parse it"
+    elif isinstance(error, (ImportError, AttributeError)):
+        advice = "its dependencies may not fit this Python; pass the --python of an environment in which it starts"
     else:
         advice = "make it start without outside services or files"
     return f"{action} failed{place} with {workspace.portable(describe(error))}; {advice}"

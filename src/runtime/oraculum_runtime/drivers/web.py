@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from types import CodeType
@@ -27,7 +28,7 @@ _LEAVES = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
 # Code often checks that the body is an object, and not empty, before it asks for any member.
 _SOME_OBJECT = Value('{"z": "z"}', ("literal",))
 _MOST_ROUTES = 300
-_MOST_WRITERS = 12
+_MOST_WRITERS = 8
 
 
 def route(method: str, path: str, *, app: str, view: str | None = None, slots: Iterable[Slot] = ()) -> Entry:
@@ -103,7 +104,8 @@ class WebEntry(Entry):
     def after_writes(self) -> list[Entry]:
         routes = [one for one in _table(self._application)[0] if not _LEAVES.search(one.path)]
         doors = [(method, one.path) for one in routes for method in one.methods if method in ("POST", "PUT", "PATCH")]
-        doors.sort(key=lambda door: door[1].split("/")[:2] != self.path.split("/")[:2])
+        # Routes that belong together tend to start alike.
+        doors.sort(key=lambda door: -sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, door[1], self.path))))
         signed_in = _session_with(self._application) is not None if doors else False
         reader = (self.method, self.path, self.app, self.view)
         return [WebEntry(*reader, signed_in=signed_in, before=door) for door in doors[:_MOST_WRITERS]]
@@ -117,6 +119,8 @@ class WebEntry(Entry):
         self._session = _session_with(self._application) if self.signed_in else None
 
     def harmless(self, where: Slot) -> Value:
+        if self._session and where.kind in ("form", "json") and (own := accounts.own_value(where.name)):
+            return Value(own)
         return self._samples.get(where, _SOME_OBJECT if where == Slot("json", "") else Value(HARMLESS))
 
     def is_required(self, where: Slot) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -66,10 +67,14 @@ class Campaign:
         """The entries whose harmless input comes to the sink, signed in if need be. Failing that, the first few."""
         starts = self._first_runs(entries)
         if not any(seen.reached for _, _, seen in starts):
-            refused = [entry for entry, _, seen in starts if seen.response and seen.response.code in _SIGN_IN_STATUSES]
-            starts = self._first_runs(_loaded(filter(None, (entry.with_account() for entry in refused)))) + starts
+            stopped = [entry for entry, _, seen in starts if seen.is_near or _is_turned_away(seen)]
+            starts = self._first_runs(_loaded(filter(None, (entry.with_account() for entry in stopped)))) + starts
         if len(starts) > _MOST_ENTRIES:
-            starts = [start for start in starts if start[2].reached] or starts
+            starts = (
+                [start for start in starts if start[2].reached]
+                or [start for start in starts if start[2].is_near]
+                or starts
+            )
         return starts[:_MOST_ENTRIES]
 
     def _first_runs(self, entries: list[Entry]) -> list[Start]:
@@ -81,8 +86,9 @@ class Campaign:
 
     def _try_stored_input(self, starts: list[Start]) -> None:
         """Input may come to the sink from storage: written by one route, and read by this one."""
-        readers = [entry for entry, _, seen in starts if seen.response and seen.response.code in (200, 404)]
-        for reader in readers:
+        readers = [entry for entry, _, seen in starts if _may_show_stored_input(entry, seen)]
+        # The reader's own way of signing in changes nothing here, so each route is read once.
+        for reader in {str(reader): reader for reader in readers}.values():
             for entry, case, seen in self._first_runs(_loaded(reader.after_writes())):
                 if any(has_word(record["text"]) for record in seen.records):
                     self.entries.append(entry)
@@ -100,6 +106,17 @@ class Campaign:
     def test_one_input(self, data: bytes) -> None:
         if self.mutation is not None:
             self.mutation.test_one_input(data)
+
+
+def _is_turned_away(seen: Observation) -> bool:
+    return seen.response is not None and seen.response.code in _SIGN_IN_STATUSES
+
+
+def _may_show_stored_input(entry: Entry, seen: Observation) -> bool:
+    """Trying every route that writes is costly, so a page that takes input and opens no database is spared."""
+    has_pooled_connections = "sqlalchemy" in sys.modules or "django.db" in sys.modules
+    uses_storage = seen.opened_database or has_pooled_connections or all(map(entry.is_required, entry.slots))
+    return uses_storage and seen.response is not None and seen.response.code in (200, 404)
 
 
 def _concrete(entries: list[Entry]) -> list[Entry]:

@@ -13,6 +13,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from .. import workspace
+from ..sites import PYTHON_ENDINGS
 
 Edge = tuple[str, int, int]
 
@@ -24,6 +25,7 @@ class Trace:
         self.edges: set[Edge] = set()
         # Each function that ran, with the globals of its module.
         self.functions: dict[CodeType, dict[str, Any]] = {}
+        self.files: set[str] = set()
         self.last_line: tuple[str, int] | None = None
 
     @contextlib.contextmanager
@@ -44,6 +46,10 @@ class Trace:
         code = frame.f_code
         filename = code.co_filename
         if not workspace.is_target(filename):
+            return None
+        self.files.add(filename)
+        # Jinja compiles a template under its file's name, with lines that are not the file's.
+        if not filename.endswith(PYTHON_ENDINGS):
             return None
         self.functions[code] = frame.f_globals
         branches = _inline_branches(code)

@@ -141,6 +141,7 @@ class Explorer:
                 seen = self.runner.run(entry, case)
             self._learn(trace, seen)
             entry.learn_from(trace.functions)
+            seen.is_near |= any(file in trace.files for file, _ in self._sink_lines)
             if len(entry.slots) == offered:
                 break
         return case, seen

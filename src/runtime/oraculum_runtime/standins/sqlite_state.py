@@ -44,6 +44,7 @@ def _unless_locked(status: int, _left: int, _total: int) -> None:
 
 
 def _on_connect(arguments: tuple[Any, ...]) -> None:
+    state.seen.opened_database = True
     with contextlib.suppress(TypeError, ValueError):
         path = os.path.abspath(os.fsdecode(arguments[0]))
         if path not in _paths and workspace.is_within(path, workspace.scratch) and not state.may_hold_input(path):
