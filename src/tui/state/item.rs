@@ -2,6 +2,9 @@
 
 use crate::model::{FlowStep, Outcome, Record, Row, StageState, Verdict, Weakness, named_enum};
 
+/// Room that a search text keeps for the name of a weakness.
+const WEAKNESS_WIDTH: usize = 12;
+
 named_enum! {
     /// Scanners' scores and words on one scale, the worst first.
     Severity {
@@ -88,7 +91,9 @@ impl Item {
 
     fn gather_words(&mut self) {
         let weakness = self.standing().and_then(|standing| standing.weakness).map_or("", Weakness::name);
-        self.words = format!("{} {} {weakness} #{}", self.place(), self.row.rule_id, self.row.id).to_lowercase();
+        let words = format!("{} {} {weakness:WEAKNESS_WIDTH$} #{}", self.place(), self.row.rule_id, self.row.id);
+        // Rewritten in place, all items' words stay near each other in memory, which the filter's speed rests on.
+        self.words.clone_from(&words.to_lowercase());
     }
 
     pub fn readable(&self) -> Option<&Loaded> {

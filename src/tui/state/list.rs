@@ -229,7 +229,9 @@ impl List {
         let mut query = Query::parse(&self.filter);
         let mut shown = self.sorted.clone();
         if !query.is_empty() {
-            let score = |at: usize| Some((query.score(&self.items[at]).or((kept == Some(at)).then_some(0))?, at));
+            // In the order in which they lie in memory.
+            let scores: Vec<_> = self.items.iter().map(|item| query.score(item)).collect();
+            let score = |at: usize| Some((scores[at].or((kept == Some(at)).then_some(0))?, at));
             let mut scored: Vec<_> = shown.into_iter().filter_map(score).collect();
             scored.sort_by_key(|(score, _)| Reverse(*score));
             shown = scored.into_iter().map(|(_, at)| at).collect();

@@ -120,15 +120,21 @@ impl Fuzzy {
     /// The text must be in lower case. Texts that hold each word whole come first, and tie, so they keep their order.
     pub fn score(&mut self, text: &str) -> Option<u32> {
         let mut score_of = |atom: &Atom| match (atom.kind, atom.needle_text()) {
-            // The search for the best alignment is too slow for a long list at every key.
-            (AtomKind::Fuzzy, needle @ Utf32Str::Ascii(word)) if !atom.negative => {
-                if str::from_utf8(word).is_ok_and(|word| text.contains(word)) {
-                    return Some(u16::MAX);
-                }
-                self.matcher.fuzzy_match_greedy(Utf32Str::new(text, &mut self.buffer), needle)
-            }
+            // The library's scoring takes longer than a frame on 20,000 findings.
+            (AtomKind::Fuzzy, Utf32Str::Ascii(word)) if !atom.negative => closeness(word, text),
             _ => atom.score(Utf32Str::new(text, &mut self.buffer), &mut self.matcher),
         };
         self.pattern.atoms.iter().map(|atom| score_of(atom).map(u32::from)).sum()
     }
+}
+
+/// Less for each other character between the word's own. `None` unless the text has those in order.
+fn closeness(word: &[u8], text: &str) -> Option<u16> {
+    let mut rest = text.bytes().enumerate();
+    let mut find = |wanted: &u8| rest.find(|(_, byte)| byte == wanted).map(|(at, _)| at);
+    let first = find(word.first()?)?;
+    let last = word[1..].iter().try_fold(first, |_, wanted| find(wanted))?;
+    let gaps = last + 1 - first - word.len();
+    let is_whole = gaps == 0 || str::from_utf8(word).is_ok_and(|word| text[first..].contains(word));
+    Some(if is_whole { u16::MAX } else { u16::MAX - gaps.min(255) as u16 })
 }

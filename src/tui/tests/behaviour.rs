@@ -29,6 +29,8 @@ fn filters_by_terms_and_fuzzy_words() {
     assert_eq!(shown_by("rule:b324"), [3]);
     assert_eq!(shown_by("CTLgue"), [0]);
     assert_eq!(shown_by("B324"), [3]);
+    assert_eq!(shown_by("ex"), [4]);
+    assert_eq!(shown_by("in/"), [3, 4, 0, 1, 2], "whole matches come first");
     assert_eq!(shown_by("admin !export"), [3]);
     assert_eq!(shown_by("貸出"), [3]);
 }
