@@ -134,7 +134,7 @@ pub const TABLE: &[Profile] = &[
         title: "path traversal",
         oracle: "Path",
         cwes: &[22, 23, 35, 36, 73],
-        rule_words: "path-injection traversal pathtraver pt lfi tainted-path",
+        rule_words: "path-injection traversal pathtraver pt lfi tainted-path tarslip zipslip b202",
         sinks: &[
             argument(0, "file", "open io.open aiofiles.open zipfile.ZipFile"),
             argument(0, "filename", "codecs.open gzip.open bz2.open bz2.BZ2File lzma.open"),
@@ -147,7 +147,8 @@ pub const TABLE: &[Profile] = &[
             ),
             effect(
                 "flask..send_file flask..send_from_directory shutil.copy shutil.copy2 shutil.copyfile shutil.copytree \
-                 shutil.move os.rename os.replace flask.request.files..save flask.request.files[].save ?.save",
+                 shutil.move os.rename os.replace flask.request.files..save flask.request.files[].save ?.save \
+                 .extractall shutil.unpack_archive tarfile..extract zipfile..extract",
             ),
             receiver(
                 ".read_text .read_bytes .write_text .write_bytes pathlib..open pathlib..exists pathlib..is_file \

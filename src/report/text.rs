@@ -1,8 +1,9 @@
 //! The report for a terminal. What matters most comes last, next to the prompt.
 
-use crate::model::text::{counted, printable};
+use crate::model::text::{abridged, counted, printable};
 use crate::model::{Outcome, Record, RunResult, Violation};
 
+const LONGEST_LINE: usize = 400;
 const EXCERPT_CONTEXT: usize = 60;
 
 pub fn render(records: &[Record]) -> String {
@@ -64,7 +65,9 @@ fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut V
         let request = proof.request.lines().filter(|line| {
             !line.is_empty() && !["Host:", "Content-Length:"].iter().any(|plain| line.starts_with(plain))
         });
-        request.enumerate().for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, line));
+        request
+            .enumerate()
+            .for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, &abridged(line, LONGEST_LINE)));
         field("at sink", &excerpt(&proof.sink_value, proof.injected));
         if !proof.harmless_value.is_empty() {
             field("harmless", &excerpt(&proof.harmless_value, proof.injected));

@@ -14,8 +14,21 @@ use crate::model::{Capture, Region, Sight, Sink, Site, Weakness};
 const DEEPEST_HELPER: usize = 3;
 const MOST_SITES: usize = 6;
 
-const CREATES_FILES: &[&str] =
-    &["save", "write_text", "write_bytes", "touch", "mkdir", "makedirs", "copy", "copy2", "copyfile", "move"];
+const CREATES_FILES: &[&str] = &[
+    "save",
+    "write_text",
+    "write_bytes",
+    "touch",
+    "mkdir",
+    "makedirs",
+    "copy",
+    "copy2",
+    "copyfile",
+    "move",
+    "extract",
+    "extractall",
+    "unpack_archive",
+];
 
 /// The code that a scanner pointed at.
 #[derive(Clone, Copy)]
@@ -96,6 +109,8 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
     let search = Search { project: place.project, weakness, is_claimed };
     let calls = place.calls();
     let mut direct: Vec<_> = calls.iter().filter_map(|call| search.matching(place.module, call)).collect();
+    // In `ZipFile(upload).extractall(folder)`, the paths that matter are those inside the archive.
+    direct.sort_by_key(|found| !found.call.name().starts_with("extract"));
     if place.has_columns {
         direct.truncate(1);
     }

@@ -71,7 +71,7 @@ fn rules(project: &Project, function: Definition) -> Vec<(String, String, bool)>
         let text = &module.text[*decorator];
         match module.call_spanning(*decorator) {
             Some(call) if ERROR_HANDLERS.contains(&call.name()) => rules.push(("GET".into(), ANY_PATH.into(), false)),
-            Some(call) if call.chain.contains('.') && (call.name() == "route" || VERBS.contains(&call.name())) => {
+            Some(call) if call.name() == "route" || (call.chain.contains('.') && VERBS.contains(&call.name())) => {
                 rules.extend(rules_of_call(module, call, None));
             }
             None if EVERY_REQUEST.iter().any(|hook| text.ends_with(hook)) => {

@@ -269,7 +269,7 @@ mod tests {
     #[test]
     fn reads_every_usual_place() -> anyhow::Result<()> {
         let (taken, _) = declared(&[
-            ("requirements.txt", b"\xff\xfea\0=\0=\01\0"),
+            ("requirements.txt", b"\xff\xfea\0=\0=\x001\0"),
             ("requirements-dev.txt", b"pytest"),
             ("pyproject.toml", b"[project]\ndependencies=['b>=2']\n[tool.poetry.dependencies]\npython='^3'\nc='^0.4.1'\nd={version='~1.2'}"),
             ("Pipfile", b"[packages]\ne='*'"),

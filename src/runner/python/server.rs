@@ -39,7 +39,7 @@ pub enum Message {
         reached: bool,
     },
     Progress(Progress),
-    Nominated(Nomination),
+    Nominated(Box<Nomination>),
     Finished {
         why: String,
         corpus: Vec<String>,

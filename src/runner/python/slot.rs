@@ -117,7 +117,7 @@ impl PythonSlot {
                 emit(JobEvent::Checked { reached });
             }
             Message::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
-            Message::Nominated(found) => nomination = Some(found),
+            Message::Nominated(found) => nomination = Some(*found),
             Message::Finished { why, corpus, files } => {
                 findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
             }

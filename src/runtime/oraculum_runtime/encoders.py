@@ -5,7 +5,10 @@ from __future__ import annotations
 import base64
 import codecs
 import gzip
+import io
 import json
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 
@@ -21,6 +24,21 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+def _as_tar(name: bytes) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
+        tar.addfile(tarfile.TarInfo(to_text(name)))
+    # Three blocks hold a short name and the end of the archive. The rest is padding.
+    return archive.getvalue()[: (3 + 2 * (len(name) > 100)) * tarfile.BLOCKSIZE]
+
+
+def _as_zip(name: bytes) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr(zipfile.ZipInfo(name.decode("utf-8", "replace") or "z"), b"")
+    return archive.getvalue()
+
+
 # Escapes cover letters too: the marker then arrives only if the target really decodes.
 _ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "url": lambda data: b"".join(b"%%%02X" % byte for byte in data),
@@ -34,6 +52,9 @@ _ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "zlib": zlib.compress,
     "gzip": lambda data: gzip.compress(data, mtime=0),
     "json": lambda data: json.dumps(to_text(data)).encode(),
+    # An archive with one empty member, of that name.
+    "tar": _as_tar,
+    "zip": _as_zip,
     # Surplus padding is ignored by decoders, and survives a target that trims or extends the text.
     "padded": lambda data: data + b"====",
 }
@@ -48,7 +69,7 @@ COMMON: tuple[tuple[str, ...], ...] = (
 )
 
 # These say what Python object carries the data. The driver applies them.
-SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping"})
+SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping", "file"})
 
 _JSON_MEMBER = "json:"
 

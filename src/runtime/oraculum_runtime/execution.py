@@ -59,6 +59,11 @@ class Runner:
                 raise Blocked(f"the code at {site.file}:{site.span[0]} has changed since ingest; ingest again")
 
     def run(self, entry: Entry, case: Case) -> Observation:
+        seen = self._run_once(entry, case)
+        self.oracle.second_look(seen, lambda: self._run_once(entry, case))
+        return seen
+
+    def _run_once(self, entry: Entry, case: Case) -> Observation:
         seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
         threads = threading.active_count()
         started = time.perf_counter()

@@ -1,5 +1,7 @@
 import hashlib
 import os
+import tarfile
+import zipfile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -136,3 +138,30 @@ def any_inner_folder():
     if os.path.commonpath([path, DATA]) != DATA:
         abort(403)
     return read(path)  # cwe-22: not_reproduced
+
+
+@routes.get("/existence_shown")
+def existence_shown():
+    return str(os.path.exists(os.path.join(DATA, request.args["q"])))  # cwe-22: confirmed
+
+
+@routes.get("/existence_hidden")
+def existence_hidden():
+    name = request.args["q"]
+    if not os.path.isfile(os.path.join(DATA, name)):  # cwe-22: not_reproduced
+        abort(404)
+    return send_from_directory(DATA, name)
+
+
+@routes.post("/untar")
+def untar():
+    with tarfile.open(fileobj=request.files["file"].stream) as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall("uploads")  # B202: confirmed "the new file"
+    return ""
+
+
+@routes.post("/unzip")
+def unzip():
+    zipfile.ZipFile(request.files["file"].stream).extractall("uploads")  # B202: not_reproduced "input arrived"
+    return ""

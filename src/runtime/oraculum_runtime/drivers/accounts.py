@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 USER = "visitor"
 PASSWORD = "Harmless-passphrase-1"
 
+_FOUNDER = "founder"
 _SIGN_UP = re.compile(r"(register|registration|sign[-_]?up|users?(/(create|new|add))?|accounts?/(create|new))/?$")
 _SIGN_IN = re.compile(r"(log[-_]?in|sign[-_]?in|token|auth|authenticate|sessions?)/?$")
 _TOKEN = re.compile(r"(access|auth|id)?_?token|access|jwt", re.IGNORECASE)
@@ -75,20 +76,22 @@ def sign_in(application: Application) -> Session | None:
             return Session(cookies)
     session = Session()
     paths = [route.path for route in application.routes() if "POST" in route.methods and "<" not in route.path]
-    for pattern in (_SIGN_UP, _SIGN_IN):
+    # The first to sign up often becomes the administrator, so somebody else does that.
+    steps = ((_SIGN_UP, _FOUNDER, Session()), (_SIGN_UP, USER, session), (_SIGN_IN, USER, session))
+    for pattern, user, browser in steps:
         for path in [path for path in paths if pattern.search(path) and "admin" not in path][:2]:
             with contextlib.suppress(Exception):
-                _submit(application, path, session)
+                _submit(application, path, user, browser)
     return session if session.cookies or session.token else None
 
 
-def _submit(application: Application, path: str, session: Session) -> None:
+def _submit(application: Application, path: str, user: str, session: Session) -> None:
     def send(method: str, values: dict[Slot, Value]) -> Response:
         response = application.send(session.attach(http.build(method, path.encode(), Case(values), Observation())))
         session.learn(response)
         return response
 
-    fields = dict(_FIELDS)
+    fields = {name: text.replace(USER, user) for name, text in _FIELDS.items()}
     for tag in _HIDDEN.findall(send("GET", {}).body):
         attributes = dict(re.findall(r"(name|value)=[\"']([^\"']*)", tag))
         fields.setdefault(attributes.get("name", ""), attributes.get("value", ""))

@@ -20,6 +20,7 @@ from ..observation import Observation
 from .http import plain_data
 
 _LITERALS = {"int": "1", "float": "1.0", "bool": "true"}
+_ENDINGS = {"tar": ".tar", "zip": ".zip", "gzip": ".gz"}
 _FOLDER = re.compile(
     r"(^|_)(dir|directory|folder|root|base|dest|destination)(_?(dir|path|folder))?$|^(base|out|work)dir$"
 )
@@ -79,6 +80,13 @@ class Argument:
         kind = self.annotation
         if "literal" in value.encodings:
             return plain_data(value)
+        if "file" in value.encodings:
+            path = pathlib.Path(
+                workspace.scratch, "given" + "".join(_ENDINGS.get(name, "") for name in value.encodings)
+            )
+            path.write_bytes(value.data())
+            seen.assume(f"an outsider supplies the content of the file that `{self.name}` names")
+            return path if _is_path(kind) else str(path)
         if "stream" in value.encodings or "IO" in kind:
             return io.StringIO(value.wire()) if re.search(r"Text|String|IO\[str", kind) else io.BytesIO(value.data())
         if "bytes" in value.encodings or kind in ("bytes", "bytearray"):

@@ -25,7 +25,7 @@ def function(target: str, *, slots: Iterable[Slot] = ()) -> Entry:
 
 
 class _Function(Entry):
-    shapes = (("bytes",), ("list",), ("stream",), ("mapping",))
+    shapes = (("bytes",), ("list",), ("stream",), ("mapping",), ("file",))
 
     def __init__(self, target: str, slots: Iterable[Slot]) -> None:
         super().__init__(slots)
@@ -87,7 +87,7 @@ class _Function(Entry):
         if hasattr(type(result), "get_wsgi_headers"):
             seen.response = wsgi.send(result, http.Request("GET", b"/", "", [], b""))
         else:
-            seen.returned = text_of(result)
+            seen.returned = repr(result) if isinstance(result, bool) else text_of(result)
 
     def _bind(self, case: Case, seen: Observation, *, for_receiver: bool) -> tuple[list[Any], dict[str, Any]]:
         args, kwargs = [], {}

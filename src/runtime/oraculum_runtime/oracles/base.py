@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..errors import Blocked
 from ..inputs import Case
 from ..markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
 from ..observation import Observation
+from ..sites import Sink
 from ..watch import Call
 
 RECORDED_CALL = "recorded_call"
@@ -67,6 +68,13 @@ class Oracle(ABC):
 
     def finish(self, seen: Observation) -> None:  # noqa: B027
         """Runs after the entry returns, before its files are removed."""
+
+    def second_look(self, seen: Observation, run_again: Callable[[], Observation]) -> None:  # noqa: B027
+        """For a flaw that shows only in how two runs of the same input differ."""
+
+    def containers(self, sink: Sink) -> list[tuple[str, ...]]:
+        """Encodings that this sink itself unpacks."""
+        return []
 
     def carrier(self, word: str) -> str:
         """A harmless input that holds the word."""

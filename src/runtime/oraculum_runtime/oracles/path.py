@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from .. import state, watch, workspace
 from ..inputs import Case
 from ..markers import MARKER, SCRATCH, find_word, has_marker, has_word
 from ..observation import Observation, Record
+from ..sites import Sink
 from ..standins import files
 from ..watch import Call
 from . import disk
@@ -21,6 +22,8 @@ from .base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracl
 _PATH_SYNTAX = re.compile(r"[/\\]|\.{2,}|%2[eEfF]")
 _SEPARATORS = re.compile(r"[/\\]+")
 _PLANTED = re.compile(f"{re.escape(files.SECRET)}(.*?){re.escape(files.SECRET_END)}")
+_ONLY_ASKS = frozenset({"exists", "isfile", "isdir", "is_file", "is_dir", "access"})
+_UNPACKS = re.compile("extract|unpack|unzip|untar")
 _MOST_NEIGHBOURS = 4
 
 
@@ -29,7 +32,7 @@ class Path(Oracle):
 
     def install(self) -> None:
         super().install()
-        self._watches_all_files = False
+        self._watches_all_files = self._inverts_answer = False
         files.listeners.append(self._on_file)
 
     def _on_file(self, path: str, creates: bool) -> None:
@@ -42,6 +45,9 @@ class Path(Oracle):
         with files.unobserved():
             makes_folders = getattr(call.callee, "__name__", "") == "makedirs" or call.kwargs.get("parents") is True
             record = call.record(**_locate(path, makes_folders)) if path else call.record(call.all_text())
+        if path and getattr(call.callee, "__name__", "") in _ONLY_ASKS:
+            record["only_asks"] = True
+            return call.proceed() != (self._inverts_answer and has_marker(path))
         if self.strategy != FILESYSTEM_STATE:
             return call.proceed()
         with disk.changes_near([*call.args, *call.kwargs.values(), path]) as record["changed"]:
@@ -57,6 +63,24 @@ class Path(Oracle):
                 _keep_returned(seen)
             elif self.strategy == FILESYSTEM_STATE:
                 _keep_written(seen)
+
+    def second_look(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
+        """Asking whether a file exists is a flaw only if the answer gets out, so the other answer is tried too."""
+        asked = [record for record in _located(seen) if record.get("only_asks") and has_marker(record["text"])]
+        if not asked or not _PATH_SYNTAX.search(seen.probe):
+            return
+        self._inverts_answer = True
+        try:
+            other = run_again()
+        finally:
+            self._inverts_answer = False
+        if _outward(other) == _outward(seen):
+            for record in asked:
+                del record["resolved"]
+
+    def containers(self, sink: Sink) -> list[tuple[str, ...]]:
+        unpacks = any(_UNPACKS.search(site.callee or "") for site in sink.all_sites())
+        return [("tar",), ("tar", "gzip"), ("zip",)] if unpacks else []
 
     def defused(self, probe: str) -> str:
         # The rest stays, since a suffix may rightly choose another folder.
@@ -102,6 +126,10 @@ class Path(Oracle):
             assumptions = (f"the folder {homes[0]} exists",) if missing else ()
             return Evidence("escape", summary, record["text"], usual[0]["text"], assumptions)
         return None
+
+
+def _outward(seen: Observation) -> tuple[object, ...]:
+    return (seen.response.status, seen.response.body) if seen.response else (seen.returned, seen.error)
 
 
 def _locate(path: str, makes_folders: bool) -> Record:

@@ -167,6 +167,8 @@ class Explorer:
         if "json" in self.chain:
             keys = [word for word in self.dictionary.words if word.isidentifier()]
             chains += [encoders.as_member(self.chain, key) for key in keys]
+        for container in self.oracle.containers(self.runner.sink):
+            chains += [(*container, *shape) for shape in entry.shapes or [(), ("base64",)]]
         return list(dict.fromkeys([*chains, *entry.shapes, *encoders.COMMON]))
 
     def try_opening(self, opening: Opening) -> None:

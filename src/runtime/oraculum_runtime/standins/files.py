@@ -62,7 +62,9 @@ def begin(case: Case) -> None:
         if workspace.is_within(path, workspace.scratch) and not exists(path):
             with contextlib.suppress(OSError):
                 os.makedirs(path)
-                state.seen.assume(f"the folder {folder} exists")
+                state.seen.assume(
+                    f"the folder {workspace.portable(path) if folder.startswith('..') else folder} exists"
+                )
     _active, _planting = True, case.plant_files
 
 

@@ -2,6 +2,7 @@ import asyncio
 import os
 import pickle
 import subprocess
+import tarfile
 
 
 def ping(host, count: int = 1):
@@ -59,6 +60,12 @@ def read_within(base_dir, name):
 def save_note(name, text):
     with open(os.path.join("docs", name), "w") as note:  # cwe-22: confirmed "the new file"
         note.write(text)
+
+
+def install(bundle, destination):
+    with tarfile.open(bundle) as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(destination)  # cwe-22: confirmed "supplies the content of the file"
 
 
 def greeting(name):

@@ -23,7 +23,7 @@ def register():
 def login():
     if not query("SELECT 1 FROM users WHERE name = ? AND password = ?", request.form["username"], request.form["password"]):
         abort(401)
-    session["user"] = True
+    session["user"] = request.form["username"]
     return ""
 
 
@@ -45,3 +45,10 @@ def repeats():
     for (text,) in query("SELECT text FROM posts"):
         query(f"SELECT count(*) FROM posts WHERE text = '{text}'")  # cwe-89: confirmed "then GET /repeats"
     return ""
+
+
+@app.get("/manage")
+def manage():
+    if (session.get("user"),) not in query("SELECT name FROM users WHERE rowid = 1"):
+        abort(403)
+    return str(os.system("echo " + request.args["q"]))  # cwe-78: not_reached "status 403"
