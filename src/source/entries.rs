@@ -8,8 +8,8 @@ use std::collections::{HashSet, VecDeque};
 use ruff_text_size::TextRange;
 
 use super::applications::application_for;
-use super::locate::Place;
 use super::module::{MODULE_SCOPE, Module, Reference, ScopeKind};
+use super::place::Place;
 use super::project::{Definition, Project, is_test};
 use super::routes::{Served, is_global, served_by, slots_read};
 use crate::model::{Entry, FlowStep};

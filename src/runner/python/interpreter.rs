@@ -7,7 +7,7 @@ use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 use super::environment::SetupError;
-use super::requirements::wanted_python;
+use super::manifests::wanted_python;
 use crate::process::{Program, find_on_path};
 use crate::source::Project;
 

@@ -1,8 +1,10 @@
 //! Runs jobs on Python targets.
 
 mod environment;
+mod host;
 mod installer;
 mod interpreter;
+mod manifests;
 mod reason;
 mod relaxing;
 mod requirements;

@@ -1,0 +1,197 @@
+//! Keeps a scratch copy, a warm server and a judge, and replaces whichever a target has spoilt.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::server::{Message, Mishap, Peer, describe_exit};
+use super::{Runner, import_key};
+use crate::model::text::abridged;
+use crate::model::{Job, JobEvent, Provenance};
+use crate::runner::Emit;
+use crate::runner::scratch::Scratch;
+
+const IMPORT_DEADLINE: Duration = Duration::from_secs(120);
+const LOGGED_LINES: usize = 20;
+
+/// Why a job cannot go on. The text is the reason that the analyst reads.
+pub type Blocked = String;
+
+struct Server {
+    peer: Peer,
+    key: String,
+    can_fork: bool,
+}
+
+pub struct Host {
+    runner: Arc<Runner>,
+    // Processes are declared before their scratch, so that they end before it is removed.
+    server: Option<Server>,
+    judge: Option<Peer>,
+    scratch: Option<Scratch>,
+    dependencies: BTreeMap<String, String>,
+    failed_imports: BTreeMap<String, Blocked>,
+}
+
+impl Host {
+    pub fn new(runner: Arc<Runner>) -> Self {
+        Self {
+            runner,
+            server: None,
+            judge: None,
+            scratch: None,
+            dependencies: BTreeMap::new(),
+            failed_imports: BTreeMap::new(),
+        }
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        Provenance { dependencies: self.dependencies.clone(), ..self.runner.provenance.clone() }
+    }
+
+    /// Where a search keeps its corpus.
+    pub fn work_folder(&self) -> Option<PathBuf> {
+        self.scratch.as_ref().map(|scratch| scratch.yard.join("work"))
+    }
+
+    pub async fn stop_server(&mut self) {
+        if let Some(server) = self.server.take() {
+            server.peer.end().await;
+        }
+    }
+
+    pub async fn ask_judge(&mut self, mut request: Value) -> Result<Message, Mishap> {
+        let scratch = self.scratch.as_ref().ok_or("has no scratch folder")?;
+        request["root"] = json!(scratch.root);
+        request["scratch"] = json!(scratch.yard);
+        let mut judge = match self.judge.take() {
+            Some(judge) => judge,
+            None => Peer::judge(&self.runner, scratch).await?,
+        };
+        judge.send(&request).await?;
+        let verdict = judge.receive(Instant::now() + IMPORT_DEADLINE).await?;
+        self.judge = Some(judge);
+        Ok(verdict)
+    }
+
+    /// Has a fresh worker do one task. Gives what went wrong with the target, if the worker did not finish.
+    pub async fn perform(
+        &mut self,
+        job: &Job,
+        task: &Value,
+        allowed: Duration,
+        mut hear: impl FnMut(Message) + Send,
+    ) -> Result<Option<Mishap>, Blocked> {
+        self.start_server(job).await?;
+        self.with_scratch(Scratch::restore).await?;
+        let mut server = self.server.take().ok_or("the server did not start")?;
+        let deadline = Instant::now() + allowed;
+        let (mut is_finished, mut blocked, mut is_reusable) = (false, None, false);
+        let mut mishap = server.peer.send(task).await.err();
+        while mishap.is_none() && (server.can_fork || !is_finished) {
+            match server.peer.receive(deadline).await {
+                Ok(Message::Ended { code, is_silent, has_strays }) if server.can_fork => {
+                    is_reusable = !has_strays;
+                    mishap = Some(if is_silent { "hung".into() } else { describe_exit(Some(code)) });
+                }
+                Ok(Message::Blocked { reason }) => (is_finished, blocked) = (true, Some(reason)),
+                Ok(message) => {
+                    is_finished |= matches!(message, Message::Finished { .. } | Message::Observed { .. });
+                    hear(message);
+                }
+                Err(failure) => mishap = Some(failure),
+            }
+        }
+        if is_reusable {
+            self.server = Some(server);
+        } else {
+            server.peer.end().await;
+        }
+        blocked.map_or(Ok(mishap.filter(|_| !is_finished)), Err)
+    }
+
+    pub async fn start_server(&mut self, job: &Job) -> Result<(), Blocked> {
+        let key = import_key(job);
+        if self.server.as_ref().is_some_and(|server| server.key == key) {
+            return Ok(());
+        }
+        if let Some(reason) = self.failed_imports.get(key) {
+            return Err(reason.clone());
+        }
+        self.stop_server().await;
+        self.with_scratch(Scratch::reset).await?;
+        let server = self
+            .import(job)
+            .await
+            .inspect_err(|reason| drop(self.failed_imports.insert(key.to_owned(), reason.clone())))?;
+        self.server = Some(server);
+        self.with_scratch(Scratch::snapshot).await
+    }
+
+    async fn import(&mut self, job: &Job) -> Result<Server, Blocked> {
+        let key = import_key(job);
+        let (Some(scratch), Some(target)) = (&self.scratch, self.runner.targets.get(key)) else {
+            return Err("the job was not among those that the runner was prepared for".into());
+        };
+        let failed = |mishap: Mishap, errors: String| {
+            let last_words = errors
+                .lines()
+                .rfind(|line| !line.trim().is_empty())
+                .map(|line| format!(" after `{}`", abridged(line, 160)));
+            format!(
+                "while {key} was imported, the target {mishap}{}; make it importable without running it",
+                last_words.unwrap_or_default()
+            )
+        };
+        let mut peer = Peer::server(&self.runner, scratch, &target.environment.folder)
+            .await
+            .map_err(|mishap| failed(mishap, String::new()))?;
+        let setup = json!({
+            "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
+        });
+        let answer = async {
+            peer.send(&setup).await?;
+            peer.receive(Instant::now() + IMPORT_DEADLINE).await
+        };
+        let reason = match answer.await {
+            Ok(Message::Ready { can_fork, dependencies }) => {
+                self.dependencies = dependencies;
+                return Ok(Server { peer, key: key.to_owned(), can_fork });
+            }
+            Ok(Message::Blocked { reason }) => reason,
+            Ok(_) => failed("wrote to the channel that results come by".into(), String::new()),
+            Err(mishap) => failed(mishap, peer.take_errors()),
+        };
+        peer.end().await;
+        Err(reason)
+    }
+
+    async fn with_scratch(&mut self, work: fn(&mut Scratch) -> io::Result<()>) -> Result<(), Blocked> {
+        let (scratch, project) = (self.scratch.take(), Arc::clone(&self.runner.project));
+        let done = tokio::task::spawn_blocking(move || {
+            let mut scratch = scratch.map_or_else(|| Scratch::create(&project.tree), Ok)?;
+            work(&mut scratch).map(|()| scratch)
+        });
+        match done.await.map_err(io::Error::other).flatten() {
+            Ok(scratch) => self.scratch = Some(scratch),
+            Err(cause) => {
+                self.server = None;
+                return Err(format!("the scratch copy could not be made ({cause}); free some room, or set TMPDIR"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn log_errors(&self, emit: Emit<'_>) {
+        let errors = self.server.as_ref().map(|server| server.peer.take_errors()).unwrap_or_default();
+        let lines: Vec<_> = errors.lines().collect();
+        for line in &lines[lines.len().saturating_sub(LOGGED_LINES)..] {
+            emit(JobEvent::Log { line: abridged(line, 300) });
+        }
+    }
+}
