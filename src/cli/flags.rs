@@ -59,6 +59,12 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
+    /// With the user's settings for the flags that were not given.
+    pub fn or_else(self, budget: Option<f64>, jobs: Option<usize>) -> Self {
+        let jobs = jobs.map(|jobs| u16::try_from(jobs).unwrap_or(u16::MAX));
+        Self { budget: self.budget.or(budget), jobs: self.jobs.or(jobs), ..self }
+    }
+
     pub fn settings(&self) -> RunSettings {
         let usual = RunSettings::default();
         RunSettings {

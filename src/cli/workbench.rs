@@ -3,8 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::Context;
-use clap::parser::ValueSource;
-use clap::{Args, CommandFactory};
+use clap::Args;
 
 use super::Exit;
 use super::flags::RunFlags;
@@ -45,13 +44,7 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
         has_terminal(),
         "the workbench needs a terminal; without one, use `oraculum run FINDINGS --source DIR` or `oraculum report`"
     );
-    let mut running = flags.running.settings();
-    if let Some(budget) = settings.budget.filter(|_| !is_given("budget")) {
-        running.limits.budget_seconds = budget;
-    }
-    if let Some(jobs) = settings.jobs.filter(|_| !is_given("jobs")) {
-        running.jobs = jobs;
-    }
+    let running = flags.running.or_else(settings.budget, settings.jobs).settings();
     let (pipeline, mut notices) = open(&flags.inputs, &location)?;
     notices.extend((!running.sandbox).then(|| "--no-sandbox: the target runs with your files and rights".into()));
     Ok(match tui::run(Opening { pipeline, settings, running, notices }).await.context("cannot use the terminal")? {
@@ -59,12 +52,6 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
         Ending::Signal => Exit::Interrupted,
         Ending::Panic => Exit::Failed,
     })
-}
-
-/// Whether the flag is on the command line, where it beats the settings.
-fn is_given(flag: &str) -> bool {
-    let matches = super::Cli::command().get_matches();
-    matches.subcommand().map_or(&matches, |(_, inner)| inner).value_source(flag) == Some(ValueSource::CommandLine)
 }
 
 /// Gives no pipeline if nothing is stored, and whatever ingest had to say.
