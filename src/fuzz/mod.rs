@@ -35,7 +35,7 @@ pub async fn run(
     }
     let say = |step| listener.setting_up(step);
     let runner = Arc::new(steering.set_up(Runner::prepare(project, &jobs, settings, &say)).await?);
-    jobs.sort_by(|one, other| import_key(one).cmp(import_key(other)));
+    jobs.sort_by_cached_key(import_key);
     let slots = settings.jobs.clamp(1, jobs.len());
     let queue = Mutex::new(VecDeque::from(jobs));
     let next = || queue.lock().ok()?.pop_front();

@@ -43,7 +43,9 @@ pub fn context(project: &Project, file: &str, reported: &Reported) -> Result<Con
             writes: false,
             returns: None,
         }),
-        no_entry: app.is_none().then(|| "no web application that could render it was found under --source".into()),
+        no_entry: app
+            .is_none()
+            .then(|| "no web application that could render it was found; set `application` in oraculum.toml".into()),
         entries: app.iter().map(|app| Entry::route(Entry::EVERY, Entry::EVERY, app, None)).collect(),
         data_flow: vec![FlowStep { file: file.to_owned(), line, code: abridged(code, 200) }],
         data_flow_is_derived: true,

@@ -1,5 +1,6 @@
 //! The oracle spec: all that a harness or a replay needs, as data.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -81,6 +82,31 @@ pub struct MockDesign {
     pub asynchronous: String,
 }
 
+/// What the target needs and cannot be guessed. It is applied alike for the search and for replay.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    pub environment: BTreeMap<String, String>,
+    /// Run in the sandbox, in `folder`, before the target is imported.
+    pub commands: Vec<String>,
+    /// Relative to the source root.
+    pub folder: String,
+    pub login: Option<Login>,
+    /// Whether the commands must leave source and templates as they are.
+    pub keeps_code: bool,
+}
+
+/// How to become an ordinary user: by a request, by fixed headers and cookies, or both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Login {
+    pub path: Option<String>,
+    pub form: BTreeMap<String, String>,
+    pub json: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, String>,
+    pub cookies: BTreeMap<String, String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OracleSpec {
     pub strategy: Strategy,
@@ -98,6 +124,8 @@ pub struct OracleSpec {
     pub encodings: Vec<String>,
     pub seeds: Vec<String>,
     pub assumptions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Setup::is_empty")]
+    pub setup: Setup,
 }
 
 /// The research stage's output: a spec, or why there can be none.
@@ -106,6 +134,19 @@ pub struct Research {
     pub basis: String,
     pub spec: Option<OracleSpec>,
     pub blocked: Option<String>,
+}
+
+impl Setup {
+    pub fn is_empty(&self) -> bool {
+        self.environment.is_empty() && self.commands.is_empty() && self.login.is_none()
+    }
+
+    /// A login is not among them, since it counts only where it is used.
+    pub fn assumptions(&self, author: &str) -> Vec<String> {
+        let variables =
+            self.environment.keys().map(|name| format!("the environment variable {name} is as {author} sets it"));
+        variables.chain(self.commands.iter().map(|line| format!("`{line}` has been run, as {author} says"))).collect()
+    }
 }
 
 impl Sink {

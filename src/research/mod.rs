@@ -5,7 +5,7 @@ mod recorded_call;
 mod return_value;
 
 use crate::model::{Entry, MockDesign, OracleSpec, Record, Research, Stage, Strategy};
-use crate::source::{Project, entry_named};
+use crate::source::{Project, SETTINGS_FILE, entry_named};
 
 /// The part of a spec that depends on the strategy.
 struct Design {
@@ -28,17 +28,22 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
     let (Some(sink), Some(strategy)) = (classification.sink.clone(), classification.strategy) else {
         return Err(classification.blocked.clone().unwrap_or_default());
     };
-    let mut assumptions = Vec::new();
-    let entries = match &chosen.entry {
+    let file = record.finding.file.as_deref().unwrap_or_default();
+    let settings = project.settings_for(file);
+    let setup = settings.map(|settings| settings.setup.clone()).filter(|setup| !setup.is_empty()).unwrap_or_default();
+    let mut assumptions = setup.assumptions(SETTINGS_FILE);
+    let function = context.function.as_ref().map(|function| function.name.as_str());
+    let named_entry = chosen.entry.as_deref().or_else(|| settings?.entry_for(file, function, record.finding.line()));
+    let entries = match named_entry {
         Some(text) => {
-            let entry = entry_named(project, record.finding.file.as_deref().unwrap_or_default(), text)?;
+            let entry = entry_named(project, file, text)?;
             assumptions.push(format!("an outsider can reach {entry}, the entry that the analyst chose"));
             vec![entry]
         }
         None if context.entries.is_empty() => return Err(context.no_entry.clone().unwrap_or_default()),
         None => context.entries.clone(),
     };
-    if chosen.entry.is_none() && entries.iter().all(|entry| matches!(entry, Entry::Function { .. })) {
+    if named_entry.is_none() && entries.iter().all(|entry| matches!(entry, Entry::Function { .. })) {
         assumptions.push("no route leads here, so a public function is called directly".into());
     }
     let guidance = classification.mock_guidance.as_ref();
@@ -76,6 +81,7 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         encodings: context.encodings.clone(),
         seeds: chosen.seeds.clone(),
         assumptions,
+        setup,
         sink,
     })
 }

@@ -143,6 +143,9 @@ fn closure(project: &Project, start: usize) -> HashSet<usize> {
 
 /// The application most likely to serve a module or a template, as `file.py:name`.
 pub fn application_for(project: &Project, file: &str, framework: Option<Framework>) -> Option<String> {
+    if let Some(named) = project.settings_for(file).and_then(|settings| settings.application.clone()) {
+        return Some(named);
+    }
     let module = project.module_index(file);
     let candidates =
         project.applications.iter().filter(|one| framework.is_none_or(|framework| one.framework == framework));

@@ -123,6 +123,11 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
         functions = vec![(entry, vec![start])];
     }
     let mut found = if is_for_requests { routes } else { functions };
+    // The analyst has said that outsiders come in by this application, though no route of it is seen to lead here.
+    let named = project.settings_for(&place.source().file).and_then(|settings| settings.application.as_deref());
+    if let Some(app) = named.filter(|_| !found.iter().any(|(entry, _)| matches!(entry, Entry::Route { .. }))) {
+        found = vec![(Entry::route(Entry::EVERY, Entry::EVERY, app, None), vec![start])];
+    }
     let first_key = found.first().map(|(entry, _)| entry.import_key().to_owned());
     found.retain(|(entry, _)| {
         matches!(entry, Entry::Function { .. }) || Some(entry.import_key()) == first_key.as_deref()
@@ -131,7 +136,9 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
     names.truncate(MOST_ENTRIES * 2);
     let why = obstacles.into_iter().next().unwrap_or_else(|| "only functions that call each other reach it".into());
     Ways {
-        obstacle: found.is_empty().then(|| format!("{why}; name a way in with `override --entry`")),
+        obstacle: found
+            .is_empty()
+            .then(|| format!("{why}; name a way in with `override --entry`, or under `entries` in oraculum.toml")),
         chain: found.first().map_or_else(|| vec![start], |(_, chain)| chain.clone()),
         entries: found.into_iter().map(|(entry, _)| entry).collect(),
         callers: names,
@@ -274,7 +281,8 @@ pub fn entry_named(project: &Project, flagged_file: &str, text: &str) -> Result<
     let (method, path) = text.split_once(' ').filter(|(_, path)| path.trim().starts_with('/')).unwrap_or(("GET", text));
     if path.trim().starts_with('/') {
         let app = application_for(project, flagged_file, None);
-        let app = app.ok_or("a route was named, but no web application was found under --source")?;
+        let app =
+            app.ok_or("a route was named, but no web application was found; set `application` in oraculum.toml")?;
         return Ok(Entry::route(&method.to_uppercase(), path.trim(), &app, None));
     }
     let (file, name) = text.rsplit_once(':').unwrap_or((flagged_file, text));

@@ -10,6 +10,7 @@ use super::module::{
     Binding, Call, MODULE_SCOPE, Module, OLDEST_PYTHON_MINOR, Reference, ScopeId, ScopeKind, last_name,
 };
 use super::paths::{Resolver, is_python};
+use super::settings::Settings;
 use super::text::read_source;
 use super::tree::{Tree, TreeError};
 use super::walker::variable;
@@ -41,6 +42,7 @@ pub struct Project {
     pub paths: Resolver,
     pub modules: Vec<Module>,
     pub(super) applications: Vec<Application>,
+    settings: Vec<Settings>,
     by_file: HashMap<String, usize>,
     /// By each suffix of the dotted path.
     by_name: HashMap<String, Vec<usize>>,
@@ -57,6 +59,7 @@ impl Project {
         let modules = pool.map_or_else(|_| parse_all(), |pool| pool.install(parse_all));
         let mut project = Self {
             paths: Resolver::new(tree.regular_files()),
+            settings: Settings::read_all(&tree)?,
             tree,
             modules,
             applications: Vec::new(),
@@ -92,6 +95,11 @@ impl Project {
             outside.extend(packages.filter(|package| self.imported(index, package).is_none()).map(str::to_owned));
         }
         self.outside_imports = outside;
+    }
+
+    /// From the nearest `oraculum.toml` at or above the file.
+    pub fn settings_for(&self, file: &str) -> Option<&Settings> {
+        self.settings.iter().find(|settings| settings.covers(file))
     }
 
     pub fn module_index(&self, file: &str) -> Option<usize> {

@@ -44,7 +44,7 @@ pub fn served_by(project: &Project, function: Definition) -> Served {
     }
     let Some(app) = application_for(project, &module.file, framework.or(own_application)) else {
         return Served::Unreachable(format!(
-            "`{}` handles requests, but no application that serves it was found under --source",
+            "`{}` handles requests, but no application that serves it was found (set `application` in oraculum.toml)",
             scope.name
         ));
     };

@@ -33,6 +33,8 @@ pub enum TreeError {
     Unreadable { path: PathBuf, cause: std::io::Error },
     #[error("{} holds more than {MOST_FILES} files; pass the application's own folder as --source", .0.display())]
     TooLarge(PathBuf),
+    #[error("cannot use {}: {cause}; mend the file", path.display())]
+    Settings { path: PathBuf, cause: String },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::server::{Message, Mishap, Peer, describe_exit};
-use super::{Runner, import_key};
+use super::{Runner, import_key, imported_by};
 use crate::model::text::abridged;
 use crate::model::{Job, JobEvent, Provenance};
 use crate::runner::Emit;
@@ -120,22 +120,20 @@ impl Host {
         if self.server.as_ref().is_some_and(|server| server.key == key) {
             return Ok(());
         }
-        if let Some(reason) = self.failed_imports.get(key) {
+        if let Some(reason) = self.failed_imports.get(&key) {
             return Err(reason.clone());
         }
         self.stop_server().await;
         self.with_scratch(Scratch::reset).await?;
-        let server = self
-            .import(job)
-            .await
-            .inspect_err(|reason| drop(self.failed_imports.insert(key.to_owned(), reason.clone())))?;
+        let server =
+            self.import(job).await.inspect_err(|reason| drop(self.failed_imports.insert(key, reason.clone())))?;
         self.server = Some(server);
         self.with_scratch(Scratch::snapshot).await
     }
 
     async fn import(&mut self, job: &Job) -> Result<Server, Blocked> {
         let key = import_key(job);
-        let (Some(scratch), Some(target)) = (&self.scratch, self.runner.targets.get(key)) else {
+        let (Some(scratch), Some(target)) = (&self.scratch, self.runner.targets.get(&key)) else {
             return Err("the job was not among those that the runner was prepared for".into());
         };
         let failed = |mishap: Mishap, errors: String| {
@@ -144,7 +142,8 @@ impl Host {
                 .rfind(|line| !line.trim().is_empty())
                 .map(|line| format!(" after `{}`", abridged(line, 160)));
             format!(
-                "while {key} was imported, the target {mishap}{}; make it importable without running it",
+                "while {} was imported, the target {mishap}{}; make it importable without running it",
+                imported_by(job),
                 last_words.unwrap_or_default()
             )
         };
@@ -153,6 +152,7 @@ impl Host {
             .map_err(|mishap| failed(mishap, String::new()))?;
         let setup = json!({
             "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
+            "setup": job.spec.setup,
         });
         let answer = async {
             peer.send(&setup).await?;
@@ -161,7 +161,7 @@ impl Host {
         let reason = match answer.await {
             Ok(Message::Ready { can_fork, dependencies }) => {
                 self.dependencies = dependencies;
-                return Ok(Server { peer, key: key.to_owned(), can_fork });
+                return Ok(Server { peer, key, can_fork });
             }
             Ok(Message::Blocked { reason }) => reason,
             Ok(_) => failed("wrote to the channel that results come by".into(), String::new()),

@@ -23,7 +23,7 @@ pub use slot::PythonSlot;
 
 use super::revision::revision;
 use crate::config::RunSettings;
-use crate::model::{Job, Provenance, Site};
+use crate::model::{Job, Provenance, Site, digest_of};
 use crate::process::sandbox_support;
 use crate::source::Project;
 
@@ -43,8 +43,15 @@ pub struct Runner {
     provenance: Provenance,
 }
 
-pub fn import_key(job: &Job) -> &str {
+/// The application or file that the job enters.
+fn imported_by(job: &Job) -> &str {
     job.spec.entries.first().map_or("", |entry| entry.import_key())
+}
+
+/// Jobs with the same key can share one import of the target.
+pub fn import_key(job: &Job) -> String {
+    let setup = &job.spec.setup;
+    if setup.is_empty() { imported_by(job).to_owned() } else { format!("{} {}", imported_by(job), digest_of(setup)) }
 }
 
 impl Runner {
@@ -93,16 +100,16 @@ async fn targets_of(
     let mut environments: HashMap<Declared, Arc<Environment>> = HashMap::new();
     for job in jobs {
         let key = import_key(job);
-        if !targets.contains_key(key) {
-            let declared = Declared::read(project, key.split(':').next().unwrap_or(key));
+        if !targets.contains_key(&key) {
+            let declared = Declared::read(project, imported_by(job).split(':').next().unwrap_or_default());
             if !environments.contains_key(&declared) {
                 let built = Environment::provide(tools, &declared, allow_builds, say).await?;
                 environments.insert(declared.clone(), Arc::new(built));
             }
             let environment = Arc::clone(&environments[&declared]);
-            targets.insert(key.to_owned(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
+            targets.insert(key.clone(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
         }
-        if let Some(target) = targets.get_mut(key) {
+        if let Some(target) = targets.get_mut(&key) {
             target.sites.extend(job.spec.sink.all_sites().cloned());
             target.oracles.insert(job.spec.oracle.clone());
         }

@@ -89,7 +89,7 @@ impl Findings {
         }
         let mut assumptions = job.spec.assumptions.clone();
         assumptions.extend(
-            runner.targets.get(import_key(job)).iter().flat_map(|target| target.environment.departures.clone()),
+            runner.targets.get(&import_key(job)).iter().flat_map(|target| target.environment.departures.clone()),
         );
         for assumption in self.violations.iter().flat_map(|violation| &violation.proof.assumptions) {
             if !assumptions.contains(assumption) {
@@ -149,5 +149,17 @@ fn why_not_reached(stop: Option<&Stop>, runner: &Runner) -> String {
             reason += " (the sandbox allows no network, and no files outside the source's copy)";
         }
     }
-    reason
+    reason + advice(stop)
+}
+
+fn advice(stop: &Stop) -> &'static str {
+    let error = stop.error.as_deref().unwrap_or_default();
+    match stop.status {
+        Some(301..=303 | 307 | 401 | 403) => "; if it takes an account, set `login` in oraculum.toml",
+        Some(404) if stop.file.is_some() => "; if it takes data, add that with `setup` in oraculum.toml",
+        _ if !error.is_empty() => "; if it lacks a setting or data, use `environment` or `setup` in oraculum.toml",
+        _ => {
+            "; a value that passes can be given with `override --seed-input`, and another way in with `override --entry`"
+        }
+    }
 }

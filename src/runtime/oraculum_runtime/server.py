@@ -18,7 +18,7 @@ import sys
 import threading
 from typing import Any
 
-from . import channel, drivers, execution, oracles, tasks, workspace
+from . import channel, drivers, execution, oracles, preparation, tasks, workspace
 from .errors import Blocked
 from .search import instrument
 from .sites import Site
@@ -60,6 +60,7 @@ def _load(setup: dict[str, Any]) -> None:
     execution.prepare_process(map(Site.from_json, setup["sites"]))
     for name in setup["oracles"]:
         oracles.named(name, "").preload()
+    preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
     instrument.index_functions()
     gc.freeze()

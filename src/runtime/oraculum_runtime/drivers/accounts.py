@@ -6,8 +6,9 @@ import contextlib
 import json
 import re
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..errors import Blocked
 from ..inputs import Case, Slot, Value
 from ..observation import Observation, Response
 from . import http
@@ -31,19 +32,24 @@ _FIELDS = {
     "email": f"{USER}@mail.invalid",
 }
 
+# What the spec's set-up says about signing in.
+given_login: dict[str, Any] = {}
+
 
 @dataclass
 class Session:
     cookies: dict[str, str] = field(default_factory=dict)
     token: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
 
     def copy(self) -> Session:
-        return Session(dict(self.cookies), self.token)
+        return Session(dict(self.cookies), self.token, self.headers)
 
     def attach(self, request: http.Request) -> http.Request:
-        if self.token:
-            others = [header for header in request.headers if header[0].lower() != "authorization"]
-            request = replace(request, headers=[*others, ("Authorization", f"Bearer {self.token}")])
+        own = {**({"Authorization": f"Bearer {self.token}"} if self.token else {}), **self.headers}
+        if own:
+            others = [header for header in request.headers if header[0].lower() not in map(str.lower, own)]
+            request = replace(request, headers=[*others, *own.items()])
         return request.with_cookies(self.cookies)
 
     def learn(self, response: Response) -> None:
@@ -71,6 +77,8 @@ def own_value(field_name: str) -> str | None:
 
 def sign_in(application: Application) -> Session | None:
     """None if the application gave us nothing to show for it."""
+    if given_login:
+        return _sign_in_as_given(application)
     with contextlib.suppress(Exception):
         if cookies := application.credentials():
             return Session(cookies)
@@ -81,20 +89,35 @@ def sign_in(application: Application) -> Session | None:
     for pattern, user, browser in steps:
         for path in [path for path in paths if pattern.search(path) and "admin" not in path][:2]:
             with contextlib.suppress(Exception):
-                _submit(application, path, user, browser)
+                fields = {name: text.replace(USER, user) for name, text in _FIELDS.items()}
+                _submit(application, path, fields, browser, ("form", "json"))
     return session if session.cookies or session.token else None
 
 
-def _submit(application: Application, path: str, user: str, session: Session) -> None:
+def _sign_in_as_given(application: Application) -> Session:
+    session = Session(dict(given_login["cookies"]), None, given_login["headers"])
+    if path := given_login["path"]:
+        kind = "json" if given_login["json"] else "form"
+        response = _submit(application, path, dict(given_login[kind]), session, (kind,))
+        if response.code >= 400 or not (session.cookies or session.token):
+            failure = f"signing in at {path} gave status {response.code} and no session"
+            raise Blocked(f"{failure}; mend `login` in oraculum.toml")
+    return session
+
+
+def _submit(
+    application: Application, path: str, fields: dict[str, str], session: Session, kinds: tuple[str, ...]
+) -> Response:
     def send(method: str, values: dict[Slot, Value]) -> Response:
         response = application.send(session.attach(http.build(method, path.encode(), Case(values), Observation())))
         session.learn(response)
         return response
 
-    fields = {name: text.replace(USER, user) for name, text in _FIELDS.items()}
     for tag in _HIDDEN.findall(send("GET", {}).body):
         attributes = dict(re.findall(r"(name|value)=[\"']([^\"']*)", tag))
         fields.setdefault(attributes.get("name", ""), attributes.get("value", ""))
-    for kind in ("form", "json"):
-        if send("POST", {Slot(kind, name): Value(text) for name, text in fields.items() if name}).code < 400:
-            return
+    for kind in kinds:
+        response = send("POST", {Slot(kind, name): Value(text) for name, text in fields.items() if name})
+        if response.code < 400:
+            break
+    return response

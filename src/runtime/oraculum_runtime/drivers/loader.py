@@ -62,7 +62,7 @@ def explain(action: str, error: BaseException) -> str:
     elif isinstance(error, (ImportError, AttributeError)):
         advice = "its dependencies may not fit this Python; pass the --python of an environment in which it starts"
     else:
-        advice = "make it start without outside services or files"
+        advice = "give it what it needs with `environment` or `setup` in oraculum.toml"
     return f"{action} failed{place} with {workspace.portable(describe(error))}; {advice}"
 
 

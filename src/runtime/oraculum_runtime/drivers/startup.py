@@ -68,7 +68,7 @@ def _find(module: ModuleType, reference: str) -> Application:
         found = next((server for server in _served if getattr(server, "RequestHandlerClass", None) is found), found)
     application = frameworks.adapt(found)
     if application is None:
-        raise Blocked(f"{reference} is not a web application; name the way in with `override --entry`")
+        raise Blocked(f"{reference} is not a web application; set `application` in oraculum.toml")
     return application
 
 

@@ -76,7 +76,7 @@ class WebEntry(Entry):
             return [self]
         routes = self._routes_to(self.view) if self.view else []
         if self.view and not routes and self._application.watches_request:
-            raise Blocked(f"{self.app} does not serve {self.view}; name the way in with `override --entry`")
+            raise Blocked(f"{self.app} does not serve {self.view}; set `application` in oraculum.toml")
         # A function that takes the request and is no view is a helper or middleware, which any route may reach.
         routes = routes or [one for one in _table(self._application)[0] if not _LEAVES.search(one.path)]
         named = [
@@ -148,7 +148,8 @@ class WebEntry(Entry):
             seen.is_stored = self.before is not None
             seen.assumptions += self._application.assumptions
             if self._session:
-                seen.assume("the outsider has an ordinary account, and is signed in")
+                account = "the account that the set-up names" if accounts.given_login else "an ordinary account"
+                seen.assume(f"the outsider has {account}, and is signed in")
         session = self._session.copy() if self._session else accounts.Session()
         for request in requests:
             if seen.response is not None:
