@@ -5,7 +5,9 @@ use crate::model::text::abridged;
 use crate::model::{
     Anchor, Claim, Context, Finding, FlowStep, Function, Region, Reported, ReturnKind, Returns, Sight, Sink, Weakness,
 };
-use crate::source::{Module, Place, Project, StatementKind, fallback_sink, is_python, sink_at, slice, ways_in};
+use crate::source::{
+    Module, Place, Project, StatementKind, fallback_sink, first_use, is_python, sink_at, slice, ways_in,
+};
 
 /// A scanner may quote a neighbouring line of a long statement.
 const SNIPPET_SLACK: u32 = 3;
@@ -145,10 +147,15 @@ fn context_at(project: &Project, module: &Module, region: Region, reported: &Rep
         files: [(module.file.clone(), module.digest.clone())].into(),
     };
     let data_flow = stated_flow(project, module, reported);
+    let claim = Claim::of(reported);
+    let place = claim.weaknesses().iter().find_map(|weakness| first_use(place, *weakness)).unwrap_or(place);
+    let chosen = choose_sink(place, &claim);
+    let needs_input =
+        !chosen.as_ref().is_ok_and(|(sink, _)| matches!(sink.weakness, Weakness::Algorithm | Weakness::Randomness));
     // A flow of one step only repeats the place.
-    let ways = ways_in(place, data_flow.first().filter(|_| data_flow.len() > 1));
+    let ways = ways_in(place, data_flow.first().filter(|_| data_flow.len() > 1), needs_input);
     let mut context = Context { function, returns: returns_of(place), data_flow, ..Context::default() };
-    match choose_sink(place, reported) {
+    match chosen {
         Ok((sink, doubt)) => {
             let slice = slice(project, &ways.chain, &sink);
             let files = sink.all_sites().map(|site| &site.file).chain(slice.steps.iter().map(|step| &step.file));
@@ -166,9 +173,8 @@ fn context_at(project: &Project, module: &Module, region: Region, reported: &Rep
 }
 
 /// By the call and the rule first, and by the CWE last. Also gives a doubt, if the choice was not plain.
-fn choose_sink(place: Place, reported: &Reported) -> Result<(Sink, Option<String>), String> {
-    let claim = Claim::of(reported);
-    if let Claim::Other(title) = &claim {
+fn choose_sink(place: Place, claim: &Claim) -> Result<(Sink, Option<String>), String> {
+    if let Claim::Other(title) = claim {
         return Err(format!("there is no oracle for {title}; review it by hand"));
     }
     let statements = place.statements();

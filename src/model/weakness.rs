@@ -26,6 +26,12 @@ named_enum! {
         SecureCookie = "secure_cookie",
         HttpOnlyCookie = "httponly_cookie",
         Session = "session",
+        Nosql = "nosql",
+        Option = "option",
+        PolynomialRegex = "polynomial_regex",
+        XmlBomb = "xml_bomb",
+        Race = "race",
+        Timing = "timing",
     }
 }
 
@@ -112,7 +118,16 @@ impl Weakness {
 
     /// Whether it is shown by what the line does, with no probe.
     pub fn is_observed(self) -> bool {
-        matches!(self, Self::Algorithm | Self::Randomness | Self::SecureCookie | Self::HttpOnlyCookie | Self::Session)
+        matches!(self, Self::Algorithm | Self::Randomness | Self::Session | Self::Race | Self::Timing)
+            || self.is_cookie()
+    }
+
+    pub fn is_cookie(self) -> bool {
+        matches!(self, Self::SecureCookie | Self::HttpOnlyCookie)
+    }
+
+    pub fn is_regex(self) -> bool {
+        matches!(self, Self::Regex | Self::PolynomialRegex)
     }
 
     pub fn is_sanitised_by(self, resolved: &str) -> bool {
@@ -138,7 +153,12 @@ impl Claim {
         if let Some(other) = weakness_table::WITHOUT_ORACLE.iter().find(|other| names(other.rule_words)) {
             return Self::Other(other.title.to_owned());
         }
-        let by_rule: Vec<_> = TABLE.iter().filter(|row| names(row.rule_words)).map(|row| row.weakness).collect();
+        let mut by_rule: Vec<_> = TABLE.iter().filter(|row| names(row.rule_words)).map(|row| row.weakness).collect();
+        for (narrow, broad) in weakness_table::NARROWER {
+            if by_rule.contains(narrow) {
+                by_rule.retain(|one| one != broad);
+            }
+        }
         let by_cwe: Vec<_> = reported.cwes.iter().flat_map(|cwe| with_cwe(*cwe)).collect();
         let is_vague =
             reported.cwes.is_empty() || reported.cwes.iter().any(|cwe| weakness_table::VAGUE_CWES.contains(cwe));
@@ -215,13 +235,17 @@ mod tests {
         assert_eq!(claim("python/PT", &[23]), Claim::Rule(vec![Path]));
         assert_eq!(claim("python/CommandInjection", &[]), Claim::Rule(vec![Command]));
         assert_eq!(claim("cwe-94", &[94]), Claim::Rule(vec![Code, Template]));
+        assert_eq!(claim("py/polynomial-redos", &[1333]), Claim::Rule(vec![PolynomialRegex]));
+        assert_eq!(claim("py/redos", &[1333]), Claim::Rule(vec![Regex]));
+        assert_eq!(claim("python/NoSqlInjection", &[943]), Claim::Rule(vec![Nosql]));
+        assert_eq!(claim("py/xml-bomb", &[776, 400]), Claim::Rule(vec![XmlBomb]));
         assert_eq!(claim("R17", &[89]), Claim::Cwe(vec![Sql]));
         assert_eq!(claim("R17", &[20]), Claim::Vague);
     }
 
     #[test]
     fn a_flaw_of_another_kind_is_not_taken_for_injection() {
-        for (rule, cwe) in [("py/xml-bomb", 776), ("B113", 400), ("sql-hardcoded-password", 798), ("B607", 78)] {
+        for (rule, cwe) in [("py/csrf", 352), ("B113", 400), ("sql-hardcoded-password", 798), ("B607", 78)] {
             assert!(matches!(claim(rule, &[cwe]), Claim::Other(_)), "{rule}");
         }
     }

@@ -15,6 +15,21 @@ const fn effect(names: &'static str) -> SinkRule {
     SinkRule { names, argument: None, keyword: None, receiver: false }
 }
 
+const STARTS_PROGRAMS: &[SinkRule] = &[effect(
+    "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen \
+     subprocess.getoutput subprocess.getstatusoutput os.system os.popen os.execv os.execvp os.execl os.execlp \
+     os.posix_spawn pty.spawn asyncio..create_subprocess_shell asyncio..create_subprocess_exec",
+)];
+const PARSES_XML: &[SinkRule] = &[argument(
+    0,
+    "source",
+    "xml..parse xml..parseString xml..fromstring xml..XML xml..iterparse xml..feed xml..Parse lxml..parse \
+     lxml..fromstring lxml..XML lxml..iterparse lxml..feed defusedxml..parse defusedxml..parseString \
+     defusedxml..fromstring",
+)];
+const MATCHES: &[SinkRule] =
+    &[effect("?re..match ?re..search ?re..fullmatch ?re..findall ?re..finditer ?re..split ?re..sub ?re..subn")];
+
 pub const TABLE: &[Profile] = &[
     Profile {
         weakness: Weakness::Sql,
@@ -45,11 +60,7 @@ pub const TABLE: &[Profile] = &[
         oracle: "Command",
         cwes: &[78, 77, 88],
         rule_words: "command shell cmdi subprocess system-call os-exec spawn-process b602 b603 b604 b605 b606",
-        sinks: &[effect(
-            "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen \
-             subprocess.getoutput subprocess.getstatusoutput os.system os.popen os.execv os.execvp os.execl os.execlp \
-             os.posix_spawn pty.spawn asyncio..create_subprocess_shell asyncio..create_subprocess_exec",
-        )],
+        sinks: STARTS_PROGRAMS,
         sight: Sight::Effect,
         danger: Some("starts a program"),
         mock: MockFamily::Subprocess,
@@ -146,7 +157,7 @@ pub const TABLE: &[Profile] = &[
                  os.path.exists os.path.isfile os.path.isdir os.path.getsize os.path.getmtime shutil.rmtree",
             ),
             effect(
-                "flask..send_file flask..send_from_directory shutil.copy shutil.copy2 shutil.copyfile shutil.copytree \
+                "flask..send_file flask..send_from_directory .FileResponse bottle.static_file shutil.copy shutil.copy2 shutil.copyfile shutil.copytree \
                  shutil.move os.rename os.replace flask.request.files..save flask.request.files[].save ?.save \
                  .extractall shutil.unpack_archive tarfile..extract zipfile..extract",
             ),
@@ -245,12 +256,7 @@ pub const TABLE: &[Profile] = &[
         oracle: "Xxe",
         cwes: &[611, 827],
         rule_words: "xxe external-entity external-entities xml-parser defused-xml b313 b314 b315 b316 b317 b318 b319 b320",
-        sinks: &[argument(
-            0,
-            "source",
-            "xml..parse xml..parseString xml..fromstring xml..XML xml..iterparse xml..feed lxml..parse lxml..fromstring \
-             lxml..XML lxml..iterparse lxml..feed defusedxml..parse defusedxml..parseString defusedxml..fromstring",
-        )],
+        sinks: PARSES_XML,
         sight: Sight::Effect,
         danger: Some("may open what the document names"),
         mock: MockFamily::Canary,
@@ -302,14 +308,12 @@ pub const TABLE: &[Profile] = &[
         oracle: "Regex",
         cwes: &[1333, 400, 730],
         rule_words: "redos regex-dos",
-        sinks: &[effect(
-            "?re..match ?re..search ?re..fullmatch ?re..findall ?re..finditer ?re..split ?re..sub ?re..subn",
-        )],
+        sinks: MATCHES,
         sight: Sight::Argument,
         danger: Some("may take very long"),
         mock: MockFamily::Recorder,
         captures: "the text that is matched, and the time that the match takes",
-        violation: "the match takes 0.4 s or more, and 20 times as long as on harmless input of the same size",
+        violation: "the match takes 0.4 s or more on 1,500 characters or fewer, and 20 times as long as on as many harmless ones",
         sanitisers: "",
     },
     Profile {
@@ -392,6 +396,102 @@ pub const TABLE: &[Profile] = &[
         violation: "the outsider's own text is stored in the session",
         sanitisers: "",
     },
+    Profile {
+        weakness: Weakness::Nosql,
+        title: "NoSQL injection",
+        oracle: "Nosql",
+        cwes: &[943],
+        rule_words: "nosql nosqli no-sql no-sqli mongo mongodb",
+        sinks: &[argument(
+            0,
+            "filter",
+            "?.find ?.find_one ?.find_one_or_404 ?.count_documents ?.update_one ?.update_many ?.replace_one \
+             ?.delete_one ?.delete_many ?.find_one_and_update ?.find_one_and_delete ?.aggregate",
+        )],
+        sight: Sight::Argument,
+        danger: Some("queries a database server"),
+        mock: MockFamily::DbEngine,
+        captures: "the filter",
+        violation: "the filter's operators differ from the harmless run's, and the input supplied one, or code in `$where`",
+        sanitisers: "str",
+    },
+    Profile {
+        weakness: Weakness::Option,
+        title: "option injection",
+        oracle: "Option",
+        cwes: &[88],
+        rule_words: "argument-injection option-injection",
+        sinks: STARTS_PROGRAMS,
+        sight: Sight::Effect,
+        danger: Some("starts a program"),
+        mock: MockFamily::Subprocess,
+        captures: "the program and its arguments",
+        violation: "the marker is an option of the program, or the name of a command",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::PolynomialRegex,
+        title: "polynomial regular-expression blow-up",
+        oracle: "PolynomialRegex",
+        cwes: &[],
+        rule_words: "polynomial quadratic",
+        sinks: MATCHES,
+        sight: Sight::Argument,
+        danger: Some("may take very long"),
+        mock: MockFamily::Recorder,
+        captures: "the text that is matched, and the time that the match takes",
+        violation: "the match takes 0.4 s or more on 30,000 characters, and 20 times as long as on as many harmless ones",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::XmlBomb,
+        title: "XML blow-up",
+        oracle: "XmlBomb",
+        cwes: &[776],
+        rule_words: "xml-bomb billion-laughs entity-expansion",
+        sinks: PARSES_XML,
+        sight: Sight::Effect,
+        danger: Some("may take much memory"),
+        mock: MockFamily::Recorder,
+        captures: "the document, and the memory that parsing it takes",
+        violation: "parsing takes 100 MB or more, and 20 times as much as a harmless document of the same size",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Race,
+        title: "a race between check and use",
+        oracle: "Race",
+        cwes: &[362, 367],
+        rule_words: "race toctou",
+        sinks: &[],
+        sight: Sight::Argument,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "what the check finds, in turn and when something else comes just after it",
+        violation: "the check passes for what it refuses in turn",
+        sanitisers: "",
+    },
+    Profile {
+        weakness: Weakness::Timing,
+        title: "a timing leak",
+        oracle: "Timing",
+        cwes: &[208],
+        rule_words: "timing",
+        sinks: &[effect("?.compare_digest ?.constant_time_compare ?.safe_str_cmp")],
+        sight: Sight::Argument,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "the input, and the length of what it is compared with",
+        violation: "the outsider's own text is compared with a secret by `==`",
+        sanitisers: "",
+    },
+];
+
+/// A rule that names the first also has words of the second, and means only the first.
+pub const NARROWER: &[(Weakness, Weakness)] = &[
+    (Weakness::Nosql, Weakness::Sql),
+    (Weakness::PolynomialRegex, Weakness::Regex),
+    (Weakness::XmlBomb, Weakness::Xxe),
 ];
 
 /// So broad, or so often misapplied, that the call must decide.
@@ -405,11 +505,8 @@ pub struct Unsupported {
 
 /// Flaws that scanners often report and no oracle shows. They are named so that a sink nearby is not taken for them.
 pub const WITHOUT_ORACLE: &[Unsupported] = &[
-    Unsupported { title: "XML blow-up", cwes: &[776], rule_words: "xml-bomb billion-laughs" },
     Unsupported { title: "a request without a time limit", cwes: &[], rule_words: "b113" },
-    Unsupported { title: "races", cwes: &[362, 367], rule_words: "" },
     Unsupported { title: "hard-coded secrets", cwes: &[259, 798], rule_words: "" },
-    Unsupported { title: "NoSQL injection", cwes: &[943], rule_words: "nosql no-sql no-sqli" },
     Unsupported { title: "cross-site request forgery", cwes: &[352], rule_words: "csrf" },
     Unsupported { title: "a program looked up on PATH", cwes: &[426], rule_words: "b607" },
     Unsupported { title: "debug mode", cwes: &[489], rule_words: "b201 flask-debug debug-enabled" },

@@ -5,7 +5,15 @@ use std::time::Duration;
 
 use crate::process::{Access, Program, find_on_path};
 
-pub async fn revision(root: &Path, is_sandboxed: bool) -> (Option<String>, Option<bool>) {
+#[derive(Default)]
+pub struct Revision {
+    pub commit: Option<String>,
+    /// Of the commit, as `2024-12-31`.
+    pub day: Option<String>,
+    pub modified: Option<bool>,
+}
+
+pub async fn revision(root: &Path, is_sandboxed: bool) -> Revision {
     let git = async |arguments: &[&str]| {
         let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
         let path = find_on_path("git").into_iter().next()?;
@@ -27,11 +35,12 @@ pub async fn revision(root: &Path, is_sandboxed: bool) -> (Option<String>, Optio
     };
     // A folder that merely lies inside someone's repository is not at that repository's commit.
     if git(&["ls-files", "--", "."]).await.is_none_or(|tracked| tracked.is_empty()) {
-        return (None, None);
+        return Revision::default();
     }
-    let Some(commit) = git(&["rev-parse", "HEAD"]).await else { return (None, None) };
+    let last = git(&["log", "-1", "--no-show-signature", "--format=%H %cs"]).await.unwrap_or_default();
+    let Some((commit, day)) = last.split_once(' ') else { return Revision::default() };
     let changes = git(&["status", "--porcelain", "--untracked-files=no", "--", "."]).await;
-    (Some(commit), changes.map(|listed| !listed.is_empty()))
+    Revision { commit: Some(commit.into()), day: Some(day.into()), modified: changes.map(|listed| !listed.is_empty()) }
 }
 
 /// A work tree or submodule keeps its history elsewhere.

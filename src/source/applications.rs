@@ -19,18 +19,27 @@ pub enum Framework {
     Aiohttp,
     Tornado,
     HttpServer,
+    Quart,
+    Bottle,
+    Falcon,
+    Pyramid,
+    Connexion,
     Wsgi,
 }
 
 /// Each with the packages that its views import, and the classes that make an application.
 const FRAMEWORKS: &[(Framework, &str, &str)] = &[
-    (Framework::Flask, "flask", "flask.Flask flask.app.Flask"),
-    (Framework::Django, "django rest_framework", ""),
+    (Framework::Flask, "flask", "flask.Flask flask.app.Flask apiflask.APIFlask flask_api.FlaskAPI"),
+    (Framework::Django, "django rest_framework", "django.conf.settings.configure"),
     (Framework::Asgi, "fastapi starlette", "fastapi.FastAPI starlette.applications.Starlette"),
     (Framework::Aiohttp, "aiohttp.web aiohttp_jinja2", "aiohttp.web.Application"),
     (Framework::Tornado, "tornado", "tornado.web.Application"),
     (Framework::HttpServer, "http.server", ""),
-    (Framework::Wsgi, "bottle falcon", "bottle.Bottle falcon.App falcon.API"),
+    (Framework::Quart, "quart", "quart.Quart"),
+    (Framework::Bottle, "bottle", "bottle.Bottle bottle.run"),
+    (Framework::Falcon, "falcon", "falcon.App falcon.API falcon.asgi.App"),
+    (Framework::Pyramid, "pyramid", "pyramid.config.Configurator().make_wsgi_app"),
+    (Framework::Connexion, "connexion", "connexion.App connexion.FlaskApp connexion.AsyncApp"),
 ];
 
 #[derive(Debug)]
@@ -92,7 +101,9 @@ pub fn applications(project: &Project) -> Vec<Application> {
             module.calls.iter().filter_map(|call| Some((call, framework_made_by(project, index, call)?)))
         {
             let scope = &module.scopes[call.scope];
-            if call.scope == MODULE_SCOPE {
+            if call.scope == MODULE_SCOPE && framework == Framework::Django {
+                add(framework, index, DJANGO_SETTINGS, false);
+            } else if call.scope == MODULE_SCOPE {
                 add(framework, index, assigned_name(module, call).unwrap_or(SCRIPT), false);
             } else if scope.parent == MODULE_SCOPE {
                 add(framework, index, &scope.name, true);
@@ -112,7 +123,7 @@ pub fn applications(project: &Project) -> Vec<Application> {
 }
 
 fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Framework> {
-    if !call.name().starts_with(char::is_uppercase) {
+    if !call.name().starts_with(char::is_uppercase) && !["run", "configure", "make_wsgi_app"].contains(&call.name()) {
         return None;
     }
     let mut resolved = project.resolve_call(module, call);
@@ -127,9 +138,12 @@ fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Fr
 /// The global that the call's result is given to, unless that happens only when the file is run as a script.
 fn assigned_name<'a>(module: &'a Module, call: &Call) -> Option<&'a str> {
     let statement = module.statement_at(call.range.start())?;
-    let is_top_level =
-        module.text[..usize::from(statement.range.start())].chars().next_back().is_none_or(|before| before == '\n');
-    statement.targets.first().filter(|_| is_top_level && statement.values[0] == call.range).map(String::as_str)
+    let mut above =
+        (1..=module.line_of(call.range.start())).rev().filter_map(|line| Some(&module.text[module.line_range(line)?]));
+    let is_for_scripts = above
+        .find(|text| text.starts_with(|first: char| first.is_alphabetic()))
+        .is_some_and(|text| text.starts_with("if") && text.contains(SCRIPT));
+    statement.targets.first().filter(|_| !is_for_scripts && statement.values[0] == call.range).map(String::as_str)
 }
 
 fn closure(project: &Project, start: usize) -> HashSet<usize> {
@@ -147,8 +161,10 @@ pub fn application_for(project: &Project, file: &str, framework: Option<Framewor
         return Some(named);
     }
     let module = project.module_index(file);
+    // Connexion's views may be Flask's.
+    let fits = |wanted, found| found == wanted || (wanted, found) == (Framework::Flask, Framework::Connexion);
     let candidates =
-        project.applications.iter().filter(|one| framework.is_none_or(|framework| one.framework == framework));
+        project.applications.iter().filter(|one| framework.is_none_or(|wanted| fits(wanted, one.framework)));
     let best = candidates.rev().max_by_key(|application| {
         let home = &project.modules[application.module].file;
         let shared_folders = home.split('/').zip(file.split('/')).take_while(|(one, other)| one == other).count();

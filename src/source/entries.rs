@@ -12,7 +12,7 @@ use super::module::{MODULE_SCOPE, Module, Reference, ScopeKind};
 use super::place::Place;
 use super::project::{Definition, Project, is_test};
 use super::routes::{Served, is_global, served_by, slots_read};
-use crate::model::{Entry, FlowStep};
+use crate::model::{Entry, FlowStep, Slot};
 
 const MOST_ENTRIES: usize = 6;
 const MOST_FUNCTIONS: usize = 300;
@@ -74,20 +74,25 @@ fn overrides(project: &Project, method: Definition, other: Definition) -> bool {
 }
 
 /// `flow_start` is where the scanner says that the input comes in.
-pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
+pub fn ways_in(place: Place, flow_start: Option<&FlowStep>, needs_input: bool) -> Ways {
     let project = place.project;
+    if place.function == MODULE_SCOPE && !needs_input {
+        let script = Entry::Function { target: format!("{}:<module>", place.source().file), slots: Vec::new() };
+        return Ways { entries: vec![script], ..Ways::default() };
+    }
     if place.function == MODULE_SCOPE {
         let obstacle = "it runs when the module is imported, where no outsider's input can enter; review it by hand";
         return Ways { obstacle: Some(obstacle.into()), ..Ways::default() };
     }
     let start = Link { function: Definition { module: place.module, scope: place.function }, toward: place.range };
     let (mut routes, mut functions, mut obstacles) = (Vec::new(), Vec::new(), Vec::new());
-    let mut names = Vec::new();
+    let (mut names, mut on_the_way) = (Vec::new(), Vec::new());
     let mut is_for_requests = false;
     let mut seen = HashSet::from([start.function]);
     let mut pending = VecDeque::from([vec![start]]);
     while let Some(chain) = pending.pop_front() {
         let function = chain[0].function;
+        on_the_way.push(function);
         let is_served = match served_by(project, function) {
             Served::Routes(entries) => {
                 routes.extend(entries.into_iter().map(|entry| (with_slots(project, entry, &chain), chain.clone())));
@@ -119,8 +124,11 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
         }
     }
     // Where requests reach it, they are the outsider. A function that nothing calls is then not a way round them.
-    if let Some(entry) = flow_start.and_then(|step| public_function_at(project, step)) {
-        functions = vec![(entry, vec![start])];
+    if let Some(source) = flow_start.and_then(|step| function_at(project, step)) {
+        let stated = entries_from(project, source, &on_the_way);
+        if !stated.is_empty() {
+            functions = stated.into_iter().map(|entry| (entry, vec![start])).collect();
+        }
     }
     let mut found = if is_for_requests { routes } else { functions };
     // The analyst has said that outsiders come in by this application, though no route of it is seen to lead here.
@@ -145,11 +153,29 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>) -> Ways {
     }
 }
 
-fn public_function_at(project: &Project, step: &FlowStep) -> Option<Entry> {
+fn function_at(project: &Project, step: &FlowStep) -> Option<Definition> {
     let module = project.module_index(&step.file)?;
     let source = &project.modules[module];
-    let scope = Some(source.function_at(source.code_start(step.line)?)).filter(|scope| *scope != MODULE_SCOPE)?;
-    as_entry(project, Definition { module, scope }).ok()
+    let scope = source.function_at(source.code_start(step.line)?);
+    (scope != MODULE_SCOPE).then_some(Definition { module, scope })
+}
+
+/// What a constructor only keeps comes to the sink when one of its object's methods is called.
+fn entries_from(project: &Project, source: Definition, on_the_way: &[Definition]) -> Vec<Entry> {
+    let scopes = &project.modules[source.module].scopes;
+    let is_sibling =
+        |one: &&Definition| one.module == source.module && scopes[one.scope].parent == scopes[source.scope].parent;
+    let mut entries: Vec<_> = as_entry(project, source).into_iter().collect();
+    if scopes[source.scope].name == "__init__" && !on_the_way.iter().take(MOST_ENTRIES).any(|one| *one == source) {
+        let methods = on_the_way.iter().filter(is_sibling).filter(|one| **one != source);
+        let slots = vec![Slot { kind: "argument".into(), name: "self.*".into() }];
+        let callable = methods.filter(|one| as_entry(project, **one).is_ok());
+        entries.splice(
+            0..0,
+            callable.map(|one| Entry::Function { target: reference_to(project, *one), slots: slots.clone() }),
+        );
+    }
+    entries
 }
 
 fn with_slots(project: &Project, mut entry: Entry, chain: &[Link]) -> Entry {

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use ruff_text_size::TextRange;
 
+use super::checks::{comparison_at, condition_at};
 use super::entries::callers;
-use super::module::{Call, Module, ScopeKind, Statement, StatementKind};
+use super::module::{Call, MODULE_SCOPE, Module, ScopeKind, Statement, StatementKind};
 use super::place::Place;
-use super::project::{Definition, Project};
+use super::project::{Definition, Project, is_test};
 use crate::model::text::abridged;
 use crate::model::{Capture, Sight, Sink, Site, Weakness};
 
@@ -40,6 +41,14 @@ struct Match<'a> {
 
 /// With `is_claimed`, the scanner or the analyst named this weakness, so weaker signs count.
 pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sink> {
+    let check = match weakness {
+        Weakness::Race => return condition_at(place).filter(|_| is_claimed),
+        Weakness::Timing => comparison_at(place).filter(|_| is_claimed),
+        _ => None,
+    };
+    if check.is_some() {
+        return check;
+    }
     let search = Search { project: place.project, weakness, is_claimed };
     let calls = place.calls();
     let mut direct: Vec<_> = calls.iter().filter_map(|call| search.matching(place.module, call)).collect();
@@ -66,6 +75,25 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
     let can_be_prepared = !weakness.is_observed() && !matches!(weakness, Weakness::Pickle | Weakness::Yaml);
     let in_helper = calls.iter().find_map(|call| search.through_helper(place.module, call));
     in_helper.or_else(|| search.downstream(place).filter(|_| can_be_prepared))
+}
+
+/// For a pattern or a parser that is made at import, the first place in a function where it meets input.
+pub fn first_use<'a>(place: Place<'a>, weakness: Weakness) -> Option<Place<'a>> {
+    let is_prepared = weakness.is_regex() || matches!(weakness, Weakness::Xxe | Weakness::XmlBomb);
+    let statements = if is_prepared && place.function == MODULE_SCOPE { place.statements() } else { Vec::new() };
+    let project = place.project;
+    let mut mentions = statements.iter().flat_map(|one| &one.targets).flat_map(|name| project.mentions(name));
+    mentions.find_map(|(module, mention)| {
+        let source = &project.modules[module];
+        let sees_it = module == place.module
+            || source.imports.iter().any(|name| project.imported(module, name) == Some(place.module));
+        let range = source.statement_at(mention.range.start())?.range;
+        let function = source.function_at(range.start());
+        let used = Place { project, module, range, function, has_columns: false };
+        let is_sink =
+            || sink_at(used, weakness, true).is_some_and(|sink| sink.built_at.is_none() && sink.within.is_none());
+        (sees_it && function != MODULE_SCOPE && !is_test(&source.file) && is_sink()).then_some(used)
+    })
 }
 
 /// What is left when no known call is found: the returned text, or whatever the flagged call does.
@@ -128,8 +156,11 @@ impl<'a> Search<'a> {
             return None;
         }
         // `re.search` is not an LDAP search, whatever the scanner claims.
-        let is_lookalike = resolved.name.starts_with("re.") && self.weakness != Weakness::Regex;
-        let capture = self.weakness.capture_at(&resolved.name, self.is_claimed && !is_lookalike)?;
+        let is_lookalike = resolved.name.starts_with("re.") && !self.weakness.is_regex();
+        let takes_flag =
+            |flag| self.is_claimed && self.weakness.is_cookie() && call.argument(None, Some(flag)).is_some();
+        let as_setting = ["secure", "httponly"].into_iter().any(takes_flag).then(Capture::default);
+        let capture = self.weakness.capture_at(&resolved.name, self.is_claimed && !is_lookalike).or(as_setting)?;
         Some(Match { module, call, name: resolved.name, capture })
     }
 
@@ -259,8 +290,10 @@ fn expression_sink(place: Place, weakness: Weakness, statements: &[&Statement]) 
     let outputs = statements.iter().filter(|statement| statement.kind != StatementKind::Condition);
     let values: Vec<_> =
         outputs.flat_map(|statement| statement.values.iter().map(move |value| (statement, *value))).collect();
+    let makes_object = |call: &Call| weakness == Weakness::Xss && call.name().starts_with(char::is_uppercase);
     let site = |(statement, value): &(&&Statement, TextRange)| match module.call_spanning(*value) {
-        Some(call) if statement.kind == StatementKind::Expression => module.call_site(call),
+        // An object, such as a row that will be stored, has no text but what it is made from.
+        Some(call) if statement.kind == StatementKind::Expression || makes_object(call) => module.call_site(call),
         _ => module.value_site(*value),
     };
     Some(Sink {

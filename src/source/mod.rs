@@ -1,6 +1,7 @@
 //! Reads the checkout: its files, their syntax trees, and what those say about a finding. Nothing is run.
 
 mod applications;
+mod checks;
 mod entries;
 mod flow;
 mod locate;
@@ -17,7 +18,7 @@ mod walker;
 pub use applications::application_for;
 pub use entries::{entry_named, ways_in};
 pub use flow::slice;
-pub use locate::{fallback_sink, sink_at, sink_named};
+pub use locate::{fallback_sink, first_use, sink_at, sink_named};
 pub use module::{Module, StatementKind, is_literal};
 pub use paths::is_python;
 pub use place::Place;

@@ -119,6 +119,8 @@ pub struct Module {
     pub references: Vec<Reference>,
     pub constants: Vec<Constant>,
     pub statements: Vec<Statement>,
+    /// The two sides of each `==` and `!=`.
+    pub equalities: Vec<[TextRange; 2]>,
     pub bindings: HashMap<(ScopeId, String), Binding>,
     /// Every module that it imports, anywhere.
     pub imports: Vec<String>,

@@ -22,7 +22,12 @@ impl<'a> Place<'a> {
         let index = project.module_index(file)?;
         let module = &project.modules[index];
         let mut range = module.range_of(region)?;
-        let function = module.function_at(module.code_start(region.line)?);
+        let mut function = module.function_at(module.code_start(region.line)?);
+        // A region that starts with what a function uses, and ends in that function, is about the function.
+        if function == MODULE_SCOPE && region.end_line > region.line {
+            function = module.function_at(range.end());
+            range = range.intersect(module.scopes[function].range).unwrap_or(range);
+        }
         let scope = &module.scopes[function];
         // A finding on a `def` line or a decorator is about the whole function.
         if function != MODULE_SCOPE && range.end() <= scope.body_start {

@@ -2,13 +2,14 @@
 
 use super::applications::{Framework, application_for};
 use super::entries::callers;
-use super::module::{Binding, Call, MODULE_SCOPE, Module, Scope, ScopeKind};
+use super::module::{Binding, Call, MODULE_SCOPE, Module, Scope, ScopeKind, StatementKind};
 use super::project::{Definition, Project};
 use crate::model::{Entry, Slot};
 
 const VERBS: &[&str] = &["get", "post", "put", "patch", "delete"];
 const EVERY_REQUEST: &[&str] = &["before_request", "after_request", "before_app_request", "after_app_request"];
 const ERROR_HANDLERS: &[&str] = &["errorhandler", "app_errorhandler"];
+const GRAPHQL_LIBRARIES: &[&str] = &["graphene", "graphene_django", "strawberry", "ariadne", "graphql"];
 const ANY_PATH: &str = "/<path:path>";
 const CONTAINERS: &[(&str, &str)] = &[
     ("args", "query"),
@@ -34,10 +35,18 @@ pub fn served_by(project: &Project, function: Definition) -> Served {
     let mut rules = rules(project, function);
     let own_application = Framework::of_callable(scope).filter(|_| scope.parent == MODULE_SCOPE);
     // Other frameworks' tables are built in too many ways to read. The runtime looks the view up in the real one.
-    let is_handler = framework.is_some_and(|framework| framework != Framework::Flask)
-        && (scope.parameters.iter().take(2).any(|name| name == "request") || is_handler_method(module, scope));
+    let takes_request = scope.parameters.iter().take(2).any(|name| name == "request" || name == "req");
+    let is_handler = framework.is_some_and(|framework| {
+        let by_form = framework != Framework::Flask && (takes_request || is_handler_method(module, scope));
+        by_form || (rules.is_empty() && is_made_for_a_table(module, scope))
+    });
     if (is_handler || own_application.is_some()) && (rules.is_empty() || scope.decorators.is_empty()) {
         rules = vec![(Entry::EVERY.into(), Entry::EVERY.into(), true)];
+    }
+    if rules.is_empty()
+        && let Some(app) = declaring_application(project, function)
+    {
+        return Served::Routes(vec![Entry::route(Entry::EVERY, Entry::EVERY, &app, None)]);
     }
     if rules.is_empty() {
         return Served::No;
@@ -52,6 +61,36 @@ pub fn served_by(project: &Project, function: Definition) -> Served {
     Served::Routes(
         rules.into_iter().map(|(method, path, has_view)| Entry::route(&method, &path, &app, view(has_view))).collect(),
     )
+}
+
+/// A view that another function makes and returns, and never calls.
+fn is_made_for_a_table(module: &Module, view: &Scope) -> bool {
+    let maker = &module.scopes[view.parent];
+    let returned = module.statements_of(view.parent).filter(|one| one.kind == StatementKind::Return);
+    let is_decorator = module.calls_in(view.range).any(|call| maker.parameters.contains(&call.chain));
+    maker.kind == ScopeKind::Function
+        && !is_decorator
+        && returned.flat_map(|one| &one.values).any(|value| module.text[*value] == view.name)
+}
+
+/// For a function that no code calls, since a GraphQL schema or an OpenAPI description names it.
+fn declaring_application(project: &Project, function: Definition) -> Option<String> {
+    let module = &project.modules[function.module];
+    let scope = &module.scopes[function.scope];
+    let is_imported = |package: &&str| project.imports_from_outside(package);
+    let mut decorators = scope.decorators.iter().map(|range| &module.text[*range]);
+    let is_resolver = scope.parameters.iter().take(3).any(|name| name == "info")
+        || scope.name.starts_with("resolve_")
+        || scope.name == "mutate"
+        || decorators.any(|text| text.contains(".field") || text.contains(".mutation"));
+    if is_resolver && GRAPHQL_LIBRARIES.iter().any(is_imported) {
+        return application_for(project, &module.file, None);
+    }
+    let is_operation = project.imports_from_outside("connexion")
+        && !scope.name.starts_with('_')
+        && module.scopes[scope.parent].kind != ScopeKind::Function
+        && callers(project, function).is_empty();
+    is_operation.then(|| application_for(project, &module.file, Some(Framework::Connexion))).flatten()
 }
 
 fn is_handler_method(module: &Module, method: &Scope) -> bool {
@@ -71,7 +110,10 @@ fn rules(project: &Project, function: Definition) -> Vec<(String, String, bool)>
         let text = &module.text[*decorator];
         match module.call_spanning(*decorator) {
             Some(call) if ERROR_HANDLERS.contains(&call.name()) => rules.push(("GET".into(), ANY_PATH.into(), false)),
-            Some(call) if call.name() == "route" || (call.chain.contains('.') && VERBS.contains(&call.name())) => {
+            Some(call)
+                if ["route", "expose"].contains(&call.name())
+                    || (call.chain.contains('.') && VERBS.contains(&call.name())) =>
+            {
                 rules.extend(rules_of_call(module, call, None));
             }
             None if EVERY_REQUEST.iter().any(|hook| text.ends_with(hook)) => {

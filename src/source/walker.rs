@@ -1,7 +1,7 @@
 //! Fills a [`Module`]'s lists from its syntax tree.
 
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{self as ast, Expr, InterpolatedStringElement, Operator, Stmt};
+use ruff_python_ast::{self as ast, CmpOp, Expr, InterpolatedStringElement, Operator, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::module::{
@@ -273,7 +273,12 @@ impl<'a> Visitor<'a> for Walker<'_> {
                 self.in_condition |=
                     call.func.as_attribute_expr().is_some_and(|method| tests.contains(&method.attr.as_str()));
             }
-            Expr::Compare(_) => self.in_condition = true,
+            Expr::Compare(compared) => {
+                self.in_condition = true;
+                if let ([CmpOp::Eq | CmpOp::NotEq], [right]) = (&*compared.ops, &*compared.comparators) {
+                    self.module.equalities.push([compared.left.range(), right.range()]);
+                }
+            }
             Expr::Name(ast::ExprName { ctx, .. }) | Expr::Attribute(ast::ExprAttribute { ctx, .. })
                 if ctx.is_load() =>
             {

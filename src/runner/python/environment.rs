@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::installer::{Installer, Refusal};
 use super::interpreter::Interpreter;
+use super::known_packages::is_dated;
 use super::relaxing::install_what_can_be;
 use super::requirements::{Declared, Requirement, normalised};
 use crate::config::cache_folder;
@@ -51,6 +52,9 @@ pub struct Environment {
     /// How many requirements were loosened or left out.
     #[serde(default)]
     pub misfits: usize,
+    /// Whether its packages use what Python has since removed.
+    #[serde(skip)]
+    pub is_dated: bool,
 }
 
 /// The interpreter, our runtime, and the packages that the runtime needs.
@@ -114,10 +118,10 @@ impl Tools {
             match self.install(&requirements, into, WHEELS_ONLY).await {
                 Ok(()) => return Ok(Environment { left_out, ..Environment::default() }),
                 // It has no wheel for some platforms. The first three steps of the search do without it.
-                Err(Refusal::Unsatisfiable(_)) if left_out.is_empty() => {
+                Err(Refusal::Unsatisfiable { .. }) if left_out.is_empty() => {
                     left_out.extend(requirements.pop().map(|one| one.name))
                 }
-                Err(Refusal::Unsatisfiable(names)) => {
+                Err(Refusal::Unsatisfiable { blamed: names, .. }) => {
                     return Err(SetupError::Install(format!("the index offers no wheel of {}", names.join(", "))));
                 }
                 Err(Refusal::Failed(failure)) => return Err(failure),
@@ -140,6 +144,15 @@ impl Tools {
         }
         let pip = self.installer.get_or_try_init(|| Installer::pip(&self.interpreter, &self.home)).await;
         pip.map_err(Refusal::Failed)?.install(&self.interpreter, requirements, into, options).await
+    }
+
+    /// Makes a wheel from a package's source, without running any of it. Says whether it could.
+    pub(super) async fn repack(&self, wanted: &Requirement, wheels: &Path) -> bool {
+        let Ok(Installer::Pip(python)) = Installer::pip(&self.interpreter, &self.home).await else { return false };
+        let script = self.runtime.join(runtime::REPACKER_FILE);
+        let wanted = format!("{}{}", wanted.name, wanted.versions);
+        let program = Program::new(python, ["-I".as_ref(), script.as_os_str(), wanted.as_ref(), wheels.as_os_str()]);
+        program.run(Duration::from_secs(300)).await.is_ok_and(|done| done.succeeded)
     }
 }
 
@@ -164,6 +177,14 @@ impl Environment {
         };
         let mut environment =
             cached(tools.home.join(format!("project-{}", digest_of(&(&wanted, allow_builds)))), install).await?;
+        environment.is_dated = is_dated(&declared.requirements);
+        if environment.is_dated {
+            environment.departures.push("what Python has removed since these pins were made is put back".into());
+        }
+        if !declared.held_back.is_empty() && !tools.interpreter.is_base {
+            let limits = declared.held_back.join(", ");
+            environment.departures.push(format!("the releases in use are those of the last commit's time: {limits}"));
+        }
         for line in &declared.refused {
             environment.departures.push(format!(
                 "`{}` was not followed, since a checkout chooses no source of packages",

@@ -152,7 +152,7 @@ impl Host {
             .map_err(|mishap| failed(mishap, String::new()))?;
         let setup = json!({
             "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
-            "setup": job.spec.setup,
+            "setup": job.spec.setup, "is_dated": target.environment.is_dated,
         });
         let answer = async {
             peer.send(&setup).await?;

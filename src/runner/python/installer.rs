@@ -31,8 +31,12 @@ pub enum Installer {
 
 /// Why a set of requirements did not install.
 pub enum Refusal {
-    /// The names that the installer complained of.
-    Unsatisfiable(Vec<String>),
+    Unsatisfiable {
+        /// The names that the installer complained of.
+        blamed: Vec<String>,
+        /// What it found no wheel of, which may be a dependency's dependency.
+        without_wheel: Option<Requirement>,
+    },
     Failed(SetupError),
 }
 
@@ -97,8 +101,18 @@ impl Installer {
                 done.errors.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().trim().to_owned(),
             ));
         }
-        Err(Refusal::Unsatisfiable(blamed(&complaint, requirements)))
+        Err(Refusal::Unsatisfiable {
+            blamed: blamed(&complaint, requirements),
+            without_wheel: without_wheel(&complaint),
+        })
     }
+}
+
+fn without_wheel(complaint: &str) -> Option<Requirement> {
+    let words: Vec<_> = complaint.split_whitespace().collect();
+    let by_pip = words.windows(4).find(|words| words[..3] == ["distribution", "found", "for"]).map(|words| words[3]);
+    let is_uvs = |words: &&[&str]| ["has", "have"].contains(&words[1]) && words[2..] == ["no", "usable"];
+    Requirement::parse(by_pip.or_else(|| Some(words.windows(4).find(is_uvs)?[0]))?.trim_end_matches(';'))
 }
 
 fn blamed(complaint: &str, requirements: &[Requirement]) -> Vec<String> {

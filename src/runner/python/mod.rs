@@ -4,6 +4,7 @@ mod environment;
 mod host;
 mod installer;
 mod interpreter;
+mod known_packages;
 mod manifests;
 mod reason;
 mod relaxing;
@@ -18,10 +19,11 @@ use environment::{Environment, Say};
 pub use environment::{SetupError, Tools};
 pub use installer::Installer;
 pub use interpreter::Interpreter;
+use known_packages::is_dated;
 pub use requirements::Declared;
 pub use slot::PythonSlot;
 
-use super::revision::revision;
+use super::revision::{Revision, revision};
 use crate::config::RunSettings;
 use crate::model::{Job, Provenance, Site, digest_of};
 use crate::process::sandbox_support;
@@ -48,6 +50,10 @@ fn imported_by(job: &Job) -> &str {
     job.spec.entries.first().map_or("", |entry| entry.import_key())
 }
 
+fn entry_file(job: &Job) -> &str {
+    imported_by(job).split(':').next().unwrap_or_default()
+}
+
 /// Jobs with the same key can share one import of the target.
 pub fn import_key(job: &Job) -> String {
     let setup = &job.spec.setup;
@@ -65,10 +71,21 @@ impl Runner {
         if settings.sandbox {
             sandbox_support()?;
         }
-        let interpreter = Interpreter::choose(Some(&project), settings.python.as_deref()).await?;
+        let Revision { commit, day, modified } = revision(&project.tree.root, settings.sandbox).await;
+        let mut declared: HashMap<&str, Declared> = HashMap::new();
+        for file in jobs.iter().map(entry_file) {
+            declared.entry(file).or_insert_with(|| Declared::read(&project, file).completed(day.as_deref()));
+        }
+        let mut interpreter = Interpreter::choose(Some(&project), settings.python.as_deref()).await?;
+        if declared.values().any(|one| is_dated(&one.requirements))
+            && let Some(older) = interpreter.oldest_before(&project).await
+        {
+            say(format!("using Python {}, which is nearest to the age of the pins", older.version));
+            interpreter = older;
+        }
         let provide = async |interpreter| {
             let tools = Tools::provide(interpreter, say).await?;
-            targets_of(&project, jobs, &tools, settings.allow_builds, say).await.map(|targets| (tools, targets))
+            targets_of(&declared, jobs, &tools, settings.allow_builds, say).await.map(|targets| (tools, targets))
         };
         let misfits = |targets: &HashMap<String, Target>| {
             targets.values().map(|target| target.environment.misfits).sum::<usize>()
@@ -82,7 +99,6 @@ impl Runner {
             say(format!("using Python {}, for which more of the pins install", older_tools.interpreter.version));
             (tools, targets) = (older_tools, older_targets);
         }
-        let (commit, modified) = revision(&project.tree.root, settings.sandbox).await;
         let provenance =
             Provenance { commit, modified, python: tools.interpreter.version.clone(), ..Provenance::default() };
         Ok(Self { project, tools, targets, is_sandboxed: settings.sandbox, provenance })
@@ -90,7 +106,7 @@ impl Runner {
 }
 
 async fn targets_of(
-    project: &Project,
+    declared: &HashMap<&str, Declared>,
     jobs: &[Job],
     tools: &Tools,
     allow_builds: bool,
@@ -101,12 +117,12 @@ async fn targets_of(
     for job in jobs {
         let key = import_key(job);
         if !targets.contains_key(&key) {
-            let declared = Declared::read(project, imported_by(job).split(':').next().unwrap_or_default());
-            if !environments.contains_key(&declared) {
-                let built = Environment::provide(tools, &declared, allow_builds, say).await?;
+            let declared = &declared[entry_file(job)];
+            if !environments.contains_key(declared) {
+                let built = Environment::provide(tools, declared, allow_builds, say).await?;
                 environments.insert(declared.clone(), Arc::new(built));
             }
-            let environment = Arc::clone(&environments[&declared]);
+            let environment = Arc::clone(&environments[declared]);
             targets.insert(key.clone(), Target { environment, sites: BTreeSet::new(), oracles: BTreeSet::new() });
         }
         if let Some(target) = targets.get_mut(&key) {

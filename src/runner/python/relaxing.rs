@@ -1,4 +1,4 @@
-//! Pins rot. One that no longer installs is loosened, then left out, and the report says so.
+//! Pins rot. One that has no wheel is repacked from its source, or loosened, or left out, and the report says so.
 
 use std::collections::HashSet;
 use std::fs;
@@ -17,6 +17,10 @@ struct Attempt<'a> {
     into: &'a Path,
     say: Say<'a>,
     loosened: Vec<Requirement>,
+    /// Holds the wheels that we have made.
+    wheels: &'a Path,
+    tried_to_repack: HashSet<String>,
+    repacked: usize,
 }
 
 pub async fn install_what_can_be(
@@ -26,7 +30,11 @@ pub async fn install_what_can_be(
     options: &[&str],
     say: Say<'_>,
 ) -> Result<Environment, SetupError> {
-    let mut attempt = Attempt { tools, into, say, loosened: Vec::new() };
+    let unwritable = |cause| SetupError::Cache { path: into.to_owned(), cause };
+    let wheels = tempfile::tempdir_in(into).map_err(unwritable)?;
+    let wheels = wheels.path();
+    let mut attempt =
+        Attempt { tools, into, say, loosened: Vec::new(), wheels, tried_to_repack: HashSet::new(), repacked: 0 };
     let mut asked: HashSet<String> = wanted.iter().map(|one| one.name.clone()).collect();
     let may_retry = wanted.len() <= MOST_TO_RESOLVE_AGAIN;
     let mut rest = attempt.install(wanted, options, may_retry).await?;
@@ -62,11 +70,21 @@ impl Attempt<'_> {
     ) -> Result<Vec<Requirement>, SetupError> {
         let mut failed = Vec::new();
         while !wanted.is_empty() {
-            let blamed = match self.tools.install(&wanted, self.into, options).await {
-                Ok(()) => break,
-                Err(Refusal::Failed(failure)) => return Err(failure),
-                Err(Refusal::Unsatisfiable(blamed)) => blamed,
-            };
+            let wheels = self.wheels.to_string_lossy();
+            let own_wheels: &[&str] = if self.repacked > 0 { &["--find-links", &wheels] } else { &[] };
+            let (blamed, without_wheel) =
+                match self.tools.install(&wanted, self.into, &[options, own_wheels].concat()).await {
+                    Ok(()) => break,
+                    Err(Refusal::Failed(failure)) => return Err(failure),
+                    Err(Refusal::Unsatisfiable { blamed, without_wheel }) => (blamed, without_wheel),
+                };
+            if let Some(source) = without_wheel.filter(|one| self.tried_to_repack.insert(one.name.clone()))
+                && self.tools.repack(&source, self.wheels).await
+            {
+                (self.say)(format!("{source} has no wheel; its Python files are taken from its source"));
+                self.repacked += 1;
+                continue;
+            }
             let position = |name: &String, is_pinned: bool| {
                 wanted.iter().position(|one| one.name == *name && one.versions.is_empty() != is_pinned)
             };

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::known_packages::{add_companions, hold_back, undeclared};
 use super::manifests::lines_in;
 use crate::source::Project;
 
@@ -18,23 +19,6 @@ static REQUIREMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 const ARCHIVES: &[&str] =
     &[".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".tbz", ".txz", ".tlz", ".lz", ".lzma"];
-
-/// Packages that projects often import and forget to declare. Only these are guessed, since anyone can publish a name.
-const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aiohttp urllib3 lxml ldap3 sqlalchemy mako \
-    defusedxml bleach markdown pymysql jsonpickle dill elementpath flask_sqlalchemy flask_login flask_cors flask_wtf \
-    flask_restful django fastapi starlette uvicorn tornado bottle falcon cryptography \
-    mock six click bcrypt passlib pytz toml redis pymongo numpy pydantic marshmallow wtforms flask_migrate \
-    dateutil=python-dateutil Crypto=pycryptodome rest_framework=djangorestframework fastapi=python-multipart yaml=pyyaml jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary";
-
-/// Old releases that set no upper limit on what they need, and no longer import with the latest.
-const COMPANIONS: &[(&str, &str)] = &[
-    ("flask==0.", "werkzeug<1 jinja2<3 markupsafe<2.1 itsdangerous<2"),
-    ("flask==1.", "werkzeug<2 jinja2<3 markupsafe<2.1 itsdangerous<2"),
-    ("flask==2.0 flask==2.1", "werkzeug<2.3"),
-    ("flask==2.2 flask==2.3", "werkzeug<3"),
-    ("flask-sqlalchemy==2.5", "sqlalchemy<2"),
-    ("flask-sqlalchemy==2.", "sqlalchemy<1.4"),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Requirement {
@@ -49,6 +33,8 @@ pub struct Declared {
     pub requirements: Vec<Requirement>,
     /// Lines that were not followed.
     pub refused: Vec<String>,
+    /// Limits that were set by the checkout's age.
+    pub held_back: Vec<String>,
 }
 
 pub fn normalised(name: &str) -> String {
@@ -82,7 +68,6 @@ impl Declared {
         for folder in Path::new(entry_file).ancestors().skip(1) {
             lines.extend(lines_in(project, folder));
         }
-        lines.extend(companions(&lines));
         lines.extend(undeclared(project));
         let mut declared = Self::default();
         let mut by_name: BTreeMap<String, Vec<Requirement>> = BTreeMap::new();
@@ -103,23 +88,15 @@ impl Declared {
         declared.requirements = by_name.into_values().flatten().collect();
         declared
     }
-}
 
-fn companions(lines: &[String]) -> Vec<String> {
-    let pins: Vec<_> =
-        lines.iter().filter_map(|line| Requirement::parse(line)).map(|one| one.name + &one.versions).collect();
-    let is_pinned = |starts: &str| starts.split(' ').any(|start| pins.iter().any(|pin| pin.starts_with(start)));
-    COMPANIONS
-        .iter()
-        .filter(|(starts, _)| is_pinned(starts))
-        .flat_map(|(_, limits)| limits.split(' '))
-        .map(str::to_owned)
-        .collect()
-}
-
-fn undeclared(project: &Project) -> Vec<String> {
-    let known = KNOWN_IMPORTS.split_ascii_whitespace().map(|entry| entry.split_once('=').unwrap_or((entry, entry)));
-    known.filter(|(import, _)| project.imports_from_outside(import)).map(|(_, package)| package.to_owned()).collect()
+    /// With what else the versions need, and with none newer than the checkout's last commit could have known.
+    pub fn completed(mut self, committed: Option<&str>) -> Self {
+        if let Some(day) = committed {
+            self.held_back = hold_back(&mut self.requirements, day);
+        }
+        add_companions(&mut self.requirements);
+        self
+    }
 }
 
 #[cfg(test)]

@@ -24,18 +24,25 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+# With a member beside it, the name's first folder is not taken for one that wraps the whole archive.
+_FIRST_MEMBER = "z"
+
+
 def _as_tar(name: bytes) -> bytes:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
-        tar.addfile(tarfile.TarInfo(to_text(name)))
-    # Three blocks hold a short name and the end of the archive. The rest is padding.
-    return archive.getvalue()[: (3 + 2 * (len(name) > 100)) * tarfile.BLOCKSIZE]
+        for member in (_FIRST_MEMBER, to_text(name)):
+            tar.addfile(tarfile.TarInfo(member))
+        # Two blocks end the archive. The rest is padding.
+        length = archive.tell() + 2 * tarfile.BLOCKSIZE
+    return archive.getvalue()[:length]
 
 
 def _as_zip(name: bytes) -> bytes:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
-        zipped.writestr(zipfile.ZipInfo(name.decode("utf-8", "replace") or "z"), b"")
+        for member in dict.fromkeys((_FIRST_MEMBER, name.decode("utf-8", "replace") or _FIRST_MEMBER)):
+            zipped.writestr(zipfile.ZipInfo(member), b"")
     return archive.getvalue()
 
 
@@ -52,7 +59,9 @@ _ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "zlib": zlib.compress,
     "gzip": lambda data: gzip.compress(data, mtime=0),
     "json": lambda data: json.dumps(to_text(data)).encode(),
-    # An archive with one empty member, of that name.
+    # A JSON object stays one, and anything else becomes a string.
+    "document": lambda data: data if data.startswith(b"{") else json.dumps(to_text(data)).encode(),
+    # An archive with an empty member of that name.
     "tar": _as_tar,
     "zip": _as_zip,
     # Surplus padding is ignored by decoders, and survives a target that trims or extends the text.
@@ -69,7 +78,7 @@ COMMON: tuple[tuple[str, ...], ...] = (
 )
 
 # These say what Python object carries the data. The driver applies them.
-SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping", "file"})
+SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping", "keys", "file"})
 
 _JSON_MEMBER = "json:"
 

@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from . import rewrite, standins, state, templates, watch
 from .drivers.base import Entry
 from .errors import Blocked, TooSlow, describe
-from .inputs import Case
+from .inputs import ROWS, Case
 from .observation import Observation
 from .oracles.base import Oracle
 from .sites import Sink, Site
-from .standins import files, sqlite_state, system_folders, variables
+from .standins import files, rows, storage, system_folders, variables
 
 CALL_SECONDS = 3.0
 _THREAD_SECONDS = 0.5
@@ -46,7 +46,7 @@ class Runner:
         self._templates = list(filter(templates.is_template, sink.sites))
         for site in self._templates:
             templates.mark(site)
-        sqlite_state.keep_as_is()
+        storage.keep_as_is()
         self.claim_alarm()
 
     def claim_alarm(self) -> None:
@@ -64,6 +64,7 @@ class Runner:
         return seen
 
     def _run_once(self, entry: Entry, case: Case) -> Observation:
+        entry.prepare(case)
         seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
         threads = threading.active_count()
         started = time.perf_counter()
@@ -72,6 +73,8 @@ class Runner:
         try:
             signal.setitimer(signal.ITIMER_REAL, CALL_SECONDS)
             try:
+                rows.begin(is_wanted=ROWS in case.helps)
+                self.oracle.experiment(lambda other: entry.call(case, other, describe_request=False))
                 entry.call(case, seen, describe_request=self.detailed)
                 if threading.active_count() > threads:
                     _await_threads()
@@ -91,7 +94,7 @@ class Runner:
         self.oracle.finish(seen)
         state.seen, state.is_in_call = Observation(), False
         files.end()
-        sqlite_state.put_back()
+        seen.changed_storage = storage.put_back()
         self.executions += 1
         self.seconds += time.perf_counter() - started
         return seen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -63,6 +64,14 @@ class Value(NamedTuple):
         return encoders.to_text(self.data())
 
 
+# Each table has a row, whose names are our harmless word.
+ROWS = "rows"
+# The page is fetched first, and its cookies and CSRF token go with the request.
+FORM = "form"
+# The page that shows stored input is read by an administrator.
+ADMINISTRATOR = "administrator"
+
+
 @dataclass(frozen=True)
 class Case:
     """One input to an entry, with the files that it takes for granted."""
@@ -72,6 +81,10 @@ class Case:
     plant_files: bool = False
     # Folders that the target expects and the checkout lacks, relative to its root.
     folders: tuple[str, ...] = ()
+    # Of ROWS, FORM and ADMINISTRATOR.
+    helps: frozenset[str] = frozenset()
+    # For stored input, what the request that reads it back holds.
+    reading: tuple[tuple[Slot, Value], ...] = ()
 
     def put(self, target: Slot, value: Value) -> Case:
         family = _BODY_FAMILY.get(target.kind)
@@ -81,7 +94,10 @@ class Case:
             if family is None or _BODY_FAMILY.get(other.kind, family) == family
         }
         values[target] = value
-        return Case(values, self.plant_files, self.folders)
+        return self.with_values(values)
+
+    def with_values(self, values: dict[Slot, Value]) -> Case:
+        return Case(values, self.plant_files, self.folders, self.helps, self.reading)
 
     def accepts(self, target: Slot) -> bool:
         """Whether the slot can be filled without displacing another."""
@@ -97,13 +113,22 @@ class Case:
         return [*(value.text for value in values), *(value.wire() for value in values if value.encodings)]
 
     def to_json(self) -> dict[str, Any]:
-        values = [
-            {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
-            for where, value in self.values.items()
-        ]
-        return {"values": values, "plant_files": self.plant_files, "folders": list(self.folders)}
+        data = {"values": _rows(self.values.items()), "plant_files": self.plant_files, "folders": list(self.folders)}
+        extras = {"helps": sorted(self.helps), "reading": _rows(self.reading)}
+        return {**data, **{name: extra for name, extra in extras.items() if extra}}
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> Case:
-        values = {slot(row["slot"], row["name"]): Value(row["text"], tuple(row["encodings"])) for row in data["values"]}
-        return Case(values, bool(data["plant_files"]), tuple(data["folders"]))
+        surroundings = bool(data["plant_files"]), tuple(data["folders"]), frozenset(data.get("helps", ()))
+        return Case(dict(_pairs(data["values"])), *surroundings, _pairs(data.get("reading", ())))
+
+
+def _rows(pairs: Iterable[tuple[Slot, Value]]) -> list[dict[str, Any]]:
+    return [
+        {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
+        for where, value in pairs
+    ]
+
+
+def _pairs(rows: Iterable[dict[str, Any]]) -> tuple[tuple[Slot, Value], ...]:
+    return tuple((slot(row["slot"], row["name"]), Value(row["text"], tuple(row["encodings"]))) for row in rows)

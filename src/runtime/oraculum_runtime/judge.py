@@ -37,7 +37,7 @@ def judge(request: dict[str, Any]) -> dict[str, Any]:
     runs = {role: Observation.from_text(request["observations"][role]) for role in _ROLES}
     for role in _ROLES:
         runs[role].sent = cases[role].texts()
-    where = _marked_slot(cases["probe"]) if oracle.evidence == "observed" else _only_difference(cases)
+    where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
     value, usual, marked = _excerpts(evidence)
@@ -63,7 +63,7 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
     """The slot that carries the probe. A harness chose these inputs, so they are checked like any other claim."""
     probe = cases["probe"]
     marked = [where for where, value in probe.values.items() if has_marker(value.text)]
-    if len(marked) != 1:
+    if len(marked) != 1 or any(has_marker(value.text) for _, value in probe.reading):
         raise Unproven("exactly one slot must carry the marker")
     where = marked[0]
     if any(case.without(where) != probe.without(where) or where not in case.values for case in cases.values()):

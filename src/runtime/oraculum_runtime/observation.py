@@ -40,7 +40,13 @@ class Observation:
     assumptions: list[str] = field(default_factory=list)
     # Whether the file that holds the sink was used at all.
     is_near: bool = False
+    # How far short of the sink the run fell. Only a traced run knows.
+    distance: int = 0
+    has_body: bool = False
     opened_database: bool = False
+    changed_storage: bool = False
+    # The heads of the HTTP requests that the target sent.
+    outbound: list[str] = field(default_factory=list)
     # Filled only on replay.
     request: str = ""
     # Whether the input went in by an earlier request than the one that is judged.

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import itertools
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from . import workspace
 from .markers import HARMLESS
 
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _compiler: Any = importlib.import_module("re._compiler" if sys.version_info >= (3, 11) else "sre_compile")
 _CATEGORIES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": "-"}
 _MOST_REPEATS = 64
+_MOST_PLACES = 3
+_MOST_COMPILED = 300
+
+# A parser's patterns are its grammar.
+compiled_by_target: dict[re.Pattern[Any], None] = {}
 
 
 def sample(pattern: str | bytes) -> str | None:
@@ -34,10 +43,45 @@ def as_path(pattern: str, taken: int) -> tuple[str, dict[str, str]]:
         if str(kind) == "SUBPATTERN" and detail[0] is not None:
             name = names.get(detail[0], f"part{taken + detail[0]}")
             takes_word = _compiler.compile(detail[-1]).fullmatch(HARMLESS)
-            path, samples[name] = f"{path}<{name}>", HARMLESS if takes_word else _sequence(detail[-1])
+            path, samples[name] = f"{path}<{name}>", HARMLESS if takes_word else _sequence(detail[-1]) or "1"
         else:
             path += _item(str(kind), detail)
     return path, samples
+
+
+def watch_compiling() -> None:
+    real = re.compile
+
+    @functools.wraps(real)
+    def compile_and_note(pattern: Any, flags: Any = 0) -> Any:
+        made = real(pattern, flags)
+        if len(compiled_by_target) < _MOST_COMPILED and workspace.is_target(sys._getframe(1).f_code.co_filename):
+            compiled_by_target[made] = None
+        return made
+
+    re.compile = compile_and_note
+
+
+def around_word(pattern: re.Pattern[Any]) -> list[tuple[str, str]]:
+    """What must stand before and after our word for the pattern to match, for each place where it takes a word."""
+    try:
+        texts = _with_word(_parser.parse(pattern.pattern, pattern.flags))
+        fitting = [text for text in itertools.islice(texts, _MOST_PLACES) if pattern.search(text)]
+    except Exception:
+        return []
+    return [(text.partition(HARMLESS)[0], text.partition(HARMLESS)[2]) for text in fitting if text != HARMLESS]
+
+
+def _with_word(items: Any) -> Iterator[str]:
+    for index, (kind, detail) in enumerate(items):
+        inner: list[str] = []
+        if str(kind).endswith("_REPEAT") and _compiler.compile(items[index : index + 1]).fullmatch(HARMLESS):
+            inner = [HARMLESS]
+        elif str(kind).endswith("_REPEAT") or str(kind) == "SUBPATTERN":
+            inner = list(_with_word(detail[-1]))
+        elif str(kind) == "BRANCH":
+            inner = [text for branch in detail[1] for text in _with_word(branch)]
+        yield from (_sequence(items[:index]) + text + _sequence(items[index + 1 :]) for text in inner)
 
 
 def pumps(pattern: str) -> list[tuple[str, str]]:
@@ -70,7 +114,7 @@ def _item(kind: str, detail: Any) -> str:
     if kind == "LITERAL":
         return chr(detail)
     if kind == "RANGE":
-        return chr(detail[0])
+        return "1" if detail[0] == ord("0") < detail[1] else chr(detail[0])
     if kind == "CATEGORY":
         return _CATEGORIES.get(str(detail), "a")
     if kind == "IN":

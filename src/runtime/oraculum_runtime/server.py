@@ -22,6 +22,7 @@ from . import channel, drivers, execution, oracles, preparation, tasks, workspac
 from .errors import Blocked
 from .search import instrument
 from .sites import Site
+from .standins import old_python
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A worker reports several times a second, and gives up on a call well before this.
@@ -60,6 +61,8 @@ def _load(setup: dict[str, Any]) -> None:
     execution.prepare_process(map(Site.from_json, setup["sites"]))
     for name in setup["oracles"]:
         oracles.named(name, "").preload()
+    if setup["is_dated"]:
+        old_python.install()
     preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
     instrument.index_functions()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -12,6 +13,8 @@ from .observation import Observation
 
 seen = Observation()
 is_in_call = False
+# The SQL dialect of the server that SQLite stands in for, behind an ORM.
+replaced_dialect: str | None = None
 
 # True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
 in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
@@ -46,3 +49,14 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _listeners:
         for listener in _listeners[event]:
             listener(arguments)
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """For a request of our own during a call. What it shows is not the input's."""
+    global seen
+    kept, seen = seen, Observation()
+    try:
+        yield
+    finally:
+        seen = kept

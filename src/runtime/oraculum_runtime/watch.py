@@ -129,8 +129,8 @@ class Watch:
 
     def _sink_value(self, value: Any) -> None:
         if self._is_ours():
-            text = text_of(value)
-            self._arrive([] if text is None else [{"text": text, "is_value": True}], sys._getframe())
+            seen = self.oracle.see_value(value)
+            self._arrive([] if seen is None else [seen], sys._getframe())
 
     def _sink_call(self, callee: Any) -> Any:
         if not self._is_ours():

@@ -8,7 +8,10 @@ from ..inputs import slot
 from . import loader
 from .base import Entry
 from .function import function
-from .web import WebEntry, warm
+from .route_table import table_of
+from .script import WHOLE_FILE
+from .startup import load_application
+from .web import WebEntry
 
 
 def from_json(data: dict[str, Any]) -> Entry:
@@ -22,6 +25,6 @@ def from_json(data: dict[str, Any]) -> Entry:
 def import_target(entry: dict[str, Any]) -> None:
     """Does the slow part of loading, which every entry into the same application or file shares."""
     if entry["kind"] == "route":
-        warm(entry["app"])
-    else:
+        table_of(load_application(entry["app"]))
+    elif not entry["target"].endswith(WHOLE_FILE):
         loader.import_file(entry["target"].rpartition(":")[0])

@@ -1,123 +1,143 @@
-"""Signs up and signs in as an ordinary user, through the application's own routes."""
+"""Signs up and signs in as an ordinary user, through the application's own routes where it has them."""
 
 from __future__ import annotations
 
 import contextlib
-import json
+import functools
 import re
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .. import state
 from ..errors import Blocked
 from ..inputs import Case, Slot, Value
 from ..observation import Observation, Response
+from ..standins import rows, storage
 from . import http
-
-if TYPE_CHECKING:
-    from .frameworks.base import Application
-
-USER = "visitor"
-PASSWORD = "Harmless-passphrase-1"
+from .frameworks.base import Application
+from .identity import PASSWORD, USER, password_hashes
+from .route_table import table_of
+from .session import Session
 
 _FOUNDER = "founder"
 _SIGN_UP = re.compile(r"(register|registration|sign[-_]?up|users?(/(create|new|add))?|accounts?/(create|new))/?$")
 _SIGN_IN = re.compile(r"(log[-_]?in|sign[-_]?in|token|auth|authenticate|sessions?)/?$")
-_TOKEN = re.compile(r"(access|auth|id)?_?token|access|jwt", re.IGNORECASE)
-_HIDDEN = re.compile(r"<input\b[^>]*\btype=.?hidden[^>]*>", re.IGNORECASE)
-_FIELDS = {
-    **dict.fromkeys(("username", "user", "login", "name", "first_name", "last_name", "full_name"), USER),
-    **dict.fromkeys(
-        ("password", "password1", "password2", "confirm", "confirm_password", "password_confirm"), PASSWORD
-    ),
-    "email": f"{USER}@mail.invalid",
-}
+_USUAL_FIELDS = (
+    *("username", "user", "login", "name", "first_name", "last_name", "full_name", "email"),
+    *("password", "password1", "password2", "confirm", "confirm_password", "password_confirm"),
+)
+# Asking for more than an ordinary account would be another flaw.
+_RANK = re.compile(r"admin|role|staff|super", re.IGNORECASE)
 
 # What the spec's set-up says about signing in.
 given_login: dict[str, Any] = {}
 
 
-@dataclass
-class Session:
-    cookies: dict[str, str] = field(default_factory=dict)
-    token: str | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-
-    def copy(self) -> Session:
-        return Session(dict(self.cookies), self.token, self.headers)
-
-    def attach(self, request: http.Request) -> http.Request:
-        own = {**({"Authorization": f"Bearer {self.token}"} if self.token else {}), **self.headers}
-        if own:
-            others = [header for header in request.headers if header[0].lower() not in map(str.lower, own)]
-            request = replace(request, headers=[*others, *own.items()])
-        return request.with_cookies(self.cookies)
-
-    def learn(self, response: Response) -> None:
-        for name, text in response.headers:
-            if name.lower() == "set-cookie":
-                key, _, value = text.partition(";")[0].partition("=")
-                self.cookies[key.strip()] = value
-        with contextlib.suppress(ValueError, AttributeError):
-            data = json.loads(response.body)
-            for members in (data, *(inner for inner in data.values() if isinstance(inner, dict))):
-                tokens = (text for key, text in members.items() if _TOKEN.fullmatch(key) and isinstance(text, str))
-                self.token = next(tokens, self.token)
-
-
 def own_value(field_name: str) -> str | None:
     """What our user would type into a field that asks who they are."""
+    return _typed(field_name, USER) if re.search(r"passw|^(username|email)$", field_name.lower()) else None
+
+
+def _typed(field_name: str, user: str) -> str:
+    if re.search(r"pass|pwd|confirm", field_name.lower()) and "mail" not in field_name.lower():
+        return PASSWORD
+    return f"{user}@mail.invalid" if "mail" in field_name.lower() else user
+
+
+@functools.cache
+def session_with(application: Application) -> Session | None:
+    """None if the application gave us nothing to show for it."""
+    with state.aside():
+        session = _sign_in_as_given(application) if given_login else _sign_in(application)
+    storage.keep_as_is()
+    return session
+
+
+@functools.cache
+def administrator_of(application: Application) -> Session | None:
+    """Only ever a victim, who reads a page."""
+    session = _made_by_framework(application, is_administrator=True)
+    storage.keep_as_is()
+    return session
+
+
+def _made_by_framework(application: Application, *, is_administrator: bool) -> Session | None:
+    with contextlib.suppress(Exception):
+        return application.credentials(is_administrator=is_administrator)
+    return None
+
+
+def _sign_in(application: Application) -> Session | None:
+    if application.makes_whole_accounts and (made := _made_by_framework(application, is_administrator=False)):
+        return made
+    paths = [path for _, path in table_of(application).doors(("POST",), "") if not re.search("[<#]|admin", path)]
+    sign_ups, sign_ins = ([path for path in paths if kind.search(path)][:2] for kind in (_SIGN_UP, _SIGN_IN))
+    signed_up = Session()
+    # The first to sign up often becomes the administrator, so somebody else does that.
+    for user, session in ((_FOUNDER, Session()), (USER, signed_up)):
+        for path in sign_ups:
+            _submit_as(application, path, user, session)
     return (
-        PASSWORD
-        if "passw" in field_name.lower()
-        else _FIELDS[field_name]
-        if field_name in ("username", "email")
-        else None
+        _first_that_admits(application, sign_ins)
+        or _made_by_framework(application, is_administrator=False)
+        or _with_planted_account(application, sign_ins)
+        or (signed_up if signed_up.cookies or signed_up.token else None)
     )
 
 
-def sign_in(application: Application) -> Session | None:
-    """None if the application gave us nothing to show for it."""
-    if given_login:
-        return _sign_in_as_given(application)
-    with contextlib.suppress(Exception):
-        if cookies := application.credentials():
-            return Session(cookies)
-    session = Session()
-    paths = [route.path for route in application.routes() if "POST" in route.methods and "<" not in route.path]
-    # The first to sign up often becomes the administrator, so somebody else does that.
-    steps = ((_SIGN_UP, _FOUNDER, Session()), (_SIGN_UP, USER, session), (_SIGN_IN, USER, session))
-    for pattern, user, browser in steps:
-        for path in [path for path in paths if pattern.search(path) and "admin" not in path][:2]:
-            with contextlib.suppress(Exception):
-                fields = {name: text.replace(USER, user) for name, text in _FIELDS.items()}
-                _submit(application, path, fields, browser, ("form", "json"))
-    return session if session.cookies or session.token else None
+def _first_that_admits(application: Application, paths: list[str]) -> Session | None:
+    """A refusal may set cookies too, so the answer is compared with a stranger's."""
+    for path in paths:
+        answers = []
+        for user in ("stranger", USER):
+            session = Session()
+            response = _submit_as(application, path, user, session)
+            answers.append((response.code, response.header("location"), sorted(session.cookies), bool(session.token)))
+        if answers[0] != answers[1] and response.code < 400 and (session.cookies or session.token):
+            return session
+    return None
+
+
+def _with_planted_account(application: Application, paths: list[str]) -> Session | None:
+    """Where nobody can sign up, an account is put into the table of users."""
+    storage.keep_as_is()
+    for stored_password in password_hashes() if paths else ():
+        if not rows.plant_account(USER, stored_password):
+            break
+        if session := _first_that_admits(application, paths):
+            return session
+        storage.put_back()
+    return None
 
 
 def _sign_in_as_given(application: Application) -> Session:
-    session = Session(dict(given_login["cookies"]), None, given_login["headers"])
+    session = Session(dict(given_login["cookies"]), None, dict(given_login["headers"]))
     if path := given_login["path"]:
         kind = "json" if given_login["json"] else "form"
-        response = _submit(application, path, dict(given_login[kind]), session, (kind,))
+        fields = {**session.fetch_fields(application.send, path.encode()), **given_login[kind]}
+        response = _post(application, path, kind, fields, session)
         if response.code >= 400 or not (session.cookies or session.token):
             failure = f"signing in at {path} gave status {response.code} and no session"
             raise Blocked(f"{failure}; mend `login` in oraculum.toml")
     return session
 
 
-def _submit(
-    application: Application, path: str, fields: dict[str, str], session: Session, kinds: tuple[str, ...]
-) -> Response:
-    def send(method: str, values: dict[Slot, Value]) -> Response:
-        response = application.send(session.attach(http.build(method, path.encode(), Case(values), Observation())))
-        session.learn(response)
-        return response
+def _submit_as(application: Application, path: str, user: str, session: Session) -> Response:
+    response = Response("500", [], "")
+    with contextlib.suppress(Exception):
+        declared = {where.name: value for where, value in table_of(application).samples("POST", path).items()}
+        fields = dict.fromkeys((*_USUAL_FIELDS, *declared), "") | session.fetch_fields(application.send, path.encode())
+        fields = {name: text or _typed(name, user) for name, text in fields.items() if name and not _RANK.search(name)}
+        fields.update({name: one.text for name, one in declared.items() if name in fields and one.encodings})
+        # An API that declares its fields may refuse any other.
+        only_declared = {name: text for name, text in fields.items() if name in declared}
+        for kind, given in (("form", fields), ("json", fields), ("json", only_declared)):
+            if given and (response := _post(application, path, kind, given, session)).code < 400:
+                break
+    return response
 
-    for tag in _HIDDEN.findall(send("GET", {}).body):
-        attributes = dict(re.findall(r"(name|value)=[\"']([^\"']*)", tag))
-        fields.setdefault(attributes.get("name", ""), attributes.get("value", ""))
-    for kind in kinds:
-        response = send("POST", {Slot(kind, name): Value(text) for name, text in fields.items() if name})
-        if response.code < 400:
-            break
+
+def _post(application: Application, path: str, kind: str, fields: dict[str, str], session: Session) -> Response:
+    case = Case({Slot(kind, name): Value(text) for name, text in fields.items()})
+    response = application.send(session.attach(http.build("POST", path.encode(), case, Observation())))
+    session.learn(response)
     return response

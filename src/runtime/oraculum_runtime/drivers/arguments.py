@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import enum
+import functools
 import inspect
 import io
 import logging
@@ -9,6 +12,8 @@ import os
 import pathlib
 import re
 import sqlite3
+import sys
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,15 +23,22 @@ from ..inputs import Value
 from ..markers import HARMLESS
 from ..observation import Observation
 from .http import plain_data
+from .samples import by_name
 
 _LITERALS = {"int": "1", "float": "1.0", "bool": "true"}
 _ENDINGS = {"tar": ".tar", "zip": ".zip", "gzip": ".gz"}
 _FOLDER = re.compile(
     r"(^|_)(dir|directory|folder|root|base|dest|destination)(_?(dir|path|folder))?$|^(base|out|work)dir$"
+    r"|^(to|extract|into)_?path$"
 )
 _SETTINGS = re.compile(
     r"(^|_)(config|settings|options|key|secret|timeout|encoding|mode|dsn|database|db_?path|base_?url)$"
 )
+
+# A caller who sets one of these has chosen the risk.
+_SWITCH = re.compile(r"safe|secure|trust|allow|danger|verif|escap|sanit|valid|check|shell|strict|raw|entit|pickle")
+_COUNT = re.compile(r"^(n|num|max|min)_|count$|jobs$|workers$")
+_DEEPEST_OBJECT = 3
 
 
 class _AnyDatabase(sqlite3.Connection):
@@ -38,6 +50,15 @@ def _folder() -> str:
     path = os.path.join(workspace.scratch, "given", "to", "function", "folder")
     os.makedirs(path, exist_ok=True)
     return path
+
+
+def _instance(kind: type, depth: int) -> Any:
+    if issubclass(kind, enum.Enum):
+        return next(iter(kind))
+    required = [one for one in arguments_of(kind, prefix="", skip=0, depth=depth + 1) if one.is_required]
+    built = {one.name: one.build(None, Observation()) for one in required}
+    by_position = [built.pop(one.name) for one in required if one.is_positional]
+    return kind(*by_position, **built)
 
 
 def _fixture(name: str, annotation: str) -> tuple[str, Callable[[], Any]] | None:
@@ -66,11 +87,21 @@ class Argument:
     is_positional: bool
     fixture: tuple[str, Callable[[], Any]] | None
     is_data: bool
+    # Among the arguments as a caller writes them, or None for a keyword.
+    position: int | None = None
+
+    @property
+    def is_switch(self) -> bool:
+        return _SWITCH.search(self.name.lower()) is not None
+
+    def as_option(self) -> Value:
+        """A value that is not the default, as far as the name tells."""
+        return Value("2" if _COUNT.search(self.name) or self.annotation == "int" else "true", ("literal",))
 
     def harmless(self) -> Value:
         if self.annotation in _LITERALS:
             return Value(_LITERALS[self.annotation], ("literal",))
-        return Value(HARMLESS)
+        return Value(HARMLESS if self.annotation == "str" and by_name(self.name) == "1" else by_name(self.name))
 
     def build(self, value: Value | None, seen: Observation) -> Any:
         if value is None and self.fixture is not None:
@@ -93,6 +124,8 @@ class Argument:
             return value.data()
         if "list" in value.encodings or re.match(r"(typing\.)?(list|sequence|iterable|tuple)\b", kind, re.IGNORECASE):
             return [value.wire()]
+        if "keys" in value.encodings:
+            return {value.wire(): "z"}
         if "mapping" in value.encodings or re.match(r"(typing\.)?(dict|mapping)\b", kind, re.IGNORECASE):
             return _AnyKey(value.wire())
         return pathlib.Path(value.wire()) if _is_path(kind) else value.wire()
@@ -111,12 +144,40 @@ class _AnyKey(dict[str, str]):
         return self[key]
 
 
-def arguments_of(callee: Any, *, prefix: str, skip: int) -> list[Argument]:
+def arguments_of(callee: Any, *, prefix: str, skip: int, depth: int = 0) -> list[Argument]:
     try:
         parameters = list(inspect.signature(callee).parameters.values())[skip:]
     except (TypeError, ValueError):
         return []
-    return [_argument(parameter, prefix) for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD]
+    hints: dict[str, Any] = {}
+    with contextlib.suppress(Exception):
+        hints = typing.get_type_hints(callee.__init__ if inspect.isclass(callee) else callee)
+    arguments = []
+    for position, parameter in enumerate(one for one in parameters if one.kind != one.VAR_KEYWORD):
+        argument = _argument(parameter, prefix)
+        argument.position = None if parameter.kind == parameter.KEYWORD_ONLY else position
+        kind: Any = hints.get(parameter.name)
+        if _is_projects_class(kind) and depth < _DEEPEST_OBJECT:
+            about = f"a {kind.__name__} made with harmless values"
+            argument.fixture, argument.is_data = (about, functools.partial(_instance, kind, depth)), False
+        arguments.append(argument)
+    return arguments
+
+
+def keyword_argument(name: str) -> Argument:
+    """One that the function takes through `**options`."""
+    return Argument(name, name, "", is_required=False, is_positional=False, fixture=None, is_data=False)
+
+
+def takes_keywords(callee: Any) -> bool:
+    with contextlib.suppress(TypeError, ValueError):
+        return any(one.kind == one.VAR_KEYWORD for one in inspect.signature(callee).parameters.values())
+    return False
+
+
+def _is_projects_class(kind: Any) -> bool:
+    home = getattr(sys.modules.get(getattr(kind, "__module__", "")), "__file__", None) or ""
+    return inspect.isclass(kind) and workspace.is_target(home) and not issubclass(kind, (str, bytes))
 
 
 def _argument(parameter: inspect.Parameter, prefix: str) -> Argument:

@@ -18,6 +18,8 @@ _MOST_SLOTS = 40
 class Entry(ABC):
     # Python objects, beyond text, that this entry can take in a slot.
     shapes: tuple[tuple[str, ...], ...] = ()
+    # Whether its input may be a whole document in a language that the target parses.
+    takes_documents = False
 
     def __init__(self, slots: Iterable[Slot]) -> None:
         self.slots = list(slots)
@@ -25,6 +27,9 @@ class Entry(ABC):
     @abstractmethod
     def load(self) -> None:
         """Imports the target. Raises Blocked if it cannot be entered."""
+
+    def prepare(self, case: Case) -> None:  # noqa: B027
+        """Makes, before the call, what must outlast it."""
 
     @abstractmethod
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None: ...
@@ -43,6 +48,21 @@ class Entry(ABC):
     def after_writes(self) -> list[Entry]:
         """The same entry, each time after another that may store the input."""
         return []
+
+    def before_reads(self) -> list[Entry]:
+        """The same entry, each time before another that may show what it stored."""
+        return []
+
+    def examples(self, where: Slot) -> list[Value]:
+        """What the project's own tests put there."""
+        return []
+
+    def is_filled_at_first(self, where: Slot) -> bool:
+        return True
+
+    def is_option(self, where: Slot) -> bool:
+        """True for a caller's setting, which the search changes only to come to the sink."""
+        return False
 
     def learn_from(self, functions: Iterable[CodeType]) -> None:  # noqa: B027
         """Adds the slots that these functions of the target name."""

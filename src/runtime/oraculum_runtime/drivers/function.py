@@ -2,40 +2,50 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import itertools
+import re
 from collections.abc import Iterable
+from types import CodeType
 from typing import Any
 
 from ..errors import Blocked
 from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS
 from ..observation import Observation, text_of
-from . import http, loader, wsgi
-from .arguments import Argument, arguments_of
+from . import examples, http, key_names, loader, wsgi
+from .arguments import Argument, arguments_of, keyword_argument, takes_keywords
 from .base import Entry
+from .frameworks import event_loop
+from .script import WHOLE_FILE, Script
 
 _MOST_YIELDED = 1000
+# As a slot's name, it stands for whatever text the receiver is made with.
+_RECEIVERS_DATA = "self.*"
+_HOLDS_OPTIONS = re.compile(r"(^|[._])(kw|kwargs|kwds|opts|options|params|config)(\.\w+)?$")
 
 
 def function(target: str, *, slots: Iterable[Slot] = ()) -> Entry:
-    """`file.py:function` or `file.py:Class.method`. Without `slots`, they are chosen from the signature."""
-    return _Function(target, slots)
+    """`file.py:function`, `file.py:Class.method`, or `file.py:<module>` to run the file as a script.
+
+    Without `slots`, they are chosen from the signature.
+    """
+    return Script(target) if target.endswith(WHOLE_FILE) else _Function(target, slots)
 
 
 class _Function(Entry):
-    shapes = (("bytes",), ("list",), ("stream",), ("mapping",), ("file",))
+    shapes = (("bytes",), ("list",), ("stream",), ("mapping",), ("keys",), ("file",))
+    takes_documents = True
 
     def __init__(self, target: str, slots: Iterable[Slot]) -> None:
-        super().__init__(slots)
+        super().__init__(())
         self.target = target
         self.name = target.rpartition(":")[2]
-        self._named = list(self.slots)
+        self._named = list(slots)
         self._callable: Any = None
         self._method: str | None = None
         self._arguments: dict[Slot, Argument] = {}
         self._outsiders: set[Slot] = set()
+        self._takes_keywords = False
 
     def __str__(self) -> str:
         return f"{self.name}()"
@@ -47,6 +57,7 @@ class _Function(Entry):
         self._callable = loader.find_object(self.target)
         if not callable(self._callable):
             raise Blocked(f"{self.target} cannot be called; choose another with `override --entry`")
+        self._takes_keywords = takes_keywords(self._callable)
         owner, _, method = self.target.rpartition(".")
         arguments = []
         if "." in self.name and _needs_receiver(loader.find_object(owner), method):
@@ -57,12 +68,40 @@ class _Function(Entry):
         arguments += arguments_of(self._callable, prefix="self." if self._method else "", skip=0)
         self._arguments = {Slot("argument", argument.key): argument for argument in arguments}
         self._outsiders = set(self._named) or _likely_inputs(self._arguments)
-        for where, argument in self._arguments.items():
-            if where in self._outsiders or (argument.is_required and argument.fixture is None):
+        if Slot("argument", _RECEIVERS_DATA) in self._outsiders:
+            data = (where for where, argument in self._arguments.items() if argument.is_data)
+            self._outsiders = {where for where in data if where.name.startswith("self.")}
+        for where in sorted(self._arguments, key=self.is_option):
+            if where in self._outsiders or self._may_vary(self._arguments[where]):
                 self.add_slot(where)
 
+    @staticmethod
+    def _may_vary(argument: Argument) -> bool:
+        return argument.fixture is None and (argument.is_required or not argument.is_switch)
+
+    def learn_from(self, functions: Iterable[CodeType]) -> None:
+        for code in functions if self._takes_keywords else ():
+            for container, key in key_names.lookups_in(code):
+                if _HOLDS_OPTIONS.search(container) and key.isidentifier() and not keyword_argument(key).is_switch:
+                    self.add_slot(Slot("argument", key))
+
     def harmless(self, where: Slot) -> Value:
-        return self._arguments[where].harmless() if where in self._arguments else Value(HARMLESS)
+        argument = self._argument(where)
+        return argument.as_option() if self.is_option(where) else argument.harmless()
+
+    def examples(self, where: Slot) -> list[Value]:
+        argument, names = self._argument(where), self.name.removesuffix(".__init__").split(".")
+        callee = names[-2] if where.name.startswith("self.") else names[-1]
+        return examples.for_argument(callee, argument.name, argument.position)
+
+    def _argument(self, where: Slot) -> Argument:
+        return self._arguments.get(where) or keyword_argument(where.name)
+
+    def is_filled_at_first(self, where: Slot) -> bool:
+        return self.is_required(where) or self._outsiders == {where}
+
+    def is_option(self, where: Slot) -> bool:
+        return where not in self._outsiders and not self.is_required(where)
 
     def is_required(self, where: Slot) -> bool:
         return where in self._arguments and self._arguments[where].is_required
@@ -71,6 +110,8 @@ class _Function(Entry):
         return where in self._outsiders
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
+        if any(self.is_option(where) and self._argument(where).is_switch for where in case.values):
+            raise Blocked("the harness sets an option that may switch a defence off, so it can prove nothing")
         first = self._bind(case, seen, for_receiver=self._method is not None)
         second = self._bind(case, seen, for_receiver=False) if self._method else None
         if describe_request:
@@ -80,10 +121,18 @@ class _Function(Entry):
                 if second
                 else f"{self.name.removesuffix('.__init__')}({_show(*first)})"
             )
-        result = self._callable(*first[0], **first[1])
-        if second and self._method:
-            result = getattr(result, self._method)(*second[0], **second[1])
-        result = _settle(result)
+            for where in filter(self.is_option, case.values):
+                seen.assume(f"the caller passes `{self._argument(where).name}={case.values[where].text}`")
+
+        def make_call() -> Any:
+            result = self._callable(*first[0], **first[1])
+            return getattr(result, self._method)(*second[0], **second[1]) if second and self._method else result
+
+        async def call_in_loop() -> Any:
+            return await _awaited(make_call())
+
+        # An asynchronous client can be made only where a loop runs.
+        result = event_loop.run(call_in_loop()) if hasattr(self._callable, "__aenter__") else _settle(make_call())
         if hasattr(type(result), "get_wsgi_headers"):
             seen.response = wsgi.send(result, http.Request("GET", b"/", "", [], b""))
         else:
@@ -91,7 +140,8 @@ class _Function(Entry):
 
     def _bind(self, case: Case, seen: Observation, *, for_receiver: bool) -> tuple[list[Any], dict[str, Any]]:
         args, kwargs = [], {}
-        for where, argument in self._arguments.items():
+        for where in {**self._arguments, **case.values}:
+            argument = self._argument(where)
             if where.name.startswith("self.") != for_receiver or not (where in case.values or argument.is_required):
                 continue
             built = argument.build(case.values.get(where), seen)
@@ -117,14 +167,14 @@ def _likely_inputs(arguments: dict[Slot, Argument]) -> set[Slot]:
 def _settle(result: Any) -> Any:
     """A coroutine that is never awaited, or a generator that is never read, would look like a clean run."""
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
-        result = asyncio.run(_awaited(result))
+        result = event_loop.run(_awaited(result))
     return list(itertools.islice(result, _MOST_YIELDED)) if inspect.isgenerator(result) else result
 
 
 async def _awaited(result: Any) -> Any:
     if inspect.isasyncgen(result):
         return [item async for item in result]
-    return await result
+    return await result if inspect.isawaitable(result) else result
 
 
 def _show(args: list[Any], kwargs: dict[str, Any]) -> str:

@@ -21,21 +21,33 @@ _KINDS = (
     (re.compile(r"FILES|\bfiles\b"), ("file_name", "file")),
     (re.compile(r"GET|query"), ("query",)),
     (re.compile(r"POST|form|body_arg"), ("form",)),
-    (re.compile(r"json"), ("json",)),
+    (re.compile(r"json|media"), ("json",)),
 )
 _WHOLE_BODY = re.compile(r"request\.(body|text|read|content)\b|rfile\.read|wsgi\.input")
 
 
-def slots_in(code: CodeType, has_body: bool) -> Iterator[Slot]:
+@functools.lru_cache(maxsize=4096)
+def slots_in(code: CodeType, has_body: bool) -> list[Slot]:
+    return list(_slots_in(code, has_body))
+
+
+def _slots_in(code: CodeType, has_body: bool) -> Iterator[Slot]:
     function = _functions(code.co_filename).get((code.co_firstlineno, code.co_name))
     if function is None:
         return
-    for container, key in _lookups(function):
+    for container, key in lookups_in(code):
         unknown = ("query", "form", "json") if has_body else ("query",)
         for kind in next((kinds for pattern, kinds in _KINDS if pattern.search(container)), unknown):
             yield Slot(kind, key.removeprefix("HTTP_").replace("_", "-") if kind == "header" else key)
     if has_body and _WHOLE_BODY.search(ast.unparse(function)):
         yield Slot("body", "")
+
+
+@functools.lru_cache(maxsize=4096)
+def lookups_in(code: CodeType) -> list[tuple[str, str]]:
+    """Each constant key that the function looks up, after what it is looked up in."""
+    function = _functions(code.co_filename).get((code.co_firstlineno, code.co_name))
+    return list(_lookups(function)) if function else []
 
 
 @functools.lru_cache(maxsize=256)

@@ -30,6 +30,15 @@ def find_object(reference: str) -> Any:
     return found
 
 
+def is_imported(file: str) -> bool:
+    return _loaded(Path(workspace.root, file)) is not None
+
+
+def _loaded(path: Path) -> ModuleType | None:
+    modules = list(sys.modules.values())
+    return next((one for one in modules if getattr(one, "__dict__", {}).get("__file__") == str(path)), None)
+
+
 def import_file(file: str) -> ModuleType:
     if file not in _modules:
         path = Path(workspace.root, file)
@@ -78,9 +87,7 @@ def _add_to_path(folder: Path, *, first: bool) -> None:
 def _import(path: Path, base: Path) -> ModuleType:
     parts = path.relative_to(base).with_suffix("").parts
     name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
-    loaded = next(
-        (m for m in list(sys.modules.values()) if getattr(m, "__dict__", {}).get("__file__") == str(path)), None
-    )
+    loaded = _loaded(path)
     if loaded is not None:
         return loaded
     _forget_namesake(parts[0], base)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from ..inputs import Slot, Value
 from ..markers import HARMLESS
 from ..patterns import sample
+from .samples import by_name
 
 _DEEPEST = 4
 _LITERALS = {"integer": "1", "number": "1", "boolean": "true"}
@@ -24,17 +26,24 @@ Schema = dict[str, Any]
 
 
 def slots_of(description: Schema, path: str, method: str) -> dict[Slot, Value]:
-    operation = description.get("paths", {}).get(path, {}).get(method.lower(), {})
-    slots = {}
-    for parameter in operation.get("parameters", ()):
-        schema = _resolved(description, parameter.get("schema", {}))
-        slots[Slot(parameter["in"], parameter["name"])] = Value(
-            _value(_resolved(description, schema.get("items", schema))).text
-        )
-    for media_type, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
+    item = description.get("paths", {}).get(path, {})
+    operation, slots = item.get(method.lower(), {}), {}
+    contents = dict(_resolved(description, operation.get("requestBody", {})).get("content", {}))
+    for reference in (*item.get("parameters", ()), *operation.get("parameters", ())):
+        parameter = _resolved(description, reference)
+        # Swagger 2 has the body among the parameters, and a type where later versions have a schema.
+        schema = _resolved(description, parameter.get("schema", parameter))
+        if parameter["in"] == "body":
+            contents["application/json"] = parameter
+        else:
+            in_form = "file" if schema.get("type") == "file" else "form"
+            kind = in_form if parameter["in"] == "formData" else parameter["in"]
+            value = _value(_resolved(description, schema.get("items", schema)), parameter["name"])
+            slots[Slot(kind, parameter["name"])] = Value(value.text)
+    for media_type, content in list(contents.items())[:1]:
         for name, schema in _leaves(description, content.get("schema", {}), ()):
             if "json" in media_type:
-                slots[Slot("json", name)] = _value(schema)
+                slots[Slot("json", name)] = _value(schema, name)
             elif schema.get("format") == "binary" or "contentMediaType" in schema:
                 slots.update(
                     dict.fromkeys(
@@ -42,7 +51,7 @@ def slots_of(description: Schema, path: str, method: str) -> dict[Slot, Value]:
                     )
                 )
             else:
-                slots[Slot("form", name.removesuffix(".0"))] = Value(_value(schema).text)
+                slots[Slot("form", name.removesuffix(".0"))] = Value(_value(schema, name).text)
     return slots
 
 
@@ -52,7 +61,7 @@ def _resolved(description: Schema, schema: Schema) -> Schema:
             one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ()) if one.get("type") != "null"
         ]
         if "$ref" in schema:
-            schema = description.get("components", {}).get("schemas", {}).get(schema["$ref"].rpartition("/")[2], {})
+            schema = functools.reduce(lambda node, key: node.get(key, {}), schema["$ref"].split("/")[1:], description)
         elif choices:
             schema = choices[0]
     return schema
@@ -68,15 +77,15 @@ def _leaves(description: Schema, schema: Schema, path: tuple[str, ...]) -> Itera
             yield from _leaves(description, member, (*path, name))
 
 
-def _value(schema: Schema) -> Value:
+def _value(schema: Schema, name: str) -> Value:
     fixed = schema.get("enum", [schema["const"]] if "const" in schema else [])
     if fixed:
         return Value(fixed[0]) if isinstance(fixed[0], str) else Value(json.dumps(fixed[0]), ("literal",))
     kind = schema.get("type")
-    if kind in _LITERALS:
+    if isinstance(kind, str) and kind in _LITERALS:
         least = schema.get("minimum", schema.get("exclusiveMinimum"))
         return Value(_LITERALS[kind] if least is None else str(int(least) + 1), ("literal",))
     if kind == "object":
         return Value("{}", ("literal",))
-    text = _FORMATS.get(schema.get("format", "")) or sample(schema.get("pattern", "")) or HARMLESS
+    text = _FORMATS.get(schema.get("format", "")) or sample(schema.get("pattern", "")) or by_name(name)
     return Value(text.ljust(schema.get("minLength", 0), "z"))

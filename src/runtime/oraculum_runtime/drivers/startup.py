@@ -17,12 +17,15 @@ from typing import Any
 
 from .. import workspace
 from ..errors import Blocked, TooSlow
+from ..standins import orm, variables
 from ..standins.imports import after_import
 from . import frameworks, loader
 from .frameworks.base import Application
 from .frameworks.django_app import DjangoApplication
 
 _DJANGO = "ROOT_URLCONF"
+_DJANGO_SCRIPTS = ("manage.py", "*/wsgi.py")
+_CHOSEN_SETTINGS = re.compile(r"DJANGO_SETTINGS_MODULE[\"'\]]+\s*[,=]\s*[\"']([\w.]+)")
 _SCRIPT = "__main__"
 _SERVES = re.compile(r"\b(run|run_app|serve|serve_forever|listen|main)\(")
 _MAKES_DATABASE = re.compile(r"(db|database)_?(init|setup)|(init|create|setup)_?(db|database)")
@@ -43,16 +46,34 @@ def load_application(reference: str) -> Application:
     if reference not in _applications:
         file, _, name = reference.rpartition(":")
         assumptions = _make_databases(Path(workspace.root, file).parent)
-        module = loader.import_file(file)
         try:
-            application = DjangoApplication(module) if name == _DJANGO else _find(module, reference)
+            application = _django(file) if name == _DJANGO else _find(loader.import_file(file), reference)
+            orm.make_tables()
         except Blocked:
             raise
         except BaseException as error:
             raise Blocked(loader.explain(f"starting {reference}", error)) from error
-        application.assumptions += assumptions
+        application.assumptions += assumptions + orm.assumptions
         _applications[reference] = application
     return _applications[reference]
+
+
+def _django(file: str) -> Application:
+    """The file that names the URLs may be only the base of the settings that the project's scripts choose."""
+    base = loader.enter(Path(workspace.root, file))
+    scripts = (path.read_text(errors="replace") for name in _DJANGO_SCRIPTS for path in sorted(base.glob(name)))
+    chosen = [name for text in scripts for name in _CHOSEN_SETTINGS.findall(text)]
+    paths = (base / f"{name.replace('.', '/')}{end}" for name in chosen for end in (".py", "/__init__.py"))
+    candidates = [workspace.relative(str(path)) for path in paths if path.is_file() and workspace.is_target(str(path))]
+    for candidate in candidates:
+        with contextlib.suppress(Blocked):
+            loader.import_file(candidate)
+            file = candidate
+            break
+    # Ignored if the module has called `settings.configure`.
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", loader.import_file(file).__name__)
+    with variables.supplied(base):
+        return DjangoApplication()
 
 
 def _find(module: ModuleType, reference: str) -> Application:
@@ -88,7 +109,7 @@ def _with_usual_arguments(factory: Any) -> Any:
     if len(required) != 1 or required[0].kind in (required[0].VAR_POSITIONAL, required[0].VAR_KEYWORD):
         return factory()
     # A testing configuration would switch checks off, so none is asked for.
-    usual: tuple[Any, ...] = ("production", "default", {})
+    usual: tuple[Any, ...] = ([],) if required[0].name in ("argv", "args") else ("production", "default", {})
     for argument in usual:
         with contextlib.suppress(Exception):
             return factory(argument)
@@ -159,4 +180,9 @@ after_import("flask.app", lambda module: setattr(module.Flask, "run", _serve))
 after_import("uvicorn", lambda module: setattr(module, "run", lambda app, **_: _serve(app)))
 after_import("aiohttp.web", lambda module: setattr(module, "run_app", lambda app, **_: _serve(app)))
 after_import("tornado.web", lambda module: setattr(module.Application, "listen", _serve))
+after_import("quart.app", lambda module: setattr(module.Quart, "run", _serve))
+after_import("waitress", lambda module: setattr(module, "serve", lambda app, **_: _serve(app)))
+after_import("flask_socketio", lambda module: setattr(module.SocketIO, "run", lambda _, app, *__, **___: _serve(app)))
+after_import("bottle", lambda module: setattr(module, "run", lambda app=None, **_: _serve(app or module.default_app())))
+after_import("connexion", lambda module: setattr(module.FlaskApp, "run", _serve))
 after_import("socketserver", _patch_socketserver)

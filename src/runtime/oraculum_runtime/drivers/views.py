@@ -21,6 +21,8 @@ def functions_behind(view: Any, visited: set[int]) -> set[str]:
         inner = [member for owner in view.__mro__ for member in vars(owner).values() if inspect.isfunction(member)]
     else:
         inner = [getattr(view, name, None) for name in _WRAPPING]
+        # A responder that is a method may lead to any other of its class.
+        inner += [type(view.__self__)] if inspect.ismethod(view) else []
     names = set()
     if inspect.isfunction(view):
         code = view.__code__

@@ -4,31 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
-import re
 from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
+from .. import state
 from ..errors import Blocked
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS
+from ..inputs import ADMINISTRATOR, FORM, Case, Slot, Value
 from ..observation import Observation
 from ..standins import sqlite_state
-from . import accounts, http, key_names, loader
+from . import accounts, examples, http, key_names, loader, samples
 from .base import Entry
-from .frameworks.base import ANY_PATH, Application, Route
+from .frameworks.base import Application, Route
+from .route_table import RouteTable, filled, table_of
+from .session import Session
 from .startup import load_application
-from .views import functions_behind
 
 EVERY = "*"
-_VARIABLE = re.compile(r"<(?:(\w+)(?:\((.*?)\))?:)?(\w+)>")
-_SAMPLES = {"int": "1", "float": "1.0", "uuid": "00000000-0000-4000-8000-000000000001"}
-_LEAVES = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
 # Code often checks that the body is an object, and not empty, before it asks for any member.
 _SOME_OBJECT = Value('{"z": "z"}', ("literal",))
 _MOST_ROUTES = 300
 _MOST_WRITERS = 8
+_MOST_READERS = 16
 
 
 def route(method: str, path: str, *, app: str, view: str | None = None, slots: Iterable[Slot] = ()) -> Entry:
@@ -58,7 +55,7 @@ class WebEntry(Entry):
         self.method, self.path, self.app, self.view = method, path, app, view
         self.signed_in, self.before = signed_in, before
         self._samples: dict[Slot, Value] = {}
-        self._session: accounts.Session | None = None
+        self._session: Session | None = None
 
     def __str__(self) -> str:
         return f"{' '.join(self.before) + ', then ' if self.before else ''}{self.method} {self.path}"
@@ -71,14 +68,23 @@ class WebEntry(Entry):
     def _application(self) -> Application:
         return load_application(self.app)
 
+    @property
+    def _table(self) -> RouteTable:
+        return table_of(self._application)
+
+    @property
+    def _door(self) -> tuple[str, str]:
+        """Where the input goes."""
+        return self.before or (self.method, self.path)
+
     def alternatives(self) -> list[Entry]:
         if self.view is None and self.path != EVERY:
             return [self]
         routes = self._routes_to(self.view) if self.view else []
-        if self.view and not routes and self._application.watches_request:
+        if self.view and not routes and self._application.watches_request and self.path != EVERY:
             raise Blocked(f"{self.app} does not serve {self.view}; set `application` in oraculum.toml")
         # A function that takes the request and is no view is a helper or middleware, which any route may reach.
-        routes = routes or [one for one in _table(self._application)[0] if not _LEAVES.search(one.path)]
+        routes = routes or self._table.routes
         named = [
             one for one in routes if self.method in one.methods and self.path != "/" and one.path.endswith(self.path)
         ]
@@ -90,105 +96,111 @@ class WebEntry(Entry):
         return [WebEntry(*door, self.app, self.view, self.slots) for door in list(dict.fromkeys(doors))[:_MOST_ROUTES]]
 
     def _routes_to(self, view: str) -> list[Route]:
-        if view not in _table(self._application)[1]:
+        file = view.rpartition(":")[0]
+        if view not in self._table.by_view and not loader.is_imported(file):
             # A module may add its routes to an application that does not import it.
-            loader.import_file(view.rpartition(":")[0])
-            _table.cache_clear()
-        return _table(self._application)[1].get(view, [])
+            loader.import_file(file)
+            table_of.cache_clear()
+        return self._table.by_view.get(view, [])
 
     def with_account(self) -> Entry | None:
-        if self.signed_in or _session_with(self._application) is None:
+        if self.signed_in or accounts.session_with(self._application) is None:
             return None
         return WebEntry(self.method, self.path, self.app, self.view, signed_in=True, before=self.before)
 
     def after_writes(self) -> list[Entry]:
-        routes = [one for one in _table(self._application)[0] if not _LEAVES.search(one.path)]
-        doors = [(method, one.path) for one in routes for method in one.methods if method in ("POST", "PUT", "PATCH")]
-        # Routes that belong together tend to start alike.
-        doors.sort(key=lambda door: -sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, door[1], self.path))))
-        signed_in = _session_with(self._application) is not None if doors else False
+        doors = self._table.doors(("POST", "PUT", "PATCH"), self.path)[:_MOST_WRITERS] or [self._door]
+        signed_in = accounts.session_with(self._application) is not None
         reader = (self.method, self.path, self.app, self.view)
-        return [WebEntry(*reader, signed_in=signed_in, before=door) for door in doors[:_MOST_WRITERS]]
+        return [
+            WebEntry(*reader, self.slots if door == self._door else (), signed_in=signed_in, before=door)
+            for door in doors
+        ]
+
+    def before_reads(self) -> list[Entry]:
+        return [
+            WebEntry(*door, self.app, self.view, self.slots, signed_in=self.signed_in, before=self._door)
+            for door in self._table.doors(("GET",), self.path)[:_MOST_READERS]
+        ]
 
     def load(self) -> None:
-        method, path = self.before or (self.method, self.path)
-        known = _table(self._application)[2].get((method, path))
-        self._samples = {**_path_samples(path), **(known.declared if known else {})}
+        self._samples = self._table.samples(*self._door)
         for where in self._samples:
             self.add_slot(where)
-        self._session = _session_with(self._application) if self.signed_in else None
+        self._session = accounts.session_with(self._application) if self.signed_in else None
+
+    def prepare(self, case: Case) -> None:
+        if ADMINISTRATOR in case.helps:
+            accounts.administrator_of(self._application)
 
     def harmless(self, where: Slot) -> Value:
         if self._session and where.kind in ("form", "json") and (own := accounts.own_value(where.name)):
             return Value(own)
-        return self._samples.get(where, _SOME_OBJECT if where == Slot("json", "") else Value(HARMLESS))
+        if where == Slot("json", ""):
+            return self._samples.get(where, _SOME_OBJECT)
+        return self._samples.get(where) or Value(samples.by_name(where.name))
+
+    def examples(self, where: Slot) -> list[Value]:
+        piece = max(self._door[1].split("/"), key=lambda part: len(part) * ("<" not in part))
+        return examples.for_parameter(piece, where.name.rpartition(".")[2]) if piece and where.name else []
 
     def is_required(self, where: Slot) -> bool:
         return where.kind == "path"
 
     def discovering(self) -> contextlib.AbstractContextManager[None]:
-        return self._application.discovering(self.add_slot)
+        is_declared = bool(self._table.fixed(*self._door))
+        return contextlib.nullcontext() if is_declared else self._application.discovering(self.add_slot)
 
     def learn_from(self, functions: Iterable[CodeType]) -> None:
-        if not self._application.watches_request:
-            has_body = (self.before or (self.method,))[0] != "GET"
+        if not self._application.watches_request and not self._table.fixed(*self._door):
             for code in functions:
-                for where in key_names.slots_in(code, has_body):
+                for where in key_names.slots_in(code, self._door[0] != "GET"):
                     self.add_slot(where)
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
-        method, path = self.before or (self.method, self.path)
-        requests = [http.build(method, _filled(path, {**self._samples, **case.values}), case, seen)]
-        if self.before:
-            known = _table(self._application)[2].get((self.method, self.path))
-            samples = {**_path_samples(self.path), **(known.declared if known else {})}
-            requests.append(http.build(self.method, _filled(self.path, samples), Case(), seen))
+        session, sent = self._session.copy() if self._session else Session(), []
+
+        def send(method: str, path: str, values: dict[Slot, Value]) -> None:
+            values = {**values, **self._table.fixed(method, path)}
+            address = filled(path, {**self._table.samples(method, path), **values} if "<" in path else values)
+            if FORM in case.helps and method != "GET":
+                values = {**values, **self._fetch_form(address, session, values)}
+            sent.append(http.build(method, address, Case(values), seen))
+            if describe_request:
+                seen.request = "\n\n".join(map(str, sent))
+            seen.response = self._application.send(session.attach(sent[-1]))
+
         if describe_request:
-            seen.request = "\n\n".join(map(str, requests))
-            seen.is_stored = self.before is not None
-            seen.assumptions += self._application.assumptions
-            if self._session:
-                account = "the account that the set-up names" if accounts.given_login else "an ordinary account"
-                seen.assume(f"the outsider has {account}, and is signed in")
-        session = self._session.copy() if self._session else accounts.Session()
-        for request in requests:
-            if seen.response is not None:
-                session.learn(seen.response)
-            seen.response = self._application.send(session.attach(request))
+            self._describe(case, seen)
+        seen.has_body = self._door[0] != "GET"
+        send(*self._door, case.values)
+        if self.before and seen.response is not None:
+            session.learn(seen.response)
+            if ADMINISTRATOR in case.helps:
+                session = (accounts.administrator_of(self._application) or session).copy()
+            send(self.method, self.path, self._reading(case))
 
+    def _reading(self, case: Case) -> dict[Slot, Value]:
+        values = {**self._table.samples(self.method, self.path), **dict(case.reading)}
+        numbered = [where for where, value in values.items() if where.kind == "path" and value.text == "1"]
+        # A route that names no row has made a new one, and that is the one to read.
+        if numbered and "<" not in self._door[1] and (newest := sqlite_state.newest_row()):
+            values[numbered[-1]] = Value(str(newest))
+        return values
 
-@functools.cache
-def _table(application: Application) -> tuple[list[Route], dict[str, list[Route]], dict[tuple[str, str], Route]]:
-    """All routes, those that lead to each `file.py:function`, and each by its method and path."""
-    routes = application.routes()
-    by_view: dict[str, list[Route]] = {}
-    for one in routes:
-        for name in functions_behind(one.handler, set()):
-            by_view.setdefault(name, []).append(one)
-    return routes, by_view, {(method, one.path): one for one in routes for method in one.methods}
+    def _fetch_form(self, address: bytes, session: Session, values: dict[Slot, Value]) -> dict[Slot, Value]:
+        with state.aside():
+            tokens = session.fetch_tokens(self._application.send, address)
+        kind = "json" if any(where.kind.startswith("json") for where in values) else "form"
+        return {Slot(kind, name): Value(token) for name, token in tokens.items()}
 
-
-def warm(app: str) -> None:
-    _table(load_application(app))
-
-
-@functools.cache
-def _session_with(application: Application) -> accounts.Session | None:
-    session = accounts.sign_in(application)
-    sqlite_state.keep_as_is()
-    return session
-
-
-def _path_samples(path: str) -> dict[Slot, Value]:
-    samples = {}
-    for converter, options, name in _VARIABLE.findall(path):
-        first_choice = options.split(",")[0].strip("'\" ") if converter == "any" and options else HARMLESS
-        samples[Slot("path", name)] = Value(_SAMPLES.get(converter, first_choice))
-    return samples
-
-
-def _filled(path: str, values: dict[Slot, Value]) -> bytes:
-    if "<" not in path:
-        return path.encode()
-    filled = _VARIABLE.sub(lambda match: values[Slot("path", match[3])].wire(), path).encode("utf-8", "surrogateescape")
-    return b"/" + filled.removeprefix(b"/") if path == ANY_PATH else filled
+    def _describe(self, case: Case, seen: Observation) -> None:
+        seen.is_stored = self.before is not None
+        seen.assumptions += self._application.assumptions
+        if self._session:
+            account = "the account that the set-up names" if accounts.given_login else "an ordinary account"
+            seen.assume(f"the outsider has {account}, and is signed in")
+        if FORM in case.helps:
+            seen.assume("the outsider first fetches the form, for its CSRF token")
+        if ADMINISTRATOR in case.helps:
+            seen.assume("the victim who opens the page is an administrator")

@@ -12,14 +12,19 @@ from .header import Header
 from .html import Html
 from .ldap import Ldap
 from .log import Log
+from .nosql import Nosql
+from .option import Option
 from .path import Path
+from .race import Race
 from .randomness import Randomness
 from .redirect import Redirect
-from .regex import Regex
+from .regex import PolynomialRegex, Regex
 from .session import Session
 from .sql import Sql
 from .ssrf import Ssrf
 from .template import Template
+from .timing import Timing
+from .xml_bomb import XmlBomb
 from .xpath import XPath
 from .xxe import Xxe
 
@@ -32,8 +37,12 @@ __all__ = [
     "HttpOnlyCookie",
     "Ldap",
     "Log",
+    "Nosql",
+    "Option",
     "Path",
     "Pickle",
+    "PolynomialRegex",
+    "Race",
     "Randomness",
     "Redirect",
     "Regex",
@@ -42,7 +51,9 @@ __all__ = [
     "Sql",
     "Ssrf",
     "Template",
+    "Timing",
     "XPath",
+    "XmlBomb",
     "Xxe",
     "Yaml",
 ]

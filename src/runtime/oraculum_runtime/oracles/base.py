@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import Blocked
 from ..inputs import Case
 from ..markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
-from ..observation import Observation
+from ..observation import Observation, Record, text_of
 from ..sites import Sink
 from ..watch import Call
 
@@ -39,6 +39,8 @@ class Unproven(Exception):
 
 class Oracle(ABC):
     evidence = "differential"
+    # If not, any run may be the proof.
+    needs_probe = True
     # The strategies that can show this flaw, the usual one first.
     strategies: tuple[str, ...] = (RECORDED_CALL,)
     # Parsers that are slow to import. They are loaded once, before any fork.
@@ -65,6 +67,14 @@ class Oracle(ABC):
         """Runs in place of the sink's call."""
         call.record(call.all_text())
         return call.proceed()
+
+    def see_value(self, value: Any) -> Record | None:
+        """Runs when an expression that is the sink has been evaluated."""
+        text = text_of(value)
+        return None if text is None else {"text": text, "is_value": True}
+
+    def experiment(self, call_entry: Callable[[Observation], None]) -> None:  # noqa: B027
+        """Runs before the entry is called, for a flaw that takes several calls to show."""
 
     def finish(self, seen: Observation) -> None:  # noqa: B027
         """Runs after the entry returns, before its files are removed."""

@@ -6,7 +6,7 @@ import ast
 import builtins
 import functools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import CodeType
 from typing import Any
 
@@ -36,6 +36,8 @@ class Code(Injection):
         scope = call.args[1] if len(call.args) > 1 else call.kwargs.get("globals")
         is_confined = isinstance(scope, dict) and scope.get("__builtins__", builtins) not in (builtins, vars(builtins))
         mode = "exec" if isinstance(call.argument(), CodeType) else call.callee.__name__
+        # Where the caller has bound the marker itself, calling it is what the expression is for.
+        is_confined |= any(MARKER in names for names in call.args[1:] if isinstance(names, Mapping))
         call.record(text, mode=mode, is_confined=is_confined)
         return "" if state.may_hold_input(text) else call.proceed()
 

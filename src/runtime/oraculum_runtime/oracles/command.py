@@ -51,6 +51,15 @@ class Command(Injection):
         return _parse_words(tuple(record["argv"]), 0) if "argv" in record else None
 
 
+def commands_in(words: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The words of the command itself, or of each command in the script that it hands to a shell."""
+    script = _script_of(words)
+    if script is None:
+        return [words] if words else []
+    root = syntax.parse("tree_sitter_bash", script)
+    return [_words(node) for node in syntax.walk(root) if node.type == "command" and _words(node)] if root else []
+
+
 def _parse_words(words: tuple[str, ...], depth: int) -> Parsed | None:
     program = words[0] if words else ""
     if os.path.basename(program) == MARKER and "/" in program:

@@ -17,19 +17,23 @@ class Header(ResponseOracle):
             yield from (f"x{line_end}{MARKER}: x", f"x: x{line_end}{MARKER}", f"200 OK{line_end}{MARKER}: x")
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        head, usual = _head(seen), _head(harmless)
         is_split_here = any(f"\n{MARKER}" in record["text"].lower() for record in seen.records)
         if not is_split_here or f"\n{MARKER}" not in seen.probe.lower():
             return None
-        names = _names(head)
-        if not any(map(is_marker, names)) or len(names) <= len(_names(usual)):
-            return None
-        assumption = (
-            "the server writes headers as the application gives them"
-            if seen.response
-            else "the returned text is written as headers"
-        )
-        return Evidence("header", "the response gained a header", head, usual, (assumption,))
+        pairs = [*zip(seen.outbound, harmless.outbound), (_head(seen), _head(harmless))]
+        for head, usual in pairs:
+            names = _names(head)
+            if any(map(is_marker, names)) and len(names) > len(_names(usual)):
+                if head in seen.outbound:
+                    return Evidence("request", "a request that the target sent gained a header", head, usual)
+                return Evidence("header", "the response gained a header", head, usual, (_assumption(seen),))
+        return None
+
+
+def _assumption(seen: Observation) -> str:
+    if seen.response:
+        return "the server writes headers as the application gives them"
+    return "the returned text is written as headers"
 
 
 def _head(seen: Observation) -> str:

@@ -57,7 +57,7 @@ class Html(ResponseOracle):
         yield from (f"<scr<script>ipt>{_CALL}</scr</script>ipt>", f"<ScRiPt>{_CALL}</ScRiPt>", f"<{MARKER}>")
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        page, usual = _page(seen), _page(harmless)
+        page, usual = page_of(seen), page_of(harmless)
         if page is None or not has_marker(page):
             return None
         sources = flagged_texts(seen)
@@ -70,7 +70,7 @@ class Html(ResponseOracle):
         return None
 
 
-def _page(seen: Observation) -> str | None:
+def page_of(seen: Observation) -> str | None:
     """What a browser would render as a page."""
     response = seen.response
     if response is None:
@@ -95,35 +95,32 @@ def _assumptions(seen: Observation) -> tuple[str, ...]:
 def _gains(page: str) -> tuple[Gain, ...]:
     if not has_marker(page):
         return ()
+    elements = (element for element in parsed(page).iter() if isinstance(element.tag, str))
+    return tuple(gain for element in elements for gain in _gains_of(element))
+
+
+def parsed(page: str) -> Any:
     import html5lib
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        document = html5lib.HTMLParser(namespaceHTMLElements=False).parse(page, scripting=True)
-    return tuple(gain for element in document.iter() if isinstance(element.tag, str) for gain in _gains_of(element))
+        return html5lib.HTMLParser(namespaceHTMLElements=False).parse(page, scripting=True)
 
 
 def _gains_of(element: Any) -> Iterator[Gain]:
     tag = element.tag.rpartition("}")[2].lower()
     called = (f"{MARKER}(", f"{MARKER}`")
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
-        if "src" not in element.attrib and _calls_marker(element.text or ""):
+        if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
             yield Gain("script", "script code", called)
     for name, text in element.attrib.items():
-        if name.startswith("on") and _calls_marker(text):
+        if name.startswith("on") and syntax.calls_marker(text):
             yield Gain("handler", f"code in an `{name}` handler", called)
         elif name == _NAVIGATES.get(tag):
             scheme, _, rest = _NOT_IN_URL.sub("", text).partition(":")
-            if scheme.lower() == "javascript" and _calls_marker(unquote(rest)):
+            if scheme.lower() == "javascript" and syntax.calls_marker(unquote(rest)):
                 yield Gain("url", "a `javascript:` URL", called)
         elif (tag, name) == ("iframe", "srcdoc"):
             yield from _gains(text)
     if is_marker(tag):
         yield Gain("element", "an element", (f"<{MARKER}",))
-
-
-def _calls_marker(script: str) -> bool:
-    root = syntax.parse("tree_sitter_javascript", script) if has_marker(script) else None
-    return root is not None and any(
-        node.type == "call_expression" and is_marker(syntax.text(node.children[0])) for node in syntax.walk(root)
-    )

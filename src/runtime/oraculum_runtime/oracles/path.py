@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import linecache
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from .. import state, watch, workspace
 from ..inputs import Case
 from ..markers import MARKER, SCRATCH, find_word, has_marker, has_word
 from ..observation import Observation, Record
-from ..sites import Sink
+from ..sites import Sink, Site
 from ..standins import files
 from ..watch import Call
 from . import disk
@@ -79,7 +80,7 @@ class Path(Oracle):
                 del record["resolved"]
 
     def containers(self, sink: Sink) -> list[tuple[str, ...]]:
-        unpacks = any(_UNPACKS.search(site.callee or "") for site in sink.all_sites())
+        unpacks = any(_UNPACKS.search(f"{site.callee} {_function_around(site)}") for site in sink.all_sites())
         return [("tar",), ("tar", "gzip"), ("zip",)] if unpacks else []
 
     def defused(self, probe: str) -> str:
@@ -126,6 +127,11 @@ class Path(Oracle):
             assumptions = (f"the folder {homes[0]} exists",) if missing else ()
             return Evidence("escape", summary, record["text"], usual[0]["text"], assumptions)
         return None
+
+
+def _function_around(site: Site) -> str:
+    above = linecache.getlines(os.path.join(workspace.root, site.file))[: site.span[0]]
+    return next((line for line in reversed(above) if line.lstrip().startswith(("def ", "async def "))), "")
 
 
 def _outward(seen: Observation) -> tuple[object, ...]:

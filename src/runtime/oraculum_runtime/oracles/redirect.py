@@ -1,21 +1,24 @@
-"""Open redirect, by resolving the Location header with a WHATWG URL parser, as a browser does."""
+"""Open redirect, by resolving the Location header, or a refresh, with a WHATWG URL parser, as a browser does."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from ..markers import PROBE_HOST, is_probe_host
 from ..observation import Observation
 from .base import Evidence
+from .html import page_of, parsed
 from .response import ResponseOracle
 
 _FOLLOWED = (301, 302, 303, 307, 308)
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;, ]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 # `https:host` is relative on one scheme and absolute on the other, so both must lead away.
 _SITES = ("http://site.invalid/page", "https://site.invalid/page")
 
 
 class Redirect(ResponseOracle):
-    parsers = ("ada_url",)
+    parsers = ("ada_url", "html5lib")
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         starts = ("https://", "//", "/", "", "///", "/\\", "\\\\", "/\t/", " //", "HTTPS://", "@", ".", "https:///")
@@ -36,7 +39,17 @@ class Redirect(ResponseOracle):
 def _location(seen: Observation) -> str | None:
     if seen.response is None:
         return seen.returned
-    return seen.response.header("location") if seen.response.code in _FOLLOWED else None
+    if seen.response.code in _FOLLOWED:
+        return seen.response.header("location")
+    page = page_of(seen) or ""
+    delay = seen.response.header("refresh") or (_refresh_in(page) if "refresh" in page.lower() else None)
+    match = _REFRESH.match(delay or "")
+    return match[1] if match else None
+
+
+def _refresh_in(page: str) -> str | None:
+    tags = parsed(page).iter("meta")
+    return next((tag.get("content") for tag in tags if tag.get("http-equiv", "").lower() == "refresh"), None)
 
 
 def _leaves(location: str) -> bool:

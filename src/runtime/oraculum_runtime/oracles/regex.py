@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import signal
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -14,14 +12,14 @@ from ..errors import Withheld
 from ..markers import MARKER, has_marker, has_word
 from ..observation import Observation, text_of
 from ..watch import Call
+from . import forked
 from .base import Evidence, Oracle
 
 _CUT_OFF_SECONDS = 0.5
 _SLOW_SECONDS = 0.4
 _LEAST_RATIO = 20
-# Enough for exponential growth, and then for polynomial.
+# Enough for exponential growth.
 _REPEATS = 48
-_LONG_INPUT = 30_000
 # No pattern is slow on less, so shorter text is not worth a fork.
 _SHORT_INPUT = 20
 _MOST_PUMPS = 8
@@ -29,6 +27,8 @@ _MOST_PUMPS = 8
 
 class Regex(Oracle):
     evidence = "measured"
+    # Enough for cubic growth.
+    longest_input = 1500
 
     def intercept(self, call: Call) -> Any:
         given = [call.receiver, *call.args] if isinstance(call.receiver, re.Pattern) else list(call.args)
@@ -53,39 +53,36 @@ class Regex(Oracle):
         used = dict.fromkeys(record["pattern"] for record in harmless.records if has_word(record["text"]))
         pumps = [pump for pattern in used for pump in patterns.pumps(pattern)][:_MOST_PUMPS]
         yield from (f"{prefix}{pump * _REPEATS}!{MARKER}" for prefix, pump in pumps)
-        yield from (f"{prefix}{pump * (_LONG_INPUT // len(pump))}!{MARKER}" for prefix, pump in pumps)
+        yield from (f"{prefix}{pump * (self.longest_input // len(pump))}!{MARKER}" for prefix, pump in pumps)
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         usual = max((record.get("seconds", 0.0) for record in harmless.records), default=0.0)
         for record in seen.records:
             seconds, text = record.get("seconds", 0.0), record["text"]
-            if has_marker(text) and seconds >= max(_SLOW_SECONDS, _LEAST_RATIO * usual):
+            is_short_enough = len(seen.probe) <= 2 * self.longest_input
+            if has_marker(text) and is_short_enough and seconds >= max(_SLOW_SECONDS, _LEAST_RATIO * usual):
                 summary = (
                     f"matching {len(text)} characters took at least {seconds:.1f} s, "
                     f"and as many harmless ones {usual * 1000:.1f} ms"
                 )
-                limit = (f"the server accepts {len(text)} characters there",) if len(text) > _LONG_INPUT // 2 else ()
+                limit = (f"the server accepts {len(text)} characters there",) if len(text) > 1000 else ()
                 return Evidence("time", summary, text, harmless.records[0]["text"] if harmless.records else "", limit)
         return None
 
 
+class PolynomialRegex(Regex):
+    """So many patterns are quadratic on long input that it counts only where the finding says so."""
+
+    longest_input = 30_000
+
+
 def _seconds_taken(call: Call) -> float:
-    """In a child, since a match cannot be interrupted from another thread."""
-    reader, writer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_VIRTUAL, _CUT_OFF_SECONDS)
-            started = time.process_time()
-            result = call.proceed()
-            if isinstance(result, Iterator):
-                list(result)
-            os.write(writer, str(time.process_time() - started).encode())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader) as answer:
-        reported = answer.read()
-    was_cut_off = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGVTALRM
-    return _CUT_OFF_SECONDS if was_cut_off else float(reported or 0)
+    def match() -> float:
+        started = time.process_time()
+        result = call.proceed()
+        if isinstance(result, Iterator):
+            list(result)
+        return time.process_time() - started
+
+    taken = forked.in_child(match, _CUT_OFF_SECONDS, of_processor=True)
+    return _CUT_OFF_SECONDS if taken == forked.CUT_OFF else float(taken or 0)

@@ -12,10 +12,10 @@ from typing import Any
 from .. import state
 from ..markers import MARKER
 from ..observation import Observation, Record, text_of
+from ..standins.sql_engine import dialect_named
 from ..watch import Call
 from .injection import Injection, Parsed
 
-_DIALECTS = {"sqlite": "sqlite", "postgres": "postgres", "psycopg": "postgres", "mysql": "mysql", "mariadb": "mysql"}
 # These differ on backslashes. When the engine is unknown, both must agree.
 _WHEN_UNKNOWN = ("sqlite", "mysql")
 # A comma, dot or sign is absent: lists of validated names and `-column` orderings use them.
@@ -67,7 +67,8 @@ def _dialect(call: Call) -> str | None:
     with contextlib.suppress(Exception):
         names.append(owner.get_bind().dialect.name if hasattr(owner, "get_bind") else owner().get_bind().dialect.name)
     name = next((name for name in names if isinstance(name, str)), type(owner).__module__).lower()
-    return next((dialect for word, dialect in _DIALECTS.items() if word in name), None)
+    is_behind_orm = dialect_named(name) == "sqlite" and type(owner).__module__ != "sqlite3"
+    return state.replaced_dialect if is_behind_orm and state.replaced_dialect else dialect_named(name)
 
 
 @functools.lru_cache(maxsize=512)

@@ -7,6 +7,8 @@ import importlib
 from collections.abc import Iterator
 from typing import Any
 
+from ..markers import has_marker, is_marker
+
 
 @functools.cache
 def _parser(grammar: str) -> Any:
@@ -35,3 +37,11 @@ def walk(root: Any) -> Iterator[Any]:
 
 def text(node: Any) -> str:
     return str(node.text.decode("utf-8", "replace"))
+
+
+def calls_marker(script: str) -> bool:
+    """In JavaScript."""
+    root = parse("tree_sitter_javascript", script) if has_marker(script) else None
+    return root is not None and any(
+        node.type == "call_expression" and is_marker(text(node.children[0])) for node in walk(root)
+    )

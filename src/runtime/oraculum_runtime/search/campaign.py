@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,21 +9,13 @@ from typing import Any
 from ..drivers.base import Entry
 from ..errors import Blocked
 from ..execution import Runner
-from ..inputs import Case
-from ..markers import has_word
-from ..observation import Observation
 from ..oracles.base import Oracle
 from ..sites import Sink
 from .constants import Dictionary
+from .doors import Doors
 from .explorer import Explorer
 from .mutation import Mutation
 from .status import Emit, Limits, Status
-
-Start = tuple[Entry, Case, Observation]
-
-_SIGN_IN_STATUSES = (302, 303, 307, 401, 403)
-_MOST_ENTRIES = 8
-_SHARE_FOR_FIRST_RUNS = 0.5
 
 
 @dataclass
@@ -47,53 +38,24 @@ class Campaign:
         self.mutation: Mutation | None = None
 
     def explore(self) -> None:
-        starts = self._best_starts(self.entries)
+        doors, oracle = Doors(self.explorer), self.plan.oracle
+        starts = doors.best_starts(self.entries)
         self.runner.check_sites()
         reached = [seen for _, _, seen in starts if seen.reached]
-        if self.plan.oracle.evidence != "observed" and any(self.plan.oracle.examine(seen, seen) for seen in reached):
+        if oracle.needs_probe and any(oracle.examine(seen, seen) for seen in reached):
             raise Blocked("harmless input fires the oracle, so it can prove nothing here; review the finding by hand")
         self.status.emit({"event": "checked", "reached": bool(reached)})
-        self.entries = [entry for entry, _, _ in starts]
         for start in starts:
             self.explorer.start(*start)
             for text in self.plan.seeds:
                 self.explorer.try_seed(start[0], text)
-        self.explorer.place_markers()
-        if not self.status.arrived_by and self.plan.oracle.evidence != "observed":
-            self._try_stored_input(starts)
+        self.explorer.run(only_cheap=True)
+        if oracle.needs_probe and not self.status.arrived_by:
+            doors.try_writers(starts if reached else [*self.explorer.at_sink[:1], *starts])
+        elif oracle.needs_victim:
+            doors.try_readers(starts)
         self.explorer.run()
-
-    def _best_starts(self, entries: list[Entry]) -> list[Start]:
-        """The entries whose harmless input comes to the sink, signed in if need be. Failing that, the first few."""
-        starts = self._first_runs(entries)
-        if not any(seen.reached for _, _, seen in starts):
-            stopped = [entry for entry, _, seen in starts if seen.is_near or _is_turned_away(seen)]
-            starts = self._first_runs(_loaded(filter(None, (entry.with_account() for entry in stopped)))) + starts
-        if len(starts) > _MOST_ENTRIES:
-            starts = (
-                [start for start in starts if start[2].reached]
-                or [start for start in starts if start[2].is_near]
-                or starts
-            )
-        return starts[:_MOST_ENTRIES]
-
-    def _first_runs(self, entries: list[Entry]) -> list[Start]:
-        starts: list[Start] = []
-        for entry in entries:
-            if not starts or self.status.share_used < _SHARE_FOR_FIRST_RUNS:
-                starts.append((entry, *self.explorer.first_run(entry)))
-        return starts
-
-    def _try_stored_input(self, starts: list[Start]) -> None:
-        """Input may come to the sink from storage: written by one route, and read by this one."""
-        readers = [entry for entry, _, seen in starts if _may_show_stored_input(entry, seen)]
-        # The reader's own way of signing in changes nothing here, so each route is read once.
-        for reader in {str(reader): reader for reader in readers}.values():
-            for entry, case, seen in self._first_runs(_loaded(reader.after_writes())):
-                if any(has_word(record["text"]) for record in seen.records):
-                    self.entries.append(entry)
-                    self.explorer.start(entry, case, seen)
-                    self.explorer.place_markers()
+        self.entries = list(dict.fromkeys(entry for entry, _ in self.explorer.cases))
 
     @property
     def has_inputs(self) -> bool:
@@ -106,17 +68,6 @@ class Campaign:
     def test_one_input(self, data: bytes) -> None:
         if self.mutation is not None:
             self.mutation.test_one_input(data)
-
-
-def _is_turned_away(seen: Observation) -> bool:
-    return seen.response is not None and seen.response.code in _SIGN_IN_STATUSES
-
-
-def _may_show_stored_input(entry: Entry, seen: Observation) -> bool:
-    """Trying every route that writes is costly, so a page that takes input and opens no database is spared."""
-    has_pooled_connections = "sqlalchemy" in sys.modules or "django.db" in sys.modules
-    uses_storage = seen.opened_database or has_pooled_connections or all(map(entry.is_required, entry.slots))
-    return uses_storage and seen.response is not None and seen.response.code in (200, 404)
 
 
 def _concrete(entries: list[Entry]) -> list[Entry]:

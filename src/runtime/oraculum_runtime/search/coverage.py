@@ -18,6 +18,8 @@ from ..sites import PYTHON_ENDINGS
 Edge = tuple[str, int, int]
 
 _current: list[Trace] = []
+# Distances, beyond any count of lines: only the next site's function ran, only the sink's file, or neither.
+_NEXT_SITE, _SAME_FILE, FAR = 1000, 100_000, 200_000
 
 
 class Trace:
@@ -41,6 +43,16 @@ class Trace:
         finally:
             sys.settrace(None)
             _current.pop()
+
+    def approach(self, places: list[tuple[str, int]]) -> tuple[int, tuple[str, int] | None]:
+        """How far short of the first place that it could the run fell, and the last line that it ran before there."""
+        for index, (file, line) in enumerate(places):
+            around = [code.co_firstlineno for code in self.functions if _holds(code, file, line)]
+            start = max(around, default=line + 1)
+            before = [ran for name, _, ran in self.edges if name == file and start <= ran <= line]
+            if before:
+                return index * _NEXT_SITE + line - max(before) + 1, (file, max(before))
+        return _SAME_FILE if any(file in self.files for file, _ in places) else FAR, self.last_line
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
@@ -85,3 +97,10 @@ def _inline_branches(code: CodeType) -> dict[int, int]:
         line = lines.get(instruction.offset, line)
         is_after_test = "JUMP" in instruction.opname and "_IF_" in instruction.opname
     return branches
+
+
+@functools.lru_cache(maxsize=4096)
+def _holds(code: CodeType, file: str, line: int) -> bool:
+    if code.co_filename != file or code.co_firstlineno > line:
+        return False
+    return any((later or 0) >= line for _, later in dis.findlinestarts(code))

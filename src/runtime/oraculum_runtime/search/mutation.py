@@ -40,9 +40,8 @@ class Mutation:
         self.corpus = os.path.join(folder, "corpus")
         styles = [opening.encodings for opening, _ in explorer.openings]
         styles += [value.encodings for _, case in explorer.cases for value in case.values.values()]
-        self.wire = Wire(
-            entries, [*styles, explorer.chain], explorer.openings[0][0].case if explorer.openings else Case()
-        )
+        probed = [(opening.entry, opening.case) for opening, _ in explorer.openings]
+        self.wire = Wire(entries, [*styles, explorer.chain], dict(reversed([*probed, *explorer.cases])))
         self._atheris: Any = None
         self._names: set[str] = set()
         self._calls = self._last_progress = 0
@@ -80,7 +79,7 @@ class Mutation:
         seen = self.runner.run(entry, case)
         if self.oracle.arrived(seen):
             self._on_arrival(entry, case, seen)
-        elif seen.reached and self.oracle.evidence == "observed" and self.oracle.examine(seen, seen):
+        elif seen.reached and not self.oracle.needs_probe and self.oracle.examine(seen, seen):
             self.explorer.consider(entry, case)
         self.status.note(seen)
         self._calls += 1

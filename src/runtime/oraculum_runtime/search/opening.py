@@ -12,6 +12,8 @@ from ..markers import HARMLESS, MARKER
 from ..oracles.base import Evidence, Unproven
 
 _MOST_SHRINKING_RUNS = 200
+# In a suffix, it stands for the same text once more. Unicode keeps the character for private use.
+AGAIN = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Opening:
     encodings: tuple[str, ...] = ()
 
     def carrying(self, text: str) -> Case:
-        return self.case.put(self.slot, Value(self.prefix + text + self.suffix, self.encodings))
+        return self.case.put(self.slot, Value(self.prefix + text + self.suffix.replace(AGAIN, text), self.encodings))
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Attempt:
             return runner.oracle.decide(*runs)
         except Unproven:
             return None
+
+    def rests_on_an_option(self, runner: Runner) -> bool:
+        """We choose options to come to the sink. One that only switches a defence off there is the caller's doing."""
+        entry, harmless = self.opening.entry, self.cases(runner)["harmless"]
+        return any(runner.run(entry, harmless.without(one)).reached for one in filter(entry.is_option, harmless.values))
 
     def signature(self, evidence: Evidence) -> str:
         return f"{self.opening.entry} {self.opening.slot.kind}:{self.opening.slot.name} {evidence.kind}"
@@ -77,6 +84,8 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
             keep_opening(case=attempt.opening.case.put(other, entry.harmless(other)))
     if attempt.opening.case.plant_files:
         keep_opening(case=replace(attempt.opening.case, plant_files=False))
+    for help_given in sorted(attempt.opening.case.helps):
+        keep_opening(case=replace(attempt.opening.case, helps=attempt.opening.case.helps - {help_given}))
     if attempt.opening.encodings:
         keep_opening(encodings=())
     _shrink(attempt.opening.prefix, lambda text: keep_opening(prefix=text))

@@ -10,7 +10,7 @@ from typing import Any
 from .. import workspace
 from ..execution import Runner
 from ..observation import Observation
-from .coverage import Edge, Trace
+from .coverage import FAR, Edge, Trace
 
 Emit = Callable[[dict[str, Any]], None]
 
@@ -41,7 +41,7 @@ class Status:
         self.captured = False
         self.arrived_by: list[str] = []
         self.probes = 0
-        self._furthest = -1
+        self._furthest = (-FAR, -1)
         self._stop: dict[str, Any] | None = None
         self._next_report = 0.0
 
@@ -64,13 +64,13 @@ class Status:
             self.arrived_by.append(where)
             self.report()
 
-    def note_trace(self, trace: Trace, seen: Observation) -> bool:
+    def note_trace(self, trace: Trace, seen: Observation, distance: int, stop: tuple[str, int] | None) -> bool:
         """Says whether the run took an edge that no other had."""
-        if len(trace.edges) > self._furthest:
-            self._furthest = len(trace.edges)
+        if (-distance, len(trace.edges)) > self._furthest:
+            self._furthest = (-distance, len(trace.edges))
             self._stop = {
-                "file": workspace.relative(trace.last_line[0]) if trace.last_line else None,
-                "line": trace.last_line[1] if trace.last_line else None,
+                "file": workspace.relative(stop[0]) if stop else None,
+                "line": stop[1] if stop else None,
                 "status": seen.response.code if seen.response else None,
                 "error": seen.error and _printable(workspace.portable(seen.error)),
             }

@@ -18,7 +18,9 @@ _MOST_STYLES = 8
 
 
 class Wire:
-    def __init__(self, entries: Sequence[Entry], styles: Sequence[tuple[str, ...]], surroundings: Case) -> None:
+    def __init__(
+        self, entries: Sequence[Entry], styles: Sequence[tuple[str, ...]], surroundings: dict[Entry, Case]
+    ) -> None:
         self.entries = entries
         self.styles = list(dict.fromkeys([("literal",), *filter(None, styles)]))[:_MOST_STYLES]
         self.surroundings = surroundings
@@ -26,7 +28,7 @@ class Wire:
     def decode(self, data: bytes) -> tuple[Entry, Case]:
         entry = self.entries[data[0] % len(self.entries)] if data else self.entries[0]
         fields = data[1:].split(_SEPARATOR)
-        case = Case({}, self.surroundings.plant_files, self.surroundings.folders)
+        case = self.surroundings.get(entry, Case()).with_values({})
         for index, where in enumerate(entry.slots):
             field = fields[index] if index < len(fields) else None
             if field is None or field[:1] == bytes([_ABSENT]):

@@ -1,7 +1,7 @@
 """Stand-ins for what the sandbox withholds, placed below every library so that no alias avoids them."""
 
-from .. import watch
-from . import database, directory, files, network, sqlite_state
+from .. import patterns, watch
+from . import clock, database, directory, django_settings, files, mongo, network, orm, rows, sqlite_state
 
 _installed = False
 
@@ -11,8 +11,6 @@ def install() -> None:
     if not _installed:
         _installed = True
         watch.follow_into_threads()
-        files.install()
-        network.install()
-        database.install()
-        directory.install()
-        sqlite_state.install()
+        patterns.watch_compiling()
+        for standin in (files, network, clock, database, orm, django_settings, mongo, directory, sqlite_state, rows):
+            standin.install()

@@ -1,27 +1,22 @@
-"""Stands in for database servers with connections that accept every query and find no rows."""
+"""Stands in for database drivers, with connections that SQLite answers."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Generator, Iterator
+import sqlite3
+from collections.abc import AsyncIterator, Generator, Iterator
+from types import SimpleNamespace
 from typing import Any
 
-from .. import state
+from ..observation import text_of
+from . import sql_engine
 from .imports import after_import
 
 _DRIVERS = {
-    "psycopg2": "postgres",
-    "psycopg": "postgres",
-    "pg8000": "postgres",
-    "asyncpg": "postgres",
-    "aiopg": "postgres",
-    "pymysql": "mysql",
-    "MySQLdb": "mysql",
-    "mysql.connector": "mysql",
-    "aiomysql": "mysql",
+    **dict.fromkeys(("psycopg2", "psycopg", "pg8000", "asyncpg", "aiopg"), "postgres"),
+    **dict.fromkeys(("pymysql", "MySQLdb", "mysql.connector", "aiomysql"), "mysql"),
 }
 _ASYNC_DRIVERS = frozenset({"asyncpg", "aiopg", "aiomysql"})
-_NAMES = {"postgres": "PostgreSQL", "mysql": "MySQL"}
 
 
 def install() -> None:
@@ -31,52 +26,106 @@ def install() -> None:
 
 def _patch_driver(name: str, driver: Any) -> None:
     kind = AsyncDatabase if name in _ASYNC_DRIVERS else Database
+    refusal = getattr(driver, "IntegrityError", sqlite3.IntegrityError)
+    # Before any fork, so that it is done once.
+    sql_engine.make_tables(_DRIVERS[name])
     for opener in ("connect", "Connect", "create_pool"):
         if hasattr(driver, opener):
-            setattr(driver, opener, lambda *_, **__: kind(_DRIVERS[name]))
+            setattr(driver, opener, lambda *_, **options: kind(_DRIVERS[name], refusal, _asks_for_dicts(options)))
+
+
+def _asks_for_dicts(options: dict[str, Any]) -> bool:
+    factories = (str(given) for name, given in options.items() if "cursor" in name or "row" in name)
+    return options.get("dictionary") is True or any("dict" in factory.lower() for factory in factories)
+
+
+class _Row(tuple[Any, ...]):
+    """Its members can also be had by name."""
+
+    names: list[str]
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.names.index(key) if isinstance(key, str) else key)
+
+    def keys(self) -> list[str]:
+        return self.names
 
 
 class Database:
     """A pool, a connection and a cursor in one."""
 
-    description = None
-    rowcount = 0
-    lastrowid = 1
     closed = False
+    info = SimpleNamespace(transaction_status=0)
 
-    def __init__(self, dialect: str) -> None:
-        self.vendor = dialect
+    def __init__(self, dialect: str, refusal: type[Exception], gives_dicts: bool) -> None:
+        self.vendor, self._refusal, self._gives_dicts = dialect, refusal, gives_dicts
+        self.description: list[tuple[Any, ...]] | None = None
+        self.rowcount = self.lastrowid = 0
+        self._rows: list[Any] = []
 
     def _result(self, value: Any) -> Any:
         return value
 
-    def _rows(self, value: Any) -> Any:
-        state.seen.assume(f"{_NAMES[self.vendor]} is a stand-in that accepts every query and finds no rows")
-        return self._result(value)
+    def cursor(self, *factory: Any, **options: Any) -> Database:
+        gives_dicts = self._gives_dicts or _asks_for_dicts({**options, "cursor": factory})
+        return type(self)(self.vendor, self._refusal, gives_dicts)
 
-    def cursor(self, *_: Any, **__: Any) -> Database:
-        return self
+    def _run(self, query: Any, values: tuple[Any, ...], named: dict[str, Any]) -> None:
+        text = text_of(query) or ""
+        given = values if "$1" in text else next(iter((*values, *named.values())), None)
+        try:
+            result = sql_engine.run(self.vendor, text, given)
+        except sqlite3.IntegrityError as error:
+            raise self._refusal(str(error)) from None
+        self.description = [(name, *[None] * 6) for name in result.columns] or None
+        self.rowcount, self.lastrowid = result.count, result.last_id
+        self._rows = [self._row(result.columns, row) for row in result.rows]
 
-    def execute(self, *_: Any, **__: Any) -> Any:
-        return self._rows(self)
+    def _row(self, names: list[str], values: tuple[Any, ...]) -> Any:
+        row = _Row(values)
+        row.names = names
+        return dict(zip(names, values)) if self._gives_dicts else row
 
-    def fetchone(self, *_: Any, **__: Any) -> Any:
-        return self._rows(None)
+    def execute(self, query: Any, *values: Any, **named: Any) -> Any:
+        self._run(query, values, named)
+        return self._result(self.rowcount if self.vendor == "mysql" else self)
+
+    def executemany(self, query: Any, rows: Any) -> Any:
+        for row in rows:
+            self._run(query, (row,), {})
+        return self._result(self)
+
+    def fetchone(self) -> Any:
+        return self._result(self._rows.pop(0) if self._rows else None)
 
     def fetchall(self, *_: Any, **__: Any) -> Any:
-        return self._rows([])
+        rows, self._rows = self._rows, []
+        return self._result(rows)
+
+    def fetch(self, query: Any, *values: Any, **_: Any) -> Any:
+        self._run(query, values, {})
+        return self.fetchall()
+
+    def fetchrow(self, query: Any, *values: Any, **_: Any) -> Any:
+        self._run(query, values, {})
+        return self.fetchone()
+
+    def fetchval(self, query: Any, *values: Any, **_: Any) -> Any:
+        self._run(query, values, {})
+        return self._result(self._rows[0][0] if self._rows else None)
 
     def close(self, *_: Any, **__: Any) -> Any:
         return self._result(None)
 
+    def is_connected(self) -> bool:
+        return True
+
     acquire = transaction = cursor
-    executemany = callproc = execute
-    fetchrow = fetchval = fetchone
-    fetchmany = fetch = fetchall
-    commit = rollback = release = ping = set_session = close
+    fetchmany = fetchall
+    commit = rollback = release = ping = set_session = autocommit = callproc = wait_closed = close
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(())
+        return iter(self._rows)
 
     def __enter__(self) -> Database:
         return self
@@ -91,6 +140,10 @@ class AsyncDatabase(Database):
 
     def __await__(self) -> Generator[Any, None, Any]:
         return self._result(self).__await__()
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        for row in self._rows:
+            yield row
 
     async def __aenter__(self) -> AsyncDatabase:
         return self

@@ -37,6 +37,9 @@ _CREATES = frozenset({"os.mkdir", "os.rename", "os.link", "os.symlink"})
 # Each is told the path and whether the operation may create it.
 listeners: list[Callable[[str, bool], None]] = []
 
+# The path in scratch whose status this call asked for last.
+last_examined: str | None = None
+
 _active = False
 _planting = False
 _created: list[str] = []
@@ -56,7 +59,8 @@ def install() -> None:
 
 
 def begin(case: Case) -> None:
-    global _active, _planting
+    global _active, _planting, last_examined
+    last_examined = None
     for folder in case.folders:
         path = os.path.normpath(os.path.join(workspace.root, folder))
         if workspace.is_within(path, workspace.scratch) and not exists(path):
@@ -115,8 +119,12 @@ def remove_later(path: str) -> None:
 def _planting_first(real: Callable[..., Any]) -> Callable[..., Any]:
     # A partial, unlike a function, does not bind when it is stored in a class, as older pathlib does.
     def look(*args: Any, **kwargs: Any) -> Any:
-        if _planting and _active and args:
-            _plant(as_path(args[0]))
+        global last_examined
+        if _active and args and (path := as_path(args[0])):
+            if not path.endswith((".py", ".pyc")) and workspace.is_within(os.path.abspath(path), workspace.scratch):
+                last_examined = os.path.abspath(path)
+            if _planting:
+                _plant(path)
         return real(*args, **kwargs)
 
     return functools.update_wrapper(functools.partial(look), real)

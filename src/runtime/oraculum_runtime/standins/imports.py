@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-_patches: dict[str, Callable[[Any], None]] = {}
+_patches: dict[str, list[Callable[[Any], None]]] = {}
 
 
 def after_import(name: str, patch: Callable[[Any], None]) -> None:
@@ -17,7 +18,7 @@ def after_import(name: str, patch: Callable[[Any], None]) -> None:
         return
     if not _patches:
         sys.meta_path.insert(0, _Finder())
-    _patches[name] = patch
+    _patches.setdefault(name, []).append(patch)
 
 
 class _Finder:
@@ -29,7 +30,10 @@ class _Finder:
 
         def execute_then_patch(module: ModuleType) -> None:
             execute(module)
-            _patches[name](module)
+            for patch in _patches[name]:
+                # A release that a patch does not fit is better used as it is than not at all.
+                with contextlib.suppress(AttributeError, ImportError):
+                    patch(module)
 
         spec.loader.exec_module = execute_then_patch  # type: ignore[method-assign]
         return spec

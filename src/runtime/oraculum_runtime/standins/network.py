@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import ipaddress
 import socket
 import threading
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import state
+from . import redis
 from .imports import after_import
 
 # Each is told the host and port of a connection.
@@ -21,8 +23,9 @@ listeners: list[Callable[[str, int], None]] = []
 
 _REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
 _WAIT_SECONDS = 1.0
+_MOST_KEPT_REQUESTS = 8
 # Mail, directory, database and queue servers do not speak HTTP.
-_OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 6379, 9092, 11211, 27017})
+_OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
 # Reserved for documentation by RFC 5737.
 _ADDRESS_PREFIX = "192.0.2."
 _ADDRESSES = 250
@@ -30,6 +33,8 @@ _ADDRESSES = 250
 _host_at: dict[str, str] = {}
 _lookups = 0
 _far_ends: dict[int, socket.socket] = {}
+# These are answered as the client sends, since a thread that stayed would rule out forking.
+_to_redis: dict[int, tuple[socket.socket, redis.Connection]] = {}
 
 
 def install() -> None:
@@ -70,6 +75,7 @@ def _patch_socket() -> None:
             near, far = socket.socketpair()
             fileno = near.detach()
             _far_ends[fileno] = far
+            _to_redis.pop(fileno, None)
             family, type, proto = socket.AF_INET if family == -1 else family, socket.SOCK_STREAM, max(proto, 0)
         create(sock, family, type, proto, fileno)
 
@@ -80,6 +86,8 @@ def _patch_socket() -> None:
     socket.socket.__init__ = __init__  # type: ignore[method-assign,assignment]
     for_internet("connect", _connect)
     for_internet("connect_ex", lambda sock, address: _connect(sock, address) or 0)  # type: ignore[func-returns-value]
+    for name in ("send", "sendall", "sendmsg"):
+        for_internet(name, functools.partial(_send, getattr(socket.socket, name)))
     for_internet("setsockopt", lambda *_: None)
     for_internet("getsockname", lambda _: ("127.0.0.1", 0))
     for_internet("getpeername", lambda _: (_ADDRESS_PREFIX + "1", 0))
@@ -92,16 +100,32 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     far = _far_ends.pop(sock.fileno(), None)
     if far is None or port in _OTHER_PROTOCOLS:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
+    if port == redis.PORT:
+        far.setblocking(False)
+        _to_redis[sock.fileno()] = far, redis.Connection()
+        return
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
     threading.Thread(target=_answer, args=(far,), daemon=True).start()
 
 
+def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) -> Any:
+    if sock.fileno() not in _to_redis:
+        return real(sock, data, *rest)
+    far, connection = _to_redis[sock.fileno()]
+    whole = b"".join(data) if real.__name__ == "sendmsg" else bytes(data)
+    far.sendall(connection.answer(whole))
+    return len(whole)
+
+
 def _answer(far: socket.socket) -> None:
     with far, contextlib.suppress(OSError):
         far.settimeout(_WAIT_SECONDS)
-        if not far.recv(65536)[:1].isalpha():
+        request = far.recv(65536)
+        if not request[:1].isalpha():
             return
+        if state.is_in_call and len(state.seen.outbound) < _MOST_KEPT_REQUESTS:
+            state.seen.outbound.append(request.partition(b"\r\n\r\n")[0].decode("latin-1"))
         far.sendall(_REPLY)
         far.shutdown(socket.SHUT_WR)
         while far.recv(65536):

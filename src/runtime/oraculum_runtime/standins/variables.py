@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import workspace
+from . import redis
 
 _EXAMPLE = re.compile(r"\.?env[._-](example|sample|template|temp|dist)")
 _ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?([A-Z][A-Z0-9_]*)\s*=\s*[\"']?([^\"'\r\n#]*)", re.MULTILINE)
 _SECRET = re.compile(r"KEY|TOKEN|PASS|SECRET")
 # An example's debug mode is not how the application is deployed.
 _SWITCH = re.compile(r"DEBUG|TEST|DEV|ENV$")
+_SCHEMES = {"REDIS": "redis", "BROKER": "redis", "MONGO": "mongodb"}
 
 assumptions: list[str] = []
 
@@ -27,7 +29,10 @@ def _made_up(name: str) -> str:
     if "DATABASE" in name and name.endswith(("URL", "URI")):
         return f"sqlite:///{workspace.scratch}/tmp/database.sqlite3"
     if name.endswith(("URL", "URI")):
-        return "http://service.invalid/"
+        scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
+        return f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
+    if name.endswith("PORT") and "REDIS" in name:
+        return str(redis.PORT)
     return "1" if name.endswith(("PORT", "TIMEOUT", "SECONDS", "MINUTES")) else secrets.token_hex(16)
 
 

@@ -3,25 +3,45 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from .aiohttp_app import AiohttpApplication
 from .asgi_app import AsgiApplication
 from .base import Application
+from .bottle_app import BottleApplication
+from .connexion_app import ConnexionApplication
+from .django_app import DjangoApplication
+from .falcon_app import AsyncFalconApplication, FalconApplication
 from .flask_app import FlaskApplication
 from .http_server import HandlerApplication
+from .pyramid_app import PyramidApplication
+from .quart_app import QuartApplication
 from .tornado_app import TornadoApplication
 from .wsgi_app import WsgiApplication
 
+# By the module that a class is in, or a package above it, and its name.
+_DRIVERS: tuple[tuple[str, str, Callable[[Any], Application]], ...] = (
+    ("quart", "Quart", QuartApplication),
+    ("flask", "Flask", FlaskApplication),
+    ("connexion", "AbstractApp", ConnexionApplication),
+    ("django", "BaseHandler", lambda _: DjangoApplication()),
+    ("aiohttp", "Application", AiohttpApplication),
+    ("tornado", "Application", TornadoApplication),
+    ("bottle", "Bottle", BottleApplication),
+    ("falcon.asgi", "App", AsyncFalconApplication),
+    ("falcon", "App", FalconApplication),
+    ("falcon", "API", FalconApplication),
+    ("pyramid", "Router", PyramidApplication),
+)
+
 
 def adapt(found: Any) -> Application | None:
-    classes = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(found).__mro__}
-    if "flask.Flask" in classes:
-        return FlaskApplication(found)
-    if "aiohttp.Application" in classes:
-        return AiohttpApplication(found)
-    if "tornado.Application" in classes:
-        return TornadoApplication(found)
+    for package, name, driver in _DRIVERS:
+        if any(
+            kind.__name__ == name and f"{kind.__module__}.".startswith(f"{package}.") for kind in type(found).__mro__
+        ):
+            return driver(found)
     if hasattr(found, "RequestHandlerClass"):
         return HandlerApplication(found.RequestHandlerClass, found)
     if inspect.isclass(found):

@@ -6,10 +6,12 @@ import asyncio
 import socket
 from typing import Any
 
+from ...inputs import Slot, Value
 from ...observation import Response
+from ...patterns import as_path
 from ..http import Request
 from . import event_loop
-from .base import VERBS, Application, Route, from_braces, methods_of
+from .base import VERBS, Application, Route, methods_of
 
 
 class AiohttpApplication(Application):
@@ -20,7 +22,10 @@ class AiohttpApplication(Application):
         for route in self.application.router.routes():
             methods = methods_of(route.handler) or ("GET", "POST") if route.method == "*" else (route.method,)
             if methods[0] in VERBS and route.resource is not None:
-                routes.append(Route(from_braces(route.resource.canonical), methods, route.handler))
+                pattern = route.resource.get_info().get("pattern")
+                path, samples = as_path(pattern.pattern, 0) if pattern else (route.resource.canonical, {})
+                declared = {Slot("path", name): Value(text) for name, text in samples.items()}
+                routes.append(Route(path, methods, route.handler, declared))
         return routes
 
     def send(self, request: Request) -> Response:

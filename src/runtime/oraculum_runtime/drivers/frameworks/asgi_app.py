@@ -55,7 +55,7 @@ class AsgiApplication(Application):
             await asyncio.wait_for(answered.wait(), _STARTUP_SECONDS)
 
     async def _exchange(self, request: Request) -> Response:
-        if self._lifespan is None:
+        if self._lifespan is None or self._lifespan.get_loop() is not asyncio.get_running_loop():
             await self._start()
         response, body, finished = Response("", [], ""), bytearray(), asyncio.Event()
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
@@ -112,8 +112,11 @@ def _routes(entries: Any, prefix: str, description: dict[str, Any]) -> Iterator[
             continue
         path, endpoint = prefix + getattr(entry, "path", ""), getattr(entry, "endpoint", None)
         if endpoint is None:
-            yield from _routes(getattr(entry, "routes", ()), path, description)
+            inner = list(_routes(getattr(entry, "routes", None) or (), path, description))
+            # A mounted application that has no table, such as a GraphQL one.
+            yield from inner or [Route(f"{path}/", ("GET", "POST"), getattr(entry, "app", None))]
             continue
-        for method in (verb for verb in VERBS if verb in (getattr(entry, "methods", None) or methods_of(endpoint))):
+        allowed = getattr(entry, "methods", None) or methods_of(endpoint) or ("GET", "POST")
+        for method in (verb for verb in VERBS if verb in allowed):
             declared = openapi.slots_of(description, prefix + getattr(entry, "path_format", ""), method)
             yield Route(from_braces(path), (method,), endpoint, declared)

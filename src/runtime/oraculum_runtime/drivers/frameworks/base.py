@@ -12,6 +12,7 @@ from typing import Any
 from ...inputs import Slot, Value
 from ...observation import Response
 from ..http import Request
+from ..session import Session
 
 ANY_PATH = "<path:path>"
 VERBS = ("POST", "PUT", "PATCH", "GET", "DELETE")
@@ -25,11 +26,15 @@ class Route:
     handler: Any
     # Slots that the route declares, each with a value that it accepts.
     declared: dict[Slot, Value] = field(default_factory=dict)
+    # What every request to it holds.
+    fixed: dict[Slot, Value] = field(default_factory=dict)
 
 
 class Application(ABC):
     # Whether `discovering` finds the slots. If not, they are read from the code that runs.
     watches_request = False
+    # Whether `credentials` gives as whole an account as signing up would.
+    makes_whole_accounts = False
 
     def __init__(self, application: Any) -> None:
         self.application = application
@@ -45,15 +50,17 @@ class Application(ABC):
     def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
-    def credentials(self) -> dict[str, str] | None:
-        """Cookies of a new ordinary user, if the framework itself can make one."""
+    def credentials(self, *, is_administrator: bool) -> Session | None:
+        """A new user's, if the framework itself can make one."""
         return None
 
 
 def from_braces(path: str) -> str:
     """`/books/{number:int}` as `/books/<int:number>`."""
     return re.sub(
-        r"\{(\w+)(?::(\w+))?\}", lambda match: f"<{match[2]}:{match[1]}>" if match[2] else f"<{match[1]}>", path
+        r"\{(\w+)(?::(\w+)(?:\(.*?\))?|:(?:[^{}]|\{.*?\})*)?\}",
+        lambda match: f"<{match[2]}:{match[1]}>" if match[2] else f"<{match[1]}>",
+        path,
     )
 
 

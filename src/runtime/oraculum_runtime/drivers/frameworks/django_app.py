@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
-from collections.abc import Iterator
-from types import ModuleType
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ... import state, workspace
+from ... import state
 from ...errors import describe
 from ...inputs import Slot, Value
 from ...observation import Response
 from ...patterns import as_path
-from ..accounts import PASSWORD, USER
+from ...standins import django_settings
 from ..http import HOST, Request
+from ..identity import ADMINISTRATOR, PASSWORD, USER
+from ..session import Session
+from . import django_slots
 from .base import VERBS, Route, methods_of
 from .wsgi_app import WsgiApplication
 
@@ -24,61 +25,74 @@ _CSRF_TOKEN = "a" * 32
 
 
 class DjangoApplication(WsgiApplication):
-    def __init__(self, settings: ModuleType) -> None:
+    makes_whole_accounts = True
+
+    def __init__(self) -> None:
         from django.core.management import call_command
         from django.core.signals import got_request_exception
         from django.core.wsgi import get_wsgi_application
         from django.db import connections
 
-        os.environ["DJANGO_SETTINGS_MODULE"] = settings.__name__
-        assumptions = _adjust(settings)
         super().__init__(get_wsgi_application())
-        self.assumptions = assumptions
+        self.assumptions += django_settings.assumptions
         got_request_exception.connect(_note_exception)
-        # A migration that needs the real engine must not stop the routes that need no table.
-        with contextlib.suppress(Exception):
-            call_command("migrate", run_syncdb=True, verbosity=0, interactive=False, skip_checks=True)
+        quietly = {"run_syncdb": True, "verbosity": 0, "interactive": False, "skip_checks": True}
+        try:
+            call_command("migrate", **quietly)
+        except Exception:
+            _make_missing_tables()
         connections.close_all()
 
     def routes(self) -> list[Route]:
-        from django.urls import get_resolver
+        from django.conf import settings
 
-        return list(_routes(get_resolver().url_patterns, "/", {}))
+        urls = __import__(settings.ROOT_URLCONF, fromlist=["urlpatterns"])
+        return list(_routes(urls.urlpatterns, "/", {}))
+
+    def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
+        return django_slots.discovering(note)
 
     def send(self, request: Request) -> Response:
         from django.conf import settings
 
         request = request.with_cookies({settings.CSRF_COOKIE_NAME: _CSRF_TOKEN})
         request.headers += [("X-CSRFToken", _CSRF_TOKEN)]
-        if request.method != "GET" and all(name.lower() != "origin" for name, _ in request.headers):
-            request.headers += [("Origin", f"https://{HOST}")]
+        given = {name.lower() for name, _ in request.headers} if request.method != "GET" else {"origin", "referer"}
+        own_site = (("Origin", f"https://{HOST}"), ("Referer", f"https://{HOST}/"))
+        request.headers += [header for header in own_site if header[0].lower() not in given]
         return super().send(request)
 
-    def credentials(self) -> dict[str, str] | None:
+    def credentials(self, *, is_administrator: bool) -> Session | None:
+        from django.apps import apps
         from django.contrib.auth import get_user_model
         from django.test import Client
 
-        model, client = get_user_model(), Client()
-        user, _ = model.objects.get_or_create(**{model.USERNAME_FIELD: USER}, defaults={"password": PASSWORD})
+        model, client, name = get_user_model(), Client(), ADMINISTRATOR if is_administrator else USER
+        user = model(**{model.USERNAME_FIELD: f"{name}@mail.invalid" if "mail" in model.USERNAME_FIELD else name})
+        user = model.objects.filter(**{model.USERNAME_FIELD: user.get_username()}).first() or user
+        user.set_password(PASSWORD)
+        for flag in ("is_staff", "is_superuser") if is_administrator else ():
+            with contextlib.suppress(AttributeError):
+                setattr(user, flag, True)
+        user.save()
         client.force_login(user)
-        return {name: cookie.value for name, cookie in client.cookies.items()}
+        session = Session({name: cookie.value for name, cookie in client.cookies.items()})
+        if apps.is_installed("rest_framework.authtoken"):
+            token, _ = apps.get_model("authtoken", "Token").objects.get_or_create(user=user)
+            session.headers["Authorization"] = f"Token {token.key}"
+        elif tokens := sys.modules.get("rest_framework_simplejwt.tokens"):
+            session.token = str(tokens.AccessToken.for_user(user))
+        return session
 
 
-def _adjust(settings: Any) -> list[str]:
-    assumptions = []
-    for alias, database in getattr(settings, "DATABASES", {}).items():
-        if not str(database.get("ENGINE")).endswith("sqlite3"):
-            assumptions.append(f"SQLite stands in for the `{alias}` database")
-        # SQLite files that the checkout holds are kept, with their rows.
-        if assumptions or not workspace.is_within(os.path.abspath(str(database.get("NAME"))), workspace.scratch):
-            path = os.path.join(workspace.scratch, "tmp", f"{alias}.sqlite3")
-            settings.DATABASES[alias] = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
-    settings.ALLOWED_HOSTS = [*getattr(settings, "ALLOWED_HOSTS", ()), HOST]
-    settings.SECRET_KEY = getattr(settings, "SECRET_KEY", None) or "unset"
-    # Debug pages are slow, and their echo of the request is not the application's.
-    settings.DEBUG = False
-    settings.EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
-    return assumptions
+def _make_missing_tables() -> None:
+    """A migration that needs the real engine must not cost the tables that come after it."""
+    from django.apps import apps
+    from django.db import connection
+
+    for model in apps.get_models():
+        with contextlib.suppress(Exception), connection.schema_editor() as editor:
+            editor.create_model(model)
 
 
 def _note_exception(**_: Any) -> None:
@@ -88,16 +102,19 @@ def _note_exception(**_: Any) -> None:
 
 def _routes(patterns: Any, prefix: str, declared: dict[Slot, Value]) -> Iterator[Route]:
     for entry in patterns:
-        if type(entry.pattern).__name__ == "RegexPattern":
-            piece, samples = as_path(str(entry.pattern), len(declared))
+        # Before Django 2, an entry is its own pattern, and always a regular expression.
+        pattern = getattr(entry, "pattern", entry)
+        if type(pattern).__name__ == "RoutePattern":
+            piece, samples = str(pattern), dict[str, str]()
         else:
-            piece, samples = str(entry.pattern), {}
+            piece, samples = as_path(pattern.regex.pattern, len(declared))
         inner = {**declared, **{Slot("path", name): Value(text) for name, text in samples.items()}}
         if hasattr(entry, "url_patterns"):
-            if entry.app_name != "admin":
+            if entry.app_name not in ("admin", "djdt"):
                 yield from _routes(entry.url_patterns, prefix + piece, inner)
             continue
         view = entry.callback
         actions = tuple(verb for verb in VERBS if verb.lower() in (getattr(view, "actions", None) or ()))
         owner = getattr(view, "view_class", None) or getattr(view, "cls", None)
-        yield Route(prefix + piece, actions or (methods_of(owner) if owner else ("GET", "POST")), view, inner)
+        if "<format>" not in piece and "drf_format_suffix" not in piece:
+            yield Route(prefix + piece, actions or (methods_of(owner) if owner else ("GET", "POST")), view, inner)

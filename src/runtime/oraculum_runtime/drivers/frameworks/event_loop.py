@@ -6,7 +6,8 @@ import asyncio
 import os
 import socket
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from concurrent.futures import Future
+from typing import Any, TypeVar, cast
 
 from ...observation import Response
 from ..http import Request, parse_response
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 _MOST_BYTES = 2_000_000
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
+_overlapping: list[Future[Any]] = []
 
 
 def run(work: Awaitable[T]) -> T:
@@ -22,7 +24,20 @@ def run(work: Awaitable[T]) -> T:
     if os.getpid() not in _loops:
         _loops[os.getpid()] = asyncio.new_event_loop()
         asyncio.set_event_loop(_loops[os.getpid()])
-    return _loops[os.getpid()].run_until_complete(work)
+    loop = _loops[os.getpid()]
+    if loop.is_running():
+        # Another thread is in the middle of a request, and this one is to overlap it.
+        _overlapping.append(asyncio.run_coroutine_threadsafe(_awaited(work), loop))
+        return cast(T, _overlapping[-1].result())
+    try:
+        return loop.run_until_complete(work)
+    finally:
+        while _overlapping:
+            loop.run_until_complete(asyncio.wait([asyncio.wrap_future(_overlapping.pop(), loop=loop)]))
+
+
+async def _awaited(work: Awaitable[T]) -> T:
+    return await work
 
 
 async def exchange(request: Request, accept: Callable[[socket.socket], Awaitable[object]]) -> Response:

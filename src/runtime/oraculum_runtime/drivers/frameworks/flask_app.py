@@ -9,7 +9,8 @@ from typing import Any
 from ... import state
 from ...errors import describe
 from ...inputs import Slot
-from . import flask_slots
+from ..session import Session
+from . import flask_slots, flask_users
 from .base import VERBS, Route
 from .wsgi_app import WsgiApplication
 
@@ -22,6 +23,9 @@ class FlaskApplication(WsgiApplication):
         application.log_exception = _note_exception
         # Sorting the rules is slow in a large application. Done here, every fork shares it.
         application.url_map.update()
+        # As deployed, an error is a response and not a debugger.
+        application.config.update(PROPAGATE_EXCEPTIONS=False, PRESERVE_CONTEXT_ON_EXCEPTION=False)
+        application.config["EXPLAIN_TEMPLATE_LOADING"] = False
         # An outsider gets a token of their own with the form.
         application.config["WTF_CSRF_ENABLED"] = False
         self._create_tables()
@@ -35,15 +39,23 @@ class FlaskApplication(WsgiApplication):
                 database.session.remove()
 
     def routes(self) -> list[Route]:
-        views = self.application.view_functions
-        return [
-            Route(rule.rule, tuple(verb for verb in VERBS if verb in (rule.methods or VERBS)), views.get(rule.endpoint))
-            for rule in self.application.url_map.iter_rules()
-            if rule.endpoint.rpartition(".")[2] != "static"
-        ]
+        return routes_in(self.application)
+
+    def credentials(self, *, is_administrator: bool) -> Session | None:
+        return flask_users.signed_in(self.application, is_administrator=is_administrator)
 
     def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
         return flask_slots.discovering(note)
+
+
+def routes_in(application: Any) -> list[Route]:
+    views = application.view_functions
+    routes = [
+        Route(rule.rule, tuple(verb for verb in VERBS if verb in (rule.methods or VERBS)), views.get(rule.endpoint))
+        for rule in application.url_map.iter_rules()
+        if rule.endpoint.rpartition(".")[2] != "static"
+    ]
+    return [route for route in routes if route.methods]
 
 
 def _note_exception(details: tuple[Any, BaseException, Any]) -> None:

@@ -1,0 +1,22 @@
+"""Who our user is."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from collections.abc import Iterator
+
+USER = "visitor"
+PASSWORD = "Harmless-passphrase-1"
+ADMINISTRATOR = "admin"
+
+
+def password_hashes() -> Iterator[str | bytes]:
+    """Our password in the forms that applications store, by the libraries that this one has imported."""
+    if security := sys.modules.get("werkzeug.security"):
+        yield security.generate_password_hash(PASSWORD, "pbkdf2:sha256:1")
+    if bcrypt := sys.modules.get("bcrypt"):
+        hashed = bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4))
+        yield from (hashed.decode(), hashed)
+    yield PASSWORD
+    yield from (hashlib.new(name, PASSWORD.encode()).hexdigest() for name in ("md5", "sha1", "sha256", "sha512"))

@@ -1,0 +1,67 @@
+"""An application's routes, by the functions that they lead to and by their addresses."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+
+from ..inputs import Slot, Value
+from ..markers import HARMLESS
+from . import graphql, samples
+from .frameworks.base import ANY_PATH, Application, Route
+from .views import functions_behind
+
+_VARIABLE = re.compile(r"<(?:(\w+)(?:\((.*?)\))?:)?(\w+)>")
+_SAMPLES = {"int": "1", "float": "1.0", "uuid": "00000000-0000-4000-8000-000000000001"}
+_LEAVES = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
+
+
+class RouteTable:
+    def __init__(self, application: Application) -> None:
+        routes = application.routes()
+        routes = [*graphql.operations(application, routes), *routes]
+        self.by_view: dict[str, list[Route]] = {}
+        for one in routes:
+            for name in functions_behind(one.handler, set()):
+                self.by_view.setdefault(name, []).append(one)
+        self._by_door = {(method, one.path): one for one in routes for method in one.methods}
+        # Those that may be tried on the chance that they matter.
+        self.routes = [one for one in routes if not _LEAVES.search(one.path)]
+
+    def doors(self, methods: tuple[str, ...], near: str) -> list[tuple[str, str]]:
+        """Routes that belong together tend to start alike, so those most like `near` come first."""
+        doors = [(method, one.path) for one in self.routes for method in one.methods if method in methods]
+        return sorted(
+            dict.fromkeys(doors), key=lambda door: -sum(itertools.takewhile(bool, map(str.__eq__, door[1], near)))
+        )
+
+    def samples(self, method: str, path: str) -> dict[Slot, Value]:
+        """The slots that the route declares, each with a value that it accepts."""
+        found = {}
+        for converter, options, name in _VARIABLE.findall(path):
+            is_choice = converter == "any" and options
+            usual = options.split(",")[0].strip("'\" ") if is_choice else samples.by_name(name)
+            found[Slot("path", name)] = Value(_SAMPLES.get(converter, HARMLESS if "/" in usual else usual))
+        known = self._by_door.get((method, path))
+        for where, value in known.declared.items() if known else ():
+            # A pattern that takes any word says less than a name such as `id`.
+            found[where] = found.get(where, value) if value.text == HARMLESS else value
+        return found
+
+    def fixed(self, method: str, path: str) -> dict[Slot, Value]:
+        known = self._by_door.get((method, path))
+        return known.fixed if known else {}
+
+
+table_of = functools.cache(RouteTable)
+
+
+def filled(path: str, values: dict[Slot, Value]) -> bytes:
+    """What follows a `#` only tells the operations of one address apart."""
+    address = path.partition("#")[0]
+    if "<" not in address:
+        return address.encode()
+    whole = _VARIABLE.sub(lambda match: values[Slot("path", match[3])].wire(), address)
+    data = whole.encode("utf-8", "surrogateescape")
+    return b"/" + data.removeprefix(b"/") if path == ANY_PATH else data

@@ -1,0 +1,37 @@
+"""Tries something in a child process, which can be cut off and leaves this one's memory as it was."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+CUT_OFF = "cut off"
+
+
+def in_child(work: Callable[[], Any], seconds: float, *, of_processor: bool) -> Any:
+    """What the work gives, as JSON carries it. CUT_OFF if it took too long, and None if it failed."""
+    timer, alarm = (signal.ITIMER_VIRTUAL, signal.SIGVTALRM) if of_processor else (signal.ITIMER_REAL, signal.SIGALRM)
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            sys.settrace(None)
+            signal.signal(alarm, signal.SIG_DFL)
+            signal.setitimer(timer, seconds)
+            os.write(writer, json.dumps(work()).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    try:
+        with os.fdopen(reader) as answer:
+            reported = answer.read()
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    finally:
+        status = os.waitpid(child, 0)[1]
+    return CUT_OFF if os.waitstatus_to_exitcode(status) == -alarm else json.loads(reported or "null")

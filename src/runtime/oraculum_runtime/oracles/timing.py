@@ -1,0 +1,31 @@
+"""Timing leaks: the outsider's own text is compared with a secret by `==`, which stops at the first difference."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..markers import has_marker, has_word
+from ..observation import Observation, Record, text_of
+from .base import Evidence
+from .observed import Observed
+
+_SHORTEST_SECRET = 8
+
+
+class Timing(Observed):
+    def see_value(self, value: Any) -> Record:
+        """The other side may be a secret, so only its length is kept."""
+        text = (text_of(value) or "") if isinstance(value, (str, bytes)) else ""
+        kept = text if has_word(text) else ""
+        return {"text": kept, "length": len(text), "is_bytes": isinstance(value, bytes)}
+
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        operands = [record for record in seen.records if "length" in record]
+        for pair in zip(operands[::2], operands[1::2]):
+            given, secret = sorted(pair, key=lambda record: not record["text"])
+            is_secret = not secret["text"] and secret["length"] >= _SHORTEST_SECRET
+            if has_marker(given["text"]) and is_secret and given["is_bytes"] == secret["is_bytes"]:
+                summary = f"the input was compared with {secret['length']} other characters, up to the first difference"
+                assumption = "that value is a secret, and the outsider can measure the difference; no time was measured"
+                return Evidence("observed", summary, given["text"], "", (assumption,))
+        return None

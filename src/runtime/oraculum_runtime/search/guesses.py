@@ -1,0 +1,100 @@
+"""Values and forms to try in a slot, to pass the guards before the sink."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from .. import patterns
+from ..drivers.base import Entry
+from ..inputs import Case, Slot, Value
+from ..markers import HARMLESS, MARKER
+from .constants import Dictionary
+from .opening import AGAIN, Opening
+
+Form = tuple[str, str]
+
+# Forms that input often has to take. The fillers survive a target that trims its ends.
+_COMMON_FORMS = (
+    *(("", "z"), ("z", ""), ("zzzzzzzz", "zzzzzzzz"), ("1", ""), ("/", ""), ("", ".txt"), ("", ".png")),
+    *(("http://", ""), ("https://", ""), ("", "@mail.invalid"), ("z ", ""), ("z,", ""), ("Z9!", "")),
+)
+_COMMON_TEXTS = ("", "0", "1", "true", "2000-01-01")
+_COMMON_LITERALS = ("true", "1", "2", "0", "null", "[]", "{}")
+_SEPARATORS = (":", "/", ".", " ")
+_MOST_PAIRED_GUARDS = 8
+_LONGEST_FILLER = 4096
+_WORD = re.compile(r"[^\W\d]\w*")
+_MOST_WORDS_REPLACED = 12
+
+
+def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
+    """The places in a slot's present text where a marker can go."""
+    text, encodings = case.values.get(where, Value(HARMLESS))
+    encodings = () if "literal" in encodings else encodings
+
+    def around(word: str) -> Opening:
+        prefix, _, suffix = re.sub(word, AGAIN, text).partition(AGAIN)
+        return Opening(entry, case, where, prefix, suffix, encodings)
+
+    if HARMLESS in text:
+        yield around(HARMLESS)
+        if text == HARMLESS or text != entry.harmless(where).text:
+            return
+    yield Opening(entry, case, where, "", "", encodings)
+    if text and HARMLESS not in text:
+        yield Opening(entry, case, where, text, "", encodings)
+        yield Opening(entry, case, where, "", text, encodings)
+        # In a document, such as a seed, any word may be the one that goes to the sink.
+        words = list(dict.fromkeys(_WORD.findall(text)))
+        yield from (around(rf"\b{word}\b") for word in words[:_MOST_WORDS_REPLACED] if len(words) > 1)
+
+
+def likely_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) -> Iterator[Case]:
+    """The few that the code nearest the sink, or the project's tests, suggest."""
+    if where not in case.values:
+        yield case.put(where, entry.harmless(where))
+    elif not entry.is_option(where):
+        yield from _with_texts(case, where, ("", *dictionary.guards))
+    yield from (case.put(where, value) for value in entry.examples(where))
+
+
+def other_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) -> Iterator[Case]:
+    if not entry.is_required(where):
+        yield case.without(where)
+    if entry.takes_literal(where):
+        numbers = [] if entry.is_option(where) else [word for word in dictionary.words if word.lstrip("-").isdecimal()]
+        yield from (case.put(where, Value(text, ("literal",))) for text in (*_COMMON_LITERALS, *numbers))
+    words = dictionary.guards if entry.is_option(where) else (*_COMMON_TEXTS, *dictionary.words)
+    yield from _with_texts(case, where, tuple(words))
+
+
+def _with_texts(case: Case, where: Slot, texts: tuple[str, ...]) -> Iterator[Case]:
+    encodings = case.values[where].encodings if where in case.values else ()
+    return (case.put(where, Value(text, encodings)) for text in texts)
+
+
+def forms(entry: Entry, dictionary: Dictionary) -> Iterator[Form]:
+    guards = dictionary.guards
+    yield from _COMMON_FORMS
+    if entry.takes_documents:
+        yield from _grammar_forms()
+    for word in list(dictionary.words):
+        yield from ((word, ""), ("", word))
+    for word in list(dictionary.words):
+        if word.isdecimal() and len(MARKER) < int(word[:9]) <= _LONGEST_FILLER:
+            yield "", "z" * (int(word) - len(MARKER))
+    for word, separator in itertools.product(guards, _SEPARATORS):
+        yield from ((word + separator, ""), ("", separator + word))
+    yield from itertools.product(guards[:_MOST_PAIRED_GUARDS], repeat=2)
+
+
+def _grammar_forms() -> Iterator[Form]:
+    found = list(dict.fromkeys(itertools.chain(*map(patterns.around_word, list(patterns.compiled_by_target)))))
+    yield from ((f"z {before}", after) for before, after in found)
+    # A name that is used must often be defined too, in a form that starts alike.
+    for (before, after), (other_before, other_after) in itertools.permutations(found, 2):
+        if before == other_before and before.strip():
+            yield before, f"{after}\n\n{before}{AGAIN}{other_after}"
+    yield from found
