@@ -90,7 +90,7 @@ pub fn add_companions(requirements: &mut Vec<Requirement>) {
         settled.push(name);
         for companion in companions.split(' ').filter_map(Requirement::parse) {
             match requirements.iter_mut().find(|one| one.name == companion.name) {
-                Some(declared) if !declared.is_below(UNREACHED) => declared.limit(&companion.versions),
+                Some(declared) if !declared.is_pinned() => declared.limit(&companion.versions),
                 Some(_) => {}
                 None => requirements.push(companion),
             }
@@ -117,6 +117,11 @@ impl Requirement {
         release.is_ok_and(|release| allowed.iter().any(|one| is_limit(one, &release)))
     }
 
+    /// Whether it has a limit on both sides, so that the project has made its choice.
+    fn is_pinned(&self) -> bool {
+        self.is_below(UNREACHED) && !self.versions.split(',').all(|part| part.trim().starts_with('<'))
+    }
+
     fn limit(&mut self, versions: &str) {
         let parts = [self.versions.as_str(), versions];
         self.versions = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",");
@@ -137,6 +142,8 @@ mod tests {
     #[test]
     fn an_old_checkout_gets_the_releases_of_its_time() {
         let old = "flask>=1,<2 jinja2<3 werkzeug<2 markupsafe<2.1 itsdangerous<2";
+        let both_limits = "flask-sqlalchemy==2.2 sqlalchemy<2,<1.4";
+        assert_eq!(completed("flask-sqlalchemy==2.2 sqlalchemy", "2018-01-01").0, both_limits);
         assert_eq!(completed("flask>=1 jinja2", "2020-01-01"), (old.into(), false));
         assert_eq!(completed("flask jinja2", "2026-01-01"), ("flask jinja2".into(), false));
     }

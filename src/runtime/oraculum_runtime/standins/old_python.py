@@ -32,8 +32,14 @@ def install() -> None:
     _restore(threading.Thread, isAlive=threading.Thread.is_alive)
     after_import("cgi", lambda cgi: _restore(cgi, escape=functools.partial(html.escape, quote=False)))
     after_import("html.parser", lambda parser: _restore(parser.HTMLParser, unescape=staticmethod(html.unescape)))
-    after_import("asyncio", lambda asyncio: _restore(asyncio, coroutine=types.coroutine))
+    after_import("asyncio", _restore_asyncio)
     _fill_class_cells()
+
+
+def _restore_asyncio(asyncio: Any) -> None:
+    _restore(asyncio, coroutine=types.coroutine)
+    # Before 3.8 it had no `__slots__`, so a subclass could set what its own do not list.
+    asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
 
 
 def _restore(owner: Any, **members: Any) -> None:
