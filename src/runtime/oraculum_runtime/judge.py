@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
@@ -63,11 +64,14 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
     """The slot that carries the probe. A harness chose these inputs, so they are checked like any other claim."""
     probe = cases["probe"]
     marked = [where for where, value in probe.values.items() if has_marker(value.text)]
-    if len(marked) != 1 or any(has_marker(value.text) for _, value in probe.reading):
-        raise Unproven("exactly one slot must carry the marker")
+    if not marked or any(has_marker(value.text) for _, value in probe.reading):
+        raise Unproven("one slot must carry the marker")
     where = marked[0]
-    if any(case.without(where) != probe.without(where) or where not in case.values for case in cases.values()):
-        raise Unproven("the harmless inputs differ from the probe in more than its slot")
+    for case in cases.values():
+        if functools.reduce(Case.without, marked, case) != functools.reduce(Case.without, marked, probe):
+            raise Unproven("the harmless inputs differ from the probe in more than its slot")
+        if where not in case.values or any(case.values.get(twin) != case.values[where] for twin in marked):
+            raise Unproven("one slot must carry the marker, and any other that does must repeat it")
     control, harmless = (cases[role].values[where].text for role in ("control", "harmless"))
     if not has_marker(control) or control.replace(MARKER, HARMLESS) != harmless:
         raise Unproven("the control must be the harmless input with the marker in it")

@@ -45,7 +45,7 @@ class Entry(ABC):
         """The same entry for a signed-in user, if there is a way to become one."""
         return None
 
-    def after_writes(self) -> list[Entry]:
+    def after_writes(self, but: set[str]) -> list[Entry]:
         """The same entry, each time after another that may store the input."""
         return []
 

@@ -108,8 +108,9 @@ class WebEntry(Entry):
             return None
         return WebEntry(self.method, self.path, self.app, self.view, signed_in=True, before=self.before)
 
-    def after_writes(self) -> list[Entry]:
-        doors = self._table.doors(("POST", "PUT", "PATCH"), self.path)[:_MOST_WRITERS] or [self._door]
+    def after_writes(self, but: set[str]) -> list[Entry]:
+        writers = self._table.doors(("POST", "PUT", "PATCH"), self.path)
+        doors = [door for door in writers if " ".join(door) not in but][:_MOST_WRITERS] or [self._door]
         signed_in = accounts.session_with(self._application) is not None
         reader = (self.method, self.path, self.app, self.view)
         return [

@@ -15,8 +15,12 @@ class ResponseOracle(Oracle):
     needs_victim = True
 
     def intercept(self, call: Call) -> Any:
-        result = call.proceed()
-        call.record(text_of(result) or call.all_text())
+        result = None
+        try:
+            result = call.proceed()
+        finally:
+            # A call that refuses a bare word may take a whole address.
+            call.record(text_of(result) or call.all_text())
         return result
 
 

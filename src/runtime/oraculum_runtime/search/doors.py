@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..drivers.base import Entry
@@ -26,6 +26,8 @@ class Doors:
         self.explorer = explorer
         # Pages that turned even a signed-in user away.
         self._closed: list[Start] = []
+        # Those that came near, and may only lack what another route writes.
+        self._near: list[Start] = []
 
     def best_starts(self, entries: list[Entry]) -> list[Start]:
         """Those that come to the sink, with the least help. Failing that, those that come nearest."""
@@ -35,6 +37,7 @@ class Doors:
             signed_in = self._first_runs((entry, Case()) for entry in stopped if entry)
             self._closed = [start for start in signed_in if _is_turned_away(start[2])]
             starts = signed_in + starts
+        self._near = [start for start in starts if start[2].is_near and not start[2].reached][:_MOST_ENTRIES]
         for help_given, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
             if not _any_reached(starts):
                 needy = [(entry, case) for entry, case, seen in starts if may_need_it(seen)]
@@ -55,19 +58,33 @@ class Doors:
 
     def try_writers(self, starts: list[Start]) -> None:
         """Input may come to the sink from storage: written by one route, and read by this one."""
-        readers = [(entry, case, case.helps) for entry, case, seen in starts if _may_show_stored_input(entry, seen)]
+        needs_rows = all(ROWS in case.helps for _, case, seen in starts if seen.reached)
+        pages = [*starts, *self._near] if needs_rows else starts
+        readers = [(entry, case, case.helps) for entry, case, seen in pages if _may_show_stored_input(entry, seen)]
         if self.explorer.oracle.needs_victim and not _any_reached(starts):
-            readers += [(entry, case, frozenset({ADMINISTRATOR})) for entry, case, _ in self._closed]
+            readers = [*self._for_administrators(), *readers]
         # The reader's own way of signing in changes nothing here, so each route is read once.
-        for reader, case, helps in {(str(one[0]), ADMINISTRATOR in one[2]): one for one in readers[::-1]}.values():
+        once: dict[tuple[str, bool], tuple[Entry, Case, frozenset[str]]] = {}
+        for one in readers:
+            once.setdefault((str(one[0]), ADMINISTRATOR in one[2]), one)
+        for reader, case, helps in once.values():
             reading = Case(helps=helps, reading=tuple(case.values.items()))
-            doors = [(entry, reading) for entry in reader.after_writes()]
+            doors = [(entry, reading) for entry in reader.after_writes(but={str(one[0]) for one in self._closed})]
             # A route may both write and read, by what its parameters hold.
             alike = reading.with_values({where: reader.harmless(where) for where in case.values})
             doors += [(entry, alike) for entry, _ in doors if case.values and entry.slots == reader.slots]
             for entry, written, seen in self._first_runs(doors):
                 if any(has_word(record["text"]) for record in seen.records):
                     self._explore(entry, written, seen)
+
+    def _for_administrators(self) -> Iterator[tuple[Entry, Case, frozenset[str]]]:
+        """The closed pages that bring an administrator near the sink."""
+        helps = frozenset({ADMINISTRATOR})
+        for entry, case, seen in self._closed:
+            opened = entry.after_writes(but=set())[:1] if not seen.has_body else []
+            reading = Case(helps=helps | {ROWS}, reading=tuple(case.values.items()))
+            if any(read.is_near or read.reached for _, _, read in self._first_runs((one, reading) for one in opened)):
+                yield entry, case, helps
 
     def try_readers(self, starts: list[Start]) -> None:
         """The flagged line may store the input, for another route to show."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 from collections import deque
@@ -24,6 +25,7 @@ from .status import Finished, Status
 
 _MOST_CASES = 32
 _MOST_DISCOVERIES = 12
+_ENTRIES_SPOILED = 3
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -46,21 +48,48 @@ class Explorer:
         self._agenda = agenda.Agenda()
         self._tried: set[tuple[Any, ...]] = set()
         self._probed: set[tuple[Any, ...]] = set()
+        # The entries that failed when a slot of this name was filled.
+        self._spoiled: dict[str, set[str]] = {}
 
     def first_run(self, entry: Entry, case: Case) -> tuple[Case, Observation]:
         """Runs harmless input, learning the entry's slots as it goes."""
-        offered = len(entry.slots) if case.values else 0
+        offered, worked = len(entry.slots) if case.values else 0, False
         for _ in range(_MOST_DISCOVERIES):
-            for where in entry.slots[offered:]:
-                if where not in case.values and case.accepts(where) and entry.is_filled_at_first(where):
+            new = [where for where in entry.slots[offered:] if where not in case.values and not self._spoils(where)]
+            for where in new:
+                if case.accepts(where) and entry.is_filled_at_first(where):
                     case = case.put(where, entry.harmless(where))
             offered = len(entry.slots)
-            with entry.discovering():
-                seen, trace, _ = self._trace(entry, case)
-            entry.learn_from(trace.functions)
+            seen = self._discover(entry, case)
+            if worked and seen.error:
+                case, seen = self._without_spoiler(entry, case, new, seen.reached) or (case, seen)
+            worked = seen.error is None
             if not any(map(entry.is_filled_at_first, entry.slots[offered:])):
                 break
         return case, seen
+
+    def _discover(self, entry: Entry, case: Case) -> Observation:
+        with entry.discovering():
+            seen, trace, _ = self._trace(entry, case)
+        entry.learn_from(trace.functions)
+        return seen
+
+    def _without_spoiler(
+        self, entry: Entry, case: Case, new: list[Slot], must_reach: bool
+    ) -> tuple[Case, Observation] | None:
+        """A switch such as `debug` may break, just by being there, a request that worked without it."""
+        names = list(dict.fromkeys(where.name for where in new if not entry.is_required(where)))
+        for name in names[:_MOST_DISCOVERIES]:
+            smaller = functools.reduce(Case.without, (where for where in new if where.name == name), case)
+            seen = self._discover(entry, smaller)
+            if seen.error is None and seen.reached >= must_reach:
+                self._spoiled.setdefault(name, set()).add(str(entry))
+                return (smaller, seen) if len(names) > 1 else None
+        return None
+
+    def _spoils(self, where: Slot) -> bool:
+        """What breaks several entries alike is read by something before them all, and is left to the last."""
+        return len(self._spoiled.get(where.name, ())) >= _ENTRIES_SPOILED
 
     def _trace(self, entry: Entry, case: Case) -> tuple[Observation, Trace, bool]:
         """Also says whether the run took a new path."""
@@ -84,7 +113,7 @@ class Explorer:
         if not seen.reached:
             # Code that picks its branch by which parameter is there takes only the first when all are.
             required = case.with_values({where: one for where, one in case.values.items() if entry.is_required(where)})
-            for where in list(entry.slots):
+            for where in list(itertools.filterfalse(self._spoils, entry.slots)):
                 self.consider(entry, required.put(where, entry.harmless(where)))
 
     def _nominate_if_shown(self, entry: Entry, case: Case, seen: Observation) -> None:
@@ -152,7 +181,9 @@ class Explorer:
             deque(self._mark(*self._unmarked.popleft()), maxlen=0)
 
     def _mark(self, entry: Entry, case: Case) -> Iterator[None]:
-        plain = [opening for where in list(entry.slots) for opening in guesses.openings(entry, case, where)]
+        slots = sorted(entry.slots, key=lambda where: where.name in self._spoiled)
+        slots = [where for where in slots if not self._spoils(where)] or slots
+        plain = [opening for where in slots for opening in guesses.openings(entry, case, where)]
         for opening in plain:
             self.try_opening(opening)
             yield
@@ -213,7 +244,7 @@ class Explorer:
             self._announce(attempt.nomination(self.runner, evidence))
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
-        for where in sorted(entry.slots, key=lambda where: (entry.is_option(where), where not in case.values)):
+        for where in sorted(entry.slots, key=lambda one: (self._spoils(one), entry.is_option(one), one not in case.values)):
             if not (entry.is_option(where) and self.status.reached):
                 yield where
 
@@ -229,7 +260,7 @@ class Explorer:
 
     def _guess_thoroughly(self, entry: Entry, case: Case) -> Iterator[None]:
         for where in self._slots_to_vary(entry, case):
-            opening = next(guesses.openings(entry, case, where))
+            opening = next(one for one in guesses.openings(entry, case, where) if one.twin is None)
             for before, after in guesses.forms(entry, self.dictionary) if entry.is_outsiders(where) else ():
                 self.try_opening(replace(opening, prefix=before + opening.prefix, suffix=opening.suffix + after))
                 yield

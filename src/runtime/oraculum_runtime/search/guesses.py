@@ -27,6 +27,7 @@ _MOST_PAIRED_GUARDS = 8
 _LONGEST_FILLER = 4096
 _WORD = re.compile(r"[^\W\d]\w*")
 _MOST_WORDS_REPLACED = 12
+_REPEATS = re.compile(r"again|confirm|repeat|retype|verif|[a-z_]2$", re.IGNORECASE)
 
 
 def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
@@ -38,6 +39,9 @@ def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
         prefix, _, suffix = re.sub(word, AGAIN, text).partition(AGAIN)
         return Opening(entry, case, where, prefix, suffix, encodings)
 
+    for other in entry.slots if not _REPEATS.search(where.name) else ():
+        if other.kind == where.kind and _REPEATS.search(other.name) and case.values.get(other) == case.values.get(where):
+            yield Opening(entry, case, where, twin=other)
     if HARMLESS in text:
         yield around(HARMLESS)
         if text == HARMLESS or text != entry.harmless(where).text:

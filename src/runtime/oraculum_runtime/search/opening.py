@@ -25,9 +25,13 @@ class Opening:
     prefix: str = ""
     suffix: str = ""
     encodings: tuple[str, ...] = ()
+    # A field that must repeat this one.
+    twin: Slot | None = None
 
     def carrying(self, text: str) -> Case:
-        return self.case.put(self.slot, Value(self.prefix + text + self.suffix.replace(AGAIN, text), self.encodings))
+        value = Value(self.prefix + text + self.suffix.replace(AGAIN, text), self.encodings)
+        case = self.case.put(self.slot, value)
+        return case.put(self.twin, value) if self.twin else case
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
 
     entry = attempt.opening.entry
     for other, value in list(attempt.opening.case.values.items()):
-        if other == attempt.opening.slot:
+        if other in (attempt.opening.slot, attempt.opening.twin):
             continue
         is_dropped = not entry.is_required(other) and keep_opening(case=attempt.opening.case.without(other))
         if not is_dropped and value != entry.harmless(other):
