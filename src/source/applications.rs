@@ -155,6 +155,13 @@ fn closure(project: &Project, start: usize) -> HashSet<usize> {
     seen
 }
 
+/// The likeliest application, if starting it imports the module.
+pub fn application_importing(project: &Project, module: usize) -> Option<String> {
+    let is_imported = project.applications.iter().any(|one| one.closure.contains(&module));
+    let source = &project.modules[module];
+    is_imported.then(|| application_for(project, &source.file, None)).flatten()
+}
+
 /// The application most likely to serve a module or a template, as `file.py:name`.
 pub fn application_for(project: &Project, file: &str, framework: Option<Framework>) -> Option<String> {
     if let Some(named) = project.settings_for(file).and_then(|settings| settings.application.clone()) {
@@ -175,7 +182,10 @@ pub fn application_for(project: &Project, file: &str, framework: Option<Framewor
         });
         // Nothing imports a template, so only its folder tells whose it is.
         let is_beside_template = if module.is_none() { shared_folders } else { 0 };
-        (!is_test(home) || home == file, is_linked, is_beside_template, !application.is_factory, shared_folders)
+        let words = |path: &str| path.split(['/', '_', '.']).map(str::to_owned).collect::<HashSet<_>>();
+        let shared_words = words(home).intersection(&words(file)).count();
+        let is_own = !is_test(home) || home == file;
+        (is_own, is_linked, is_beside_template, !application.is_factory, shared_folders, shared_words)
     })?;
     Some(format!("{}:{}", project.modules[best.module].file, best.name))
 }

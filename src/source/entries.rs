@@ -7,7 +7,7 @@ use std::collections::{HashSet, VecDeque};
 
 use ruff_text_size::TextRange;
 
-use super::applications::application_for;
+use super::applications::{application_for, application_importing};
 use super::module::{MODULE_SCOPE, Module, Reference, ScopeKind};
 use super::place::Place;
 use super::project::{Definition, Project, is_test};
@@ -128,6 +128,8 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>, needs_input: bool) -
         let stated = entries_from(project, source, &on_the_way);
         if !stated.is_empty() {
             functions = stated.into_iter().map(|entry| (entry, vec![start])).collect();
+            // A web framework is a library too, and has handlers but no application.
+            is_for_requests &= !routes.is_empty() || !matches!(served_by(project, source), Served::No);
         }
     }
     let mut found = if is_for_requests { routes } else { functions };
@@ -135,6 +137,12 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>, needs_input: bool) -
     let named = project.settings_for(&place.source().file).and_then(|settings| settings.application.as_deref());
     if let Some(app) = named.filter(|_| !found.iter().any(|(entry, _)| matches!(entry, Entry::Route { .. }))) {
         found = vec![(Entry::route(Entry::EVERY, Entry::EVERY, app, None), vec![start])];
+    }
+    // Tables of routes are built in more ways than we can read, so a view may hide behind any name.
+    if found.is_empty()
+        && let Some(app) = application_importing(project, place.module)
+    {
+        found = vec![(Entry::route(Entry::EVERY, Entry::EVERY, &app, None), vec![start])];
     }
     let first_key = found.first().map(|(entry, _)| entry.import_key().to_owned());
     found.retain(|(entry, _)| {
