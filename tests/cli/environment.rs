@@ -74,3 +74,29 @@ fn check_env_says_what_is_missing_and_how_to_get_it() {
     bench.variables.extend(["PATH", "HOME", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR"].map(|name| (name, nowhere.clone())));
     bench.call("check-env").exits(2).says("missing python").says("install one");
 }
+
+#[test]
+fn a_package_with_no_wheel_is_taken_from_its_source_and_not_run() {
+    let mut bench = needing("only_source", "only-source==1.0");
+    bench.write("only_source-1.0/only_source.py", "");
+    bench.write("only_source-1.0/setup.py", format!("open({:?}, 'w')\n", bench.path("ran")));
+    std::fs::create_dir(bench.path("index")).unwrap();
+    let mut tar = Command::new("tar");
+    tar.args(["czf", "index/only_source-1.0.tar.gz", "only_source-1.0"]).current_dir(bench.path(""));
+    assert!(tar.status().unwrap().success());
+    // Our own packages need the real index, and this one must not be looked for there.
+    needing("six", "six").run().exits(1);
+    let index = bench.path("index").display().to_string();
+    bench.variables.extend([("PIP_FIND_LINKS", index), ("PIP_NO_INDEX", "1".into()), ("UV_OFFLINE", "1".into())]);
+    bench.run().exits(1);
+    assert!(!bench.path("ran").exists());
+}
+
+#[test]
+fn old_pins_get_their_companions_and_what_python_has_removed() {
+    let code = "import base64, os, flask\napp = flask.Flask('old')\n@app.route('/')\ndef run():\n    \
+                os.system('echo ' + base64.decodestring(flask.request.args['q'].encode()).decode())\n";
+    let bench = Bench::with_module(code);
+    bench.write("source/requirements.txt", "Flask==0.12.5");
+    bench.run().exits(1).says("what Python has removed");
+}

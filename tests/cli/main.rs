@@ -8,5 +8,6 @@ mod harnesses;
 mod inputs;
 mod projects;
 mod sandbox;
+mod settings;
 mod store;
 mod support;

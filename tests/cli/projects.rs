@@ -19,7 +19,7 @@ fn check(project: &str, budget: u32) {
     if !source.join("requirements.txt").exists() {
         fs::copy(fixture("projects/requirements.txt"), source.join("requirements.txt")).unwrap();
     }
-    let comment = Regex::new(r#"# (cwe-\d+|B\d+): (\w+)(?: "([^"]*)")?"#).unwrap();
+    let comment = Regex::new(r#"# (cwe-\d+|B\d+|py/[\w-]+): (\w+)(?: "([^"]*)")?"#).unwrap();
     let (mut results, mut expected) = (Vec::new(), Vec::new());
     let before = bench.contents("source");
     for (path, content) in &before {
@@ -72,4 +72,14 @@ fn targets_that_misbehave_get_a_true_outcome() {
 #[test]
 fn each_framework_has_a_driver() {
     check("frameworks", 20);
+}
+
+#[test]
+fn stand_ins_and_accounts_let_an_application_go_on() {
+    check("services", 30);
+}
+
+#[test]
+fn a_library_gets_options_structures_and_seeds_from_its_tests() {
+    check("libraries", 30);
 }

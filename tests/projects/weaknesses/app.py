@@ -3,11 +3,13 @@ import files
 import injection
 import outbound
 import pages
+import programs
 import queries
+import races
 import settings
 from flask import Flask
 
 app = Flask(__name__)
 app.secret_key = "test"
-for module in (documents, files, injection, outbound, pages, queries, settings):
+for module in (documents, files, injection, outbound, pages, programs, queries, races, settings):
     app.register_blueprint(module.routes, url_prefix=f"/{module.__name__}")

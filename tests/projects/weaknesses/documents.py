@@ -1,9 +1,11 @@
 import base64
 import io
 import pickle
+import re
 import xml.sax
 import zlib
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import yaml
 from flask import Blueprint, request
@@ -96,4 +98,30 @@ def no_entities():
 def standard_parser():
     q = request.args.get("q", "")
     ElementTree.fromstring(q)  # B314: not_reproduced
+    return ""
+
+
+@routes.post("/unexpanded")
+def unexpanded():
+    parser = etree.XMLParser(resolve_entities=False)
+    etree.fromstring(request.data, parser)  # cwe-776: not_reproduced "input arrived"
+    return ""
+
+
+@routes.post("/expanded_by_hand")
+def expanded_by_hand():
+    entities = {}
+
+    def declare(name, _is_parameter, text, *_):
+        entities[name] = re.sub(r"&(\w+);", lambda match: entities[match[1]], text)
+
+    parser = expat.ParserCreate()
+    parser.EntityDeclHandler = declare
+    parser.Parse(request.data, True)  # cwe-776: confirmed "MB"
+    return ""
+
+
+@routes.post("/limited_by_the_parser")
+def limited_by_the_parser():
+    ElementTree.fromstring(request.data)  # cwe-776: not_reproduced "input arrived"
     return ""

@@ -175,3 +175,15 @@ def logged_as_json():
     q = request.args.get("q", "")
     audit.warning("login by %s", q)  # cwe-117: not_reproduced
     return ""
+
+
+@routes.get("/refresh")
+def refresh():
+    to = html.escape(request.args.get("q", ""))
+    return f'<meta http-equiv="refresh" content="0; url={to}">'  # cwe-601: confirmed
+
+
+@routes.get("/refresh_to_a_query")
+def refresh_to_a_query():
+    to = html.escape(request.args.get("q", ""))
+    return f'<meta http-equiv="refresh" content="0; url=/search?q={to}">'  # cwe-601: not_reproduced

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import linecache
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from .. import state
+from .. import state, workspace
 from ..observation import Observation, Record
 from ..standins import files, rows, storage
 from . import canary, forked
@@ -27,6 +29,7 @@ _MOST_REPEATS = 12
 _TRIAL_SECONDS = 1.2
 # A lock keeps the second request waiting, and then the first goes on.
 _PAUSE_SECONDS = 0.3
+_SERVER_LOCKS = re.compile(r"for[_ ]update|advisory|get_lock|lock table|serializable\b|repeatable.read", re.IGNORECASE)
 
 
 class Race(Observed):
@@ -53,7 +56,7 @@ class Race(Observed):
             return
         if in_turn["path"]:
             self._shown = self._race_for_file(call_entry, in_turn["path"])
-        if not self._shown and in_turn["allowed"]:
+        if not self._shown and in_turn["allowed"] and not _relies_on_server_locks():
             self._shown = self._race_requests(call_entry, in_turn["allowed"], in_turn["success"])
 
     def _in_turn(self, call_entry: CallEntry) -> dict[str, Any] | None:
@@ -124,6 +127,14 @@ class Race(Observed):
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         shown = next((record for record in seen.records if "weak" in record), None)
         return None if shown is None else Evidence("order", shown["weak"], shown["text"], "", (shown["assumes"],))
+
+
+@functools.cache
+def _relies_on_server_locks() -> bool:
+    """SQLite has none of these, so it would show a race that the real database prevents."""
+    paths = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    sources = ("".join(linecache.getlines(path)) for path in paths if path and workspace.is_target(path))
+    return any(map(_SERVER_LOCKS.search, sources))
 
 
 def _trial(work: Callable[[], Any]) -> Any:

@@ -244,7 +244,9 @@ class Explorer:
             self._announce(attempt.nomination(self.runner, evidence))
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
-        for where in sorted(entry.slots, key=lambda one: (self._spoils(one), entry.is_option(one), one not in case.values)):
+        for where in sorted(
+            entry.slots, key=lambda one: (self._spoils(one), entry.is_option(one), one not in case.values)
+        ):
             if not (entry.is_option(where) and self.status.reached):
                 yield where
 

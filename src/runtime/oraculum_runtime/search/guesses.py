@@ -40,7 +40,11 @@ def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
         return Opening(entry, case, where, prefix, suffix, encodings)
 
     for other in entry.slots if not _REPEATS.search(where.name) else ():
-        if other.kind == where.kind and _REPEATS.search(other.name) and case.values.get(other) == case.values.get(where):
+        if (
+            other.kind == where.kind
+            and _REPEATS.search(other.name)
+            and case.values.get(other) == case.values.get(where)
+        ):
             yield Opening(entry, case, where, twin=other)
     if HARMLESS in text:
         yield around(HARMLESS)

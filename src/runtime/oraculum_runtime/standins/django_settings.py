@@ -15,6 +15,8 @@ _PLAIN_STATIC_FILES = "django.contrib.staticfiles.storage.StaticFilesStorage"
 _LOCAL_CACHES = ("locmem", "dummy", "filebased")
 
 assumptions: list[str] = []
+# The aliases of the databases that were servers.
+replaced: list[str] = []
 
 
 def install() -> None:
@@ -40,6 +42,7 @@ def _adjust(settings: Any) -> None:
         is_sqlite = str(database.get("ENGINE")).endswith("sqlite3")
         if not is_sqlite:
             assumptions.append(f"SQLite stands in for the `{alias}` database")
+            replaced.append(alias)
             state.replaced_dialect = dialect_named(str(database.get("ENGINE")))
         # SQLite files that the checkout holds are kept, with their rows.
         path = os.path.abspath(str(database.get("NAME")))

@@ -12,7 +12,7 @@ from ...errors import describe
 from ...inputs import Slot, Value
 from ...observation import Response
 from ...patterns import as_path
-from ...standins import django_settings
+from ...standins import column_limits, django_settings
 from ..http import HOST, Request
 from ..identity import ADMINISTRATOR, PASSWORD, USER
 from ..session import Session
@@ -42,6 +42,8 @@ class DjangoApplication(WsgiApplication):
         except Exception:
             _make_missing_tables()
         connections.close_all()
+        for alias in django_settings.replaced:
+            column_limits.enforce(connections[alias].settings_dict["NAME"])
 
     def routes(self) -> list[Route]:
         from django.conf import settings
