@@ -13,6 +13,8 @@ use crate::support::{Bench, eventually};
 
 fn trying(attempts: &[String]) -> Bench {
     let function = |(index, attempt): (usize, &String)| {
+        // A whole path under /tmp would be moved into scratch, and never meet the sandbox.
+        let attempt = attempt.replace("\"/", "'' + \"/");
         format!("def attempt_{index}(word):\n    {attempt}\n    os.system('echo ' + word)\n")
     };
     Bench::with_module(&format!(

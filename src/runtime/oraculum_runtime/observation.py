@@ -85,6 +85,9 @@ def text_of(thing: object) -> str | None:
         return "\n".join(filter(None, map(text_of, thing))) or None
     if hasattr(type(thing), "__fspath__"):
         return text_of(thing.__fspath__())  # type: ignore[attr-defined]
+    if hasattr(type(thing), "headerlist") and isinstance(getattr(thing, "app_iter", None), list):
+        webob: Any = thing
+        return f"{webob.status}\n{text_of(dict(webob.headerlist))}\n{text_of(webob.body)}"
     if hasattr(type(thing), "get_wsgi_headers"):
         response: Any = thing
         # A streamed body can be read only once, and that is the client's to do.

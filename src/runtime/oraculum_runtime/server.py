@@ -18,7 +18,7 @@ import sys
 import threading
 from typing import Any
 
-from . import channel, drivers, execution, oracles, preparation, tasks, workspace
+from . import channel, drivers, execution, oracles, preparation, tasks, warming, workspace
 from .errors import Blocked
 from .search import instrument
 from .sites import Site
@@ -65,6 +65,7 @@ def _load(setup: dict[str, Any]) -> None:
         old_python.install()
     preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
+    warming.warm_libraries()
     instrument.index_functions()
     gc.freeze()
 

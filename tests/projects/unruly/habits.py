@@ -5,12 +5,13 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 
 
 def hangs(name):
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
-    time.sleep(3600)
+    threading.Event().wait()
     os.system("echo " + name)  # cwe-78: blocked "hung"
 
 

@@ -47,6 +47,8 @@ class Oracle(ABC):
     parsers: tuple[str, ...] = ()
     # Whether the victim is a browser, whose cookies and headers an outsider does not simply choose.
     needs_victim = False
+    # How many calls at the sink may show nothing new before a step of the search gives up.
+    patience = 300
 
     def __init__(self, strategy: str | None = None) -> None:
         self.strategy = strategy or self.strategies[0]

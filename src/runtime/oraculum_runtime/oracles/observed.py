@@ -11,6 +11,7 @@ from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, Unproven
 class Observed(Oracle):
     evidence = "observed"
     needs_probe = False
+    patience = 60
     strategies = (RECORDED_CALL, RETURN_VALUE)
 
     def probes(self, harmless: Observation) -> Iterable[str]:

@@ -53,7 +53,7 @@ class Doors:
             if starts and self.explorer.status.share_used >= _SHARE_FOR_FIRST_RUNS:
                 break
             entry.load()
-            starts.append((entry, *self.explorer.first_run(entry, case)))
+            starts.append((entry, *self.explorer.discovery.first_run(entry, case)))
         return starts
 
     def try_writers(self, starts: list[Start]) -> None:

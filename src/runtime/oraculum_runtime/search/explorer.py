@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import os
 from collections import deque
@@ -20,12 +19,11 @@ from ..observation import Observation
 from . import agenda, guesses
 from .constants import Dictionary
 from .coverage import FAR, Edge, Trace
+from .discovery import Discovery
 from .opening import Attempt, Opening, minimise
 from .status import Finished, Status
 
 _MOST_CASES = 32
-_MOST_DISCOVERIES = 12
-_ENTRIES_SPOILED = 3
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -48,48 +46,7 @@ class Explorer:
         self._agenda = agenda.Agenda()
         self._tried: set[tuple[Any, ...]] = set()
         self._probed: set[tuple[Any, ...]] = set()
-        # The entries that failed when a slot of this name was filled.
-        self._spoiled: dict[str, set[str]] = {}
-
-    def first_run(self, entry: Entry, case: Case) -> tuple[Case, Observation]:
-        """Runs harmless input, learning the entry's slots as it goes."""
-        offered, worked = len(entry.slots) if case.values else 0, False
-        for _ in range(_MOST_DISCOVERIES):
-            new = [where for where in entry.slots[offered:] if where not in case.values and not self._spoils(where)]
-            for where in new:
-                if case.accepts(where) and entry.is_filled_at_first(where):
-                    case = case.put(where, entry.harmless(where))
-            offered = len(entry.slots)
-            seen = self._discover(entry, case)
-            if worked and seen.error:
-                case, seen = self._without_spoiler(entry, case, new, seen.reached) or (case, seen)
-            worked = seen.error is None
-            if not any(map(entry.is_filled_at_first, entry.slots[offered:])):
-                break
-        return case, seen
-
-    def _discover(self, entry: Entry, case: Case) -> Observation:
-        with entry.discovering():
-            seen, trace, _ = self._trace(entry, case)
-        entry.learn_from(trace.functions)
-        return seen
-
-    def _without_spoiler(
-        self, entry: Entry, case: Case, new: list[Slot], must_reach: bool
-    ) -> tuple[Case, Observation] | None:
-        """A switch such as `debug` may break, just by being there, a request that worked without it."""
-        names = list(dict.fromkeys(where.name for where in new if not entry.is_required(where)))
-        for name in names[:_MOST_DISCOVERIES]:
-            smaller = functools.reduce(Case.without, (where for where in new if where.name == name), case)
-            seen = self._discover(entry, smaller)
-            if seen.error is None and seen.reached >= must_reach:
-                self._spoiled.setdefault(name, set()).add(str(entry))
-                return (smaller, seen) if len(names) > 1 else None
-        return None
-
-    def _spoils(self, where: Slot) -> bool:
-        """What breaks several entries alike is read by something before them all, and is left to the last."""
-        return len(self._spoiled.get(where.name, ())) >= _ENTRIES_SPOILED
+        self.discovery = Discovery(lambda entry, case: self._trace(entry, case)[:2])
 
     def _trace(self, entry: Entry, case: Case) -> tuple[Observation, Trace, bool]:
         """Also says whether the run took a new path."""
@@ -113,7 +70,7 @@ class Explorer:
         if not seen.reached:
             # Code that picks its branch by which parameter is there takes only the first when all are.
             required = case.with_values({where: one for where, one in case.values.items() if entry.is_required(where)})
-            for where in list(itertools.filterfalse(self._spoils, entry.slots)):
+            for where in list(itertools.filterfalse(self.discovery.spoils, entry.slots)):
                 self.consider(entry, required.put(where, entry.harmless(where)))
 
     def _nominate_if_shown(self, entry: Entry, case: Case, seen: Observation) -> None:
@@ -142,8 +99,11 @@ class Explorer:
         self.place_markers()
         self.status.step = "constants"
         share = _SHARE_FOR_CHEAP_GUESSES if only_cheap else _SHARE_OF_BUDGET
+        self.status.note_progress()
         while self.status.share_used < share and self._agenda.step(only_cheap=only_cheap):
             self.place_markers()
+            if self.status.reached and self.status.idle_calls >= self.oracle.patience:
+                break
 
     def consider(self, entry: Entry, case: Case) -> bool:
         """Traces one case. If it takes a new path, it becomes a base for more."""
@@ -154,7 +114,7 @@ class Explorer:
         self._nominate_if_shown(entry, case, seen)
         if is_new or seen.distance < self._agenda.least_distance:
             values = {where: Value(self._harmless(value.text), value.encodings) for where, value in case.values.items()}
-            self._enqueue(entry, self.first_run(entry, case.with_values(values))[0], seen)
+            self._enqueue(entry, self.discovery.first_run(entry, case.with_values(values))[0], seen)
         return seen, frozenset(trace.edges), is_new
 
     def _harmless(self, text: str) -> str:
@@ -181,8 +141,8 @@ class Explorer:
             deque(self._mark(*self._unmarked.popleft()), maxlen=0)
 
     def _mark(self, entry: Entry, case: Case) -> Iterator[None]:
-        slots = sorted(entry.slots, key=lambda where: where.name in self._spoiled)
-        slots = [where for where in slots if not self._spoils(where)] or slots
+        slots = sorted(entry.slots, key=lambda where: where.name in self.discovery.spoiled)
+        slots = [where for where in slots if not self.discovery.spoils(where)] or slots
         plain = [opening for where in slots for opening in guesses.openings(entry, case, where)]
         for opening in plain:
             self.try_opening(opening)
@@ -245,7 +205,7 @@ class Explorer:
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
         for where in sorted(
-            entry.slots, key=lambda one: (self._spoils(one), entry.is_option(one), one not in case.values)
+            entry.slots, key=lambda one: (self.discovery.spoils(one), entry.is_option(one), one not in case.values)
         ):
             if not (entry.is_option(where) and self.status.reached):
                 yield where

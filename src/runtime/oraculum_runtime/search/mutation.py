@@ -18,8 +18,7 @@ from .opening import Attempt, Opening
 from .status import Finished
 from .wire import Wire
 
-# Calls without new coverage before giving up. A sink that has not run yet is worth more patience.
-_PLATEAU_AT_SINK = 1000
+# Calls without new coverage before giving up on a sink that has not run yet.
 _PLATEAU_BEFORE_SINK = 20_000
 _LOOK_EVERY = 50
 _LONGEST_INPUT = 512
@@ -44,7 +43,7 @@ class Mutation:
         self.wire = Wire(entries, [*styles, explorer.chain], dict(reversed([*probed, *explorer.cases])))
         self._atheris: Any = None
         self._names: set[str] = set()
-        self._calls = self._last_progress = 0
+        self._calls = 0
 
     def arguments(self, atheris: Any, saved: Iterable[bytes]) -> list[str]:
         """Writes the corpus and the dictionary, and gives the flags for `atheris.Setup`."""
@@ -75,6 +74,7 @@ class Mutation:
     def test_one_input(self, data: bytes) -> None:
         if self._calls == 0:
             self.runner.claim_alarm()
+            self.status.note_progress()
         entry, case = self.wire.decode(data)
         seen = self.runner.run(entry, case)
         if self.oracle.arrived(seen):
@@ -115,12 +115,11 @@ class Mutation:
             self.status.corpus += 1
             with open(os.path.join(self.corpus, name), "rb") as file:
                 entry, case = self.wire.decode(file.read())
-            if self.explorer.consider(entry, case) or not self.status.arrived_by:
-                self._last_progress = self._calls
+            if self.explorer.consider(entry, case) or (self.oracle.needs_probe and not self.status.arrived_by):
+                self.status.note_progress()
         self._outside_loop(self.explorer.place_markers)
         instrument.instrument(self._atheris, self.explorer.functions)
-        patience = _PLATEAU_AT_SINK if self.status.reached else _PLATEAU_BEFORE_SINK
-        if self.status.limits.stop_at_plateau and self._calls - self._last_progress >= patience:
+        if self.status.idle_calls >= (self.oracle.patience if self.status.reached else _PLATEAU_BEFORE_SINK):
             raise Finished("plateau")
 
     @staticmethod

@@ -44,10 +44,19 @@ class Status:
         self._furthest = (-FAR, -1)
         self._stop: dict[str, Any] | None = None
         self._next_report = 0.0
+        self._last_progress = 0
 
     @property
     def share_used(self) -> float:
         return (time.monotonic() - self.started) / self.limits.seconds
+
+    @property
+    def idle_calls(self) -> int:
+        """How many calls have shown nothing new."""
+        return self.runner.executions - self._last_progress if self.limits.stop_at_plateau else 0
+
+    def note_progress(self) -> None:
+        self._last_progress = self.runner.executions
 
     def note(self, seen: Observation) -> None:
         if (seen.reached and not self.reached) or (seen.records and not self.captured):
@@ -76,6 +85,8 @@ class Status:
             }
         is_new = not trace.edges <= self.edges
         self.edges |= trace.edges
+        if is_new:
+            self.note_progress()
         return is_new
 
     def report(self) -> None:

@@ -50,4 +50,7 @@ def adapt(found: Any) -> Application | None:
         required = [one for one in inspect.signature(found).parameters.values() if one.default is one.empty]
     except (TypeError, ValueError):
         return None
+    # A factory may take as many arguments as an application does.
+    if inspect.isfunction(found) and not any(one.name in ("environ", "start_response", "send") for one in required):
+        return None
     return {2: WsgiApplication, 3: AsgiApplication}.get(len(required), lambda _: None)(found)

@@ -27,7 +27,9 @@ class ConnexionApplication(Application):
     def routes(self) -> list[Route]:
         # Descriptions may be read only when the first request comes.
         with contextlib.suppress(Exception):
-            getattr(self.application, "middleware")._build_middleware_stack()  # noqa: B009
+            layers = self.application.middleware
+            if layers.middleware_stack is None:
+                layers.app, layers.middleware_stack = layers._build_middleware_stack()
         routes = {}
         for description in _descriptions:
             for path, operations in description["paths"].items():
