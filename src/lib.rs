@@ -8,11 +8,14 @@ mod runtime;
 
 mod config;
 
+mod llm;
 mod process;
 mod source;
 mod store;
 
 mod runner;
+
+mod agent;
 
 mod classify;
 mod fuzz;

@@ -1,18 +1,10 @@
 //! `mock_guidance`: what to record, and how the code goes on afterwards.
 
-use crate::model::{Capture, GuidanceOverrides, MockFamily, MockGuidance, Sink};
+use crate::model::{Capture, GuidanceOverrides, MockGuidance, Sink};
 use crate::source::is_literal;
 
 pub fn propose(sink: &Sink) -> MockGuidance {
     let profile = sink.weakness.profile();
-    let fake = match profile.mock {
-        MockFamily::HttpClient => "answer 200 with an empty JSON object; nothing is sent",
-        MockFamily::Subprocess => "exit 0 with no output; a command that holds input never runs",
-        MockFamily::DbEngine => "find no rows; a write that holds input is not made",
-        MockFamily::Interpreter => "give empty text; source that holds input never runs",
-        MockFamily::Canary => "none: the real parser runs, and probes name only a canary",
-        MockFamily::Recorder => "none: the real call goes ahead in scratch",
-    };
     let mut notes = Vec::new();
     notes.extend(sink.within.iter().map(|call| format!("counts only inside the call on line {}", call.span[0])));
     notes.extend(sink.built_at.iter().map(|value| format!("counts only for text built on line {}", value.span[0])));
@@ -20,7 +12,7 @@ pub fn propose(sink: &Sink) -> MockGuidance {
         required: true,
         target: sink.name.clone(),
         capture: format!("{}: {}", sink.capture, profile.captures),
-        fake_behavior: fake.into(),
+        fake_behavior: profile.mock.fake_behavior().into(),
         notes,
     }
 }

@@ -1,10 +1,12 @@
-//! Answers the three questions, and lays the analyst's overrides over the result.
+//! Answers the three questions, and lays a model's opinion and then the analyst's overrides over the result.
 
+pub mod by_model;
 mod guidance;
 mod questions;
 
 use crate::model::{
-    Author, Classification, Confidence, Finding, Overrides, Proposal, Record, Sight, Sink, Stage, Strategy, Weakness,
+    Author, Classification, Confidence, Finding, MockGuidance, Overrides, Proposal, Record, Sight, Sink, Stage, Step,
+    Strategy, Weakness,
 };
 use crate::source::{Place, Project, fallback_sink, sink_at, sink_named};
 
@@ -15,7 +17,12 @@ pub fn classify(record: &Record, project: &Project) -> Classification {
     let mut warnings = Vec::new();
     let mut sink = overridden_sink(finding, chosen, project, &mut warnings);
     let (by_rules, answers) = sink.as_ref().map(|sink| questions::answer(sink, &context.returns)).unzip();
-    let strategy = chosen.strategy.or(by_rules);
+    // A model was asked about the rules' sink, and may not switch off a mock that the analyst has designed.
+    let counsel = record.counsel(Step::Classify);
+    let counsel =
+        counsel.filter(|_| sink.is_some() && sink == context.sink && chosen.mock_guidance == Default::default());
+    let opinion = counsel.and_then(|counsel| counsel.opinion.as_ref());
+    let strategy = chosen.strategy.or(opinion.map(|opinion| opinion.strategy)).or(by_rules);
     if let (Some(sink), Some(strategy)) = (&mut sink, strategy) {
         warnings.extend(misfit(sink, strategy).filter(|_| Some(strategy) != by_rules));
         if strategy == Strategy::RecordedCall {
@@ -27,22 +34,35 @@ pub fn classify(record: &Record, project: &Project) -> Classification {
     let guidance_for = |sink: Option<&Sink>, strategy| {
         sink.filter(|_| strategy == Some(Strategy::RecordedCall)).map(guidance::propose)
     };
-    let doubts = if sink.is_some() { context.doubts.clone() } else { context.no_sink.iter().cloned().collect() };
+    let mut doubts = if sink.is_some() { context.doubts.clone() } else { context.no_sink.iter().cloned().collect() };
+    doubts.extend(opinion.and_then(|opinion| opinion.doubt.clone()));
+    // A model's guidance is read by the analyst and by later prompts. It never moves the sink or its capture.
+    let advised = |usual: MockGuidance| opinion.and_then(|opinion| opinion.mock_guidance.clone()).unwrap_or(usual);
+    let rules_proposal = Proposal {
+        strategy: proposed_strategy,
+        mock_guidance: guidance_for(context.sink.as_ref(), proposed_strategy),
+        weakness: context.sink.as_ref().map(|sink| sink.weakness),
+        by: Author::Rules,
+        model: None,
+    };
+    let models_proposal = opinion.map(|opinion| Proposal {
+        strategy: Some(opinion.strategy),
+        mock_guidance: guidance_for(sink.as_ref(), Some(opinion.strategy)).map(advised),
+        by: Author::Model,
+        model: counsel.map(|counsel| counsel.model.clone()),
+        ..rules_proposal.clone()
+    });
     Classification {
         strategy,
         mock_guidance: guidance_for(sink.as_ref(), strategy)
-            .map(|proposed| guidance::overlay(proposed, &chosen.mock_guidance)),
+            .map(|proposed| guidance::overlay(advised(proposed), &chosen.mock_guidance)),
         confidence: if doubts.is_empty() { Confidence::High } else { Confidence::Low },
         doubts,
         answers: answers.unwrap_or_default(),
         overridden: chosen.changes_testing(),
         warnings,
-        proposed: Proposal {
-            strategy: proposed_strategy,
-            mock_guidance: guidance_for(context.sink.as_ref(), proposed_strategy),
-            weakness: context.sink.as_ref().map(|sink| sink.weakness),
-            by: Author::Rules,
-        },
+        by_rules: models_proposal.is_some().then(|| rules_proposal.clone()),
+        proposed: models_proposal.unwrap_or(rules_proposal),
         blocked: context.no_sink.clone().filter(|_| sink.is_none()),
         sink,
         basis: record.basis(Stage::Classify),

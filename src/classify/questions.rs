@@ -2,7 +2,7 @@
 
 use crate::model::{Answer, ReturnKind, Returns, Sight, Sink, Strategy, Weakness};
 
-const QUESTIONS: [&str; 3] = [
+pub const QUESTIONS: [&str; 3] = [
     "Is executing the sink dangerous in a test environment?",
     "Is the violation observable after the function returns?",
     "Is the result accessible in memory on return?",

@@ -4,12 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::models::ModelFlags;
 use super::{Exit, print};
 use crate::config::cache_folder;
+use crate::llm::{Message, Request};
 use crate::model::text::{counted, printable};
+use crate::pipeline::{Pipeline, checkout_around};
 use crate::process::sandbox_support;
 use crate::runner::python::{Declared, Installer, Interpreter, Tools};
 use crate::source::Project;
+use crate::store::Location;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  oraculum check-env --source ~/code/shop")]
@@ -20,12 +24,14 @@ pub struct Flags {
     /// Check this interpreter
     #[arg(long, value_name = "EXE")]
     python: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelFlags,
 }
 
 /// What was found, or what is missing and how to get it.
 type Check = (&'static str, Result<String, String>);
 
-pub async fn run(flags: &Flags) -> anyhow::Result<Exit> {
+pub async fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let project = flags.source.as_deref().map(Project::read).transpose()?;
     let sandbox = sandbox_support().map(|version| format!("Landlock version {version}, seccomp and rlimits"));
     let mut checks: Vec<Check> = vec![("sandbox", sandbox.map_err(|why| why.to_string())), ("cache", cache())];
@@ -33,11 +39,28 @@ pub async fn run(flags: &Flags) -> anyhow::Result<Exit> {
         Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref()).await),
         Err(why) => checks.push(("python", Err(why.to_string()))),
     }
+    checks.push(("model", model(flags, location).await));
     for (name, check) in &checks {
         let (state, text) = check.as_ref().map_or_else(|why| ("missing", why), |found| ("ok", found));
         print(&format!("{state:<8}{name:<10}{}\n", printable(text)))?;
     }
     Ok(if checks.iter().all(|(_, check)| check.is_ok()) { Exit::Done } else { Exit::Failed })
+}
+
+/// Asks for one word, and sends nothing of any project.
+async fn model(flags: &Flags, location: &Location) -> Result<String, String> {
+    let stored = || Pipeline::open(location).ok().map(|pipeline| pipeline.checkout());
+    let checkout = flags.source.as_deref().map(checkout_around).or_else(stored);
+    let advisor = flags.models.advisor_aloud(checkout.as_deref()).map_err(|why| why.to_string())?;
+    let Some(model) = advisor.model() else {
+        return Ok("none, so the rules decide and no code leaves this machine".into());
+    };
+    let messages = vec![Message::User("Reply with the one word: ready".into())];
+    let request = Request { system: "This is a test of the connection.".into(), messages, ..Request::default() };
+    match model.complete(&request, &|wait| super::tell(&printable(&wait))).await {
+        Ok(_) => Ok(format!("{}, answers", model.description())),
+        Err(why) => Err(format!("{}: {why}", model.description())),
+    }
 }
 
 fn cache() -> Result<String, String> {

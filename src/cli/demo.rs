@@ -8,6 +8,8 @@ use include_dir::{Dir, include_dir};
 
 use super::flags::{OutputFlags, RunFlags};
 use super::ingest::Inputs;
+use super::log_file::LogFlags;
+use super::models::ModelFlags;
 use super::{Exit, run, workbench};
 use crate::store::Location;
 
@@ -24,7 +26,11 @@ Examples:
 )]
 pub struct Flags {
     #[command(flatten)]
+    log: LogFlags,
+    #[command(flatten)]
     running: RunFlags,
+    #[command(flatten)]
+    models: ModelFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
@@ -34,14 +40,11 @@ pub async fn run(flags: Flags, mut location: Location) -> anyhow::Result<Exit> {
     let source = location.for_source(Path::new(""))?.folder().join("source");
     unpack(&DEMO, &source).with_context(|| format!("cannot unpack the demo into {}", source.display()))?;
     let inputs = Inputs::of(source.join(FINDINGS), source);
-    if flags.output.format.is_some() || !workbench::has_terminal() {
-        run::run(
-            run::Flags { force: false, model: None, inputs, running: flags.running, output: flags.output },
-            location,
-        )
-        .await
+    let Flags { log, running, models, output } = flags;
+    if output.format.is_some() || log.is_given() || !workbench::has_terminal() {
+        run::run(run::Flags { force: false, log, inputs, running, models, output }, location).await
     } else {
-        workbench::run(workbench::Flags { inputs, running: flags.running }, location).await
+        workbench::run(workbench::Flags { inputs, running, models }, location).await
     }
 }
 

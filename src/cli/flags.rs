@@ -105,11 +105,3 @@ pub struct FailOn(pub Option<Outcome>);
 fn outcome_or_none(text: &str) -> Result<FailOn, String> {
     if text.eq_ignore_ascii_case("none") { Ok(FailOn(None)) } else { text.parse().map(Some).map(FailOn) }
 }
-
-pub fn only_rules(text: &str) -> Result<String, String> {
-    if text == "none" {
-        Ok(text.into())
-    } else {
-        Err("this version decides by rules alone; the only model is `none`".into())
-    }
-}

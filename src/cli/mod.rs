@@ -4,6 +4,8 @@ mod check_env;
 mod demo;
 mod flags;
 mod ingest;
+mod log_file;
+mod models;
 mod overrides;
 mod progress;
 mod report;
@@ -15,6 +17,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::Stage;
 use crate::model::text::printable_lines;
@@ -76,7 +79,10 @@ enum Exit {
     Interrupted = 130,
 }
 
+/// Must be the first thing that the program does, since it changes the environment.
 pub fn main() -> ExitCode {
+    // SAFETY: no thread has been started yet.
+    unsafe { crate::config::withhold_keys() };
     let cli = Cli::parse();
     let finished =
         tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(cli)));
@@ -91,15 +97,30 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Run(flags) => run::run(flags, location).await,
         Command::Demo(flags) => demo::run(flags, location).await,
         Command::Ingest(flags) => ingest::run(&flags, &location),
-        Command::Classify(flags) => stage::run(Stage::Classify, &flags, &location),
-        Command::Research(flags) => stage::run(Stage::Research, &flags, &location),
-        Command::Harness(flags) => stage::run(Stage::Harness, &flags, &location),
+        Command::Classify(flags) => stage::run(Stage::Classify, &flags, &location).await,
+        Command::Research(flags) => stage::run(Stage::Research, &flags, &location).await,
+        Command::Harness(flags) => stage::run(Stage::Harness, &flags, &location).await,
         Command::Fuzz(flags) => run::fuzz(flags, &location).await,
         Command::Replay(flags) => run::replay(flags, &location).await,
         Command::Override(flags) => overrides::run(&flags, &location),
         Command::Report(flags) => report::run(&flags, &location),
-        Command::CheckEnv(flags) => check_env::run(&flags).await,
+        Command::CheckEnv(flags) => check_env::run(&flags, &location).await,
     }
+}
+
+/// `None` if a signal came first. The work is dropped, which ends its requests and its processes.
+async fn unless_interrupted<T>(work: impl Future<Output = T>) -> std::io::Result<Option<T>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(tokio::select! {
+        done = work => Some(done),
+        _ = interrupt.recv() => None,
+        _ = terminate.recv() => None,
+    })
+}
+
+fn interrupted() -> Exit {
+    tell("interrupted; finished results are kept, and the next run goes on from them");
+    Exit::Interrupted
 }
 
 fn complain(error: &anyhow::Error) -> Exit {

@@ -44,6 +44,9 @@ pub struct Flags {
     /// This finding's own time limit
     #[arg(long, value_name = "SECONDS", group = "change", value_parser = parse_budget)]
     budget: Option<f64>,
+    /// Go back to the rules: ask no model about it, and use nothing that one has proposed
+    #[arg(long, group = "change")]
+    rules_only: bool,
     /// Your conclusion: real, false or accepted
     #[arg(long, group = "change")]
     verdict: Option<Verdict>,
@@ -72,6 +75,7 @@ impl Flags {
         set(&mut chosen.mock_guidance.capture, &self.mock_capture);
         set(&mut chosen.mock_guidance.fake_behavior, &self.mock_fake);
         set(&mut chosen.budget, &self.budget);
+        chosen.rules_only |= self.rules_only;
         set(&mut chosen.verdict, &self.verdict);
         set(&mut chosen.note, &self.note);
         chosen.note.take_if(|note| note.is_empty());

@@ -1,15 +1,15 @@
 //! Shows a batch on stderr: bars on a terminal, plain lines elsewhere.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::tell;
-use crate::model::text::printable;
-use crate::model::{JobEvent, Outcome, Record};
-use crate::pipeline::Event;
+use crate::model::text::{counted, printable};
+use crate::model::{JobEvent, ModelEvent, Outcome, Record, Step, Tokens};
+use crate::pipeline::{Event, Pipeline};
 
 pub fn notice(event: Event) {
     if let Event::Notice(text) = event {
@@ -20,6 +20,9 @@ pub fn notice(event: Event) {
 pub struct Progress {
     bars: MultiProgress,
     total: ProgressBar,
+    model: String,
+    /// Such as `#3`, by target id.
+    ids: HashMap<String, String>,
     state: Mutex<State>,
 }
 
@@ -29,6 +32,12 @@ struct State {
     positions: HashMap<String, usize>,
     running: HashMap<String, ProgressBar>,
     confirmed: usize,
+    requests: usize,
+    cached: usize,
+    tokens: Tokens,
+    /// A server that is down gives the same warning for every finding.
+    warned: HashSet<String>,
+    repeated_warnings: usize,
 }
 
 fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
@@ -36,13 +45,43 @@ fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
 }
 
 impl Progress {
-    pub fn new(records: Vec<Record>) -> Self {
+    pub fn new(pipeline: &Pipeline) -> Self {
         let bars = MultiProgress::new();
         let total = bars.add(styled(ProgressBar::new(0), "{elapsed:>4} {bar:30} {pos}/{len} {wide_msg}"));
         total.enable_steady_tick(Duration::from_millis(250));
-        let positions =
+        let model = pipeline.advisor.model().map(|model| model.name()).unwrap_or_default();
+        let ids = pipeline.rows.iter().map(|row| (row.target_id.clone(), format!("#{}", row.id))).collect();
+        Self { bars, total, model, ids, state: Mutex::default() }
+    }
+
+    /// Comes before the first job.
+    pub fn follow(&self, records: Vec<Record>) {
+        let Ok(mut state) = self.state.lock() else { return };
+        state.positions =
             records.iter().enumerate().map(|(index, record)| (record.finding.target_id.clone(), index)).collect();
-        Self { bars, total, state: Mutex::new(State { records, positions, ..State::default() }) }
+        state.records = records;
+        self.total.set_message("");
+    }
+
+    fn show_model(&self, state: &mut State, target_id: &str, event: ModelEvent) {
+        let id = self.ids.get(target_id).map_or(target_id, String::as_str);
+        let say = |line: String| self.bars.suspend(|| tell(&printable(&line)));
+        match event {
+            ModelEvent::Asking(step) if step == Step::Repair || self.bars.is_hidden() => {
+                say(format!("{id} {step}: asking {}", self.model))
+            }
+            ModelEvent::Asking(step) => {
+                self.total.set_message(printable(&format!("{id} {step}: asking {}", self.model)).into_owned())
+            }
+            ModelEvent::Doing(line) => say(format!("{id} {line}")),
+            ModelEvent::Replied(None) => state.cached += 1,
+            ModelEvent::Replied(Some(tokens)) => {
+                state.requests += 1;
+                state.tokens += tokens;
+            }
+            ModelEvent::Warning(text) if state.warned.insert(text.clone()) => say(format!("warning: {id}: {text}")),
+            ModelEvent::Warning(_) => state.repeated_warnings += 1,
+        }
     }
 
     pub fn show(&self, event: Event) {
@@ -51,6 +90,7 @@ impl Progress {
         match event {
             Event::Notice(_) => self.bars.suspend(|| notice(event)),
             Event::SettingUp(step) => say(step),
+            Event::Model { target_id, event } => self.show_model(&mut state, &target_id, event),
             Event::Queued(target_ids) => {
                 self.total.set_length(target_ids.len() as u64);
                 // If the batch fails before one of these runs, its earlier result is not this command's to report.
@@ -68,7 +108,8 @@ impl Progress {
                 match event {
                     JobEvent::Started { .. } => {
                         let bar = self.bars.add(styled(ProgressBar::new(0), "     {prefix} {wide_msg}"));
-                        state.running.insert(target_id, bar.with_prefix(printable(&place).into_owned()));
+                        let earlier = state.running.insert(target_id, bar.with_prefix(printable(&place).into_owned()));
+                        earlier.inspect(ProgressBar::finish_and_clear);
                     }
                     JobEvent::Progress(now) => {
                         let sink = if now.reached { "sink reached" } else { "sink not reached yet" };
@@ -106,6 +147,14 @@ impl Progress {
     pub fn finish(self) -> Vec<Record> {
         let state = self.state.into_inner().unwrap_or_default();
         state.running.values().chain([&self.total]).for_each(ProgressBar::finish_and_clear);
+        if state.repeated_warnings > 0 {
+            let more = counted(state.repeated_warnings, "more time");
+            tell(&format!("warning: these warnings came {more}; `oraculum report` gives each finding's"));
+        }
+        if state.requests + state.cached > 0 {
+            let (requests, cached) = (counted(state.requests, "request"), state.cached);
+            tell(&printable(&format!("{}: {requests}, {}; {cached} from the cache", self.model, state.tokens)));
+        }
         state.records
     }
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::flags::{FailOn, Format, OutputFlags, RunFlags, only_rules};
+use super::flags::{FailOn, Format, OutputFlags, RunFlags};
 use super::ingest::Inputs;
+use super::log_file::LogFlags;
+use super::models::ModelFlags;
 use super::progress::{Progress, notice};
-use super::{Exit, complain, report, stage, tell};
-use crate::model::{Outcome, Record, Stage};
+use super::{Exit, complain, interrupted, report, stage, tell, unless_interrupted};
+use crate::model::{Outcome, Stage};
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
 use crate::source::Project;
 use crate::store::Location;
@@ -23,13 +24,14 @@ pub struct Flags {
     /// Run findings again although nothing has changed
     #[arg(long)]
     pub force: bool,
-    /// Only `none`, which is the default: every stage works by rules
-    #[arg(long, value_name = "M", value_parser = only_rules)]
-    pub model: Option<String>,
+    #[command(flatten)]
+    pub log: LogFlags,
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
     pub running: RunFlags,
+    #[command(flatten)]
+    pub models: ModelFlags,
     #[command(flatten)]
     pub output: OutputFlags,
 }
@@ -67,9 +69,10 @@ struct Batch {
 }
 
 pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
-    let Ingested { pipeline, project, target_ids, .. } = flags.inputs.ingest(&location, &notice)?;
+    let Ingested { mut pipeline, project, target_ids, .. } = flags.inputs.ingest(&location, &notice)?;
+    flags.models.equip(&mut pipeline)?;
     let mode = Mode::Search(if flags.force { Force::Everything } else { Force::Nothing });
-    Ok(Batch { pipeline, project, target_ids, mode }.run(&flags.running, &flags.output).await?.0)
+    Batch { pipeline, project, target_ids, mode }.run(&flags.running, &flags.output, &flags.log).await
 }
 
 pub async fn fuzz(flags: FuzzFlags, location: &Location) -> anyhow::Result<Exit> {
@@ -80,14 +83,13 @@ pub async fn fuzz(flags: FuzzFlags, location: &Location) -> anyhow::Result<Exit>
         target_ids,
         mode: Mode::Search(flags.stage.force(Stage::Fuzz)),
     };
-    let (exit, records) = batch.run(&flags.running, &flags.output).await?;
-    Ok(flags.stage.write_log(&records, Stage::Fuzz).map_or_else(|error| unless_found(exit, &error), |()| exit))
+    batch.run(&flags.running, &flags.output, &flags.stage.log).await
 }
 
 pub async fn replay(flags: ReplayFlags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = stage::open(location, flags.source, &flags.finding_id)?;
     let batch = Batch { project: pipeline.read_project()?, pipeline, target_ids, mode: Mode::Replay };
-    Ok(batch.run(&flags.running, &flags.output).await?.0)
+    batch.run(&flags.running, &flags.output, &LogFlags::default()).await
 }
 
 fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
@@ -96,22 +98,25 @@ fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
 }
 
 impl Batch {
-    async fn run(self, running: &RunFlags, output: &OutputFlags) -> anyhow::Result<(Exit, Vec<Record>)> {
+    async fn run(self, running: &RunFlags, output: &OutputFlags, log: &LogFlags) -> anyhow::Result<Exit> {
         let Self { pipeline, project, target_ids, mode } = self;
         let settings = running.settings();
         if !settings.sandbox {
             tell("warning: --no-sandbox: the target runs with your files and rights");
         }
-        let records = pipeline.prepare(&project, &target_ids, Stage::Harness, Force::Nothing, &notice)?;
-        let progress = Progress::new(records.clone());
+        let progress = Progress::new(&pipeline);
         let emit = |event| progress.show(event);
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let ran = tokio::select! {
-            ran = pipeline.fuzz(project, records, mode, &settings, &emit) => Some(ran),
-            _ = interrupt.recv() => None,
-            _ = terminate.recv() => None,
+        let work = async {
+            if let Mode::Search(force) = mode {
+                pipeline.consult(&project, &target_ids, Stage::Harness, force, &emit).await?;
+            }
+            let records = pipeline.prepare(&project, &target_ids, Stage::Harness, Force::Nothing, &emit)?;
+            progress.follow(records.clone());
+            Ok::<_, PipelineError>(pipeline.fuzz(project, records, mode, &settings, &emit).await)
         };
+        let ran = unless_interrupted(work).await?;
         let heard = progress.finish();
+        let ran = ran.transpose()?;
         if let Some(Err(error @ PipelineError::NothingToReplay(_))) = ran {
             return Err(error.into());
         }
@@ -130,11 +135,8 @@ impl Batch {
         let exit = match ran {
             Some(Ok(())) => exit,
             Some(Err(error)) => unless_found(exit, &error.into()),
-            None => {
-                tell("interrupted; finished results are kept, and the next run goes on from them");
-                Exit::Interrupted
-            }
+            None => interrupted(),
         };
-        Ok((exit, records))
+        Ok(log.write(&pipeline.store, &records, Stage::Fuzz).map_or_else(|error| unless_found(exit, &error), |()| exit))
     }
 }

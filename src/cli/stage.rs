@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
 
-use super::flags::only_rules;
-use super::progress::notice;
-use super::{Exit, print};
-use crate::model::{Record, Stage, StageState};
+use super::log_file::LogFlags;
+use super::models::ModelFlags;
+use super::progress::Progress;
+use super::{Exit, interrupted, print, unless_interrupted};
+use crate::model::{Stage, StageState};
 use crate::pipeline::{Force, Pipeline};
 use crate::report::stage_log;
 use crate::store::Location;
@@ -17,7 +17,7 @@ use crate::store::Location;
 #[command(after_help = "Earlier stages are brought up to date first.
 
 Examples:
-  oraculum classify --log-file classification.md
+  oraculum classify --model ollama/qwen3 --log-file classification.md
   oraculum harness --finding-id 3 --force
   oraculum fuzz --finding-id 3 --budget 60 --full-budget")]
 pub struct Flags {
@@ -27,34 +27,24 @@ pub struct Flags {
     /// Redo the stage although it is up to date. For `harness`, replace an edited one
     #[arg(long)]
     force: bool,
-    /// Only `none`, which is the default: every stage works by rules
-    #[arg(long, value_name = "M", value_parser = only_rules)]
-    model: Option<String>,
-    /// Write what the stage decided, as Markdown
-    #[arg(long, value_name = "FILE")]
-    log_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub log: LogFlags,
     /// Where the checkout is now, if it has moved since ingest
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelFlags,
 }
 
 impl Flags {
     pub fn open(&self, location: &Location) -> anyhow::Result<(Pipeline, Vec<String>)> {
-        open(location, self.source.clone(), &self.finding_id)
+        let (mut pipeline, target_ids) = open(location, self.source.clone(), &self.finding_id)?;
+        self.models.equip(&mut pipeline)?;
+        Ok((pipeline, target_ids))
     }
 
     pub fn force(&self, stage: Stage) -> Force {
         if self.force { Force::Only(stage) } else { Force::Nothing }
-    }
-
-    pub fn write_log(&self, records: &[Record], stage: Stage) -> anyhow::Result<()> {
-        let Some(path) = &self.log_file else { return Ok(()) };
-        let write = || {
-            path.parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::write(path, stage_log::markdown(records, stage)))
-        };
-        write().with_context(|| format!("cannot write the log file {}", path.display()))
     }
 }
 
@@ -67,11 +57,19 @@ pub fn open(location: &Location, source: Option<PathBuf>, named: &[String]) -> a
     Ok((pipeline, target_ids))
 }
 
-pub fn run(stage: Stage, flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
+pub async fn run(stage: Stage, flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = flags.open(location)?;
-    let records = pipeline.prepare(&*pipeline.read_project()?, &target_ids, stage, flags.force(stage), &notice)?;
+    let (project, force, progress) = (pipeline.read_project()?, flags.force(stage), Progress::new(&pipeline));
+    let emit = |event| progress.show(event);
+    let work = async {
+        pipeline.consult(&project, &target_ids, stage, force, &emit).await?;
+        pipeline.prepare(&project, &target_ids, stage, force, &emit)
+    };
+    let prepared = unless_interrupted(work).await?;
+    progress.finish();
+    let Some(records) = prepared.transpose()? else { return Ok(interrupted()) };
     print(&records.iter().map(|record| stage_log::line(record, stage) + "\n").collect::<String>())?;
-    flags.write_log(&records, stage)?;
+    flags.log.write(&pipeline.store, &records, stage)?;
     let is_all_blocked = !records.is_empty() && records.iter().all(|record| record.state(stage) == StageState::Blocked);
     Ok(if is_all_blocked { Exit::Failed } else { Exit::Done })
 }

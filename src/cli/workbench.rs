@@ -8,7 +8,9 @@ use clap::Args;
 use super::Exit;
 use super::flags::RunFlags;
 use super::ingest::Inputs;
+use super::models::ModelFlags;
 use crate::config;
+use crate::llm::Model;
 use crate::pipeline::{Event, Pipeline, PipelineError};
 use crate::store::{Location, StoreError};
 use crate::tui::{self, Ending, Opening, Settings};
@@ -19,6 +21,8 @@ pub struct Flags {
     pub inputs: Inputs,
     #[command(flatten)]
     pub running: RunFlags,
+    #[command(flatten)]
+    pub models: ModelFlags,
 }
 
 impl Flags {
@@ -45,7 +49,13 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
         "the workbench needs a terminal; without one, use `oraculum run FINDINGS --source DIR` or `oraculum report`"
     );
     let running = flags.running.or_else(settings.budget, settings.jobs).settings();
-    let (pipeline, mut notices) = open(&flags.inputs, &location)?;
+    let (mut pipeline, mut notices) = open(&flags.inputs, &location)?;
+    if let Some(pipeline) = &mut pipeline {
+        pipeline.advisor = flags.models.advisor(Some(&pipeline.checkout()), &mut notices)?;
+        let told =
+            |model: &Model| format!("Findings that you test go with parts of the source to {}", model.description());
+        notices.extend(pipeline.advisor.model().map(told));
+    }
     notices.extend((!running.sandbox).then(|| "--no-sandbox: the target runs with your files and rights".into()));
     Ok(match tui::run(Opening { pipeline, settings, running, notices }).await.context("cannot use the terminal")? {
         Ending::Quit => Exit::Done,

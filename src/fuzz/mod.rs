@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 pub use steering::Steering;
 
 use crate::config::RunSettings;
-use crate::model::{Job, JobEvent, JobOutput};
+use crate::model::{Job, JobEvent, JobOutput, Outcome};
 use crate::runner::Slot;
 use crate::runner::python::{PythonSlot, Runner, SetupError, import_key};
 use crate::source::Project;
@@ -19,31 +19,48 @@ use crate::source::Project;
 pub trait Listener: Sync {
     fn setting_up(&self, step: String);
     fn event(&self, job: &Job, event: JobEvent);
-    fn finished(&self, job: &Job, output: JobOutput);
+    /// `fallback` is the order's other job and its output, if that was run.
+    fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>);
+}
+
+/// A job, and for the same finding another that is run if the first confirms nothing.
+pub struct Order {
+    pub job: Job,
+    pub fallback: Option<Job>,
 }
 
 /// To cancel, drop the future: every process ends with it.
 pub async fn run(
     project: Arc<Project>,
-    mut jobs: Vec<Job>,
+    mut orders: Vec<Order>,
     settings: &RunSettings,
     steering: &Steering,
     listener: &impl Listener,
 ) -> Result<(), SetupError> {
-    if jobs.is_empty() {
+    if orders.is_empty() {
         return Ok(());
     }
     let say = |step| listener.setting_up(step);
+    let jobs: Vec<_> =
+        orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
     let runner = Arc::new(steering.set_up(Runner::prepare(project, &jobs, settings, &say)).await?);
-    jobs.sort_by_cached_key(import_key);
-    let slots = settings.jobs.clamp(1, jobs.len());
-    let queue = Mutex::new(VecDeque::from(jobs));
+    drop(jobs);
+    orders.sort_by_cached_key(|order| import_key(&order.job));
+    let slots = settings.jobs.clamp(1, orders.len());
+    let queue = Mutex::new(VecDeque::from(orders));
     let next = || queue.lock().ok()?.pop_front();
     let work = async |mut slot: PythonSlot| {
-        while let Some(job) = next() {
+        while let Some(Order { job, fallback }) = next() {
             let emit = |event| listener.event(&job, event);
-            match steering.in_turn(&job.target_id, slot.run(&job, &emit)).await {
-                Some(output) => listener.finished(&job, output),
+            let run_both = async {
+                let output = slot.run(&job, &emit).await;
+                match fallback.as_ref().filter(|_| output.result.outcome != Outcome::Confirmed) {
+                    Some(other) => (output, Some((other, slot.run(other, &emit).await))),
+                    None => (output, None),
+                }
+            };
+            match steering.in_turn(&job.target_id, run_both).await {
+                Some((output, other)) => listener.finished(&job, output, other),
                 // Its processes may be in the middle of a task.
                 None => slot = PythonSlot::new(Arc::clone(&runner)),
             }

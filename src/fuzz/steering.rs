@@ -37,15 +37,19 @@ impl Steering {
 
     /// `None` if the job was withdrawn.
     pub(super) async fn in_turn<T>(&self, target_id: &str, job: impl Future<Output = T>) -> Option<T> {
-        let mut withdrawn = self.withdrawn.subscribe();
         let run = async {
             let _turn = self.turns.acquire().await;
             job.await
         };
+        self.unless_withdrawn(target_id, run).await
+    }
+
+    pub async fn unless_withdrawn<T>(&self, target_id: &str, work: impl Future<Output = T>) -> Option<T> {
+        let mut withdrawn = self.withdrawn.subscribe();
         tokio::select! {
             biased;
             _ = withdrawn.wait_for(|withdrawn| withdrawn.contains(target_id)) => None,
-            output = run => Some(output),
+            output = work => Some(output),
         }
     }
 }

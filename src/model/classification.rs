@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sink, Weakness, named_enum};
+use super::{MockFamily, Sink, Weakness, named_enum};
 
 named_enum! {
     Strategy {
@@ -23,6 +23,7 @@ named_enum! {
     /// Who decided something.
     Author {
         Rules = "rules",
+        Model = "model",
         Analyst = "analyst",
     }
 }
@@ -50,6 +51,8 @@ pub struct Proposal {
     pub mock_guidance: Option<MockGuidance>,
     pub weakness: Option<Weakness>,
     pub by: Author,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
 
 /// The top-level fields are what holds, the analyst's overrides included. `proposed` is what would hold without them.
@@ -65,7 +68,24 @@ pub struct Classification {
     /// Why an override suits this sink badly.
     pub warnings: Vec<String>,
     pub proposed: Proposal,
+    /// The rules' own proposal, where a model's stands in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_rules: Option<Proposal>,
     pub sink: Option<Sink>,
     pub blocked: Option<String>,
     pub basis: String,
+}
+
+impl MockFamily {
+    /// What the runtime's stand-in does, unless the analyst has said otherwise.
+    pub fn fake_behavior(self) -> &'static str {
+        match self {
+            Self::HttpClient => "answer 200 with an empty JSON object; nothing is sent",
+            Self::Subprocess => "exit 0 with no output; a command that holds input never runs",
+            Self::DbEngine => "find no rows; a write that holds input is not made",
+            Self::Interpreter => "give empty text; source that holds input never runs",
+            Self::Canary => "none: the real parser runs, and probes name only a canary",
+            Self::Recorder => "none: the real call goes ahead in scratch",
+        }
+    }
 }

@@ -8,6 +8,8 @@ use super::Author;
 pub struct Revision {
     pub time: String,
     pub by: Author,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub harness: String,
     /// The spec that it was made from or edited under, as JSON.
     pub spec: String,
@@ -25,6 +27,13 @@ pub struct Harness {
     /// What is in the `.py` file now.
     pub text: String,
     pub history: HarnessHistory,
+}
+
+impl Revision {
+    /// Such as `the rules`, or a model's name.
+    pub fn author(&self) -> String {
+        self.model.clone().unwrap_or_else(|| format!("the {}", self.by))
+    }
 }
 
 impl Harness {

@@ -1,5 +1,7 @@
 //! One run of one finding, and the events that answer it. Neither names a path outside the source.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{OracleSpec, RunResult, Violation};
@@ -54,6 +56,9 @@ pub struct Progress {
     pub arrived_by: Vec<String>,
     pub probes: u64,
     pub stop: Option<Stop>,
+    /// The lines that ran, by file. Only a search's last report has them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines: BTreeMap<String, Vec<u32>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,10 +86,13 @@ pub struct JobOutput {
     pub corpus: Vec<Vec<u8>>,
     /// The source files that ran.
     pub files: Vec<String>,
+    /// Whether any input came as far as the sink.
+    #[serde(default)]
+    pub arrived: bool,
 }
 
 impl From<RunResult> for JobOutput {
     fn from(result: RunResult) -> Self {
-        Self { result, corpus: Vec::new(), files: Vec::new() }
+        Self { result, corpus: Vec::new(), files: Vec::new(), arrived: false }
     }
 }

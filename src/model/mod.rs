@@ -1,5 +1,6 @@
 //! Plain data that every stage shares. Nothing here does I/O.
 
+mod advice;
 mod classification;
 mod digest;
 mod finding;
@@ -13,6 +14,7 @@ pub mod text;
 mod weakness;
 mod weakness_table;
 
+pub use advice::*;
 pub use classification::*;
 pub use digest::*;
 pub use finding::*;

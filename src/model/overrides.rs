@@ -23,6 +23,9 @@ pub struct Overrides {
     pub entry: Option<String>,
     pub seeds: Vec<String>,
     pub budget: Option<f64>,
+    /// No model is asked, and what one has proposed is not used.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rules_only: bool,
     pub verdict: Option<Verdict>,
     pub note: Option<String>,
 }
@@ -61,7 +64,7 @@ impl Overrides {
         self.testing() != Self::default()
     }
 
-    fn fields(&self) -> [(&'static str, Option<String>); 11] {
+    fn fields(&self) -> [(&'static str, Option<String>); 12] {
         let listed = |texts: &[String]| (!texts.is_empty()).then(|| texts.join(", "));
         let mock = &self.mock_guidance;
         [
@@ -74,6 +77,7 @@ impl Overrides {
             ("entry", self.entry.clone()),
             ("seeds", listed(&self.seeds)),
             ("budget", self.budget.map(|seconds| format!("{seconds} s"))),
+            ("rules only", self.rules_only.then(|| "yes".into())),
             ("verdict", self.verdict.map(|verdict| verdict.to_string())),
             ("note", self.note.clone()),
         ]

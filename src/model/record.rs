@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    Classification, Decisions, Finding, Harness, OracleSpec, Outcome, Research, RunResult, StoredRun, Strategy,
-    Weakness, digest_of, named_enum,
+    Advice, Author, Classification, Counsel, Decisions, Finding, Harness, OracleSpec, Outcome, Research, RunResult,
+    Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
 };
 
 named_enum! {
@@ -30,6 +30,7 @@ pub enum StageState {
 pub struct Record {
     pub finding: Finding,
     pub decisions: Decisions,
+    pub advice: Advice,
     pub classification: Option<Classification>,
     pub research: Option<Research>,
     pub harness: Option<Harness>,
@@ -51,8 +52,62 @@ impl Record {
         self.decisions.current.weakness.or_else(|| Some(self.finding.context.sink.as_ref()?.weakness))
     }
 
+    /// What a model has proposed, has not failed, and the analyst has not put aside.
+    pub fn counsels(&self) -> impl Iterator<Item = (Step, &Counsel)> {
+        self.advice.accepted().filter(|_| !self.decisions.current.rules_only)
+    }
+
+    pub fn counsel(&self, step: Step) -> Option<&Counsel> {
+        self.counsels().find(|(own, _)| *own == step).map(|(_, counsel)| counsel)
+    }
+
+    /// Those that make the test another than the rules would make.
+    pub fn departures(&self) -> impl Iterator<Item = (Step, &Counsel)> {
+        self.counsels().filter(|(step, counsel)| match step {
+            Step::Classify => self.overruled_strategy().is_some(),
+            _ => !counsel.plan.is_empty(),
+        })
+    }
+
+    /// The rules' strategy, if a model's other one holds.
+    pub fn overruled_strategy(&self) -> Option<Strategy> {
+        let classification = self.classification.as_ref().filter(|_| self.decisions.current.strategy.is_none())?;
+        classification.by_rules.as_ref()?.strategy.filter(|theirs| Some(*theirs) != classification.strategy)
+    }
+
+    /// Who decided each thing, once it is decided: `rules`, `analyst`, or a model's name.
+    pub fn authors(&self) -> [(&'static str, Option<&str>); 4] {
+        let chosen = &self.decisions.current;
+        fn author(is_analysts: bool, model: Option<&String>) -> &str {
+            if is_analysts { Author::Analyst.name() } else { model.map_or(Author::Rules.name(), String::as_str) }
+        }
+        let model_of = |wanted: &dyn Fn(Step, &Counsel) -> bool| {
+            self.counsels().filter(|(step, counsel)| wanted(*step, counsel)).last().map(|(_, counsel)| &counsel.model)
+        };
+        let classified = self.classification.as_ref().filter(|one| one.strategy.is_some());
+        let enters = model_of(&|_, counsel| !counsel.plan.entries.is_empty());
+        let writes = model_of(&|step, _| step >= Step::Harness);
+        [
+            ("strategy", classified.map(|one| author(chosen.strategy.is_some(), one.proposed.model.as_ref()))),
+            ("research", self.spec().map(|_| author(false, model_of(&|step, _| step == Step::Research)))),
+            ("entry", self.spec().map(|_| author(chosen.entry.is_some(), enters))),
+            ("harness", self.spec().and(self.harness.as_ref()).map(|one| author(one.is_edited(), writes))),
+        ]
+    }
+
     /// A digest of what a stage reads. Its stored output is stale when this has changed.
     pub fn basis(&self, stage: Stage) -> String {
+        let is_read = |(step, _): &(Step, &Counsel)| match step {
+            Step::Classify => stage == Stage::Classify,
+            _ => stage == Stage::Research,
+        };
+        let advised: Vec<_> =
+            self.counsels().filter(is_read).map(|(_, one)| (&one.model, &one.opinion, &one.plan)).collect();
+        let basis = self.basis_without_advice(stage);
+        if advised.is_empty() { basis } else { digest_of(&(basis, advised)) }
+    }
+
+    fn basis_without_advice(&self, stage: Stage) -> String {
         let chosen = &self.decisions.current;
         let context = &self.finding.context;
         match stage {

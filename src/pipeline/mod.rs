@@ -1,20 +1,28 @@
 //! Runs the stages in order, redoing only what is stale. It emits events and never prints.
 
+mod batch;
+mod consulting;
 mod decisions;
 mod fuzzing;
+mod giving_way;
+mod precedents;
+mod repairing;
 mod stages;
+mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use consulting::Advisor;
 pub use decisions::Changes;
 pub use fuzzing::Mode;
 pub use stages::{Force, advanced};
 
 use crate::ingest::{self, IngestError, Scan, Selection};
-use crate::model::{JobEvent, Record, Row};
+use crate::llm::LlmError;
+use crate::model::{JobEvent, ModelEvent, Record, Row};
 use crate::runner::python::SetupError;
 use crate::source::{Project, Tree, TreeError};
 use crate::store::{Location, Store, StoreError, Summary};
@@ -29,6 +37,8 @@ pub enum PipelineError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Setup(#[from] SetupError),
+    #[error(transparent)]
+    Model(#[from] LlmError),
     #[error("no finding has the id `{0}`; `oraculum report` lists them")]
     UnknownFinding(String),
     #[error("finding {0} has no saved violation to replay; run `oraculum fuzz --finding-id {0}`")]
@@ -47,6 +57,10 @@ pub enum Event {
         target_id: String,
         event: JobEvent,
     },
+    Model {
+        target_id: String,
+        event: ModelEvent,
+    },
     /// A run has ended, and this is stored.
     Finished(Box<Record>),
 }
@@ -54,11 +68,12 @@ pub enum Event {
 pub type Emit<'a> = &'a (dyn Fn(Event) + Sync);
 
 /// One store and its source.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Pipeline {
     pub store: Store,
     pub source: PathBuf,
     pub rows: Vec<Row>,
+    pub advisor: Advisor,
 }
 
 pub struct Ingested {
@@ -67,6 +82,12 @@ pub struct Ingested {
     /// The findings of these inputs, in their order.
     pub target_ids: Vec<String>,
     pub new_findings: usize,
+}
+
+pub fn checkout_around(source: &Path) -> PathBuf {
+    let source = source.canonicalize().unwrap_or_else(|_| source.to_owned());
+    let is_root = |folder: &&Path| [".git", ".hg", ".svn"].iter().any(|name| folder.join(name).exists());
+    source.ancestors().find(is_root).unwrap_or(&source).to_owned()
 }
 
 fn now() -> String {
@@ -105,7 +126,7 @@ impl Pipeline {
         scan.notices.into_iter().map(Event::Notice).for_each(emit);
         Ok(Ingested {
             new_findings: summary.findings.len() - known,
-            pipeline: Self { store, source: summary.source, rows: summary.findings },
+            pipeline: Self { store, source: summary.source, rows: summary.findings, advisor: Advisor::Unset },
             project,
             target_ids: findings.into_iter().map(|finding| finding.target_id).collect(),
         })
@@ -114,7 +135,7 @@ impl Pipeline {
     pub fn open(location: &Location) -> Result<Self, PipelineError> {
         let store = location.existing()?;
         let summary = store.summary()?;
-        Ok(Self { source: store.source_of(&summary), rows: summary.findings, store })
+        Ok(Self { source: store.source_of(&summary), rows: summary.findings, store, advisor: Advisor::Unset })
     }
 
     /// For a checkout that has moved since it was ingested.
@@ -123,6 +144,12 @@ impl Pipeline {
         let held = self.store.lock()?;
         let summary = Summary { source: self.source.clone(), ..self.store.summary()? };
         Ok(self.store.save_summary(&summary, &held)?)
+    }
+
+    /// The whole of what came with the target: the repository around the source, if there is one.
+    pub fn checkout(&self) -> PathBuf {
+        let is_ours = self.store.folder().canonicalize().is_ok_and(|store| self.source.starts_with(store));
+        if is_ours { self.source.clone() } else { checkout_around(&self.source) }
     }
 
     /// The source as it is now.

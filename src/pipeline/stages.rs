@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Emit, Event, Pipeline, PipelineError, now};
-use crate::model::{Record, Stage, StageState};
+use crate::model::{Advice, Record, Stage, StageState};
 use crate::source::Project;
 use crate::{classify, harness, ingest, research};
 
@@ -43,7 +43,7 @@ impl Pipeline {
         Ok(records)
     }
 
-    fn save_changes(&self, before: &Record, after: &Record) -> Result<(), PipelineError> {
+    pub(super) fn save_changes(&self, before: &Record, after: &Record) -> Result<(), PipelineError> {
         let (store, target_id) = (&self.store, &after.finding.target_id);
         if after.finding != before.finding {
             store.save_finding(&after.finding)?;
@@ -73,7 +73,8 @@ pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, e
     }
     if let Some(spec) = record.spec().filter(|_| last >= Stage::Harness) {
         let was_stale = record.state(Stage::Harness) == StageState::Stale;
-        let harness = harness::generate(&record, spec, force == Force::Only(Stage::Harness), &now());
+        let by_rules = record.departures().next().and_then(|_| by_rules_alone(&record, project).research?.spec);
+        let harness = harness::generate(&record, spec, by_rules.as_ref(), force == Force::Only(Stage::Harness), &now());
         let id = &record.finding.id;
         if was_stale && harness.is_edited() {
             emit(Event::Notice(format!(
@@ -87,4 +88,17 @@ pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, e
         record.harness = Some(harness);
     }
     record
+}
+
+/// As far as the spec, with nothing of a model's.
+pub(super) fn by_rules_alone(record: &Record, project: &Project) -> Record {
+    researched(&Record { advice: Advice::default(), ..record.clone() }, project)
+}
+
+pub(super) fn researched(record: &Record, project: &Project) -> Record {
+    advanced(record, project, Stage::Research, Force::Nothing, &|_| {})
+}
+
+pub(super) fn with_harness(record: &Record, project: &Project) -> Record {
+    advanced(record, project, Stage::Harness, Force::Nothing, &|_| {})
 }

@@ -24,6 +24,9 @@ struct Row<'a> {
     weakness: Option<&'static str>,
     strategy: Option<&'static str>,
     confidence: Option<&'static str>,
+    decided_by: BTreeMap<&'static str, Option<&'a str>>,
+    model_warnings: Vec<String>,
+    tokens: Tokens,
     overridden: bool,
     verdict: Option<&'static str>,
     note: Option<&'a str>,
@@ -34,6 +37,12 @@ struct Row<'a> {
     violations: Vec<Violation>,
     executions: u64,
     seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Tokens {
+    input: u64,
+    output: u64,
 }
 
 #[derive(Serialize)]
@@ -94,6 +103,9 @@ fn row(record: &Record) -> Row<'_> {
         weakness: record.weakness().map(model::Weakness::name),
         strategy: record.strategy().map(model::Strategy::name),
         confidence: record.classification.as_ref().map(|classification| classification.confidence.name()),
+        decided_by: record.authors().into(),
+        model_warnings: record.advice.warnings().collect(),
+        tokens: Tokens { input: record.advice.tokens.input, output: record.advice.tokens.output },
         overridden: chosen.changes_testing(),
         verdict: chosen.verdict.map(model::Verdict::name),
         note: chosen.note.as_deref(),

@@ -1,7 +1,7 @@
 //! What one stage decided for each finding: a line for the terminal, or Markdown for `--log-file`.
 
 use crate::model::text::printable;
-use crate::model::{Record, Stage, StageState};
+use crate::model::{Counsel, Exchange, Record, Stage, StageState, Step, Turn};
 
 pub fn line(record: &Record, stage: Stage) -> String {
     let decided = match (stage, &record.classification, record.spec()) {
@@ -22,10 +22,14 @@ pub fn line(record: &Record, stage: Stage) -> String {
         (Stage::Harness, ..) => format!("fuzz_targets/{}.py", record.finding.target_id),
         _ => format!("{}: {}", record.result().outcome, record.result().reason),
     };
-    printable(&format!("#{} {}  {decided}", record.finding.id, record.finding.place())).into_owned()
+    let overruled = record.overruled_strategy().filter(|_| stage == Stage::Classify);
+    let overruled = overruled.map(|strategy| format!("; the rules chose {strategy}")).unwrap_or_default();
+    let by = record.counsel(Step::ALL[stage as usize]).map(|counsel| format!("  (by {}{overruled})", counsel.model));
+    printable(&format!("#{} {}  {decided}{}", record.finding.id, record.finding.place(), by.unwrap_or_default()))
+        .into_owned()
 }
 
-pub fn markdown(records: &[Record], stage: Stage) -> String {
+pub fn markdown(records: &[Record], stage: Stage, exchange: impl Fn(&str, Step) -> Option<Exchange>) -> String {
     let section = |record: &Record| {
         let detail = match stage {
             Stage::Classify => serde_json::to_string_pretty(&record.classification),
@@ -33,10 +37,28 @@ pub fn markdown(records: &[Record], stage: Stage) -> String {
             Stage::Harness => Ok(record.harness.as_ref().map(|harness| harness.text.clone()).unwrap_or_default()),
             Stage::Fuzz => serde_json::to_string_pretty(&record.result()),
         };
-        // Indented code, unlike a fence, cannot be closed by what it holds.
-        let text = format!("{}\n\n{}", line(record, stage), detail.unwrap_or_default());
-        let block: String = text.lines().map(|line| format!("    {}\n", printable(line))).collect();
-        format!("\n## {}\n\n{block}", record.finding.target_id)
+        let decided = block(&format!("{}\n\n{}", line(record, stage), detail.unwrap_or_default()));
+        let target_id = &record.finding.target_id;
+        // There is a step for each stage, and in the same order.
+        let steps = record.advice.steps.iter().filter(|(step, _)| **step as usize <= stage as usize);
+        let told =
+            steps.filter_map(|(step, counsel)| Some(exchange_text(*step, counsel, &exchange(target_id, *step)?)));
+        format!("\n## {target_id}\n\n{decided}{}", told.collect::<String>())
     };
     format!("# {stage}\n{}", records.iter().map(section).collect::<String>())
+}
+
+fn exchange_text(step: Step, counsel: &Counsel, exchange: &Exchange) -> String {
+    let about = format!("{}: {}\n{}", counsel.model, exchange.tokens, counsel.warning(step).unwrap_or_default());
+    let turn = |turn: &Turn| {
+        let speaker: String =
+            turn.speaker.chars().filter(|one| one.is_ascii_alphabetic() || " ,".contains(*one)).collect();
+        format!("\n#### {speaker}\n\n{}", block(&turn.text))
+    };
+    format!("\n### The exchange for {step}\n\n{}{}", block(&about), exchange.turns.iter().map(turn).collect::<String>())
+}
+
+/// Indented code, unlike a fence, cannot be closed by what it holds.
+fn block(text: &str) -> String {
+    text.lines().map(|line| format!("    {}\n", printable(line))).collect()
 }

@@ -39,6 +39,7 @@ fn heading(record: &Record) -> String {
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let mut heading = format!("#{} {}  {}", finding.id, finding.place(), finding.reported.rule_id);
     heading.extend(chosen.changes_testing().then_some("  (overridden)"));
+    heading.extend(record.departures().last().map(|(step, counsel)| format!("  ({step} by {})", counsel.model)));
     heading.extend(chosen.verdict.map(|verdict| format!("  verdict: {verdict}")));
     heading.extend(chosen.note.iter().map(|note| format!("  note: {note}")));
     heading
@@ -50,7 +51,10 @@ fn by_reason(section: &[&(&Record, RunResult)], lines: &mut Vec<String>) {
     section.iter().for_each(|(record, result)| groups.entry(&result.reason).or_default().push(record));
     for (reason, members) in groups {
         lines.push(format!("  {}: {reason}", counted(members.len(), "finding")));
-        lines.extend(members.into_iter().map(|record| format!("    {}", heading(record))));
+        for record in members {
+            lines.push(format!("    {}", heading(record)));
+            lines.extend(record.advice.warnings().map(|warning| format!("      warning: {warning}")));
+        }
     }
 }
 
@@ -74,6 +78,7 @@ fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut V
         }
     }
     result.assumptions.iter().filter(|one| !shared.contains(one)).for_each(|assumption| field("assumes", assumption));
+    record.advice.warnings().for_each(|warning| field("warning", &warning));
 }
 
 fn excerpt(text: &str, (start, end): (usize, usize)) -> String {

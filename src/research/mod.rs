@@ -1,11 +1,18 @@
 //! Turns a strategy into an oracle spec. Each strategy has a file.
 
+mod admission;
+pub mod by_model;
 mod filesystem_state;
+mod given_setup;
 mod recorded_call;
 mod return_value;
 
-use crate::model::{Entry, MockDesign, OracleSpec, Record, Research, Stage, Strategy};
+pub use admission::{admit, application};
+
+use crate::model::{Entry, MockDesign, OracleSpec, Plan, Record, Research, Setup, Stage, Strategy};
 use crate::source::{Project, SETTINGS_FILE, entry_named};
+
+const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
 
 /// The part of a spec that depends on the strategy.
 struct Design {
@@ -16,10 +23,61 @@ struct Design {
 
 pub fn research(record: &Record, project: &Project) -> Research {
     let basis = record.basis(Stage::Research);
-    match spec_for(record, project) {
+    let no_entry = || record.finding.context.no_entry.clone().unwrap_or_default();
+    match draft(record, project).and_then(|spec| if spec.entries.is_empty() { Err(no_entry()) } else { Ok(spec) }) {
         Ok(spec) => Research { basis, spec: Some(spec), blocked: None },
         Err(why) => Research { basis, spec: None, blocked: Some(why) },
     }
+}
+
+/// The spec, with what a model has added. It may still lack an entry.
+pub fn draft(record: &Record, project: &Project) -> Result<OracleSpec, String> {
+    let mut spec = spec_for(record, project)?;
+    for (_, counsel) in record.counsels().filter(|(_, counsel)| !counsel.plan.is_empty()) {
+        // The source and the overrides may have changed since the plan was first let in.
+        match admit(&counsel.plan, record, project) {
+            Ok(()) => follow(&counsel.plan, &counsel.model, &mut spec),
+            Err(why) => spec.caveats.push(format!("what {} proposed is not used: {why}", counsel.model)),
+        }
+    }
+    Ok(spec)
+}
+
+fn follow(plan: &Plan, model: &str, spec: &mut OracleSpec) {
+    let plan = plan.clone().beyond(spec);
+    if !plan.entries.is_empty() {
+        let is_new = |entry: &&Entry| !spec.entries.iter().any(|known| known.is_same_door(entry));
+        let assumed = |entry| format!("an outsider can reach {entry}, the entry that {model} chose");
+        spec.assumptions.extend(plan.entries.iter().filter(is_new).map(assumed));
+        spec.entries.clone_from(&plan.entries);
+        if !spec.entries.iter().all(is_function) {
+            spec.assumptions.retain(|assumption| assumption != CALLED_DIRECTLY);
+        }
+    }
+    if !plan.encodings.is_empty() {
+        spec.encodings.clone_from(&plan.encodings);
+    }
+    given_setup::add(&plan, model, spec);
+    spec.dictionary.extend(plan.dictionary);
+    spec.seeds.extend(plan.seeds);
+}
+
+fn is_function(entry: &Entry) -> bool {
+    matches!(entry, Entry::Function { .. })
+}
+
+/// The entry that the analyst has named, by an override or in the checkout's settings.
+fn named_entry<'a>(record: &'a Record, project: &'a Project) -> Option<&'a str> {
+    let finding = &record.finding;
+    let file = finding.file.as_deref().unwrap_or_default();
+    let function = finding.context.function.as_ref().map(|function| function.name.as_str());
+    let in_settings = || project.settings_for(file)?.entry_for(file, function, finding.line());
+    record.decisions.current.entry.as_deref().or_else(in_settings)
+}
+
+fn rules_setup(record: &Record, project: &Project) -> Setup {
+    let settings = project.settings_for(record.finding.file.as_deref().unwrap_or_default());
+    settings.map(|settings| settings.setup.clone()).filter(|setup| !setup.is_empty()).unwrap_or_default()
 }
 
 fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
@@ -29,22 +87,19 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         return Err(classification.blocked.clone().unwrap_or_default());
     };
     let file = record.finding.file.as_deref().unwrap_or_default();
-    let settings = project.settings_for(file);
-    let setup = settings.map(|settings| settings.setup.clone()).filter(|setup| !setup.is_empty()).unwrap_or_default();
+    let setup = rules_setup(record, project);
     let mut assumptions = setup.assumptions(SETTINGS_FILE);
-    let function = context.function.as_ref().map(|function| function.name.as_str());
-    let named_entry = chosen.entry.as_deref().or_else(|| settings?.entry_for(file, function, record.finding.line()));
+    let named_entry = named_entry(record, project);
     let entries = match named_entry {
         Some(text) => {
             let entry = entry_named(project, file, text)?;
             assumptions.push(format!("an outsider can reach {entry}, the entry that the analyst chose"));
             vec![entry]
         }
-        None if context.entries.is_empty() => return Err(context.no_entry.clone().unwrap_or_default()),
         None => context.entries.clone(),
     };
-    if named_entry.is_none() && entries.iter().all(|entry| matches!(entry, Entry::Function { .. })) {
-        assumptions.push("no route leads here, so a public function is called directly".into());
+    if named_entry.is_none() && !entries.is_empty() && entries.iter().all(is_function) {
+        assumptions.push(CALLED_DIRECTLY.into());
     }
     let guidance = classification.mock_guidance.as_ref();
     let steered = [
@@ -57,7 +112,7 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         .filter_map(|(field, text)| Some(format!("the analyst's mock {field} is right: {}", text.as_ref()?)));
     assumptions.extend(steered.filter(|_| guidance.is_some()));
     let design = match strategy {
-        Strategy::RecordedCall => recorded_call::design(&sink, guidance),
+        Strategy::RecordedCall => recorded_call::design(&sink, chosen.mock_guidance.fake_behavior.as_deref()),
         Strategy::ReturnValue => return_value::design(&sink),
         Strategy::FilesystemState => filesystem_state::design(),
     };

@@ -1,12 +1,12 @@
 //! Mock designs. Each says why an alias or an async call cannot slip past it.
 
 use super::Design;
-use crate::model::{MockDesign, MockFamily, MockGuidance, Sink, Weakness};
+use crate::model::{MockDesign, MockFamily, Sink, Weakness};
 
 const AT_CALL_SITE: &str = "the call site is rewritten at import, so the name that the callee goes by does not matter";
 const WHEN_AWAITED: &str = "an awaitable result counts when it is awaited, and not if it never is";
 
-pub fn design(sink: &Sink, guidance: Option<&MockGuidance>) -> Design {
+pub fn design(sink: &Sink, fake_behavior: Option<&str>) -> Design {
     let profile = sink.weakness.profile();
     let (intercepts, aliases, asynchronous) = match profile.mock {
         MockFamily::HttpClient => (
@@ -42,7 +42,7 @@ pub fn design(sink: &Sink, guidance: Option<&MockGuidance>) -> Design {
         mock: Some(MockDesign {
             family: profile.mock,
             intercepts: intercepts.into(),
-            fake: guidance.map(|guidance| guidance.fake_behavior.clone()).unwrap_or_default(),
+            fake: fake_behavior.unwrap_or(profile.mock.fake_behavior()).into(),
             aliases: aliases.into(),
             asynchronous: asynchronous.into(),
         }),

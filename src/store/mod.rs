@@ -15,7 +15,8 @@ use files::{Durability, read, write, write_bytes};
 pub use location::Location;
 
 use crate::model::{
-    Classification, Decisions, Finding, Harness, HarnessHistory, Record, Research, Row, StoredRun, Strategy, digest,
+    self, Advice, Classification, Decisions, Exchange, Finding, Harness, HarnessHistory, Record, Research, Row,
+    StoredRun, Strategy, digest,
 };
 
 const SUMMARY: &str = "verification_results/summary.json";
@@ -125,6 +126,30 @@ impl Store {
         write(&self.folder.join(JOURNAL), journal, Durability::Derived)
     }
 
+    pub fn advice(&self, target_id: &str) -> Result<Advice, StoreError> {
+        Ok(files::read_derived(&self.path("model_advice", target_id, ".json"))?.unwrap_or_default())
+    }
+
+    pub fn save_advice(&self, target_id: &str, advice: &Advice) -> Result<(), StoreError> {
+        write(&self.path("model_advice", target_id, ".json"), advice, Durability::Precious)
+    }
+
+    fn exchange_path(&self, target_id: &str, step: model::Step) -> PathBuf {
+        self.path("model_exchanges", target_id, &format!(".{step}.json"))
+    }
+
+    pub fn exchange(&self, target_id: &str, step: model::Step) -> Result<Option<Exchange>, StoreError> {
+        files::read_derived(&self.exchange_path(target_id, step))
+    }
+
+    pub fn save_exchange(&self, target_id: &str, step: model::Step, exchange: &Exchange) -> Result<(), StoreError> {
+        write(&self.exchange_path(target_id, step), exchange, Durability::Derived)
+    }
+
+    pub fn reply_cache(&self) -> PathBuf {
+        self.folder.join("model_replies")
+    }
+
     pub fn save_classification(&self, target_id: &str, classification: &Classification) -> Result<(), StoreError> {
         write(&self.path("classifications", target_id, ".json"), classification, Durability::Derived)
     }
@@ -210,17 +235,16 @@ impl Store {
         Ok(Record {
             finding: Finding { target_id: target_id.to_owned(), ..finding },
             decisions: self.decisions(target_id)?,
+            advice: self.advice(target_id)?,
             classification: files::read_derived(&json("classifications"))?,
             research: files::read_derived(&json("fuzz_oracles"))?,
             harness: match text {
                 Some(text) => Some(Harness { text, history }),
                 // A deleted harness is made afresh, and its history goes on.
-                None => {
-                    history.revisions.iter().rfind(|one| one.by != crate::model::Author::Analyst).map(|last| Harness {
-                        text: last.harness.clone(),
-                        history: HarnessHistory { basis: String::new(), ..history.clone() },
-                    })
-                }
+                None => history.revisions.iter().rfind(|one| one.by != model::Author::Analyst).map(|last| Harness {
+                    text: last.harness.clone(),
+                    history: HarnessHistory { basis: String::new(), ..history.clone() },
+                }),
             },
             run: read(&json("fuzz_results"))?,
             source_changed: false,

@@ -37,6 +37,7 @@ actions! {
     ClearVerdict = "clear_verdict", "backspace", "Remove the verdict and its note";
     Override = "override", "o", "Override strategy, mock, weakness, entry, seeds, budget";
     ClearOverrides = "clear_overrides", "O", "Remove the overrides, and keep the verdict";
+    RulesOnly = "rules_only", "R", "Go back from a model's choices to the rules', or return";
     Undo = "undo", "u", "Undo the last decision";
     Redo = "redo", "U ctrl-r", "Redo the decision that was undone";
     Edit = "edit", "e", "Edit the flow step, or in the code pane the harness";

@@ -7,7 +7,7 @@ use ratatui::layout::Size;
 
 use super::settings::Key;
 use super::state::{BatchId, Edit, Listing, Loaded, Preview, Text, Work};
-use crate::model::{Change, JobEvent, Outcome};
+use crate::model::{Change, JobEvent, ModelEvent, Outcome};
 
 pub enum Message {
     /// The time since the workbench opened.
@@ -40,6 +40,7 @@ pub enum Report {
     /// The rest of the batch needs no run, or can have none.
     Queued(Vec<usize>),
     Event(usize, JobEvent),
+    Model(usize, ModelEvent),
     Finished {
         item: usize,
         outcome: Outcome,
@@ -78,6 +79,8 @@ pub enum Effect {
         batch: BatchId,
         work: Work,
         items: Vec<usize>,
+        /// False for work that only follows from an edit, which must cost nothing.
+        asks_model: bool,
     },
     Cancel {
         batch: BatchId,

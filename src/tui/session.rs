@@ -63,7 +63,8 @@ pub async fn run(opening: Opening) -> io::Result<Ending> {
     let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
     let terminal = Terminal::open(settings.mouse)?;
     let (repo, rows) = pipeline.as_ref().map(|one| (one.store.repo(), one.rows.as_slice())).unwrap_or_default();
-    let state = State::new(settings, repo, rows, running.limits.budget_seconds, terminal.size()?);
+    let mut state = State::new(settings, repo, rows, running.limits.budget_seconds, terminal.size()?);
+    state.model = pipeline.as_ref().and_then(|one| one.advisor.model()).map(|model| model.name());
     let (outbox, inbox) = mpsc::channel(MOST_WAITING_MESSAGES);
     let workers = pipeline.map(|pipeline| Workers::start(pipeline, running, outbox));
     let keyboard = Keyboard::Ours(EventStream::new());

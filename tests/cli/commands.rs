@@ -67,7 +67,7 @@ fn exit_codes_follow_the_outcomes() {
     bench.call("fuzz --fail-on blocked,not_reached").exits(0);
     bench.call("fuzz --finding-id 9").exits(2).says("no finding has the id `9`");
     bench.call("fuzz --budget 0").exits(2);
-    bench.call("classify --model other").exits(2).says("rules alone");
+    bench.call("classify --model openai/").exits(2).says("the model's name is empty");
     bench.call("fuzz --force --python /absent/python").exits(2).says("/absent/python");
     bench.call("report --repo other").exits(2).says("source");
     bench.call("report --repo ../x").exits(2);

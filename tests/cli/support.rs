@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+const MODEL_PREFIXES: [&str; 4] = ["LLM_", "OPENAI_", "ANTHROPIC_", "OLLAMA_"];
+
 pub struct Bench {
     folder: TempDir,
     pub variables: Vec<(&'static str, String)>,
@@ -121,7 +123,12 @@ impl Bench {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_oraculum"));
-        command.args(line.split_whitespace()).current_dir(self.folder.path()).envs(self.variables.iter().cloned());
+        command.args(line.split_whitespace()).current_dir(self.folder.path());
+        // No test may use the developer's own model, keys or settings.
+        for (name, _) in std::env::vars().filter(|(name, _)| MODEL_PREFIXES.iter().any(|one| name.starts_with(one))) {
+            command.env_remove(name);
+        }
+        command.env("ORACULUM_CONFIG_DIR", self.path("settings")).envs(self.variables.iter().cloned());
         command
     }
 

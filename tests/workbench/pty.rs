@@ -20,6 +20,7 @@ pub fn oraculum(folder: &Path, arguments: &[&str]) -> CommandBuilder {
     command.env("ORACULUM_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.env("ORACULUM_CONFIG_DIR", folder);
     command.env("TMPDIR", folder);
+    command.env("LLM_MODEL", "none");
     command.env("USER", "tester");
     ["NO_COLOR", "VISUAL"].into_iter().for_each(|name| command.env_remove(name));
     command

@@ -108,7 +108,7 @@ impl Findings {
             executions: self.progress.executions,
             seconds: (self.progress.seconds * 1e4).round() / 1e4,
         };
-        JobOutput { result, corpus: self.corpus, files: self.files }
+        JobOutput { result, corpus: self.corpus, files: self.files, arrived: !self.progress.arrived_by.is_empty() }
     }
 
     fn why_it_held(&self, job: &Job) -> String {

@@ -11,12 +11,13 @@ use super::host::{Blocked, Host};
 use super::reason::Findings;
 use super::server::{Message, Nomination};
 use super::{Runner, import_key};
-use crate::model::{JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Violation};
+use crate::model::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
 use crate::runner::{Emit, Slot};
 
 /// Past the budget, for the call in progress and for minimising.
 const GRACE: Duration = Duration::from_secs(20);
 const MOST_NOMINATIONS: usize = 12;
+const SHORTEST_SECRET: usize = 8;
 
 pub struct PythonSlot {
     runner: Arc<Runner>,
@@ -126,6 +127,10 @@ impl PythonSlot {
             ));
             return Ok(());
         }
+        if let Some(name) = borrowed_variable(&spec.setup, &inputs) {
+            findings.fail(format!("it holds the value that the set-up gave {name}, which no outsider knows"));
+            return Ok(());
+        }
         // Which arguments are an outsider's is the spec's to say too.
         let entry = spec
             .entries
@@ -175,6 +180,14 @@ impl PythonSlot {
             None => reason,
         }
     }
+}
+
+/// A model chooses both its set-up and its seeds, and the fuzzer copies what input is compared with.
+fn borrowed_variable<'a>(setup: &'a Setup, inputs: &Inputs) -> Option<&'a String> {
+    let sent = inputs.probe.to_string();
+    let is_sent =
+        |value: &String| value.len() >= SHORTEST_SECRET && sent.contains(json!(value).to_string().trim_matches('"'));
+    setup.environment.iter().find(|(_, value)| setup.keeps_code && is_sent(value)).map(|(name, _)| name)
 }
 
 fn to_hex(bytes: &[u8]) -> String {

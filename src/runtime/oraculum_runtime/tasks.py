@@ -102,10 +102,21 @@ def _ending_cleanly(test_one_input: Callable[[bytes], None], campaign: Campaign)
 
 
 def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
+    emit = campaign.status.emit
+    campaign.status.emit = lambda progress: emit({**progress, "lines": _lines_run(campaign)})
     campaign.status.report()
     corpus: list[str] = []
     with contextlib.suppress(OSError):
         corpus = campaign.mutation.saved_inputs() if campaign.mutation else []
     ending = {"event": "finished", "why": finished.args[0], "corpus": corpus, "files": campaign.status.files()}
-    campaign.status.emit(ending)
+    emit(ending)
     os._exit(0)
+
+
+def _lines_run(campaign: Campaign) -> dict[str, list[int]]:
+    lines: dict[str, set[int]] = {}
+    # An edge to a negative line is a branch within one.
+    for filename, _, line in campaign.status.edges:
+        if line and line > 0:
+            lines.setdefault(workspace.relative(filename), set()).add(line)
+    return {file: sorted(numbers) for file, numbers in lines.items()}

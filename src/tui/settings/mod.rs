@@ -4,27 +4,17 @@ mod keys;
 mod theme;
 
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 pub use keys::{Key, Keymap};
 pub use theme::{Role, Theme};
 
 use super::action::Action;
 use super::state::{Grouping, Order, Query};
+use crate::config::files::{SettingsError, parse, read};
 use crate::config::parse_budget;
-
-const VERSION: i64 = 1;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
-pub struct SettingsError {
-    path: PathBuf,
-    cause: String,
-}
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -103,30 +93,5 @@ impl Settings {
         self.themes = Theme::built_in()?.iter().take(1).map(Theme::without_colour).collect();
         self.theme = 0;
         Ok(())
-    }
-}
-
-/// Follows a byte order mark, as some editors write one.
-fn read(path: &Path) -> Result<String, String> {
-    let mut text = String::new();
-    let file = std::fs::File::open(path).map_err(|cause| format!("cannot read it: {cause}"))?;
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-    decoder.read_to_string(&mut text).map_err(|cause| format!("cannot read it as UTF-8 text: {cause}"))?;
-    Ok(text)
-}
-
-/// The version is checked first, since a later format's fields would be reported as mistakes.
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let explain = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start));
-        let line = before.map(|before| format!("line {}: ", before.matches('\n').count() + 1));
-        format!("{}{}", line.unwrap_or_default(), error.message())
-    };
-    let table: toml::Table = toml::from_str(text).map_err(explain)?;
-    match table.get("version").and_then(toml::Value::as_integer) {
-        Some(version) if version > VERSION => {
-            Err(format!("it has format version {version}, and this oraculum reads up to {VERSION}; upgrade oraculum"))
-        }
-        _ => toml::from_str(text).map_err(explain),
     }
 }

@@ -83,7 +83,13 @@ pub fn revisions_of(record: &Record) -> Vec<Revision> {
     let mut revisions = harness.history.revisions.clone();
     if revisions.last().is_none_or(|last| last.harness != harness.text) {
         let spec = spec_text(record).unwrap_or_default();
-        revisions.push(Revision { time: "now".into(), by: Author::Analyst, harness: harness.text.clone(), spec });
+        revisions.push(Revision {
+            time: "now".into(),
+            by: Author::Analyst,
+            model: None,
+            harness: harness.text.clone(),
+            spec,
+        });
     }
     revisions
 }

@@ -75,6 +75,7 @@ impl Field {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
     Field(Field, Vec<String>),
+    RulesOnly(bool),
     Verdict(Option<Verdict>),
     Note(Option<String>),
 }
@@ -83,6 +84,7 @@ impl Edit {
     pub fn apply(&self, chosen: &mut Overrides) {
         match self {
             Self::Field(field, texts) => field.write(texts, chosen),
+            Self::RulesOnly(is_on) => chosen.rules_only = *is_on,
             Self::Verdict(verdict) => chosen.verdict = *verdict,
             Self::Note(note) => chosen.note.clone_from(note),
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
 use super::Cursor;
-use crate::model::{Outcome, Progress, Stage, named_enum};
+use crate::model::{Outcome, Progress, Stage, Step, Tokens, named_enum};
 
 const MOST_ENDED_BATCHES: usize = 100;
 const MOST_LOG_LINES: usize = 500;
@@ -115,6 +115,10 @@ pub struct Run {
     pub progress: Progress,
     pub violations: usize,
     pub outcome: Option<Outcome>,
+    /// What a model is being asked, until the next job starts.
+    pub asking: Option<Step>,
+    /// The agent's steps, oldest first.
+    pub steps: Vec<String>,
 }
 
 pub struct Batch {
@@ -169,6 +173,8 @@ impl Batch {
 pub struct Jobs {
     pub batches: BTreeMap<BatchId, Batch>,
     pub cursor: Cursor,
+    /// Paid for since the workbench opened.
+    pub tokens: Tokens,
     /// Where each finding's newest run is.
     newest: HashMap<usize, (BatchId, usize)>,
 }
@@ -184,7 +190,17 @@ impl Jobs {
         for &item in items.iter().filter(|_| work.runs_target()) {
             self.newest.insert(item, (id, runs.len()));
             let (job, progress) = (Job::new(Phase::Queued, now), Progress::default());
-            runs.push(Run { item, job, budget: 0.0, searching_since: None, progress, violations: 0, outcome: None });
+            runs.push(Run {
+                item,
+                job,
+                budget: 0.0,
+                searching_since: None,
+                progress,
+                violations: 0,
+                outcome: None,
+                asking: None,
+                steps: Vec::new(),
+            });
         }
         let (job, size) = (Job::new(Phase::Running, now), items.len());
         let batch = Batch {

@@ -80,6 +80,8 @@ impl Screen {
 pub struct State {
     pub settings: Settings,
     pub repo: String,
+    /// The one that is asked, if any is.
+    pub model: Option<String>,
     /// Seconds for a finding that has no budget of its own.
     pub budget: f64,
     pub now: Duration,
@@ -111,6 +113,7 @@ impl State {
             list: List::new(rows, &settings.filter, settings.sort, settings.group),
             settings,
             repo,
+            model: None,
             budget,
             now: Duration::ZERO,
             size,

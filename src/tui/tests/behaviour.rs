@@ -125,8 +125,10 @@ fn a_cancelled_run_is_not_heard_and_the_rest_of_its_batch_goes_on() {
 
 #[test]
 fn a_waiting_finding_can_go_ahead_of_its_batch() {
-    let hurried =
-        [Effect::Cancel { batch: 1, item: Some(4) }, Effect::Start { batch: 2, work: Work::Fuzz, items: vec![4] }];
+    let hurried = [
+        Effect::Cancel { batch: 1, item: Some(4) },
+        Effect::Start { batch: 2, work: Work::Fuzz, items: vec![4], asks_model: true },
+    ];
     assert_eq!(running().press("G f"), hurried);
 }
 
@@ -142,7 +144,10 @@ fn an_edited_harness_is_replaced_only_after_a_question() {
     let mut driver = Driver::new(vec![record(0, "a.py", "9", |record| record.harness.as_mut().unwrap().text += "(")]);
     assert!(driver.shows("It does not compile"));
     assert_eq!(driver.press("B n"), []);
-    assert_eq!(driver.press("B y"), [Effect::Start { batch: 1, work: Work::Rebuild, items: vec![0] }]);
+    assert_eq!(
+        driver.press("B y"),
+        [Effect::Start { batch: 1, work: Work::Rebuild, items: vec![0], asks_model: true }]
+    );
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn record(id: usize, file: &str, severity: &str, change: impl FnOnce(&mut Record
     let mut record = Record {
         finding: fixture("finding"),
         decisions: Default::default(),
+        advice: Default::default(),
         classification: fixture("classification"),
         research: fixture("research"),
         harness: None,
@@ -48,7 +49,7 @@ fn record(id: usize, file: &str, severity: &str, change: impl FnOnce(&mut Record
     };
     let text = fixture::<Vec<String>>("harness").join("\n") + "\n";
     let spec = spec_text(&record).unwrap();
-    let revisions = vec![Revision { time: TIME.into(), by: Author::Rules, harness: text.clone(), spec }];
+    let revisions = vec![Revision { time: TIME.into(), by: Author::Rules, model: None, harness: text.clone(), spec }];
     record.harness = Some(Harness { text, history: HarnessHistory { basis: String::new(), revisions } });
     (record.finding.id, record.finding.file) = (id.to_string(), Some(file.into()));
     record.finding.reported.severity = Some(severity.into());

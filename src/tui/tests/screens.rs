@@ -1,7 +1,7 @@
 //! Each screen in each state, at two sizes.
 
 use super::{Driver, record, records, untouched};
-use crate::model::{JobEvent, Outcome};
+use crate::model::{Counsel, JobEvent, ModelEvent, Outcome, Plan, RunResult, Step, Tokens};
 use crate::tui::message::{Effect, Message, Report};
 use crate::tui::state::{Field, Preview};
 
@@ -69,6 +69,28 @@ fn the_review_in_its_other_shapes() {
     driver.press("z /");
     driver.write("outcome:nonsense");
     snapshot(&mut driver, "review_filtered_to_nothing");
+}
+
+#[test]
+fn with_a_model() {
+    const MODEL: &str = "ollama/qwen3";
+    let advised = record(0, "lending/catalogue.py", "8.8", |record| {
+        let counsel = Counsel { model: MODEL.into(), ..Counsel::default() };
+        let plan = Plan { commands: vec!["python make_index.py".into()], ..Plan::default() };
+        let failed = Counsel { problem: Some("it does not compile".into()), ..counsel.clone() };
+        record.advice.steps = [(Step::Harness, failed), (Step::Repair, Counsel { plan, ..counsel })].into();
+        record.run.as_mut().unwrap().result = RunResult::blocked("the target cannot be imported");
+        record.advice.tokens = Tokens { input: 5200, output: 640 };
+    });
+    let mut driver = Driver::new(vec![advised]);
+    driver.state.model = Some(MODEL.into());
+    driver.press("f");
+    let steps = ["read_source INSTALL", "validate_harness", "  blocked: no index.json\u{1b}[2J"];
+    let events = [ModelEvent::Asking(Step::Repair), ModelEvent::Replied(Some(Tokens { input: 1200, output: 80 }))];
+    for event in events.into_iter().chain(steps.map(|step| ModelEvent::Doing(step.into()))) {
+        driver.report(Report::Model(0, event));
+    }
+    snapshot(&mut driver, "review_with_a_model");
 }
 
 #[test]

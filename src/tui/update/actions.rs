@@ -32,6 +32,7 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::ClearVerdict => return decisions::clear_verdict(state),
         Action::Override => return decisions::open_form(state),
         Action::ClearOverrides => return decisions::clear_overrides(state),
+        Action::RulesOnly => return decisions::toggle_rules_only(state),
         Action::Undo => return vec![Effect::Decide(Decision::Undo)],
         Action::Redo => return vec![Effect::Decide(Decision::Redo)],
         Action::Edit if state.screen == Screen::Review && state.focus != Pane::Code => return edit_source(state),

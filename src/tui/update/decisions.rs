@@ -59,7 +59,20 @@ pub fn clear_verdict(state: &mut State) -> Vec<Effect> {
 }
 
 pub fn clear_overrides(state: &mut State) -> Vec<Effect> {
-    decide(state, state.targets(), Field::ALL.iter().map(|field| Edit::Field(*field, Vec::new())).collect(), false)
+    let fields = Field::ALL.iter().map(|field| Edit::Field(*field, Vec::new()));
+    decide(state, state.targets(), fields.chain([Edit::RulesOnly(false)]).collect(), false)
+}
+
+/// Returns to the model only if every one of them has left it.
+pub fn toggle_rules_only(state: &mut State) -> Vec<Effect> {
+    let items = state.targets();
+    let records = || items.iter().filter_map(|item| state.list.items[*item].record());
+    let is_on = !records().all(|record| record.decisions.current.rules_only);
+    if is_on && state.model.is_none() && records().all(|record| record.counsels().next().is_none()) {
+        state.say(Role::Muted, "No model has had a say here");
+        return Vec::new();
+    }
+    decide(state, items, vec![Edit::RulesOnly(is_on)], false)
 }
 
 pub fn open_form(state: &mut State) -> Vec<Effect> {

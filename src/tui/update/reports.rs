@@ -3,16 +3,21 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::model::{JobEvent, Outcome};
+use crate::model::{JobEvent, ModelEvent, Outcome, Step};
 use crate::tui::message::Report;
 use crate::tui::settings::Role;
 use crate::tui::state::{BatchId, Job, Phase, Run, State};
 
 pub fn hear(state: &mut State, id: BatchId, report: Report) {
     let now = state.now;
+    // They are paid for even if the batch has been cancelled since.
+    if let Report::Model(_, ModelEvent::Replied(Some(tokens))) = report {
+        state.jobs.tokens += tokens;
+    }
     let Some(batch) = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active()) else { return };
     match report {
-        Report::Prepared { done, blocked } => (batch.prepared, batch.blocked) = (done, blocked),
+        Report::Prepared { done, blocked } => (batch.prepared, batch.blocked, batch.setting_up) = (done, blocked, None),
+        Report::Model(item, event) => hear_model(state, id, item, event),
         Report::Notice(text) => {
             batch.job.note(now, &text);
             batch.is_quiet = true;
@@ -65,10 +70,42 @@ pub fn hear(state: &mut State, id: BatchId, report: Report) {
     }
 }
 
+fn hear_model(state: &mut State, id: BatchId, item: usize, event: ModelEvent) {
+    let (now, name) = (state.now, state.list.items[item].name());
+    let line = match &event {
+        ModelEvent::Asking(step) => format!("{step}: asking {}", state.model.as_deref().unwrap_or("the model")),
+        ModelEvent::Doing(line) | ModelEvent::Warning(line) => line.clone(),
+        ModelEvent::Replied(Some(tokens)) => format!("replied: {tokens}"),
+        ModelEvent::Replied(None) => "replied from the cache".into(),
+    };
+    if let Some((_, run)) = state.jobs.active_run(id, item) {
+        match &event {
+            ModelEvent::Asking(Step::Repair) if run.job.phase == Phase::Queued => {
+                (run.asking, run.job.phase, run.job.started) = (Some(Step::Repair), Phase::Running, now);
+            }
+            ModelEvent::Asking(step) => run.asking = Some(*step),
+            ModelEvent::Doing(step) if run.asking == Some(Step::Repair) => run.steps.push(step.clone()),
+            _ => {}
+        }
+        run.job.note(now, &line);
+    }
+    let Some(batch) = state.jobs.batches.get_mut(&id) else { return };
+    batch.job.note(now, format!("{name} {line}"));
+    match event {
+        ModelEvent::Asking(step) if step != Step::Repair => batch.setting_up = Some(format!("{name} {line}")),
+        ModelEvent::Warning(_) => {
+            batch.is_quiet = true;
+            state.say(Role::Warning, format!("{name}: {line}"));
+        }
+        _ => {}
+    }
+}
+
 fn follow(whole: &mut Job, run: &mut Run, event: JobEvent, now: Duration) {
     match event {
         JobEvent::Started { budget_seconds, .. } => {
             (run.job.phase, run.job.started, run.budget) = (Phase::Running, now, budget_seconds);
+            (run.asking, run.searching_since) = (None, None);
             run.job.note(now, format!("started, with a budget of {budget_seconds} s"));
         }
         JobEvent::Checked { reached } => {

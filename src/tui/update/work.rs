@@ -42,7 +42,7 @@ pub fn start(state: &mut State, work: Work, mut items: Vec<usize>) -> Vec<Effect
     }
     let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now);
     batch.unreadable = unreadable;
-    vec![Effect::Start { batch: batch.id, work, items }]
+    vec![Effect::Start { batch: batch.id, work, items, asks_model: true }]
 }
 
 pub fn start_quietly(state: &mut State, work: Work, items: Vec<usize>) -> Vec<Effect> {
@@ -51,7 +51,7 @@ pub fn start_quietly(state: &mut State, work: Work, items: Vec<usize>) -> Vec<Ef
     }
     let batch = state.jobs.begin(work, subject_of(state, &items), &items, state.now);
     batch.is_quiet = true;
-    vec![Effect::Start { batch: batch.id, work, items }]
+    vec![Effect::Start { batch: batch.id, work, items, asks_model: false }]
 }
 
 pub fn rebuild(state: &mut State) -> Vec<Effect> {

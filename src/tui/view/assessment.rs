@@ -1,7 +1,7 @@
-//! What the scanner, the rules and the analyst each say about a finding.
+//! What the scanner, the rules, a model and the analyst each say about a finding.
 
-use super::{Framing, Page, current_record, signs};
-use crate::model::{Classification, Confidence, Finding, Record, Stage, StageState};
+use super::{Framing, Page, advice, current_record, signs};
+use crate::model::{Answer, Classification, Confidence, Finding, Record, Stage, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 
@@ -15,13 +15,17 @@ pub fn describe(page: &mut Page) -> Framing {
     for warning in record.classification.iter().flat_map(|classification| &classification.warnings) {
         page.item("! ", Role::Warning, warning);
     }
+    advice::departures(page, record);
     scanner(page, &record.finding);
     match &record.classification {
         Some(classification) => strategy(page, classification),
         None => page.offer(Action::Classify, "classifies it"),
     }
     oracle(page, record);
+    advice::authors(page, record);
     let mut title = record.strategy().map_or("Assessment".into(), |strategy| strategy.to_string());
+    let model = record.classification.as_ref().and_then(|classification| classification.proposed.model.as_ref());
+    title.extend(model.filter(|_| chosen.strategy.is_none()).map(|model| format!(" by {model}")));
     title.extend(chosen.changes_testing().then_some(" (overridden)"));
     title.extend((record.state(Stage::Classify) == StageState::Stale).then_some(" (stale)"));
     Framing::titled(page, title).with_footer(page, format!("#{}", record.finding.id))
@@ -54,7 +58,23 @@ fn strategy(page: &mut Page, classification: &Classification) {
             .for_each(|doubt| page.item("? ", Role::Warning, format!("Low confidence: {doubt}")));
     }
     classification.blocked.iter().for_each(|why| page.item("× ", Role::Info, why));
-    for (position, answer) in classification.answers.iter().enumerate() {
+    answers(page, &classification.answers);
+    let proposed = &classification.proposed;
+    if let Some(strategy) = proposed.strategy.filter(|strategy| Some(*strategy) != classification.strategy) {
+        let by = proposed.model.clone().unwrap_or_else(|| format!("The {}", proposed.by));
+        page.say(Role::Info, format!("{by} proposed {strategy}."));
+    }
+    if let Some(mock) = &classification.mock_guidance {
+        page.heading("mock_guidance");
+        page.field("target", [&mock.target]);
+        page.field("capture", [&mock.capture]);
+        page.field("fake", [&mock.fake_behavior]);
+        page.field("notes", &mock.notes);
+    }
+}
+
+pub fn answers(page: &mut Page, answers: &[Answer]) {
+    for (position, answer) in answers.iter().enumerate() {
         let number = vec![page.span(Role::Muted, format!("Q{} ", position + 1))];
         let spans = match answer.answer {
             Some(is_yes) => vec![
@@ -65,17 +85,6 @@ fn strategy(page: &mut Page, classification: &Classification) {
             None => vec![page.span(Role::Muted, &answer.evidence)],
         };
         page.hang(number, spans);
-    }
-    let proposed = &classification.proposed;
-    if let Some(strategy) = proposed.strategy.filter(|strategy| Some(*strategy) != classification.strategy) {
-        page.say(Role::Info, format!("The {} proposed {strategy}.", proposed.by));
-    }
-    if let Some(mock) = &classification.mock_guidance {
-        page.heading("mock_guidance");
-        page.field("target", [&mock.target]);
-        page.field("capture", [&mock.capture]);
-        page.field("fake", [&mock.fake_behavior]);
-        page.field("notes", &mock.notes);
     }
 }
 

@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
-use super::text::{Spans, justified, width_of};
+use super::text::{Spans, compact, justified, width_of};
 use super::{Page, clear, draw_rows, signs};
 use crate::model::Outcome;
 use crate::tui::action::Action;
@@ -68,6 +68,10 @@ fn totals(page: &Page, brevity: u8) -> Spans {
         let text = if brevity == 0 { format!("{sign} {count} {outcome}  ") } else { format!("{sign}{count} ") };
         spans.push(page.span(role, text));
     }
+    if page.state.model.is_some() {
+        let unit = if brevity < 2 { " tokens  " } else { "t" };
+        spans.push(page.span(Role::Info, format!("{}{unit}", compact(page.state.jobs.tokens.total()))));
+    }
     if brevity < 2 && !list.items.is_empty() {
         spans.push(page.span(Role::Text, format!("{}/{} reviewed ", list.totals.reviewed, list.items.len())));
     }
@@ -117,7 +121,13 @@ fn key_buttons(page: &Page) -> Vec<Button> {
     let always: Vec<_> = [(Action::Help, "help"), (Action::Quit, "quit")].iter().filter_map(button).collect();
     let mut used: usize = always.iter().map(|(_, spans)| width_of(spans)).sum();
     let is_running = state.subject().is_some_and(|item| state.jobs.is_running(item)) && state.screen != Screen::Jobs;
-    let passing = [(is_running, (Action::Cancel, "cancel")), (state.is_zoomed, (Action::Zoom, "unzoom"))];
+    let is_overruled =
+        state.screen == Screen::Review && state.record().is_some_and(|one| one.departures().next().is_some());
+    let passing = [
+        (is_running, (Action::Cancel, "cancel")),
+        (is_overruled, (Action::RulesOnly, "rules")),
+        (state.is_zoomed, (Action::Zoom, "unzoom")),
+    ];
     let passing = passing.iter().filter(|(applies, _)| *applies).map(|(_, hint)| hint);
     let usual = pane_keys(state.focus).iter().filter(|(action, _)| !(state.is_zoomed && *action == Action::Zoom));
     let fitting = passing.chain(usual).filter_map(button).take_while(|(_, spans)| {

@@ -40,7 +40,11 @@ fn harness(page: &mut Page, record: &Record) -> String {
     listing(page, Text::Python(harness.text.clone()), &harness.text);
     match harness.is_edited() {
         true => format!("edited; {} rebuilds it", page.state.key(Action::Rebuild)),
-        false => format!("revision {}", harness.history.revisions.len()),
+        false => {
+            let model = harness.history.revisions.last().and_then(|last| last.model.as_ref());
+            let by = model.map(|model| format!(", by {model}")).unwrap_or_default();
+            format!("revision {}{by}", harness.history.revisions.len())
+        }
     }
 }
 

@@ -22,13 +22,14 @@ pub fn revisions(page: &mut Page, height: usize) -> Framing {
     let revisions = current_record(page).map(revisions_of).unwrap_or_default();
     let (old, new) = state.comparison.sides(revisions.len());
     let window = Cursor::around(old.min(new), revisions.len(), height);
+    let width = revisions.iter().map(|one| one.author().chars().count() + 3).max().unwrap_or(0).clamp(15, 30);
     for position in window.clone() {
         let revision = &revisions[position];
         let spans = [
             page.cell(Role::Removed, if position == old { "- old" } else { "" }, 5),
             page.cell(Role::Added, if position == new { "+ new" } else { "" }, 5),
             page.cell(Role::Text, format!("revision {}", position + 1), 12),
-            page.cell(Role::Text, format!("by the {}", revision.by), 15),
+            page.cell(Role::Text, format!("by {}", revision.author()), width),
             page.cell(Role::Muted, moment(&revision.time), 23),
         ];
         page.row(spans.concat(), false);

@@ -2,6 +2,7 @@
 
 use super::text::{blank, clock, tail};
 use super::{Framing, Page, signs};
+use crate::model::Step;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 
@@ -18,6 +19,7 @@ pub fn list(page: &mut Page, height: usize) -> Framing {
             spans.extend([vec![blank(2)], page.cell(Role::Text, name, width.saturating_sub(2))].concat());
             spans.push(match run.outcome {
                 Some(outcome) => page.span(signs::outcome(outcome).0, outcome.name()),
+                None if job.is_active() && run.asking == Some(Step::Repair) => page.span(Role::Muted, "agent"),
                 None => page.span(Role::Muted, if job.is_active() { &run.progress.step } else { "" }),
             });
         } else {

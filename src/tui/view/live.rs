@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use super::text::{Spans, clock, compact, cut, tail};
 use super::{Framing, Page, current_record, signs, violation};
-use crate::model::Outcome;
 use crate::model::text::counted;
+use crate::model::{Outcome, Step};
 use crate::tui::action::Action;
+use crate::tui::layout;
 use crate::tui::settings::Role;
-use crate::tui::state::{Batch, Job, Phase, Run, Work};
+use crate::tui::state::{Batch, Job, Pane, Phase, Run, Work};
 
 const ROOMY: usize = 120;
 
@@ -22,9 +23,14 @@ pub fn result(page: &mut Page) -> Framing {
         Some((batch, run)) if run.job.is_active() => {
             let (role, sign) = signs::phase(state, run.job.phase);
             framing.title = vec![page.span(role, sign), page.span(Role::Text, format!(" Fuzz: {}", doing(batch, run)))];
-            page.hang(Vec::new(), figures(page, run));
-            if state.stream.of(item).next().is_none() {
-                page.say(Role::Muted, "No violation yet.");
+            if run.asking == Some(Step::Repair) {
+                framing.title = vec![page.span(role, sign), page.span(Role::Text, " Agent: repairing the harness")];
+                agents_steps(page, run);
+            } else {
+                page.hang(Vec::new(), figures(page, run));
+                if state.stream.of(item).next().is_none() {
+                    page.say(Role::Muted, "No violation yet.");
+                }
             }
             if state.jobs.waits_among_others(item) {
                 page.offer(Action::Fuzz, "runs it ahead of the rest of its batch");
@@ -61,6 +67,18 @@ pub fn result(page: &mut Page) -> Framing {
     framing
 }
 
+/// As many of the latest as fit, one a row. The job's log has them all, uncut.
+fn agents_steps(page: &mut Page, run: &Run) {
+    let height = layout::area_of(page.state, Pane::Result).map_or(1, |area| area.height.into());
+    if run.steps.is_empty() {
+        page.say(Role::Muted, "Waiting for its first step.");
+    }
+    for step in &run.steps[run.steps.len().saturating_sub(height)..] {
+        let role = if step.starts_with(' ') { Role::Muted } else { Role::Text };
+        page.rows.push(cut(vec![page.span(role, step)], 0, page.width).into());
+    }
+}
+
 fn doing<'a>(batch: &'a Batch, run: &'a Run) -> &'a str {
     match (run.job.phase, &batch.setting_up) {
         (Phase::Queued, Some(step)) => step,
@@ -95,7 +113,10 @@ pub fn runs(page: &mut Page, height: usize) -> Framing {
         let (role, sign) = run.outcome.map_or_else(|| signs::phase(state, run.job.phase), signs::outcome);
         let width = (page.width / 4).saturating_sub(4).min(40);
         let name = page.cell(Role::Text, tail(&state.list.items[run.item].place(), width), width);
-        page.rows.push(cut([page.cell(role, sign, 1), name, figures(page, run)].concat(), 0, page.width).into());
+        let step = run.steps.last().filter(|_| run.asking == Some(Step::Repair));
+        let now = step
+            .map_or_else(|| figures(page, run), |step| vec![page.span(Role::Info, format!("agent: {}", step.trim()))]);
+        page.rows.push(cut([page.cell(role, sign, 1), name, now].concat(), 0, page.width).into());
     }
     let summary = batches.last().map(|batch| batch.summary()).unwrap_or_default();
     Framing::titled(page, "Runs").with_footer(page, summary).with_window(0, 0)

@@ -1,5 +1,6 @@
 //! Draws the state, and changes nothing.
 
+mod advice;
 mod assessment;
 mod bars;
 mod code;

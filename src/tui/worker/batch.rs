@@ -1,5 +1,6 @@
 //! Takes a batch of findings through its stages, on a thread of its own.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -9,7 +10,7 @@ use tokio::sync::watch;
 use super::Shared;
 use super::records::Request;
 use crate::fuzz::Steering;
-use crate::model::{JobEvent, Stage, StageState};
+use crate::model::{JobEvent, Record, Stage, StageState};
 use crate::pipeline::{Event, Force, Mode, PipelineError};
 use crate::tui::message::{Message, Report};
 use crate::tui::state::{BatchId, Work};
@@ -21,6 +22,7 @@ pub struct Task {
     pub id: BatchId,
     pub work: Work,
     pub items: Vec<usize>,
+    pub asks_model: bool,
     pub steering: Steering,
 }
 
@@ -70,6 +72,16 @@ impl Task {
         let project = shared.pipeline.read_project()?;
         let last = self.work.last_stage().min(Stage::Harness);
         let force = if self.work == Work::Rebuild { Force::Only(Stage::Harness) } else { Force::Nothing };
+        if self.asks_model && self.work != Work::Replay {
+            let target_ids = shared.target_ids(&self.items);
+            let consulting = shared.pipeline.consult(&project, &target_ids, last, force, &emit);
+            let consulted = runtime.block_on(unless_cancelled(&mut cancellation, consulting));
+            // What was answered before a cancellation or a failure is stored.
+            if *cancellation.borrow() || consulted.is_err() {
+                shared.request(Request::Load(self.items.clone()));
+            }
+            consulted?;
+        }
         let (mut records, mut done, mut blocked) = (Vec::new(), 0, 0);
         for items in self.items.chunks(PREPARED_AT_ONCE) {
             if *cancellation.borrow() {
@@ -94,13 +106,18 @@ impl Task {
         };
         let mut running = shared.running.clone();
         running.limits.full_budget |= self.work == Work::FuzzLong;
-        runtime.block_on(async {
-            tokio::select! {
-                biased;
-                _ = cancellation.wait_for(|is_cancelled| *is_cancelled) => Ok(()),
-                ran = shared.pipeline.fuzz_steered(project, records, mode, &running, &self.steering, &emit) => ran,
+        let is_blocked = |record: &&Record| record.state(last) == StageState::Blocked;
+        let unrun: HashSet<_> = records.iter().filter(is_blocked).map(|one| one.finding.target_id.clone()).collect();
+        let emit = |event| {
+            // A blocked finding that the agent takes up is counted by how that ends.
+            if let Event::Queued(queued) = &event {
+                let blocked = blocked - queued.iter().filter(|target_id| unrun.contains(*target_id)).count();
+                shared.send(Message::Batch(self.id, Report::Prepared { done, blocked }));
             }
-        })
+            emit(event);
+        };
+        let fuzzing = shared.pipeline.fuzz_steered(project, records, mode, &running, &self.steering, &emit);
+        runtime.block_on(unless_cancelled(&mut cancellation, fuzzing))
     }
 
     fn relay(&self, shared: &Shared, event: Event) {
@@ -114,6 +131,7 @@ impl Task {
                 stored = item_of(&target_id).filter(|_| matches!(event, JobEvent::Violation(_)));
                 item_of(&target_id).map(|item| Report::Event(item, event))
             }
+            Event::Model { target_id, event } => item_of(&target_id).map(|item| Report::Model(item, event)),
             Event::Finished(record) => {
                 stored = item_of(&record.finding.target_id);
                 let result = record.result();
@@ -124,5 +142,16 @@ impl Task {
         report.into_iter().for_each(|report| shared.send(Message::Batch(self.id, report)));
         // The run's own copy of the record lacks what the analyst has decided meanwhile.
         stored.into_iter().for_each(|item| shared.request(Request::Load(vec![item])));
+    }
+}
+
+async fn unless_cancelled(
+    cancellation: &mut watch::Receiver<bool>,
+    work: impl Future<Output = Result<(), PipelineError>>,
+) -> Result<(), PipelineError> {
+    tokio::select! {
+        biased;
+        _ = cancellation.wait_for(|is_cancelled| *is_cancelled) => Ok(()),
+        done = work => done,
     }
 }

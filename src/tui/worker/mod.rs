@@ -90,9 +90,9 @@ impl Workers {
             Effect::Decide(decision) => self.shared.request(Request::Decide(decision)),
             Effect::List(texts) => self.listings.ask(texts),
             Effect::Preview { item, edits, is_first } => self.previews.ask(preview::Request { item, edits, is_first }),
-            Effect::Start { batch, work, items } => {
+            Effect::Start { batch, work, items, asks_model } => {
                 self.batches.retain(|_, running| !running.has_ended());
-                let task = batch::Task { id: batch, work, items, steering: self.steering.sibling() };
+                let task = batch::Task { id: batch, work, items, asks_model, steering: self.steering.sibling() };
                 self.batches.insert(batch, task.start(Arc::clone(&self.shared)));
             }
             Effect::Cancel { batch, item } => match (self.batches.get(&batch), item) {

@@ -1,8 +1,17 @@
 //! Defaults, and where oraculum keeps its own files.
 
+mod choice;
+pub mod files;
+mod model_limits;
+mod variables;
+
 use std::path::PathBuf;
 
 use directories::ProjectDirs;
+
+pub use choice::{Choice, ModelChoice, ModelRequest, Provider};
+pub use model_limits::ModelLimits;
+pub use variables::withhold_keys;
 
 use crate::model::Limits;
 

@@ -1,0 +1,200 @@
+//! One model at one address: sends a request, waits out what may pass, and stops asking when nothing can.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderValue};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::fault::{Fault, backoff, retry_after};
+use super::wire::{Feature, Lacking, Reply, Request, Wire};
+use super::{LlmError, Prompts, anthropic, ollama, openai, stream};
+use crate::config::{ModelChoice, ModelLimits, Provider};
+use crate::model::text::abridged;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Requests in a row that used up their retries. Past this, a large scan would only wait.
+const MOST_FAILURES: u32 = 3;
+const TOO_LONG: [&str; 4] = ["context length", "context size", "context window", "too long"];
+
+pub struct Model {
+    pub prompts: Prompts,
+    /// Whether a reply that the cache has is asked for all the same.
+    pub ignores_cache: bool,
+    choice: ModelChoice,
+    wire: &'static dyn Wire,
+    url: Url,
+    http: reqwest::Client,
+    turns: Semaphore,
+    health: Mutex<Health>,
+}
+
+#[derive(Default)]
+struct Health {
+    lacking: Lacking,
+    /// A rate limit holds for every request, not only the one that met it.
+    paused_until: Option<Instant>,
+    failures: u32,
+    given_up: Option<String>,
+}
+
+impl Model {
+    pub fn new(choice: ModelChoice, prompts: Prompts, ignores_cache: bool) -> Result<Self, LlmError> {
+        let wire: &dyn Wire = match choice.provider {
+            Provider::OpenAi => &openai::OpenAi,
+            Provider::Anthropic => &anthropic::Anthropic,
+            Provider::Ollama => &ollama::Ollama,
+        };
+        let variables = choice.provider.address_variables().join(" or ");
+        let url = endpoint(&choice, wire)
+            .ok_or_else(|| LlmError::Unusable(format!("{variables} is not an http:// or https:// address")))?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in wire.headers(choice.key.as_ref().map(|key| key.reveal())) {
+            let unfit = |_| format!("{} has a character that no key has", choice.provider.key_variable());
+            let mut value = HeaderValue::from_str(&value).map_err(unfit).map_err(LlmError::Unusable)?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("oraculum/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .connect_timeout(CONNECT_TIMEOUT)
+            // A redirect would take the code, and some providers' keys, to an address that nobody chose.
+            .redirect(reqwest::redirect::Policy::none());
+        let builder = if is_loopback(&url) { builder.no_proxy() } else { builder };
+        let http = builder.build().map_err(|cause| LlmError::Unusable(stream::innermost(&cause)))?;
+        let turns = Semaphore::new(choice.limits.requests_at_once.get().into());
+        Ok(Self { prompts, ignores_cache, choice, wire, url, http, turns, health: Mutex::default() })
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.choice.provider, self.choice.name)
+    }
+
+    /// Scheme, host and port. The rest may hold a password.
+    pub fn address(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    /// Such as `ollama/qwen3 at http://localhost:11434, from LLM_MODEL`.
+    pub fn description(&self) -> String {
+        format!("{} at {}, from {}", self.name(), self.address(), self.choice.origin)
+    }
+
+    pub fn limits(&self) -> &ModelLimits {
+        &self.choice.limits
+    }
+
+    pub(super) fn without_keys(&self, text: &str) -> String {
+        self.choice.known_keys.iter().fold(text.to_owned(), |text, key| key.hide_in(&text))
+    }
+
+    /// For a new batch: the server may be back.
+    pub fn try_afresh(&self) {
+        let mut health = self.health();
+        (health.failures, health.given_up) = (0, None);
+    }
+
+    fn health(&self) -> MutexGuard<'_, Health> {
+        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `say` hears of each wait. To cancel, drop the future: the connection closes with it.
+    pub async fn complete(&self, request: &Request, say: &(dyn Fn(String) + Sync)) -> Result<Reply, LlmError> {
+        let _turn = self.turns.acquire().await;
+        let mut retries = 0;
+        loop {
+            let paused_until = self.health().paused_until;
+            sleep_until(paused_until.unwrap_or_else(Instant::now)).await;
+            let lacking = match &*self.health() {
+                Health { given_up: Some(why), .. } => return Err(LlmError::Unusable(why.clone())),
+                Health { lacking, .. } => lacking.clone(),
+            };
+            if !request.tools.is_empty() && lacking.contains(&Feature::Tools) {
+                return Err(LlmError::NoTools);
+            }
+            let seconds = self.limits().timeout_seconds.get();
+            let too_slow = format!("no whole reply came in {seconds} s; timeout_seconds in models.toml allows more");
+            let attempt = timeout(Duration::from_secs(seconds.into()), self.attempt(request, &lacking)).await;
+            match attempt.unwrap_or(Err(Fault::MayPass { cause: too_slow, wait: None })) {
+                Ok(reply) => {
+                    self.health().failures = 0;
+                    return Ok(reply);
+                }
+                Err(Fault::Lacks(feature)) => _ = self.health().lacking.insert(feature),
+                Err(Fault::MayPass { cause, wait }) if retries < self.limits().retries => {
+                    let pause = wait.unwrap_or_else(|| backoff(retries));
+                    say(format!("{cause}; trying again in {:.1} s", pause.as_secs_f64()));
+                    let until = Instant::now() + pause;
+                    if wait.is_some() {
+                        let mut health = self.health();
+                        health.paused_until = health.paused_until.max(Some(until));
+                    }
+                    sleep_until(until).await;
+                    retries += 1;
+                }
+                Err(Fault::MayPass { cause, .. }) => return Err(self.after_failure(LlmError::Failed(cause))),
+                Err(Fault::Final(error @ LlmError::Unusable(_))) => return Err(self.after_failure(error)),
+                Err(Fault::Final(error)) => return Err(error),
+            }
+        }
+    }
+
+    fn after_failure(&self, error: LlmError) -> LlmError {
+        let mut health = self.health();
+        health.failures += 1;
+        if health.failures < MOST_FAILURES && !matches!(error, LlmError::Unusable(_)) {
+            return error;
+        }
+        LlmError::Unusable(health.given_up.get_or_insert(error.to_string()).clone())
+    }
+
+    async fn attempt(&self, request: &Request, lacking: &Lacking) -> Result<Reply, Fault> {
+        let may_pass = |cause: String| Fault::MayPass { cause: abridged(&self.without_keys(&cause), 400), wait: None };
+        let body = self.without_keys(&self.wire.body(request, &self.choice, lacking).to_string());
+        let sent = self.http.post(self.url.clone()).header("content-type", "application/json").body(body).send().await;
+        let response = sent.map_err(|cause| {
+            may_pass(format!("cannot reach {}: {}", self.address(), stream::innermost(&cause.without_url())))
+        })?;
+        if response.status().is_success() {
+            return stream::reply(response, self.wire).await.map_err(may_pass);
+        }
+        let (status, wait) = (response.status(), retry_after(response.headers()));
+        let body = self.without_keys(&stream::whole(response).await.unwrap_or_default());
+        let lower = body.to_lowercase();
+        let is_blamed = |(feature, words): &&(Feature, &[&str])| {
+            let is_used = match feature {
+                Feature::Tools => !request.tools.is_empty(),
+                Feature::Schema => request.schema.is_some(),
+                _ => true,
+            };
+            is_used && !lacking.contains(feature) && words.iter().any(|word| lower.contains(word))
+        };
+        // Such an error lists the parts of the request, and so names features that the server has.
+        let is_too_long = TOO_LONG.iter().any(|words| lower.contains(words));
+        match self.wire.complaints().iter().find(is_blamed).filter(|_| !is_too_long) {
+            Some((feature, _)) if matches!(status.as_u16(), 400 | 404 | 422 | 500 | 501) => Err(Fault::Lacks(*feature)),
+            _ => Err(Fault::of_status(self.choice.provider, &self.address(), status, wait, &body)),
+        }
+    }
+}
+
+fn endpoint(choice: &ModelChoice, wire: &dyn Wire) -> Option<Url> {
+    let address = choice.address.as_deref().unwrap_or(wire.own_address());
+    let with_scheme = |scheme| Url::parse(&format!("{scheme}://{address}")).ok();
+    let mut url = if address.contains("://") {
+        Url::parse(address).ok()?
+    } else {
+        let is_local = |url: &Url| is_loopback(url) || choice.provider == Provider::Ollama;
+        with_scheme("http").filter(is_local).or_else(|| with_scheme("https"))?
+    };
+    url.set_path(&wire.path(url.path().trim_end_matches('/')));
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}

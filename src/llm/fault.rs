@@ -1,0 +1,62 @@
+//! What a failed request means, and how long to wait before the next.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+
+use super::wire::Feature;
+use super::{LlmError, stream};
+use crate::config::Provider;
+use crate::model::text::abridged;
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+pub enum Fault {
+    MayPass { cause: String, wait: Option<Duration> },
+    Lacks(Feature),
+    Final(LlmError),
+}
+
+impl Fault {
+    pub fn of_status(
+        provider: Provider,
+        address: &str,
+        status: StatusCode,
+        wait: Option<Duration>,
+        body: &str,
+    ) -> Self {
+        let mut cause = format!("{address} answered {}", status.as_u16());
+        cause.extend(
+            Some(abridged(&stream::complaint(body), 300))
+                .filter(|said| !said.is_empty())
+                .map(|said| format!(" ({said})")),
+        );
+        let unusable = |advice: String| Self::Final(LlmError::Unusable(format!("{cause}; {advice}")));
+        match (status.as_u16(), wait) {
+            (401 | 403, _) => unusable(format!("check {}", provider.key_variable())),
+            (code, _) if code == 402 || body.contains("insufficient_quota") => unusable("check the account".into()),
+            (300..=399 | 404 | 405, _) => {
+                unusable(format!("check the model's name, and {}", provider.address_variables()[0]))
+            }
+            (_, Some(wait)) if wait > LONGEST_WAIT => unusable(format!("it asks for a wait of {} s", wait.as_secs())),
+            (408 | 409 | 429 | 500.., _) => Self::MayPass { cause, wait },
+            _ => Self::Final(LlmError::Failed(cause)),
+        }
+    }
+}
+
+/// Doubles each time, and is spread so that requests which failed together do not return together.
+pub fn backoff(retries: u8) -> Duration {
+    let spread = f64::from(jiff::Timestamp::now().subsec_microsecond() % 250) / 1000.0;
+    (FIRST_WAIT * (1 << retries.min(6))).mul_f64(1.0 + spread)
+}
+
+/// In seconds or as a date. OpenAI also gives milliseconds.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
+    let date = || Some(httpdate::parse_http_date(header("retry-after")?).ok()?.duration_since(SystemTime::now()));
+    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| Some(date()?.unwrap_or_default()))
+}

@@ -1,0 +1,21 @@
+//! Talks to models. Each provider's wire format has a file; nothing above this module knows which is in use.
+
+mod anthropic;
+mod cache;
+mod client;
+mod conversation;
+mod error;
+mod fault;
+mod ollama;
+mod openai;
+mod prompts;
+mod stream;
+mod structured;
+mod wire;
+
+pub use client::Model;
+pub use conversation::Conversation;
+pub use error::LlmError;
+pub use prompts::{Prompts, as_data};
+pub use structured::{code_in, json_in, parsed, schema_of, strict_schema_of};
+pub use wire::{Ending, Message, Reply, Request, Tool, ToolCall};

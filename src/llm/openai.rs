@@ -1,0 +1,108 @@
+//! OpenAI's Chat Completions, which many other servers speak too.
+
+use serde_json::{Value, json};
+
+use super::wire::{Ending, Feature, Lacking, Message, Reply, Request, Tool, ToolCall, Wire};
+use super::wire::{items_of, json_text, text_of};
+use crate::config::ModelChoice;
+
+pub struct OpenAi;
+
+impl Wire for OpenAi {
+    fn own_address(&self) -> &'static str {
+        "https://api.openai.com/v1"
+    }
+
+    fn path(&self, base: &str) -> String {
+        format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base.trim_end_matches("/chat/completions") })
+    }
+
+    fn body(&self, request: &Request, choice: &ModelChoice, lacking: &Lacking) -> Value {
+        let system = json!({ "role": "system", "content": request.system });
+        let messages: Vec<_> = [system].into_iter().chain(request.messages.iter().flat_map(messages)).collect();
+        let mut body = json!({ "model": choice.name, "messages": messages, "stream": true });
+        // OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
+        let is_newer = choice.address.is_none() != lacking.contains(&Feature::UsualTokenLimit);
+        body[if is_newer { "max_completion_tokens" } else { "max_tokens" }] = json!(choice.limits.reply_tokens);
+        if !lacking.contains(&Feature::UsageInStream) {
+            body["stream_options"] = json!({ "include_usage": true });
+        }
+        if let Some(schema) = request.schema.as_ref().filter(|_| !lacking.contains(&Feature::Schema)) {
+            let format = json!({ "name": "reply", "strict": true, "schema": schema });
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": format });
+        }
+        if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(Tool::as_function).collect();
+        }
+        body
+    }
+
+    fn complaints(&self) -> &'static [(Feature, &'static [&'static str])] {
+        &[
+            (Feature::UsageInStream, &["stream_options"]),
+            (Feature::UsualTokenLimit, &["max_completion_tokens"]),
+            (Feature::Schema, &["response_format", "json_schema", "structured output"]),
+            (Feature::Tools, &["tools", "tool choice", "tool_choice", "tool use", "function calling"]),
+        ]
+    }
+
+    fn absorb(&self, event: &Value, reply: &mut Reply) {
+        let usage = &event["usage"];
+        reply.tokens.input = usage["prompt_tokens"].as_u64().unwrap_or(reply.tokens.input);
+        reply.tokens.output = usage["completion_tokens"].as_u64().unwrap_or(reply.tokens.output);
+        let choice = &event["choices"][0];
+        let is_whole = choice["message"].is_object();
+        let part = &choice[if is_whole { "message" } else { "delta" }];
+        reply.text += text_of(&part["content"]);
+        reply.text += text_of(&part["refusal"]);
+        items_of(&part["tool_calls"]).iter().for_each(|piece| add_to_call(piece, &mut reply.calls));
+        reply.ending = match text_of(&choice["finish_reason"]) {
+            _ if reply.ending == Some(Ending::Refused) || !text_of(&part["refusal"]).is_empty() => {
+                Some(Ending::Refused)
+            }
+            "content_filter" => Some(Ending::Refused),
+            "length" => Some(Ending::Truncated),
+            "" if !is_whole => reply.ending,
+            _ => Some(Ending::Complete),
+        };
+    }
+}
+
+/// A call comes in pieces that share an index. Some servers give no index, or the same one to every call.
+fn add_to_call(piece: &Value, calls: &mut Vec<ToolCall>) {
+    let (id, name) = (text_of(&piece["id"]), text_of(&piece["function"]["name"]));
+    let known = match piece["index"].as_u64() {
+        _ if !id.is_empty() => calls.iter().position(|call| call.id == id),
+        Some(index) if (index as usize) < calls.len() => Some(index as usize),
+        _ => calls.len().checked_sub(1).filter(|_| name.is_empty()),
+    };
+    let position = known.unwrap_or_else(|| {
+        calls.push(ToolCall { id: id.to_owned(), ..ToolCall::default() });
+        calls.len() - 1
+    });
+    if !name.is_empty() {
+        name.clone_into(&mut calls[position].name);
+    }
+    calls[position].arguments += &json_text(&piece["function"]["arguments"]);
+}
+
+fn messages(message: &Message) -> Vec<Value> {
+    let call = |call: &ToolCall| {
+        let function = json!({ "name": call.name, "arguments": call.arguments_object().to_string() });
+        json!({ "id": call.id, "type": "function", "function": function })
+    };
+    match message {
+        Message::User(text) => vec![json!({ "role": "user", "content": text })],
+        Message::Assistant(reply) => {
+            let mut message = json!({ "role": "assistant", "content": reply.text });
+            if !reply.calls.is_empty() {
+                message["tool_calls"] = reply.calls.iter().map(call).collect();
+            }
+            vec![message]
+        }
+        Message::Results(results) => results
+            .iter()
+            .map(|(call, text)| json!({ "role": "tool", "tool_call_id": call.id, "content": text }))
+            .collect(),
+    }
+}

@@ -1,0 +1,117 @@
+//! Requests and replies in no provider's terms, and what each provider must translate.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::config::ModelChoice;
+use crate::model::Tokens;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Request {
+    pub system: String,
+    pub messages: Vec<Message>,
+    /// The JSON schema that the reply's text must follow.
+    pub schema: Option<Value>,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Message {
+    User(String),
+    Assistant(Reply),
+    /// One for each call of the reply before it.
+    Results(Vec<(ToolCall, String)>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub parameters: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON as the model wrote it, which may be broken.
+    pub arguments: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    Complete,
+    Truncated,
+    Refused,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// Signed reasoning, which its provider wants back unchanged beside the calls.
+    pub thinking: Vec<Value>,
+    /// Absent until the server has said that the reply is over.
+    pub ending: Option<Ending>,
+    pub tokens: Tokens,
+}
+
+/// What some servers and models lack. A request goes without it once one has said so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Feature {
+    Schema,
+    Tools,
+    UsageInStream,
+    UsualTokenLimit,
+    Thinking,
+}
+
+pub type Lacking = BTreeSet<Feature>;
+
+pub trait Wire: Sync {
+    fn own_address(&self) -> &'static str;
+
+    /// From the path of the address that the user gave, without its last slash.
+    fn path(&self, base: &str) -> String;
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
+    }
+
+    fn body(&self, request: &Request, choice: &ModelChoice, lacking: &Lacking) -> Value;
+
+    /// For each feature, words by which an error says that it is the cause.
+    fn complaints(&self) -> &'static [(Feature, &'static [&'static str])];
+
+    /// Adds one event of a stream, or a whole reply from a server that does not stream.
+    fn absorb(&self, event: &Value, reply: &mut Reply);
+}
+
+impl ToolCall {
+    /// Providers refuse a history in which the arguments are not an object.
+    pub(super) fn arguments_object(&self) -> Value {
+        serde_json::from_str(&self.arguments).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+    }
+}
+
+impl Tool {
+    /// As OpenAI and Ollama both describe one.
+    pub(super) fn as_function(&self) -> Value {
+        json!({ "type": "function", "function": self })
+    }
+}
+
+pub(super) fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items_of(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Servers give a call's arguments as text or as an object, whatever their format says.
+pub(super) fn json_text(value: &Value) -> String {
+    if value.is_object() { value.to_string() } else { text_of(value).to_owned() }
+}

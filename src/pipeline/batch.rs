@@ -1,0 +1,144 @@
+//! Hears a batch of jobs, and stores what they show as soon as they show it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use super::fuzzing::{Mode, conditions};
+use super::precedents::Precedents;
+use super::{Emit, Event, Pipeline, PipelineError};
+use crate::config::RunSettings;
+use crate::fuzz::{self, Steering};
+use crate::model::{Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
+use crate::source::{Project, Tree};
+
+pub(super) struct Batch<'a> {
+    pub pipeline: &'a Pipeline,
+    pub project: Arc<Project>,
+    pub source_digest: String,
+    pub mode: Mode,
+    pub settings: &'a RunSettings,
+    pub steering: &'a Steering,
+    pub emit: Emit<'a>,
+    pub records: Mutex<HashMap<String, Record>>,
+    /// Findings that the agent is still to try. They have not been reported as finished.
+    pub broken: Mutex<Vec<Record>>,
+    /// Those that it has been given, so that none goes round twice.
+    pub repaired: Mutex<HashSet<String>>,
+    pub precedents: Precedents,
+    pub failure: Mutex<Option<PipelineError>>,
+}
+
+impl Batch<'_> {
+    /// The rest of the batch goes on, and the first failure is reported at its end.
+    pub fn fail(&self, failure: impl Into<PipelineError>) {
+        if let Ok(mut first) = self.failure.lock() {
+            first.get_or_insert(failure.into());
+        }
+    }
+
+    pub fn record(&self, target_id: &str) -> Option<Record> {
+        self.records.lock().ok()?.get(target_id).cloned()
+    }
+
+    pub fn remember(&self, record: Record) {
+        if let Ok(mut records) = self.records.lock() {
+            records.insert(record.finding.target_id.clone(), record);
+        }
+    }
+
+    /// Reports the finding as finished, unless the agent is to try it first.
+    fn conclude(&self, record: Record) {
+        match self.wants_repair(&record).then(|| self.broken.lock().ok()).flatten() {
+            Some(mut broken) => broken.push(record),
+            None => (self.emit)(Event::Finished(Box::new(record))),
+        }
+    }
+
+    /// `is_whole` is false while the search may still add to the result.
+    fn store(&self, job: &Job, mut output: JobOutput, is_whole: bool) -> Option<Record> {
+        let mut records = self.records.lock().ok()?;
+        let record = records.get_mut(&job.target_id)?;
+        note_models_texts(record, &mut output.result);
+        let anchored = record.finding.context.anchor.iter().flat_map(|anchor| anchor.files.keys().cloned());
+        let digest = |file: String| Some((Tree::digest_of_file(&self.pipeline.source, &file)?, file));
+        let is_inside = |file: &String| !file.starts_with('/') && !file.split('/').any(|part| part == "..");
+        let is_gone = |saved: &&Violation| output.result.violations.iter().all(|one| one.signature != saved.signature);
+        let run = StoredRun {
+            former_violations: job.saved.iter().filter(is_gone).cloned().collect(),
+            basis: record.basis(Stage::Fuzz),
+            conditions: if is_whole { conditions(job, self.settings) } else { String::new() },
+            files: output
+                .files
+                .into_iter()
+                .filter(is_inside)
+                .chain(anchored)
+                .filter_map(digest)
+                .map(|(digest, file)| (file, digest))
+                .collect(),
+            result: output.result,
+        };
+        let store = &self.pipeline.store;
+        if let Err(failure) =
+            store.save_run(&job.target_id, &run).and_then(|()| store.add_to_corpus(&job.target_id, &output.corpus))
+        {
+            self.fail(failure);
+        }
+        (record.run, record.source_changed) = (Some(run), false);
+        Some(record.clone())
+    }
+
+    /// The violations that this job has already reported.
+    fn reported(&self, job: &Job) -> Vec<Violation> {
+        let records = self.records.lock().ok();
+        let run = records.as_ref().and_then(|records| records.get(&job.target_id)?.run.as_ref());
+        run.filter(|run| run.result.reason == CUT_SHORT).map(|run| run.result.violations.clone()).unwrap_or_default()
+    }
+}
+
+fn note_models_texts(record: &Record, result: &mut RunResult) {
+    for violation in &result.violations {
+        for assumption in record.counsels().flat_map(|(_, counsel)| counsel.assumptions_of(violation)) {
+            if !result.assumptions.contains(&assumption) {
+                result.assumptions.push(assumption);
+            }
+        }
+    }
+}
+
+const CUT_SHORT: &str = "a violation was replayed and judged before the run was interrupted";
+
+impl fuzz::Listener for Batch<'_> {
+    fn setting_up(&self, step: String) {
+        (self.emit)(Event::SettingUp(step));
+    }
+
+    fn event(&self, job: &Job, event: JobEvent) {
+        // Stored before it is shown, so that no interruption can lose what the analyst has seen.
+        if let JobEvent::Violation(violation) = &event {
+            let mut violations = self.reported(job);
+            violations.retain(|earlier| earlier.signature != violation.signature);
+            violations.push((**violation).clone());
+            let assumptions = job.spec.assumptions.iter().chain(&violation.proof.assumptions).cloned().collect();
+            let evidence = Some(violation.proof.evidence);
+            let result = RunResult {
+                evidence,
+                violations,
+                assumptions,
+                ..RunResult::without_run(Outcome::Confirmed, CUT_SHORT)
+            };
+            self.store(job, result.into(), false);
+        }
+        (self.emit)(Event::Job { target_id: job.target_id.clone(), event });
+    }
+
+    fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>) {
+        let (job, output) = match fallback {
+            Some((other, theirs)) if self.gives_way(&job.target_id, &output, &theirs) => (other, theirs),
+            _ => (job, output),
+        };
+        let is_whole = !job.replay_only || (output.result.outcome == Outcome::Confirmed && !job.limits.full_budget);
+        if let Some(record) = self.store(job, output, is_whole) {
+            self.conclude(record);
+        }
+    }
+}
