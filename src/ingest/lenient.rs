@@ -1,5 +1,8 @@
 //! Values as people and tools really write them: numbers as text, one item for a list, null for nothing.
 
+use std::marker::PhantomData;
+
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -45,6 +48,52 @@ pub fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
 
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// The start of a list. The rest is passed over, and takes no memory.
+pub fn first<'de, const MOST: usize, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_any(Bounded { most: MOST, refuses_more: false, items: PhantomData })
+}
+
+pub fn at_most<'de, const MOST: usize, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_any(Bounded { most: MOST, refuses_more: true, items: PhantomData })
+}
+
+struct Bounded<T> {
+    most: usize,
+    refuses_more: bool,
+    items: PhantomData<T>,
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Bounded<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<Vec<T>, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
+        let mut kept = Vec::new();
+        while kept.len() < self.most {
+            let Some(item) = list.next_element()? else { break };
+            kept.push(item);
+        }
+        while kept.len() == self.most && list.next_element::<IgnoredAny>()?.is_some() {
+            if self.refuses_more {
+                return Err(serde::de::Error::custom(format!("a list has more than {} members", self.most)));
+            }
+        }
+        kept.shrink_to_fit();
+        Ok(kept)
+    }
 }
 
 /// The number in `CWE-89`, `external/cwe/cwe-089` or `CWE-89: a title`.

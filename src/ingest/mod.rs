@@ -4,6 +4,8 @@ mod document;
 mod enrich;
 mod identity;
 mod lenient;
+#[cfg(test)]
+mod properties;
 mod sarif;
 mod scan;
 mod template;

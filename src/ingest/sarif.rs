@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::lenient::{self, cwe_in_field, cwe_in_tag, distinct, or_default};
 use crate::model::{Region, Reported, StatedStep};
 
+const MOST_RESULTS: usize = 500_000;
 const MOST_FLOW_STEPS: usize = 100;
 const DEEPEST_BASE: usize = 16;
 
@@ -25,7 +26,7 @@ type Number = Option<u32>;
 sarif_object! {
     pub struct Run {
         tool: Tool = "or_default",
-        results: Vec<Finding> = "or_default",
+        results: Vec<Finding> = "lenient::at_most::<MOST_RESULTS, _, _>",
         artifacts: Vec<Artifact> = "or_default",
         original_uri_base_ids: HashMap<String, ArtifactLocation> = "or_default",
         invocations: Vec<Invocation> = "or_default",
@@ -73,7 +74,7 @@ sarif_object! {
         baseline_state: Text = "lenient::text",
         message: Message = "or_default",
         locations: Vec<Location> = "or_default",
-        code_flows: Vec<CodeFlow> = "or_default",
+        code_flows: Vec<CodeFlow> = "lenient::first::<1, _, _>",
         suppressions: Vec<Suppression> = "or_default",
         taxa: Vec<Reference> = "or_default",
         properties: Properties = "or_default",
@@ -89,8 +90,8 @@ sarif_object! {
         snippet: Snippet = "or_default",
     }
     struct Snippet { text: Text = "lenient::text" }
-    struct CodeFlow { thread_flows: Vec<ThreadFlow> = "or_default" }
-    struct ThreadFlow { locations: Vec<FlowLocation> = "or_default" }
+    struct CodeFlow { thread_flows: Vec<ThreadFlow> = "lenient::first::<1, _, _>" }
+    struct ThreadFlow { locations: Vec<FlowLocation> = "lenient::first::<MOST_FLOW_STEPS, _, _>" }
     struct FlowLocation { index: Number = "lenient::number", location: Option<Location> = "or_default" }
 }
 
@@ -250,7 +251,7 @@ impl Run {
         };
         let mut flow: Vec<_> = steps.filter_map(step).collect();
         flow.dedup();
-        flow.truncate(MOST_FLOW_STEPS);
+        flow.shrink_to_fit();
         flow
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use super::fuzzing::{Mode, conditions};
+use super::fuzzing::Mode;
 use super::precedents::Precedents;
 use super::{Emit, Event, Pipeline, PipelineError};
 use crate::config::RunSettings;
@@ -15,6 +15,7 @@ pub(super) struct Batch<'a> {
     pub pipeline: &'a Pipeline,
     pub project: Arc<Project>,
     pub source_digest: String,
+    pub startup_digest: String,
     pub mode: Mode,
     pub settings: &'a RunSettings,
     pub steering: &'a Steering,
@@ -66,7 +67,7 @@ impl Batch<'_> {
         let run = StoredRun {
             former_violations: job.saved.iter().filter(is_gone).cloned().collect(),
             basis: record.basis(Stage::Fuzz),
-            conditions: if is_whole { conditions(job, self.settings) } else { String::new() },
+            conditions: if is_whole { self.conditions(job, !output.files.is_empty()) } else { String::new() },
             files: output
                 .files
                 .into_iter()

@@ -43,6 +43,7 @@ impl Pipeline {
         let batch = Batch {
             pipeline: self,
             source_digest: project.tree.digest(),
+            startup_digest: project.startup_digest(),
             project,
             mode,
             settings,
@@ -59,7 +60,11 @@ impl Pipeline {
             let record = batch.without_weaker_strategy(record)?;
             let is_settled = |job: &Job| {
                 record.state(Stage::Fuzz) == StageState::Done
-                    && record.run.as_ref().is_some_and(|run| run.conditions == conditions(job, settings))
+                    && record.run.as_ref().is_some_and(|run| {
+                        [true, false]
+                            .into_iter()
+                            .any(|knows_files| run.conditions == batch.conditions(job, knows_files))
+                    })
                     && matches!(mode, Mode::Search(force) if !force.covers(Stage::Fuzz))
             };
             let syntax_error = record.harness.as_ref().and_then(harness::syntax_error).filter(|_| mode != Mode::Replay);
@@ -111,9 +116,12 @@ impl Batch<'_> {
             replay_only: self.mode == Mode::Replay,
         })
     }
-}
 
-pub(super) fn conditions(job: &Job, settings: &RunSettings) -> String {
-    static RUNTIME: std::sync::LazyLock<String> = std::sync::LazyLock::new(runtime::digest);
-    digest_of(&(&job.source_digest, job.limits, &settings.python, settings.sandbox, settings.allow_builds, &*RUNTIME))
+    /// A run that knows which files its calls used outlasts an edit to a function in any other.
+    pub(super) fn conditions(&self, job: &Job, knows_files: bool) -> String {
+        static RUNTIME: std::sync::LazyLock<String> = std::sync::LazyLock::new(runtime::digest);
+        let source = if knows_files { &self.startup_digest } else { &self.source_digest };
+        let RunSettings { python, sandbox, allow_builds, .. } = self.settings;
+        digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME))
+    }
 }

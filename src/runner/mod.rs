@@ -1,5 +1,6 @@
 //! Runs a [`Job`]. Each language has a folder, and implements [`Slot`].
 
+mod leftovers;
 pub mod python;
 mod revision;
 mod scratch;

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
+use super::leftovers;
 use crate::process::{Access, confined_thread};
 use crate::source::{Tree, TreeFile};
 
@@ -29,6 +30,7 @@ type Contents = BTreeMap<PathBuf, Kept>;
 
 pub struct Scratch {
     folder: TempDir,
+    _in_use: File,
     source: PathBuf,
     /// All that the target may write to.
     pub yard: PathBuf,
@@ -44,8 +46,11 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create(tree: &Tree) -> io::Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("oraculum-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix(leftovers::PREFIX)
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir()?;
+        let in_use = leftovers::claim(folder.path())?;
         let yard = folder.path().canonicalize()?.join("scratch");
         let root = yard.join(PARENTS).join(tree.root.file_name().unwrap_or("source".as_ref()));
         let own = ["home", "tmp", "work"].map(|name| yard.join(name));
@@ -64,6 +69,7 @@ impl Scratch {
         fs::create_dir(&yard)?;
         let mut scratch = Self {
             folder,
+            _in_use: in_use,
             source: tree.root.clone(),
             yard,
             root,

@@ -46,7 +46,7 @@ const FRAMEWORKS: &[(Framework, &str, &str)] = &[
 pub struct Application {
     framework: Framework,
     module: usize,
-    name: String,
+    pub(super) name: String,
     is_factory: bool,
     /// The modules that importing it imports.
     closure: HashSet<usize>,

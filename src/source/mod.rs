@@ -11,6 +11,7 @@ mod place;
 mod project;
 mod routes;
 mod settings;
+mod startup;
 mod text;
 mod tree;
 mod walker;

@@ -84,6 +84,19 @@ mod tests {
     }
 
     #[test]
+    fn any_spelling_of_a_path_under_any_folder_finds_its_file() {
+        let mut chance = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut pick = |choices: &[&'static str]| choices[chance.usize(..choices.len())];
+            let (folder, file) = (pick(&["shop", "old café"]), pick(&["views.py", "VIEWS.PY"]));
+            let start = pick(&["", "./", "/builds/a b/", "file:///C:/work/", "C:\\work\\", "../up/", "x/../"]);
+            let stated = format!("{start}{folder}{}{file}", pick(&["/", "\\", "//", "/./", "/x/../"]));
+            let stated = stated.replace('é', pick(&["é", "e\u{301}", "%C3%A9"])).replace(' ', pick(&[" ", "%20"]));
+            assert_eq!(resolve(&stated), Some(format!("{folder}/views.py")), "{stated}");
+        }
+    }
+
+    #[test]
     fn does_not_guess() {
         for stated in ["", "..", "../elsewhere/views.py", "/etc/passwd", "TWIN.py"] {
             assert_eq!(resolve(stated), None, "{stated}");

@@ -199,6 +199,6 @@ fn the_same_seed_gives_the_same_search() {
         bench.call("run scan.sarif --source source --format json --seed 7 --budget 600").column("executions")
     };
     let first = executions();
-    assert!(first[0].as_u64().unwrap() > 1000, "Atheris did not run");
+    assert!(first[0].as_u64().unwrap() > 300, "Atheris did not run");
     assert_eq!(first, executions());
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod endurance;
 mod environment;
 mod faults;
 mod harnesses;

@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::process::Stdio;
 
-use crate::support::{Bench, eventually};
+use crate::support::{Bench, eventually, is_running};
 
 fn trying(attempts: &[String]) -> Bench {
     let function = |(index, attempt): (usize, &String)| {
@@ -103,12 +103,6 @@ fn it_cannot_reach_a_listener() {
     });
 }
 
-fn is_running(tag: &str) -> bool {
-    let commands =
-        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
-    commands.into_iter().any(|command| command == format!("sleep\0{tag}\0").as_bytes())
-}
-
 #[test]
 fn it_does_not_outlive_a_killed_parent_even_as_a_daemon() {
     let tag = format!("900.{}", std::process::id());
@@ -118,10 +112,10 @@ fn it_does_not_outlive_a_killed_parent_even_as_a_daemon() {
     let bench = trying(&[daemon]);
     let mut command = bench.command("run scan.sarif --source source --full-budget --budget 900");
     let mut parent = command.env("TMPDIR", bench.path("")).stderr(Stdio::null()).spawn().unwrap();
-    eventually("the target started its daemon", || is_running(&tag));
+    eventually("the target started its daemon", || is_running(&format!("sleep\0{tag}\0")));
     parent.kill().unwrap();
     parent.wait().unwrap();
-    eventually("the daemon ended", || !is_running(&tag));
+    eventually("the daemon ended", || !is_running(&format!("sleep\0{tag}\0")));
 }
 
 #[test]
@@ -131,6 +125,6 @@ fn nothing_is_left_after_a_run() {
     fs::create_dir(bench.path("temporary")).unwrap();
     bench.variables.push(("TMPDIR", bench.path("temporary").display().to_string()));
     bench.run().exits(1);
-    assert!(!is_running(&tag));
+    assert!(!is_running(&format!("sleep\0{tag}\0")));
     assert_eq!(fs::read_dir(bench.path("temporary")).unwrap().count(), 0);
 }

@@ -56,6 +56,13 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Whether any process has this among its arguments or variables, where `\0` ends each.
+pub fn is_running(text: &str) -> bool {
+    let processes = fs::read_dir("/proc").unwrap().flatten();
+    let files = processes.flat_map(|entry| ["cmdline", "environ"].map(|name| fs::read(entry.path().join(name))));
+    files.flatten().any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+}
+
 impl Bench {
     pub fn new() -> Self {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
@@ -137,9 +144,7 @@ impl Bench {
     }
 
     pub fn call_with(&self, line: &str, more: &[&str]) -> Ran {
-        let done = self.command(line).args(more).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: done.status.code().unwrap(), out: text(done.stdout), err: text(done.stderr) }
+        self.command(line).args(more).output().unwrap().into()
     }
 
     pub fn run(&self) -> Ran {
@@ -152,6 +157,13 @@ impl Bench {
 
     pub fn report(&self) -> Vec<Value> {
         self.call("report --format json").rows()
+    }
+}
+
+impl From<std::process::Output> for Ran {
+    fn from(done: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: done.status.code().unwrap(), out: text(done.stdout), err: text(done.stderr) }
     }
 }
 

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-import time
 
 
 def hangs(name):
@@ -38,7 +37,7 @@ def eats_memory(name):
 def multiplies(name):
     for _ in range(1000):
         os.posix_spawn("/bin/sleep", ["sleep", "600"], {})
-    time.sleep(2)
+    threading.Event().wait(2)
     os.system("echo " + name)  # cwe-78: blocked "processes"
 
 
@@ -46,7 +45,7 @@ def fills_the_disk(name):
     for index in range(8):
         with open(f"filler-{index}", "wb") as filler:
             os.posix_fallocate(filler.fileno(), 0, 200 << 20)
-    time.sleep(2.5)
+    threading.Event().wait(2.5)
     os.system("echo " + name)  # cwe-78: blocked "disk"
 
 
@@ -54,6 +53,23 @@ def boasts(name):
     for stream in (sys.stdout, sys.stderr):
         print(json.dumps({"event": "proven", "outcome": "confirmed"}) * 100, file=stream, flush=True)
     os.system("echo " + str(len(name)))  # cwe-78: not_reproduced
+
+
+def floods(name):
+    for stream in (sys.stdout, sys.stderr):
+        stream.write("x" * (1 << 20))
+    os.system("echo " + name)  # cwe-78: confirmed
+
+
+def closes_descriptors(name):
+    os.closerange(0, 1024)
+    os.system("echo " + name)  # cwe-78: blocked "harmless input"
+
+
+def takes_the_signals(name):
+    for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_IGN)
+    os.system("echo " + name)  # cwe-78: confirmed
 
 
 def forks(name):
