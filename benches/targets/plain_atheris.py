@@ -10,6 +10,7 @@ import asyncio
 import contextlib
 import importlib
 import io
+import logging
 import os
 import sys
 import time
@@ -59,6 +60,8 @@ with atheris.instrument_imports(include=None if style == "client" else [f"with_{
     target = importlib.import_module(f"with_{kind}")
     way = by_client if style == "client" else by_asgi if kind == "fastapi" else by_wsgi
     call = target.search if kind == "function" else way(target)
+# oraculum does not print the target's errors either.
+logging.disable()
 calls, started = 0, 0.0
 
 

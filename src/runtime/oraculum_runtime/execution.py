@@ -39,6 +39,8 @@ class Runner:
         self.executions = 0
         self.seconds = 0.0
         self._pid = os.getpid()
+        # What stand-ins write to between calls. Nothing reads it.
+        self._between_calls = Observation()
         if not all(map(rewrite.is_registered, sink.all_sites())):
             raise Blocked("the harness names a sink that is not this finding's; make it afresh with `harness --force`")
         watch.Watch(sink, oracle, with_trace=detailed).arm()
@@ -92,7 +94,7 @@ class Runner:
         if self.detailed:
             seen.assumptions += variables.assumptions + system_folders.assumptions
         self.oracle.finish(seen)
-        state.seen, state.is_in_call = Observation(), False
+        state.seen, state.is_in_call = self._between_calls, False
         files.end()
         seen.changed_storage = storage.put_back()
         self.executions += 1

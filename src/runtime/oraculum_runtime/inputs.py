@@ -56,7 +56,8 @@ class Value(NamedTuple):
     encodings: tuple[str, ...] = ()
 
     def data(self) -> bytes:
-        return encoders.encode(self.text.replace(SCRATCH, workspace.scratch), self.encodings)
+        text = self.text.replace(SCRATCH, workspace.scratch)
+        return encoders.encode(text, self.encodings) if self.encodings else encoders.to_bytes(text)
 
     def wire(self) -> str:
         if not self.encodings and SCRATCH not in self.text:
@@ -72,9 +73,9 @@ FORM = "form"
 ADMINISTRATOR = "administrator"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Case:
-    """One input to an entry, with the files that it takes for granted."""
+    """One input to an entry, with the files that it takes for granted. Not frozen, since that is slow to make."""
 
     values: dict[Slot, Value] = field(default_factory=dict)
     # Files that the input names are made when the target looks for them.
@@ -109,8 +110,12 @@ class Case:
 
     def texts(self) -> list[str]:
         """What the target may see: each text, and after them each as it is encoded."""
-        values = self.values.values()
-        return [*(value.text for value in values), *(value.wire() for value in values if value.encodings)]
+        texts, encoded = [], []
+        for value in self.values.values():
+            texts.append(value.text)
+            if value.encodings:
+                encoded.append(value.wire())
+        return texts + encoded
 
     def to_json(self) -> dict[str, Any]:
         data = {"values": _rows(self.values.items()), "plant_files": self.plant_files, "folders": list(self.folders)}

@@ -65,7 +65,7 @@ def _load(setup: dict[str, Any]) -> None:
         old_python.install()
     preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
-    warming.warm_libraries()
+    warming.warm_libraries(site["file"] for site in setup["sites"])
     instrument.index_functions()
     gc.freeze()
 

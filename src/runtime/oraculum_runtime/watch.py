@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextvars import ContextVar
-from types import FrameType
+from types import BuiltinFunctionType, FrameType
 from typing import TYPE_CHECKING, Any
 
 from . import state, workspace
@@ -44,6 +45,8 @@ class Call:
     @property
     def is_projects_own(self) -> bool:
         """The project's own function may check or discard its argument, so that is no evidence yet."""
+        if type(self.callee) is BuiltinFunctionType:
+            return False
         code = getattr(inspect.unwrap(self.callee), "__code__", None)
         return code is not None and workspace.is_target(code.co_filename)
 
@@ -138,14 +141,16 @@ class Watch:
 
         def watched(*args: Any, **kwargs: Any) -> Any:
             call = Call(self.sink, callee, args, kwargs, sys._getframe(1))
+            raised = state.in_sink.set(True)
             try:
-                with _raised(state.in_sink):
-                    result = self.oracle.intercept(call)
+                result = self.oracle.intercept(call)
             except BaseException as error:
                 self._arrive(call.records, call.frame)
                 if self.sink.returns is None or not isinstance(error, Exception):
                     raise
                 return ast.literal_eval(self.sink.returns)
+            finally:
+                state.in_sink.reset(raised)
             if _is_deferred(result):
                 return _defer(result, state.in_sink, lambda: self._arrive(call.records, call.frame))
             self._arrive(call.records, call.frame)
@@ -180,9 +185,15 @@ def _raised(flag: ContextVar[bool]) -> Iterator[None]:
 
 def _is_deferred(result: Any) -> bool:
     """Whether the call has done nothing yet. One that is never awaited or entered never reaches the sink."""
-    if isinstance(result, (contextlib._GeneratorContextManager, contextlib._AsyncGeneratorContextManager)):
+    kind: Any = type(result)
+    return _defers(kind)
+
+
+@functools.lru_cache(maxsize=256)
+def _defers(kind: type) -> bool:
+    if issubclass(kind, (contextlib._GeneratorContextManager, contextlib._AsyncGeneratorContextManager)):
         return True
-    return hasattr(type(result), "__await__") and hasattr(type(result), "send")
+    return hasattr(kind, "__await__") and hasattr(kind, "send")
 
 
 def _defer(result: Any, flag: ContextVar[bool], on_start: Callable[[], None]) -> Any:

@@ -109,6 +109,8 @@ class Argument:
             return self.fixture[1]()
         value = value or self.harmless()
         kind = self.annotation
+        if not value.encodings and kind in ("", "str"):
+            return value.wire()
         if "literal" in value.encodings:
             return plain_data(value)
         if "file" in value.encodings:

@@ -166,6 +166,8 @@ def _likely_inputs(arguments: dict[Slot, Argument]) -> set[Slot]:
 
 def _settle(result: Any) -> Any:
     """A coroutine that is never awaited, or a generator that is never read, would look like a clean run."""
+    if type(result) in (str, int, bool, list, dict, type(None)):
+        return result
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         result = event_loop.run(_awaited(result))
     return list(itertools.islice(result, _MOST_YIELDED)) if inspect.isgenerator(result) else result

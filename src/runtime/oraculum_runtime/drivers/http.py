@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import quote, quote_from_bytes
+from urllib.parse import quote_from_bytes
 
 from ..encoders import to_bytes
 from ..inputs import Case, Slot, Value
@@ -27,6 +27,7 @@ _NOT_IN_HEADER = bytes([*range(9), *range(10, 32), 127])
 _PLAIN_COOKIE = re.compile(rb"[!#-+\--:<-\[\]-~]*")
 _NOT_IN_QUOTED_COOKIE = re.compile(rb"[^ !#-+\--:<-\[\]-~]")
 _NOT_IN_COOKIE_NAME = re.compile(rb"[\x00- ;=\x7f]")
+_ANY_NAME = {kind: Slot(f"{kind}_name", "") for kind in ("query", "form", "header", "cookie")}
 _SET_BY_CLIENT = frozenset({"host", "content-length", "content-type", "cookie", "transfer-encoding"})
 
 
@@ -76,9 +77,7 @@ def parse_response(data: bytes) -> Response:
 
 
 def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
-    slots: dict[str, list[tuple[str, Value]]] = {}
-    for where, value in case.values.items():
-        slots.setdefault(where.kind.partition("_")[0], []).append((where.name, value))
+    slots = {where.kind.partition("_")[0]: value for where, value in case.values.items()}
     headers = [("Host", HOST)]
     if "header" in slots:
         headers.extend(_headers(_pairs(case, "header"), seen))
@@ -92,7 +91,7 @@ def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
     elif "json" in slots:
         content_type, body = "application/json", _json_body(case)
     elif "body" in slots:
-        content_type, body = "application/octet-stream", slots["body"][0][1].data()
+        content_type, body = "application/octet-stream", slots["body"].data()
     if content_type:
         headers += [("Content-Type", content_type), ("Content-Length", str(len(body)))]
     return Request(method, path, _urlencoded(_pairs(case, "query")) if "query" in slots else "", headers, body)
@@ -100,15 +99,16 @@ def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
 
 def _pairs(case: Case, kind: str) -> list[tuple[bytes, bytes]]:
     pairs = [(to_bytes(where.name), value.data()) for where, value in case.values.items() if where.kind == kind]
-    name, value = (case.values.get(Slot(f"{kind}_{part}", "")) for part in ("name", "value"))
+    name = case.values.get(_ANY_NAME[kind])
     if name is not None:
+        value = case.values.get(Slot(f"{kind}_value", ""))
         # First, because code that takes "some" parameter takes the first.
         pairs.insert(0, (name.data(), value.data() if value else HARMLESS.encode()))
     return pairs
 
 
 def _urlencoded(pairs: list[tuple[bytes, bytes]]) -> str:
-    return "&".join(f"{quote(name, safe='')}={quote(data, safe='')}" for name, data in pairs)
+    return "&".join([f"{quote_from_bytes(name, '')}={quote_from_bytes(data, '')}" for name, data in pairs])
 
 
 def _headers(pairs: list[tuple[bytes, bytes]], seen: Observation) -> list[tuple[str, str]]:

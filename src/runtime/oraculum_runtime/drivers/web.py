@@ -56,6 +56,8 @@ class WebEntry(Entry):
         self.signed_in, self.before = signed_in, before
         self._samples: dict[Slot, Value] = {}
         self._session: Session | None = None
+        # Whether a case is the whole of one request, which is the usual and the fast way.
+        self._is_plain = False
 
     def __str__(self) -> str:
         return f"{' '.join(self.before) + ', then ' if self.before else ''}{self.method} {self.path}"
@@ -128,6 +130,7 @@ class WebEntry(Entry):
         self._samples = self._table.samples(*self._door)
         for where in self._samples:
             self.add_slot(where)
+        self._is_plain = not (self.before or "<" in self.path or self._table.fixed(*self._door))
         self._session = accounts.session_with(self._application) if self.signed_in else None
 
     def prepare(self, case: Case) -> None:
@@ -159,6 +162,11 @@ class WebEntry(Entry):
                     self.add_slot(where)
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
+        seen.has_body = self._door[0] != "GET"
+        if self._is_plain and not (describe_request or case.helps):
+            request = http.build(self.method, filled(self.path, case.values), case, seen)
+            seen.response = self._application.send(self._session.attach(request) if self._session else request)
+            return
         session, sent = self._session.copy() if self._session else Session(), []
 
         def send(method: str, path: str, values: dict[Slot, Value]) -> None:
@@ -173,7 +181,6 @@ class WebEntry(Entry):
 
         if describe_request:
             self._describe(case, seen)
-        seen.has_body = self._door[0] != "GET"
         send(*self._door, case.values)
         if self.before and seen.response is not None:
             session.learn(seen.response)

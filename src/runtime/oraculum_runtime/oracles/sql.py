@@ -22,6 +22,9 @@ _WHEN_UNKNOWN = ("sqlite", "mysql")
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
 _READS = re.compile(r"\s*(select|with|pragma)\b", re.IGNORECASE)
+_ENGINE_NAMES = [
+    path.split(".") for path in ("vendor", "connection.vendor", "db.vendor", "dialect.name", "bind.dialect.name")
+]
 # Fragments, such as a WHERE clause handed to an ORM, are parsed inside a statement.
 _SURROUNDINGS = ("{}", "SELECT * FROM t WHERE {}", "SELECT * FROM t ORDER BY {}")
 
@@ -36,9 +39,9 @@ class Sql(Injection):
         text = text_of(query) or getattr(query, "text", None)
         if call.is_projects_own or not isinstance(text, str):
             return call.proceed()
-        call.record(text, dialect=_dialect(call))
         is_plain_sqlite = type(call.receiver).__module__ == "sqlite3"
-        if is_plain_sqlite and state.may_hold_input(text) and not _READS.match(text):
+        call.record(text, dialect="sqlite" if is_plain_sqlite else _dialect(call.receiver))
+        if is_plain_sqlite and not _READS.match(text) and state.may_hold_input(text):
             # A write would change what the next input finds.
             return call.receiver.execute("SELECT 1 WHERE 0")
         return call.proceed()
@@ -58,16 +61,15 @@ class Sql(Injection):
         return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
 
 
-def _dialect(call: Call) -> str | None:
-    owner = call.receiver
+def _dialect(owner: Any) -> str | None:
     names = []
-    for path in ("vendor", "connection.vendor", "db.vendor", "dialect.name", "bind.dialect.name"):
+    for path in _ENGINE_NAMES:
         with contextlib.suppress(Exception):
-            names.append(functools.reduce(getattr, path.split("."), owner))
+            names += [functools.reduce(getattr, path, owner)] if hasattr(owner, path[0]) else []
     with contextlib.suppress(Exception):
         names.append(owner.get_bind().dialect.name if hasattr(owner, "get_bind") else owner().get_bind().dialect.name)
     name = next((name for name in names if isinstance(name, str)), type(owner).__module__).lower()
-    is_behind_orm = dialect_named(name) == "sqlite" and type(owner).__module__ != "sqlite3"
+    is_behind_orm = dialect_named(name) == "sqlite"
     return state.replaced_dialect if is_behind_orm and state.replaced_dialect else dialect_named(name)
 
 

@@ -19,7 +19,7 @@ from .status import Finished
 from .wire import Wire
 
 # Calls without new coverage before giving up on a sink that has not run yet.
-_PLATEAU_BEFORE_SINK = 20_000
+_PLATEAU_BEFORE_SINK = 3000
 _LOOK_EVERY = 50
 _LONGEST_INPUT = 512
 _LONGEST_WORD = 64

@@ -13,7 +13,8 @@ from ..drivers.base import Entry
 from ..inputs import Case, Value
 
 _SEPARATOR = b"\x1f"
-_ABSENT = 0
+_ABSENT = b"\0"
+_BARE = Case()
 _MOST_STYLES = 8
 
 
@@ -28,10 +29,10 @@ class Wire:
     def decode(self, data: bytes) -> tuple[Entry, Case]:
         entry = self.entries[data[0] % len(self.entries)] if data else self.entries[0]
         fields = data[1:].split(_SEPARATOR)
-        case = self.surroundings.get(entry, Case()).with_values({})
+        case = self.surroundings.get(entry, _BARE).with_values({})
         for index, where in enumerate(entry.slots):
             field = fields[index] if index < len(fields) else None
-            if field is None or field[:1] == bytes([_ABSENT]):
+            if field is None or field[:1] == _ABSENT:
                 if entry.is_required(where):
                     case.values[where] = entry.harmless(where)
             elif case.accepts(where):
@@ -47,7 +48,7 @@ class Wire:
         for where in entry.slots:
             value = case.values.get(where)
             if value is None:
-                fields.append(bytes([_ABSENT]))
+                fields.append(_ABSENT)
             else:
                 style = bytes([self.styles.index(value.encodings) + 1]) if value.encodings in self.styles else b""
                 fields.append(style + encoders.to_bytes(value.text))

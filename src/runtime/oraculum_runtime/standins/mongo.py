@@ -68,6 +68,8 @@ def keep_as_is() -> None:
 
 
 def put_back() -> bool:
+    if _server is None:
+        return False
     changed = {key: one for key, one in _collections().items() if one._documents != _kept.get(key, {})}
     for key, collection in changed.items():
         collection._documents.clear()

@@ -37,14 +37,15 @@ def install() -> None:
 
 
 class _Database:
-    def __init__(self, live: sqlite3.Connection) -> None:
-        self.live = live
+    def __init__(self, live: sqlite3.Connection, *, is_shared: bool) -> None:
+        self.live, self._is_shared = live, is_shared
         self.saved = _connect(":memory:", check_same_thread=False)
         self.live.backup(self.saved, progress=_unless_locked)
         self.version = self._version()
 
     def _version(self) -> Any:
-        return tuple(self.live.execute("PRAGMA data_version").fetchone()), self.live.total_changes
+        by_others = self._is_shared and tuple(self.live.execute("PRAGMA data_version").fetchone())
+        return by_others, self.live.total_changes
 
     @property
     def has_changed(self) -> bool:
@@ -93,7 +94,7 @@ def _apply_schema(path: str) -> None:
 def _keep(path: str) -> None:
     with contextlib.suppress(sqlite3.Error, OSError):
         if 0 < os.path.getsize(path) <= _LARGEST_BYTES:
-            _kept[path] = _Database(_connect(path, timeout=0, check_same_thread=False))
+            _kept[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
 
 
 def keep_as_is() -> None:
@@ -102,16 +103,18 @@ def keep_as_is() -> None:
     for connection in _in_memory:
         with contextlib.suppress(sqlite3.Error):
             connection.commit()
-            _kept[connection] = _Database(connection)
+            _kept[connection] = _Database(connection, is_shared=False)
 
 
 def put_back() -> bool:
     has_changed = False
     for database in _kept.values():
-        with contextlib.suppress(sqlite3.Error):
+        try:
             if database.has_changed:
                 has_changed = True
                 database.put_back()
+        except sqlite3.Error:
+            continue
     return has_changed
 
 

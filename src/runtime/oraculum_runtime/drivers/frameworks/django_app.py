@@ -55,11 +55,13 @@ class DjangoApplication(WsgiApplication):
         return django_slots.discovering(note)
 
     def send(self, request: Request) -> Response:
+        if request.method == "GET":
+            return super().send(request)
         from django.conf import settings
 
         request = request.with_cookies({settings.CSRF_COOKIE_NAME: _CSRF_TOKEN})
         request.headers += [("X-CSRFToken", _CSRF_TOKEN)]
-        given = {name.lower() for name, _ in request.headers} if request.method != "GET" else {"origin", "referer"}
+        given = {name.lower() for name, _ in request.headers}
         own_site = (("Origin", f"https://{HOST}"), ("Referer", f"https://{HOST}/"))
         request.headers += [header for header in own_site if header[0].lower() not in given]
         return super().send(request)
