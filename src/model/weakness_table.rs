@@ -509,5 +509,8 @@ pub const WITHOUT_ORACLE: &[Unsupported] = &[
     Unsupported { title: "hard-coded secrets", cwes: &[259, 798], rule_words: "" },
     Unsupported { title: "cross-site request forgery", cwes: &[352], rule_words: "csrf" },
     Unsupported { title: "a program looked up on PATH", cwes: &[426], rule_words: "b607" },
+    Unsupported { title: "an `assert` that optimisation removes", cwes: &[], rule_words: "b101" },
+    Unsupported { title: "an exception that is ignored", cwes: &[], rule_words: "b110 b112" },
+    Unsupported { title: "listening on every interface", cwes: &[], rule_words: "b104" },
     Unsupported { title: "debug mode", cwes: &[489], rule_words: "b201 flask-debug debug-enabled" },
 ];

@@ -244,7 +244,7 @@ fn links_above(project: &Project, function: Definition) -> Vec<Link> {
 /// Functions that may call this one by a name that they compute, as in `getattr(self, "do_" + verb)`.
 fn dispatchers(project: &Project, function: Definition) -> Vec<Link> {
     let home = &project.modules[function.module];
-    let name = &home.scopes[function.scope].name;
+    let (name, parent) = (&home.scopes[function.scope].name, home.scopes[function.scope].parent);
     let link = |(index, mention): (usize, &Reference)| {
         let module = &project.modules[index];
         let statement = module.statement_at(mention.range.start())?;
@@ -258,8 +258,11 @@ fn dispatchers(project: &Project, function: Definition) -> Vec<Link> {
         let names_its_module =
             home.file.strip_suffix(".py").is_some_and(|path| path.rsplit('/').next() == owner.rsplit('.').next());
         let is_own = index == function.module && (owner.is_empty() || owner == "self" || owner.contains("__name__"));
+        // A mixin's methods are found by a class in another file.
+        let has_stem = call.arguments.get(1).is_some_and(|key| module.constants_in(key.range).next().is_some());
+        let is_mixed_in = owner == "self" && has_stem && home.scopes[parent].kind == ScopeKind::Class;
         let scope = module.function_at(mention.range.start());
-        (is_computed && (is_own || names_its_module) && scope != MODULE_SCOPE && !is_test(&module.file))
+        (is_computed && (is_own || is_mixed_in || names_its_module) && scope != MODULE_SCOPE && !is_test(&module.file))
             .then_some(Link { function: Definition { module: index, scope }, toward: statement.range })
     };
     project.mentions("getattr").chain(project.mentions("globals")).filter_map(link).collect()

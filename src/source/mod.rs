@@ -20,7 +20,7 @@ pub use applications::application_for;
 pub use entries::{entry_named, ways_in};
 pub use flow::slice;
 pub use locate::{fallback_sink, first_use, sink_at, sink_named};
-pub use module::{Module, StatementKind, is_literal};
+pub use module::{Module, NEWEST_PYTHON_MINOR, StatementKind, is_literal};
 pub use paths::is_python;
 pub use place::Place;
 pub use project::Project;

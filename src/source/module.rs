@@ -11,7 +11,7 @@ use super::walker;
 use crate::model::{Region, Site};
 
 pub const OLDEST_PYTHON_MINOR: u8 = 9;
-const NEWEST_PYTHON_MINOR: u8 = 14;
+pub const NEWEST_PYTHON_MINOR: u8 = 14;
 
 pub type ScopeId = usize;
 pub const MODULE_SCOPE: ScopeId = 0;

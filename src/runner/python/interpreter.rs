@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::environment::SetupError;
 use super::manifests::wanted_python;
 use crate::process::{Program, find_on_path};
-use crate::source::Project;
+use crate::source::{NEWEST_PYTHON_MINOR, Project};
 
 /// Those with the most wheels for old pins first.
 const MINORS: [u8; 6] = [12, 11, 13, 10, 14, 9];
@@ -69,14 +69,20 @@ impl Interpreter {
 
     /// The oldest that can still parse the target, if it is older than this one. Old pins have wheels for it.
     pub async fn oldest_before(&self, project: &Project) -> Option<Self> {
+        self.first_of(project, (project.least_python_minor()..self.minor).collect()).await
+    }
+
+    /// New pins may need it, where the project does not say so.
+    pub async fn newest_after(&self, project: &Project) -> Option<Self> {
+        self.first_of(project, (self.minor + 1..=NEWEST_PYTHON_MINOR).rev().collect()).await
+    }
+
+    async fn first_of(&self, project: &Project, minors: Vec<u8>) -> Option<Self> {
         let allowed = wanted_python(&project.tree.root).1;
-        let range = project.least_python_minor()..self.minor;
-        let mut older: Vec<_> = candidates(None)
-            .into_iter()
-            .filter(|(_, minor)| minor.is_some_and(|minor| range.contains(&minor)))
-            .collect();
-        older.sort_by_key(|(_, minor)| *minor);
-        for (path, _) in older.into_iter().filter(|_| !self.is_base) {
+        let rank = |minor: Option<u8>| minors.iter().position(|wanted| Some(*wanted) == minor);
+        let mut others: Vec<_> = candidates(None).into_iter().filter(|(_, minor)| rank(*minor).is_some()).collect();
+        others.sort_by_key(|(_, minor)| rank(*minor));
+        for (path, _) in others.into_iter().filter(|_| !self.is_base) {
             let found = Self::describe(&path, false)
                 .await
                 .ok()

@@ -10,7 +10,7 @@ const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aio
     defusedxml bleach markdown pymysql jsonpickle dill elementpath flask_sqlalchemy flask_login flask_cors flask_wtf \
     flask_restful flask_migrate flask_bcrypt flask_jwt_extended flask_pymongo flask_socketio django fastapi starlette \
     uvicorn tornado bottle falcon quart pyramid waitress connexion graphene ariadne cryptography itsdangerous mock six \
-    click bcrypt passlib pytz toml redis pymongo motor numpy pydantic marshmallow wtforms jsonschema aiosqlite aiofiles \
+    click bcrypt passlib pytz toml redis pymongo motor numpy pydantic marshmallow wtforms jsonschema aiosqlite aiofiles faker \
     dateutil=python-dateutil Crypto=pycryptodome rest_framework=djangorestframework fastapi=python-multipart yaml=pyyaml \
     jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary MySQLdb=mysqlclient \
     strawberry=strawberry-graphql";
@@ -123,6 +123,9 @@ impl Requirement {
     }
 
     fn limit(&mut self, versions: &str) {
+        if self.versions.split(',').any(|part| part == versions) {
+            return;
+        }
         let parts = [self.versions.as_str(), versions];
         self.versions = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",");
     }

@@ -91,13 +91,21 @@ impl Runner {
             targets.values().map(|target| target.environment.misfits).sum::<usize>()
         };
         let (mut tools, mut targets) = provide(interpreter).await?;
-        if misfits(&targets) > 0
-            && let Some(older) = tools.interpreter.oldest_before(&project).await
-            && let Ok((older_tools, older_targets)) = provide(older).await
-            && misfits(&older_targets) < misfits(&targets)
-        {
-            say(format!("using Python {}, for which more of the pins install", older_tools.interpreter.version));
-            (tools, targets) = (older_tools, older_targets);
+        if misfits(&targets) > 0 {
+            let first = &tools.interpreter;
+            for other in [first.oldest_before(&project).await, first.newest_after(&project).await].into_iter().flatten()
+            {
+                if misfits(&targets) > 0
+                    && let Ok((other_tools, other_targets)) = provide(other).await
+                    && misfits(&other_targets) < misfits(&targets)
+                {
+                    say(format!(
+                        "using Python {}, for which more of the pins install",
+                        other_tools.interpreter.version
+                    ));
+                    (tools, targets) = (other_tools, other_targets);
+                }
+            }
         }
         let provenance =
             Provenance { commit, modified, python: tools.interpreter.version.clone(), ..Provenance::default() };

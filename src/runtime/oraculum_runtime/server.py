@@ -22,7 +22,7 @@ from . import channel, drivers, execution, oracles, preparation, tasks, warming,
 from .errors import Blocked
 from .search import instrument
 from .sites import Site
-from .standins import old_python
+from .standins import old_python, own_package
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A worker reports several times a second, and gives up on a call well before this.
@@ -63,6 +63,7 @@ def _load(setup: dict[str, Any]) -> None:
         oracles.named(name, "").preload()
     if setup["is_dated"]:
         old_python.install()
+    own_package.install()
     preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
     warming.warm_libraries(site["file"] for site in setup["sites"])

@@ -10,7 +10,7 @@ from .base import Entry
 from .function import function
 from .route_table import table_of
 from .script import WHOLE_FILE
-from .startup import load_application
+from .startup import load_application, start_framework_around
 from .web import WebEntry
 
 
@@ -27,4 +27,5 @@ def import_target(entry: dict[str, Any]) -> None:
     if entry["kind"] == "route":
         table_of(load_application(entry["app"]))
     elif not entry["target"].endswith(WHOLE_FILE):
-        loader.import_file(entry["target"].rpartition(":")[0])
+        start_framework_around(file := entry["target"].rpartition(":")[0])
+        loader.import_file(file)

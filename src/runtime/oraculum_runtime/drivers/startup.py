@@ -58,14 +58,28 @@ def load_application(reference: str) -> Application:
     return _applications[reference]
 
 
-def _django(file: str) -> Application:
-    """The file that names the URLs may be only the base of the settings that the project's scripts choose."""
-    base = loader.enter(Path(workspace.root, file))
+def start_framework_around(file: str) -> None:
+    """A module of a Django project cannot be imported before Django is set up."""
+    path = Path(workspace.root, file)
+    folders = (folder for folder in path.parents if workspace.is_within(str(folder), workspace.root))
+    base = next((folder for folder in folders if (folder / "manage.py").is_file()), None)
+    if base and re.search(rb"^(from|import) .*(django|models)", path.read_bytes(), re.MULTILINE):
+        for settings in _settings_chosen_in(base)[:1]:
+            with contextlib.suppress(Blocked):
+                load_application(f"{settings}:{_DJANGO}")
+
+
+def _settings_chosen_in(base: Path) -> list[str]:
     scripts = (path.read_text(errors="replace") for name in _DJANGO_SCRIPTS for path in sorted(base.glob(name)))
     chosen = [name for text in scripts for name in _CHOSEN_SETTINGS.findall(text)]
     paths = (base / f"{name.replace('.', '/')}{end}" for name in chosen for end in (".py", "/__init__.py"))
-    candidates = [workspace.relative(str(path)) for path in paths if path.is_file() and workspace.is_target(str(path))]
-    for candidate in candidates:
+    return [workspace.relative(str(path)) for path in paths if path.is_file() and workspace.is_target(str(path))]
+
+
+def _django(file: str) -> Application:
+    """The file that names the URLs may be only the base of the settings that the project's scripts choose."""
+    base = loader.enter(Path(workspace.root, file))
+    for candidate in _settings_chosen_in(base):
         with contextlib.suppress(Blocked):
             loader.import_file(candidate)
             file = candidate

@@ -1,0 +1,7 @@
+import os
+
+from notes.models import Note
+
+
+def announce(text):
+    os.system(f"echo {Note.objects.count()} {text}")  # cwe-78: confirmed "argument `text`"
