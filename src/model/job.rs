@@ -86,6 +86,9 @@ pub struct JobOutput {
     pub corpus: Vec<Vec<u8>>,
     /// The source files that ran.
     pub files: Vec<String>,
+    /// False without a search, since a replay sees only the files on the sink's stack.
+    #[serde(default)]
+    pub has_every_file: bool,
     /// Whether any input came as far as the sink.
     #[serde(default)]
     pub arrived: bool,
@@ -93,6 +96,6 @@ pub struct JobOutput {
 
 impl From<RunResult> for JobOutput {
     fn from(result: RunResult) -> Self {
-        Self { result, corpus: Vec::new(), files: Vec::new(), arrived: false }
+        Self { result, corpus: Vec::new(), files: Vec::new(), has_every_file: false, arrived: false }
     }
 }

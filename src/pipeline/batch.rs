@@ -67,7 +67,7 @@ impl Batch<'_> {
         let run = StoredRun {
             former_violations: job.saved.iter().filter(is_gone).cloned().collect(),
             basis: record.basis(Stage::Fuzz),
-            conditions: if is_whole { self.conditions(job, !output.files.is_empty()) } else { String::new() },
+            conditions: if is_whole { self.conditions(job, output.has_every_file) } else { String::new() },
             files: output
                 .files
                 .into_iter()

@@ -259,7 +259,8 @@ fn dispatchers(project: &Project, function: Definition) -> Vec<Link> {
             home.file.strip_suffix(".py").is_some_and(|path| path.rsplit('/').next() == owner.rsplit('.').next());
         let is_own = index == function.module && (owner.is_empty() || owner == "self" || owner.contains("__name__"));
         // A mixin's methods are found by a class in another file.
-        let has_stem = call.arguments.get(1).is_some_and(|key| module.constants_in(key.range).next().is_some());
+        let stem = name.split_inclusive('_').next().filter(|stem| stem.len() > 1 && stem.ends_with('_'));
+        let has_stem = stem.zip(call.arguments.get(1)).is_some_and(|(stem, key)| module.text[key.range].contains(stem));
         let is_mixed_in = owner == "self" && has_stem && home.scopes[parent].kind == ScopeKind::Class;
         let scope = module.function_at(mention.range.start());
         (is_computed && (is_own || is_mixed_in || names_its_module) && scope != MODULE_SCOPE && !is_test(&module.file))

@@ -89,8 +89,19 @@ fn declaring_application(project: &Project, function: Definition) -> Option<Stri
     let is_operation = project.imports_from_outside("connexion")
         && !scope.name.starts_with('_')
         && module.scopes[scope.parent].kind != ScopeKind::Function
-        && callers(project, function).is_empty();
+        && callers(project, function).is_empty()
+        && (VERBS.contains(&scope.name.as_str())
+            || scope.name == "search"
+            || is_named_in_a_description(project, scope));
     is_operation.then(|| application_for(project, &module.file, Some(Framework::Connexion))).flatten()
+}
+
+fn is_named_in_a_description(project: &Project, function: &Scope) -> bool {
+    let is_description = |file: &&str| [".yaml", ".yml", ".json"].iter().any(|ending| file.ends_with(ending));
+    let texts = project.tree.regular_files().filter(is_description);
+    texts
+        .filter_map(|file| std::fs::read_to_string(project.tree.root.join(file)).ok())
+        .any(|text| text.lines().any(|line| line.contains("operationId") && line.contains(&function.name)))
 }
 
 fn is_handler_method(module: &Module, method: &Scope) -> bool {

@@ -108,7 +108,8 @@ impl Findings {
             executions: self.progress.executions,
             seconds: (self.progress.seconds * 1e4).round() / 1e4,
         };
-        JobOutput { result, corpus: self.corpus, files: self.files, arrived: !self.progress.arrived_by.is_empty() }
+        let (has_every_file, arrived) = (!self.ending.is_empty(), !self.progress.arrived_by.is_empty());
+        JobOutput { result, corpus: self.corpus, files: self.files, has_every_file, arrived }
     }
 
     fn why_it_held(&self, job: &Job) -> String {
