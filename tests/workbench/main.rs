@@ -163,6 +163,19 @@ fn one_run_of_a_batch_is_cancelled_and_a_signal_ends_the_rest() {
 }
 
 #[test]
+fn a_command_beside_the_workbench_loses_neither_decision() {
+    let desk = Desk::new();
+    let mut pty = desk.ingest();
+    assert_eq!(desk.open(&["override", "--finding-id", "0", "--seed-input", "from-the-command"]).finish(), 0);
+    pty.press("tfrom the workbench\r", "1/2 reviewed");
+    pty.send("q");
+    assert_eq!(pty.finish(), 0);
+    let stored: serde_json::Value = serde_json::from_str(&desk.stored("overrides")).unwrap();
+    let current = stored["current"].to_string();
+    assert!(current.contains("from-the-command") && current.contains("from the workbench"), "{stored}");
+}
+
+#[test]
 fn a_decision_on_many_is_undone_as_one_step_after_a_restart() {
     let desk = Desk::new();
     let mut pty = desk.ingest();
