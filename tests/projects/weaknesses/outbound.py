@@ -90,3 +90,9 @@ def without_timeout():
     q = request.args.get("q", "")
     requests.get(q)  # B113: blocked "no oracle"
     return ""
+
+
+@routes.get("/only_addresses")
+def only_addresses():
+    q = request.args.get("q", "")
+    return urlopen(q).read() if "://" in q else ""  # cwe-918: confirmed

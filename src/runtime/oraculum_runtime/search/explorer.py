@@ -165,9 +165,12 @@ class Explorer:
         if not entry.is_outsiders(opening.slot) or not self._is_untried(entry, case):
             return
         seen, edges, _ = self._visit(entry, case)
-        # Our own sample of a URL or an address would hide that the whole of the slot comes to the sink.
-        is_whole = opening.prefix == opening.suffix == ""
-        route = (entry, opening.slot, opening.encodings, case.plant_files, edges, is_whole)
+        # Other text on the same path would hide that the whole slot, or a whole host, comes to the sink.
+        form = (
+            opening.prefix == opening.suffix == "",
+            opening.prefix in ("http://", "https://") and not opening.suffix,
+        )
+        route = (entry, opening.slot, opening.encodings, case.plant_files, edges, form)
         if self.oracle.arrived(seen) and route not in self._probed:
             self._probed.add(route)
             self.status.note_arrival(str(opening.slot))
