@@ -25,6 +25,8 @@ mod research;
 
 mod pipeline;
 
+mod export;
+
 mod report;
 
 mod tui;

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::config::{DEFAULT_BUDGET_SECONDS, LANGUAGE, RunSettings, parse_budget};
-use crate::model::{Limits, Outcome, named_enum};
+use crate::model::{Limits, Outcome};
+use crate::report::{Baseline, Format};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -65,6 +67,13 @@ impl RunFlags {
         Self { budget: self.budget.or(budget), jobs: self.jobs.or(jobs), ..self }
     }
 
+    pub fn settings_with_warning(&self) -> RunSettings {
+        if self.no_sandbox {
+            super::tell("warning: --no-sandbox: the target runs with your files and rights");
+        }
+        self.settings()
+    }
+
     pub fn settings(&self) -> RunSettings {
         let usual = RunSettings::default();
         RunSettings {
@@ -81,22 +90,36 @@ impl RunFlags {
     }
 }
 
-named_enum! {
-    Format {
-        Text = "text",
-        Json = "json",
-    }
+/// So that `--help` and shell completion can offer the names.
+pub fn one_of<T>(names: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = String> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+pub fn format() -> impl TypedValueParser<Value = Format> {
+    one_of(Format::ALL.iter().map(|format| format.name()))
 }
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// text or json [default: text]
-    #[arg(long)]
+    /// The report's format [default: text]
+    #[arg(long, value_parser = format(), ignore_case = true)]
     pub format: Option<Format>,
     /// Outcomes that give exit code 1, apart by commas, or `none`
     #[arg(long, default_value = "confirmed", value_name = "OUTCOMES", value_delimiter = ',', value_parser = outcome_or_none)]
     pub fail_on: Vec<FailOn>,
+    /// An earlier JSON report. A finding that has the same outcome there does not give exit code 1
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+}
+
+impl OutputFlags {
+    pub fn baseline(&self) -> anyhow::Result<Option<Baseline>> {
+        Ok(self.baseline.as_deref().map(Baseline::read).transpose()?)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,6 +10,7 @@ use super::{Exit, print};
 use crate::ingest::{Selection, VerdictFilter, VhxRoot};
 use crate::model::text::{counted, printable};
 use crate::pipeline::{Ingested, Pipeline};
+use crate::report::{Format, Report};
 use crate::store::Location;
 
 #[derive(Args)]
@@ -19,9 +20,9 @@ use crate::store::Location;
 pub struct Flags {
     #[command(flatten)]
     inputs: Inputs,
-    /// text or json
-    #[arg(long, default_value = "text")]
-    format: super::flags::Format,
+    /// With any but text, the report is printed in place of a count
+    #[arg(long, default_value = "text", value_parser = super::flags::format(), ignore_case = true)]
+    format: Format,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -81,8 +82,8 @@ impl Inputs {
 
 pub fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let Ingested { pipeline, target_ids, new_findings, .. } = flags.inputs.ingest(location, &notice)?;
-    if flags.format == super::flags::Format::Json {
-        super::report::show(&pipeline.records(&target_ids)?, flags.format)?;
+    if flags.format != Format::Text {
+        print(&Report::new(&pipeline, &pipeline.records(&target_ids)?).render(flags.format)?)?;
     } else {
         let folder = pipeline.store.folder().display().to_string();
         print(&format!("{} ({new_findings} new) in {}\n", counted(target_ids.len(), "finding"), printable(&folder)))?;

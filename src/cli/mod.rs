@@ -1,22 +1,26 @@
 //! The command line. One file for each command.
 
 mod check_env;
+mod check_fix;
 mod demo;
+mod export;
 mod flags;
 mod ingest;
 mod log_file;
+mod manual;
 mod models;
 mod overrides;
 mod progress;
 mod report;
 mod run;
+mod scan;
 mod stage;
 mod workbench;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::Stage;
@@ -26,6 +30,7 @@ use flags::StoreFlags;
 const EXAMPLES: &str = "\
 Examples:
   oraculum demo                                try it on a bundled application
+  oraculum scan .                              scan a checkout with Bandit, and test what it finds
   oraculum run scan.sarif --source .           every stage, then the report
   oraculum scan.sarif --source .               ingest, and open the workbench
   oraculum override --finding-id 3 --verdict false --note 'admins only'
@@ -48,6 +53,8 @@ struct Cli {
 enum Command {
     /// Run every stage on a scanner's findings, then print the report
     Run(run::Flags),
+    /// Scan a checkout with Bandit or Semgrep, then do as `run` does
+    Scan(scan::Flags),
     /// Open the workbench on a bundled application
     Demo(demo::Flags),
     /// Read findings, and place them in the source
@@ -67,8 +74,16 @@ enum Command {
     Override(overrides::Flags),
     /// Print what is stored
     Report(report::Flags),
+    /// Write a regression test, a curl line and a fuzzer for confirmed findings
+    Export(export::Flags),
+    /// Say whether a change to the source has fixed a confirmed finding
+    CheckFix(check_fix::Flags),
     /// Say what this machine lacks, and how to get it
     CheckEnv(check_env::Flags),
+    /// Print a completion script for a shell
+    Completions(manual::CompletionFlags),
+    /// Print the manual page, for `man -l -`
+    Man,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +119,11 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Replay(flags) => run::replay(flags, &location).await,
         Command::Override(flags) => overrides::run(&flags, &location),
         Command::Report(flags) => report::run(&flags, &location),
+        Command::Scan(flags) => scan::run(flags, location).await,
+        Command::Export(flags) => export::run(flags, &location).await,
+        Command::CheckFix(flags) => check_fix::run(flags, &location).await,
+        Command::Completions(flags) => manual::completions(&flags, Cli::command()),
+        Command::Man => manual::man(Cli::command()),
         Command::CheckEnv(flags) => check_env::run(&flags, &location).await,
     }
 }

@@ -2,32 +2,32 @@
 
 use clap::Args;
 
-use super::flags::Format;
-use super::{Exit, print, stage};
-use crate::model::Record;
-use crate::report::{json, text};
+use super::{Exit, flags, print, stage};
+use crate::model::Outcome;
+use crate::report::{Format, Report};
 use crate::store::Location;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  oraculum report --format json > report.json")]
+#[command(after_help = "Examples:
+  oraculum report --format html > report.html
+  oraculum report --format markdown --finding-id 3
+  oraculum report --format sarif --outcome confirmed > confirmed.sarif")]
 pub struct Flags {
-    /// text or json
-    #[arg(long, default_value = "text")]
+    /// The report's format
+    #[arg(long, default_value = "text", value_parser = flags::format(), ignore_case = true)]
     format: Format,
     /// Only this finding, by id or target id. May be repeated
     #[arg(long, value_name = "ID")]
     finding_id: Vec<String>,
+    /// Only findings with these outcomes, apart by commas
+    #[arg(long, value_name = "OUTCOMES", value_delimiter = ',')]
+    outcome: Vec<Outcome>,
 }
 
 pub fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = stage::open(location, None, &flags.finding_id)?;
-    show(&pipeline.records(&target_ids)?, flags.format)?;
+    let mut records = pipeline.records(&target_ids)?;
+    records.retain(|record| flags.outcome.is_empty() || flags.outcome.contains(&record.result().outcome));
+    print(&Report::new(&pipeline, &records).render(flags.format)?)?;
     Ok(Exit::Done)
-}
-
-pub fn show(records: &[Record], format: Format) -> anyhow::Result<()> {
-    print(&match format {
-        Format::Text => text::render(records),
-        Format::Json => json::render(records),
-    })
 }

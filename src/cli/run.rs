@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::flags::{FailOn, Format, OutputFlags, RunFlags};
+use super::flags::{FailOn, OutputFlags, RunFlags};
 use super::ingest::Inputs;
 use super::log_file::LogFlags;
 use super::models::ModelFlags;
 use super::progress::{Progress, notice};
-use super::{Exit, complain, interrupted, report, stage, tell, unless_interrupted};
+use super::{Exit, complain, interrupted, print, stage, tell, unless_interrupted};
 use crate::model::{Outcome, Stage};
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
+use crate::report::{Format, Report};
 use crate::source::Project;
 use crate::store::Location;
 
@@ -100,10 +101,7 @@ fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
 impl Batch {
     async fn run(self, running: &RunFlags, output: &OutputFlags, log: &LogFlags) -> anyhow::Result<Exit> {
         let Self { pipeline, project, target_ids, mode } = self;
-        let settings = running.settings();
-        if !settings.sandbox {
-            tell("warning: --no-sandbox: the target runs with your files and rights");
-        }
+        let (settings, baseline) = (running.settings_with_warning(), output.baseline()?);
         let progress = Progress::new(&pipeline);
         let emit = |event| progress.show(event);
         let work = async {
@@ -122,9 +120,17 @@ impl Batch {
         }
         // After a failure to store, what was heard is all there is. After an interruption, the store has more.
         let records = if ran.is_none() { pipeline.records(&target_ids)? } else { heard };
-        report::show(&records, output.format.unwrap_or(Format::Text))?;
+        let mut report = Report::new(&pipeline, &records);
+        baseline.iter().for_each(|baseline| report.compare_with(baseline));
+        print(&report.render(output.format.unwrap_or(Format::Text))?)?;
         let outcomes: Vec<_> = records.iter().map(|record| record.result().outcome).collect();
-        let exit = if outcomes.iter().any(|outcome| output.fail_on.contains(&FailOn(Some(*outcome)))) {
+        let fails = |outcome: &Outcome| output.fail_on.contains(&FailOn(Some(*outcome)));
+        let failing = report.new_outcomes().filter(fails).count();
+        if baseline.is_some() {
+            let known = outcomes.iter().copied().filter(fails).count() - failing;
+            tell(&format!("of the findings that --fail-on names: {failing} new, {known} in the baseline"));
+        }
+        let exit = if failing > 0 {
             Exit::Found
         } else if !outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Outcome::Blocked) {
             tell("error: every finding was blocked; the report gives each reason");

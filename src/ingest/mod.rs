@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 pub use enrich::refreshed;
-pub use identity::assign;
+pub use identity::{Rescan, assign};
 pub use scan::{Scan, Selection, VerdictFilter};
 pub use vhx_root::VhxRoot;
 

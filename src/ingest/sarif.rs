@@ -1,8 +1,11 @@
 //! SARIF 2.1.0. Only the members that we use are kept, so a large file costs little memory.
 
+mod original;
+
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::lenient::{self, cwe_in_field, cwe_in_tag, distinct, or_default};
 use crate::model::{Region, Reported, StatedStep};
@@ -37,13 +40,20 @@ sarif_object! {
     struct Component {
         name: Text = "lenient::text",
         guid: Text = "lenient::text",
+        version: Text = "lenient::text",
+        semantic_version: Text = "lenient::text",
+        information_uri: Text = "lenient::text",
         rules: Vec<Rule> = "or_default",
         taxa: Vec<Rule> = "or_default",
     }
     struct Rule {
         id: Text = "lenient::text",
         name: Text = "lenient::text",
-        properties: Properties = "or_default",
+        short_description: Value = "or_default",
+        full_description: Value = "or_default",
+        help: Value = "or_default",
+        help_uri: Text = "lenient::text",
+        properties: Properties = "original::properties",
         relationships: Vec<Relationship> = "or_default",
         default_configuration: Configuration = "or_default",
         message_strings: HashMap<String, Message> = "or_default",
@@ -77,10 +87,17 @@ sarif_object! {
         code_flows: Vec<CodeFlow> = "lenient::first::<1, _, _>",
         suppressions: Vec<Suppression> = "or_default",
         taxa: Vec<Reference> = "or_default",
-        properties: Properties = "or_default",
+        related_locations: Vec<Location> = "lenient::first::<MOST_FLOW_STEPS, _, _>",
+        fingerprints: Option<Box<Value>> = "or_default",
+        partial_fingerprints: Option<Box<Value>> = "or_default",
+        properties: Properties = "original::properties",
     }
     struct Suppression { status: Text = "lenient::text" }
-    struct Location { physical_location: PhysicalLocation = "or_default" }
+    struct Location {
+        id: Number = "lenient::number",
+        message: Option<Box<Message>> = "or_default",
+        physical_location: PhysicalLocation = "or_default",
+    }
     struct PhysicalLocation { artifact_location: ArtifactLocation = "or_default", region: SarifRegion = "or_default" }
     struct SarifRegion {
         start_line: Number = "lenient::number",
@@ -106,6 +123,8 @@ struct Properties {
     security_severity: Text,
     #[serde(deserialize_with = "lenient::text")]
     issue_severity: Text,
+    #[serde(skip)]
+    stated: Option<Box<Value>>,
 }
 
 pub enum Entry {
@@ -121,6 +140,13 @@ fn is(text: &Text, wanted: &str) -> bool {
 
 fn at<T>(items: &[T], index: Number) -> Option<&T> {
     items.get(index? as usize)
+}
+
+impl Finding {
+    fn is_suppressed(&self) -> bool {
+        let is_in_force = |one: &Suppression| !is(&one.status, "rejected") && !is(&one.status, "underReview");
+        !self.suppressions.is_empty() && self.suppressions.iter().all(is_in_force)
+    }
 }
 
 impl Run {
@@ -145,10 +171,8 @@ impl Run {
             {
                 return Entry::NotAFinding;
             }
-            let is_in_force = |one: &Suppression| !is(&one.status, "rejected") && !is(&one.status, "underReview");
-            let is_suppressed = !result.suppressions.is_empty() && result.suppressions.iter().all(is_in_force);
             let reported = Box::new(self.reported(&result));
-            if is_suppressed { Entry::Suppressed(reported) } else { Entry::Reported(reported) }
+            if result.is_suppressed() { Entry::Suppressed(reported) } else { Entry::Reported(reported) }
         })
     }
 
@@ -179,6 +203,7 @@ impl Run {
             snippet: place.and_then(|place| place.region.snippet.text.clone()),
             flow: self.flow_of(result),
             review: None,
+            original: self.original(result),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Gathers the results of every input, in order, and counts what it leaves out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::IngestError;
@@ -8,7 +8,7 @@ use super::document::{self, Document};
 use super::sarif::{Entry, Run};
 use super::vhx::Verdict;
 use crate::model::text::counted;
-use crate::model::{Reported, digest_of, named_enum};
+use crate::model::{Reported, Scanners, digest_of, named_enum, scanner_key};
 
 named_enum! {
     /// Which of VulnHunterX's verdicts to take.
@@ -32,6 +32,9 @@ pub struct Selection {
 pub struct Scan {
     pub reported: Vec<Reported>,
     pub notices: Vec<String>,
+    pub scanners: Scanners,
+    /// Scanners that failed in part, so that a finding's absence says nothing.
+    unfinished: BTreeSet<String>,
     pub(super) other_languages: BTreeMap<String, usize>,
     /// Named for messages.
     pub(super) inputs: String,
@@ -78,6 +81,11 @@ impl Scan {
             ));
         }
         Ok(scan)
+    }
+
+    /// The scanners whose every finding is here.
+    pub fn whole_scans(&self) -> BTreeSet<String> {
+        self.scanners.keys().filter(|key| !self.unfinished.contains(*key)).cloned().collect()
     }
 
     /// A tool's output folder often holds a summary and each of its findings again, among files of other kinds.
@@ -155,6 +163,13 @@ impl Scan {
                 "{} records a scan that failed in part, so findings may be missing: {message}",
                 path.display()
             ));
+        }
+        for run in &runs {
+            let Some((name, scanner)) = run.scanner() else { continue };
+            self.unfinished.extend(run.failure().map(|_| scanner_key(name)));
+            let known = self.scanners.entry(scanner_key(name)).or_default();
+            known.driver = scanner.driver;
+            known.rules.extend(scanner.rules);
         }
         for entry in runs.into_iter().flat_map(Run::into_entries) {
             match entry {

@@ -85,6 +85,7 @@ impl Verdict {
             region: finding.start_line.filter(|line| *line > 0).map(region),
             flow: first_flow(&finding.dataflow_path),
             tool: finding.tool,
+            original: None,
             rule_id: finding.rule_id.unwrap_or_else(|| "unknown".into()),
             rule_name: None,
             severity: finding.severity,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Sink, named_enum};
+use super::{Entry, Original, Sink, named_enum, scanner_key};
 
 /// A result as the scanner stated it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Reported {
     pub snippet: Option<String>,
     pub flow: Vec<StatedStep>,
     pub review: Option<Review>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Box<Original>>,
 }
 
 /// Lines count from 1. So do columns, which are in UTF-16 units and exclude the end.
@@ -131,6 +133,17 @@ pub struct Row {
     pub severity: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scanner: Option<String>,
+    /// When its scanner first gave a scan without it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vanished: Option<String>,
+}
+
+impl Reported {
+    pub fn scanner(&self) -> Option<String> {
+        self.tool.as_deref().map(scanner_key)
+    }
 }
 
 impl Finding {
@@ -154,6 +167,8 @@ impl Finding {
             severity: self.reported.severity.clone(),
             file: self.file.clone(),
             line: self.line(),
+            scanner: self.reported.scanner(),
+            vanished: None,
         }
     }
 }

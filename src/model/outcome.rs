@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, named_enum};
+use super::{Entry, OracleSpec, named_enum};
 
 named_enum! {
     Outcome {
@@ -62,6 +62,16 @@ pub struct Proof {
     pub injected: (usize, usize),
     pub trace: Vec<Frame>,
     pub assumptions: Vec<String>,
+    /// How the entry answered the harmless input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harmless_reply: Option<EntryReply>,
+}
+
+/// How a call of the entry ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct EntryReply {
+    pub status: Option<u16>,
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +118,12 @@ pub struct StoredRun {
     pub conditions: String,
     /// Digests of the source files that ran.
     pub files: BTreeMap<String, String>,
+    /// The spec of its last violation. With it the entry can be called after a fix has removed the sink.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proven_spec: Option<OracleSpec>,
+    /// The id of another scanner's finding at the same sink, if this is that one's result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_from: Option<String>,
 }
 
 impl RunResult {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{
     Advice, Author, Classification, Counsel, Decisions, Finding, Harness, OracleSpec, Outcome, Research, RunResult,
-    Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
+    Site, Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
 };
 
 named_enum! {
@@ -50,6 +50,18 @@ impl Record {
 
     pub fn weakness(&self) -> Option<Weakness> {
         self.decisions.current.weakness.or_else(|| Some(self.finding.context.sink.as_ref()?.weakness))
+    }
+
+    /// The flaw, and where it would show.
+    pub fn sink_key(&self) -> Option<(Weakness, &[Site])> {
+        let sink = self.spec().map(|spec| &spec.sink).or(self.finding.context.sink.as_ref())?;
+        Some((sink.weakness, &sink.sites))
+    }
+
+    /// Whether it is another scanner's report of the same sink.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        self.sink_key().is_some_and(|key| Some(key) == other.sink_key())
+            && self.finding.reported.scanner() != other.finding.reported.scanner()
     }
 
     /// What a model has proposed, has not failed, and the analyst has not put aside.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{MockFamily, Strategy, Weakness};
 
 /// A call, or with no `callee` an expression.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub file: String,
     /// Line, column, end line and end column, as Python's `ast` counts them.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::fuzzing::Mode;
 use super::precedents::Precedents;
+use super::sharing::Waiting;
 use super::{Emit, Event, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::fuzz::{self, Steering};
@@ -25,6 +26,7 @@ pub(super) struct Batch<'a> {
     pub broken: Mutex<Vec<Record>>,
     /// Those that it has been given, so that none goes round twice.
     pub repaired: Mutex<HashSet<String>>,
+    pub waiting: Mutex<Waiting>,
     pub precedents: Precedents,
     pub failure: Mutex<Option<PipelineError>>,
 }
@@ -48,7 +50,7 @@ impl Batch<'_> {
     }
 
     /// Reports the finding as finished, unless the agent is to try it first.
-    fn conclude(&self, record: Record) {
+    pub fn conclude(&self, record: Record) {
         match self.wants_repair(&record).then(|| self.broken.lock().ok()).flatten() {
             Some(mut broken) => broken.push(record),
             None => (self.emit)(Event::Finished(Box::new(record))),
@@ -56,7 +58,7 @@ impl Batch<'_> {
     }
 
     /// `is_whole` is false while the search may still add to the result.
-    fn store(&self, job: &Job, mut output: JobOutput, is_whole: bool) -> Option<Record> {
+    pub fn store(&self, job: &Job, mut output: JobOutput, is_whole: bool, shared_from: Option<&str>) -> Option<Record> {
         let mut records = self.records.lock().ok()?;
         let record = records.get_mut(&job.target_id)?;
         note_models_texts(record, &mut output.result);
@@ -76,7 +78,12 @@ impl Batch<'_> {
                 .filter_map(digest)
                 .map(|(digest, file)| (file, digest))
                 .collect(),
+            proven_spec: match output.result.violations.is_empty() {
+                true => record.run.as_ref().and_then(|run| run.proven_spec.clone()),
+                false => Some(job.spec.clone()),
+            },
             result: output.result,
+            shared_from: shared_from.map(str::to_owned),
         };
         let store = &self.pipeline.store;
         if let Err(failure) =
@@ -127,7 +134,7 @@ impl fuzz::Listener for Batch<'_> {
                 assumptions,
                 ..RunResult::without_run(Outcome::Confirmed, CUT_SHORT)
             };
-            self.store(job, result.into(), false);
+            self.store(job, result.into(), false, None);
         }
         (self.emit)(Event::Job { target_id: job.target_id.clone(), event });
     }
@@ -138,7 +145,8 @@ impl fuzz::Listener for Batch<'_> {
             _ => (job, output),
         };
         let is_whole = !job.replay_only || (output.result.outcome == Outcome::Confirmed && !job.limits.full_budget);
-        if let Some(record) = self.store(job, output, is_whole) {
+        if let Some(record) = self.store(job, output, is_whole, None) {
+            self.share(&record, job);
             self.conclude(record);
         }
     }

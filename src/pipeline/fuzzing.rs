@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::batch::Batch;
+use super::fixes::{around_saved, saved_violations};
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::fuzz::Order;
-use crate::model::{JOB_VERSION, Job, Limits, Record, RunResult, Stage, StageState, digest_of};
+use crate::model::{JOB_VERSION, Job, Limits, Record, RunResult, Stage, digest_of};
 use crate::source::Project;
 use crate::{fuzz, harness, runtime};
 
@@ -15,6 +16,8 @@ pub enum Mode {
     Search(Force),
     /// Only the saved violations.
     Replay,
+    /// The saved violations, and then a search that also tries inputs close to them.
+    AroundSaved,
 }
 
 impl Pipeline {
@@ -52,6 +55,7 @@ impl Pipeline {
             records: Mutex::default(),
             broken: Mutex::default(),
             repaired: Mutex::default(),
+            waiting: Mutex::default(),
             precedents: Default::default(),
             failure: Mutex::default(),
         };
@@ -59,13 +63,7 @@ impl Pipeline {
         for record in records {
             let record = batch.without_weaker_strategy(record)?;
             let is_settled = |job: &Job| {
-                record.state(Stage::Fuzz) == StageState::Done
-                    && record.run.as_ref().is_some_and(|run| {
-                        [true, false]
-                            .into_iter()
-                            .any(|knows_files| run.conditions == batch.conditions(job, knows_files))
-                    })
-                    && matches!(mode, Mode::Search(force) if !force.covers(Stage::Fuzz))
+                batch.is_settled(&record, job) && matches!(mode, Mode::Search(force) if !force.covers(Stage::Fuzz))
             };
             let syntax_error = record.harness.as_ref().and_then(harness::syntax_error).filter(|_| mode != Mode::Replay);
             match (batch.job_for(&record), syntax_error) {
@@ -88,7 +86,8 @@ impl Pipeline {
                 format!("the harness does not compile ({error}); mend it, or make it afresh with `harness --force`");
             fuzz::Listener::finished(&batch, &job, RunResult::blocked(reason).into(), None);
         }
-        fuzz::run(Arc::clone(&batch.project), orders, settings, steering, &batch).await?;
+        fuzz::run(Arc::clone(&batch.project), batch.without_twins(orders)?, settings, steering, &batch).await?;
+        fuzz::run(Arc::clone(&batch.project), batch.still_waiting(), settings, steering, &batch).await?;
         only_to_repair.extend(batch.broken.lock().map(|mut broken| std::mem::take(&mut *broken)).unwrap_or_default());
         batch.repair_all(only_to_repair).await;
         batch.failure.into_inner().ok().flatten().map_or(Ok(()), Err)
@@ -99,22 +98,18 @@ impl Batch<'_> {
     pub(super) fn job_for(&self, record: &Record) -> Option<Job> {
         let target_id = &record.finding.target_id;
         let budget_seconds = record.decisions.current.budget.unwrap_or(self.settings.limits.budget_seconds);
-        Some(Job {
+        let job = Job {
             version: JOB_VERSION,
             target_id: target_id.clone(),
             source_digest: self.source_digest.clone(),
             spec: record.spec()?.clone(),
             harness: record.harness.as_ref()?.text.clone(),
             limits: Limits { budget_seconds, ..self.settings.limits },
-            saved: record
-                .run
-                .iter()
-                .flat_map(|run| run.result.violations.iter().chain(&run.former_violations))
-                .cloned()
-                .collect(),
+            saved: saved_violations(record),
             corpus: self.pipeline.store.corpus(target_id),
             replay_only: self.mode == Mode::Replay,
-        })
+        };
+        Some(if self.mode == Mode::AroundSaved { around_saved(job) } else { job })
     }
 
     /// A run that knows which files its calls used outlasts an edit to a function in any other.

@@ -3,10 +3,14 @@
 mod batch;
 mod consulting;
 mod decisions;
+mod fixes;
 mod fuzzing;
 mod giving_way;
 mod precedents;
+mod rehearsal;
 mod repairing;
+mod scanning;
+mod sharing;
 mod stages;
 mod trial;
 
@@ -17,11 +21,15 @@ use rayon::prelude::*;
 
 pub use consulting::Advisor;
 pub use decisions::Changes;
+pub use fixes::saved_violations;
 pub use fuzzing::Mode;
+pub use rehearsal::{HARMLESS_WORD, MARKER, Rehearsal, ordinary_texts};
+pub use scanning::{EXPORTED_TEST_SIGN, scan};
 pub use stages::{Force, advanced};
 
-use crate::ingest::{self, IngestError, Scan, Selection};
+use crate::ingest::{self, IngestError, Rescan, Scan, Selection};
 use crate::llm::LlmError;
+use crate::model::text::counted;
 use crate::model::{JobEvent, ModelEvent, Record, Row};
 use crate::runner::python::SetupError;
 use crate::source::{Project, Tree, TreeError};
@@ -43,6 +51,8 @@ pub enum PipelineError {
     UnknownFinding(String),
     #[error("finding {0} has no saved violation to replay; run `oraculum fuzz --finding-id {0}`")]
     NothingToReplay(String),
+    #[error("cannot scan with {name}: {cause}")]
+    Scanner { name: &'static str, cause: String },
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +130,14 @@ impl Pipeline {
             ));
         }
         summary.source.clone_from(&project.tree.root);
-        ingest::assign(&mut findings, &mut summary);
+        let stored = |target_id: &str| store.finding(target_id).ok();
+        let rescan = Rescan { project: &project, stored: &stored, scanners: scan.whole_scans(), time: now() };
+        let vanished = ingest::assign(&mut findings, &mut summary, &rescan);
+        if vanished > 0 {
+            let findings = counted(vanished, "earlier finding");
+            scan.notices.push(format!("marked {findings} as not in the latest scan; nothing was deleted"));
+        }
+        store.add_scanners(&scan.scanners, &held)?;
         findings.par_iter().try_for_each(|finding| store.save_finding(finding))?;
         store.save_summary(&summary, &held)?;
         scan.notices.into_iter().map(Event::Notice).for_each(emit);

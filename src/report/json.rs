@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::model::{self, Record};
+use super::Item;
+use crate::model;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -37,6 +38,12 @@ struct Row<'a> {
     violations: Vec<Violation>,
     executions: u64,
     seconds: f64,
+    scanner: Option<&'a str>,
+    fingerprint: Option<&'a str>,
+    vanished: Option<&'a str>,
+    same_sink_as: Vec<&'a str>,
+    shared_from: Option<&'a str>,
+    new: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -46,7 +53,7 @@ struct Tokens {
 }
 
 #[derive(Serialize)]
-struct Violation {
+pub struct Violation {
     summary: String,
     entry: String,
     slot: String,
@@ -70,9 +77,38 @@ struct Frame {
     function: String,
 }
 
-pub fn render(records: &[Record]) -> String {
-    let report = Report { schema_version: 1, findings: records.iter().map(row).collect() };
-    let text = serde_json::to_string_pretty(&report).unwrap_or_default();
+pub fn render(report: &super::Report) -> String {
+    let id_at = |position: &usize| report.records[*position].finding.id.as_str();
+    let rows =
+        report.items.iter().map(|item| Row { same_sink_as: item.twins.iter().map(id_at).collect(), ..row(item) });
+    written(&Report { schema_version: 1, findings: rows.collect() })
+}
+
+/// The part of a row that the scanner did not state.
+pub fn outcome_of(item: &Item) -> serde_json::Value {
+    let Row {
+        id,
+        target_id,
+        weakness,
+        strategy,
+        outcome,
+        evidence,
+        reason,
+        assumptions,
+        violations,
+        verdict,
+        note,
+        ..
+    } = row(item);
+    serde_json::json!({
+        "id": id, "target_id": target_id, "weakness": weakness, "strategy": strategy, "outcome": outcome,
+        "evidence": evidence, "reason": reason, "assumptions": assumptions, "violations": violations,
+        "verdict": verdict, "note": note,
+    })
+}
+
+pub fn written(document: &impl Serialize) -> String {
+    let text = serde_json::to_string_pretty(document).unwrap_or_default();
     // JSON leaves these as they are, and a terminal would obey them.
     let escaped = |one: char| match one {
         '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
@@ -89,7 +125,8 @@ pub fn render(records: &[Record]) -> String {
     }) + "\n"
 }
 
-fn row(record: &Record) -> Row<'_> {
+fn row<'a>(item: &'a Item) -> Row<'a> {
+    let record = item.record;
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let result = record.result().into_owned();
     Row {
@@ -116,10 +153,20 @@ fn row(record: &Record) -> Row<'_> {
         violations: result.violations.into_iter().map(violation).collect(),
         executions: result.executions,
         seconds: result.seconds,
+        scanner: finding.reported.tool.as_deref(),
+        fingerprint: item.row.map(|row| row.fingerprint.as_str()),
+        vanished: item.vanished(),
+        same_sink_as: Vec::new(),
+        shared_from: record
+            .run
+            .as_ref()
+            .filter(|_| item.outcome != model::Outcome::Pending)
+            .and_then(|run| run.shared_from.as_deref()),
+        new: item.is_new,
     }
 }
 
-fn violation(model::Violation { proof, entry, provenance, .. }: model::Violation) -> Violation {
+pub fn violation(model::Violation { proof, entry, provenance, .. }: model::Violation) -> Violation {
     Violation {
         summary: proof.summary,
         entry: entry.to_string(),

@@ -1,65 +1,72 @@
 //! The report for a terminal. What matters most comes last, next to the prompt.
 
+use super::{Group, Item, Report};
 use crate::model::text::{abridged, counted, printable};
-use crate::model::{Outcome, Record, RunResult, Violation};
+use crate::model::{Outcome, RunResult, Violation};
 
 const LONGEST_LINE: usize = 400;
 const EXCERPT_CONTEXT: usize = 60;
 
-pub fn render(records: &[Record]) -> String {
-    let results: Vec<_> = records.iter().map(|record| (record, record.result().into_owned())).collect();
+pub fn render(report: &Report) -> String {
+    let results: Vec<_> = report.records.iter().map(|record| record.result().into_owned()).collect();
     let shared = shared_assumptions(&results);
     let mut lines = Vec::new();
     for outcome in [Outcome::Blocked, Outcome::Pending, Outcome::NotReproduced, Outcome::NotReached, Outcome::Confirmed]
     {
-        let section: Vec<_> = results.iter().filter(|(_, result)| result.outcome == outcome).collect();
+        let section = report.groups(outcome);
         if section.is_empty() {
             continue;
         }
-        lines.push(format!("{outcome} ({})", section.len()));
+        lines.push(format!("{outcome} ({})", report.count(outcome)));
         if matches!(outcome, Outcome::Blocked | Outcome::Pending) {
             by_reason(&section, &mut lines);
         } else {
-            section.iter().for_each(|(record, result)| in_full(record, result, &shared, &mut lines));
+            section.iter().for_each(|group| in_full(group, &shared, &mut lines));
         }
         lines.push(String::new());
     }
     lines.extend(shared.iter().map(|assumption| format!("Every run assumes: {assumption}")));
-    lines.push(super::totals(records));
+    lines.push(super::totals(report.records));
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
 }
 
-fn shared_assumptions(results: &[(&Record, RunResult)]) -> Vec<String> {
-    let ran: Vec<_> = results.iter().map(|(_, result)| result).filter(|result| result.executions > 0).collect();
+fn shared_assumptions(results: &[RunResult]) -> Vec<String> {
+    let ran: Vec<_> = results.iter().filter(|result| result.executions > 0).collect();
     let first = ran.first().filter(|_| ran.len() > 1).into_iter().flat_map(|result| &result.assumptions);
     first.filter(|assumption| ran.iter().all(|result| result.assumptions.contains(assumption))).cloned().collect()
 }
 
-fn heading(record: &Record) -> String {
+fn heading(item: &Item) -> String {
+    let record = item.record;
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let mut heading = format!("#{} {}  {}", finding.id, finding.place(), finding.reported.rule_id);
     heading.extend(chosen.changes_testing().then_some("  (overridden)"));
     heading.extend(record.departures().last().map(|(step, counsel)| format!("  ({step} by {})", counsel.model)));
+    heading.extend(item.marks().map(|mark| format!("  ({mark})")));
     heading.extend(chosen.verdict.map(|verdict| format!("  verdict: {verdict}")));
     heading.extend(chosen.note.iter().map(|note| format!("  note: {note}")));
     heading
 }
 
 /// Hundreds of findings often share one reason.
-fn by_reason(section: &[&(&Record, RunResult)], lines: &mut Vec<String>) {
-    let mut groups: std::collections::BTreeMap<&str, Vec<&Record>> = Default::default();
-    section.iter().for_each(|(record, result)| groups.entry(&result.reason).or_default().push(record));
+fn by_reason(section: &[Group], lines: &mut Vec<String>) {
+    let mut groups: std::collections::BTreeMap<String, Vec<&Item>> = Default::default();
+    for item in section.iter().flat_map(Group::members) {
+        groups.entry(item.record.result().reason.clone()).or_default().push(item);
+    }
     for (reason, members) in groups {
         lines.push(format!("  {}: {reason}", counted(members.len(), "finding")));
-        for record in members {
-            lines.push(format!("    {}", heading(record)));
-            lines.extend(record.advice.warnings().map(|warning| format!("      warning: {warning}")));
+        for item in members {
+            lines.push(format!("    {}", heading(item)));
+            lines.extend(item.record.advice.warnings().map(|warning| format!("      warning: {warning}")));
         }
     }
 }
 
-fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut Vec<String>) {
-    lines.push(format!("  {}", heading(record)));
+fn in_full(group: &Group, shared: &[String], lines: &mut Vec<String>) {
+    let (record, result) = (group.lead.record, group.lead.record.result());
+    lines.push(format!("  {}", heading(group.lead)));
+    lines.extend(group.others.iter().map(|other| format!("  {}  (the same sink)", heading(other))));
     lines.push(format!("    {}", result.reason));
     let mut field = |name: &str, text: &str| lines.push(format!("    {name:<9} {text}"));
     for Violation { proof, .. } in &result.violations {
@@ -81,7 +88,7 @@ fn in_full(record: &Record, result: &RunResult, shared: &[String], lines: &mut V
     record.advice.warnings().for_each(|warning| field("warning", &warning));
 }
 
-fn excerpt(text: &str, (start, end): (usize, usize)) -> String {
+pub fn excerpt(text: &str, (start, end): (usize, usize)) -> String {
     let from = start.saturating_sub(EXCERPT_CONTEXT);
     let kept: String = text.chars().skip(from).take(end.saturating_sub(from) + EXCERPT_CONTEXT).collect();
     let is_cut = from + kept.chars().count() < text.chars().count();

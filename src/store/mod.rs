@@ -16,10 +16,11 @@ pub use location::Location;
 
 use crate::model::{
     self, Advice, Classification, Decisions, Exchange, Finding, Harness, HarnessHistory, Record, Research, Row,
-    StoredRun, Strategy, digest,
+    Scanners, StoredRun, Strategy, digest,
 };
 
 const SUMMARY: &str = "verification_results/summary.json";
+const SCANNERS: &str = "verification_results/scanners.json";
 const STATUS: &str = "classifications/status.json";
 const JOURNAL: &str = "undo.json";
 const MOST_CORPUS_INPUTS: usize = 64;
@@ -36,6 +37,11 @@ pub struct Summary {
 #[derive(Default, Serialize, Deserialize)]
 struct Status {
     strategies: BTreeMap<String, Option<Strategy>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct KnownScanners {
+    scanners: Scanners,
 }
 
 /// The changes made by one decision: each a target id, and a position in that finding's history.
@@ -101,6 +107,36 @@ impl Store {
 
     pub fn save_summary(&self, summary: &Summary, _held: &Lock) -> Result<(), StoreError> {
         write(&self.folder.join(SUMMARY), summary, Durability::Precious)
+    }
+
+    pub fn scanners(&self) -> Result<Scanners, StoreError> {
+        Ok(files::read_derived::<KnownScanners>(&self.folder.join(SCANNERS))?.unwrap_or_default().scanners)
+    }
+
+    /// Each replaces what an earlier scan said of that scanner.
+    pub fn add_scanners(&self, newer: &Scanners, _held: &Lock) -> Result<(), StoreError> {
+        let mut scanners = self.scanners()?;
+        scanners.extend(newer.clone());
+        write(&self.folder.join(SCANNERS), &KnownScanners { scanners }, Durability::Derived)
+    }
+
+    pub fn save_report(&self, ending: &str, text: &str) -> Result<PathBuf, StoreError> {
+        let path = self.folder.join(format!("reports/report.{ending}"));
+        write_bytes(&path, text.as_bytes(), Durability::Derived).map(|()| path)
+    }
+
+    pub fn save_scan(&self, scanner: &str, sarif: &[u8]) -> Result<PathBuf, StoreError> {
+        let path = self.folder.join(format!("scans/{scanner}.sarif"));
+        write_bytes(&path, sarif, Durability::Derived).map(|()| path)
+    }
+
+    pub fn exports(&self) -> PathBuf {
+        self.folder.join("exports")
+    }
+
+    pub fn finding(&self, target_id: &str) -> Result<Finding, StoreError> {
+        let path = self.path("verification_results/findings", target_id, ".json");
+        read(&path)?.ok_or(StoreError::Damaged { path, cause: "it is missing".into() })
     }
 
     pub fn save_finding(&self, finding: &Finding) -> Result<(), StoreError> {
@@ -228,8 +264,7 @@ impl Store {
 
     fn record(&self, target_id: &str) -> Result<Record, StoreError> {
         let json = |folder| self.path(folder, target_id, ".json");
-        let path = json("verification_results/findings");
-        let finding: Finding = read(&path)?.ok_or(StoreError::Damaged { path, cause: "it is missing".into() })?;
+        let finding = self.finding(target_id)?;
         let text = crate::source::read_source(&self.harness_path(target_id)).ok();
         let history: HarnessHistory = read(&json("harness_revisions"))?.unwrap_or_default();
         Ok(Record {

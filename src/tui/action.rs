@@ -44,6 +44,8 @@ actions! {
     EditHarness = "edit_harness", "E", "Edit the harness in $EDITOR";
     Copy = "copy", "y", "Copy the violation's input";
     CopyRequest = "copy_request", "Y", "Copy the violation's whole request";
+    Report = "report", "P", "Write a report of the findings shown";
+    Export = "export", "ctrl-e", "Export a regression test, a curl line and a fuzzer";
     Search = "search", "/", "Filter the findings by typing";
     Filter = "filter", "F", "Filter by outcome, severity, weakness, verdict or path";
     Sort = "sort", "s", "Sort the findings";

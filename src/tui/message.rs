@@ -8,6 +8,7 @@ use ratatui::layout::Size;
 use super::settings::Key;
 use super::state::{BatchId, Edit, Listing, Loaded, Preview, Text, Work};
 use crate::model::{Change, JobEvent, ModelEvent, Outcome};
+use crate::report::Format;
 
 pub enum Message {
     /// The time since the workbench opened.
@@ -27,6 +28,8 @@ pub enum Message {
     Decided(Decision, Result<Vec<(usize, Change)>, String>),
     Batch(BatchId, Report),
     Edited(Editable, Result<(), String>),
+    /// What became of a report or an export.
+    Written(Result<String, String>),
 }
 
 pub enum Report {
@@ -87,6 +90,8 @@ pub enum Effect {
         item: Option<usize>,
     },
     Edit(Editable),
+    Report(Format, Vec<usize>),
+    Export(Vec<usize>),
     Copy(String),
     Redraw,
     Suspend,

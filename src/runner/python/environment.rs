@@ -205,7 +205,7 @@ impl Environment {
 }
 
 /// Builds the folder unless it is whole already. `build` also says whether the result should be used again.
-async fn cached(
+pub(super) async fn cached(
     folder: PathBuf,
     build: impl AsyncFnOnce(&Path) -> Result<(Environment, bool), SetupError>,
 ) -> Result<Environment, SetupError> {

@@ -1,5 +1,6 @@
 //! Runs jobs on Python targets.
 
+mod bandit;
 mod environment;
 mod host;
 mod installer;
@@ -11,10 +12,12 @@ mod relaxing;
 mod requirements;
 mod server;
 mod slot;
+mod visit;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use bandit::bandit;
 use environment::{Environment, Say};
 pub use environment::{SetupError, Tools};
 pub use installer::Installer;
@@ -22,6 +25,7 @@ pub use interpreter::Interpreter;
 use known_packages::is_dated;
 pub use requirements::Declared;
 pub use slot::PythonSlot;
+pub use visit::{Visit, Visitor};
 
 use super::revision::{Revision, revision};
 use crate::config::RunSettings;

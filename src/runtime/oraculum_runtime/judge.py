@@ -53,7 +53,12 @@ def judge(request: dict[str, Any]) -> dict[str, Any]:
         "injected": marked,
         "trace": probe.trace,
         "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
+        "harmless_reply": _reply(runs["harmless"]),
     }
+
+
+def _reply(seen: Observation) -> dict[str, Any]:
+    return {"status": seen.response.code if seen.response else None, "error": seen.error and _shown(seen.error)}
 
 
 def _marked_slot(case: Case) -> Slot | None:

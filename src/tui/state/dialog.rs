@@ -6,6 +6,7 @@ use tui_input::Input;
 
 use super::{Cursor, Form, Fuzzy, Grouping, Order};
 use crate::model::Verdict;
+use crate::report::Format;
 use crate::tui::action::Action;
 
 pub enum Dialog {
@@ -37,6 +38,7 @@ pub enum Choice {
     Sort(Order),
     Group(Grouping),
     Theme(usize),
+    Report(Format),
     /// A term of the filter, to put in or take out.
     Term(String),
 }

@@ -38,6 +38,14 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Edit if state.screen == Screen::Review && state.focus != Pane::Code => return edit_source(state),
         Action::Edit | Action::EditHarness => return edit_harness(state),
         Action::Copy | Action::CopyRequest => return copy(state, action == Action::CopyRequest),
+        Action::Report | Action::Export if state.list.shown.is_empty() => {
+            state.say(Role::Warning, "No finding is shown")
+        }
+        Action::Report => state.dialog = Some(menus::report()),
+        Action::Export => {
+            state.say(Role::Muted, "Exporting, and trying each test in the sandbox");
+            return vec![Effect::Export(state.targets())];
+        }
         Action::Search => {
             show(state, Screen::Review);
             let before = state.list.filter.clone();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{actions, show};
+use crate::report::Format;
 use crate::tui::action::Action;
 use crate::tui::message::Effect;
 use crate::tui::state::{Choice, Dialog, Facet, Grouping, Menu, MenuEntry, Order, Screen, State, toggled};
@@ -35,6 +36,11 @@ pub fn theme(state: &State) -> Dialog {
     Dialog::Menu(Menu::new("Theme", entries, state.settings.theme))
 }
 
+pub fn report() -> Dialog {
+    let formats = [Format::Html, Format::Markdown, Format::Sarif, Format::Json, Format::Text];
+    Dialog::Menu(Menu::new("Report as", formats.map(|format| entry(Choice::Report(format), format.name())).into(), 0))
+}
+
 /// Offers the values that some finding has, with how many have each. Of paths, it offers the folders.
 pub fn filter(state: &State) -> Dialog {
     let mut entries = Vec::new();
@@ -64,6 +70,7 @@ pub fn choose(state: &mut State, dialog: Dialog) -> Vec<Effect> {
         Some(Choice::Sort(order)) => state.list.sort_by(order),
         Some(Choice::Group(grouping)) => state.list.group_by(grouping),
         Some(Choice::Theme(position)) => state.settings.theme = position,
+        Some(Choice::Report(format)) => return vec![Effect::Report(format, state.list.shown.clone())],
         Some(Choice::Term(term)) => {
             state.list.set_filter(toggled(&state.list.filter, &term));
             show(state, Screen::Review);

@@ -76,6 +76,8 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         }
         Message::Decided(decision, changes) => effects = decisions::stored(state, &decision, changes),
         Message::Batch(id, report) => reports::hear(state, id, report),
+        Message::Written(Ok(said)) => state.say(Role::Success, said),
+        Message::Written(Err(why)) => state.say(Role::Warning, why),
         Message::Edited(what, ended) => effects = work::edited(state, what, ended),
     }
     if state.list.current() != finding {

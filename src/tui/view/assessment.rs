@@ -15,6 +15,7 @@ pub fn describe(page: &mut Page) -> Framing {
     for warning in record.classification.iter().flat_map(|classification| &classification.warnings) {
         page.item("! ", Role::Warning, warning);
     }
+    among_scans(page, record);
     advice::departures(page, record);
     scanner(page, &record.finding);
     match &record.classification {
@@ -29,6 +30,19 @@ pub fn describe(page: &mut Page) -> Framing {
     title.extend(chosen.changes_testing().then_some(" (overridden)"));
     title.extend((record.state(Stage::Classify) == StageState::Stale).then_some(" (stale)"));
     Framing::titled(page, title).with_footer(page, format!("#{}", record.finding.id))
+}
+
+fn among_scans(page: &mut Page, record: &Record) {
+    let list = &page.state.list;
+    let Some(own) = list.current().map(|item| &list.items[item].row) else { return };
+    if let Some(time) = &own.vanished {
+        page.item("! ", Role::Info, format!("Not in its scanner's scans since {time}"));
+    }
+    let others = list.items.iter().filter(|item| item.row.scanner != own.scanner).filter_map(|item| item.record());
+    for twin in others.filter(|other| record.is_twin_of(other)).map(|twin| &twin.finding) {
+        let by = twin.reported.tool.as_deref().unwrap_or("another scanner");
+        page.item("= ", Role::Info, format!("The same sink as #{}, {} by {by}", twin.id, twin.reported.rule_id));
+    }
 }
 
 fn scanner(page: &mut Page, finding: &Finding) {

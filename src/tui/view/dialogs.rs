@@ -81,7 +81,7 @@ fn draw_menu(state: &State, frame: &mut Frame, menu: &Menu) {
 
 fn is_in_effect(state: &State, choice: &Choice) -> bool {
     match choice {
-        Choice::Run(_) => false,
+        Choice::Run(_) | Choice::Report(_) => false,
         Choice::Sort(order) => *order == state.list.order,
         Choice::Group(grouping) => *grouping == state.list.grouping,
         Choice::Theme(position) => *position == state.settings.theme,

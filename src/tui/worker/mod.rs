@@ -1,6 +1,7 @@
 //! Does what `update` asks for, on other threads, and answers with messages.
 
 mod batch;
+mod handover;
 mod highlight;
 mod newest;
 mod preview;
@@ -100,6 +101,8 @@ impl Workers {
                 (Some(running), None) => running.cancel(),
                 (None, _) => {}
             },
+            Effect::Report(format, items) => handover::start_report(Arc::clone(&self.shared), format, items),
+            Effect::Export(items) => handover::start_export(Arc::clone(&self.shared), items),
             // These need the terminal, which the session has.
             Effect::Edit(_) | Effect::Copy(_) | Effect::Redraw | Effect::Suspend | Effect::Quit => {}
         }

@@ -1,0 +1,1 @@
+"""How an exported test recognises each weakness, whatever the fixed code looks like."""

@@ -1,0 +1,54 @@
+"""Encodes text as the project expects to get it."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable
+
+
+def tar_naming(member: bytes) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        tar.addfile(tarfile.TarInfo(member.decode()))
+    return archive.getvalue()
+
+
+def zip_naming(member: bytes) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr(zipfile.ZipInfo(member.decode()), b"")
+    return archive.getvalue()
+
+
+ENCODERS: dict[str, Callable[[bytes], bytes]] = {
+    "url": lambda data: b"".join(b"%%%02X" % byte for byte in data),
+    "html": lambda data: "".join(f"&#{ord(character)};" for character in data.decode()).encode(),
+    "base64": base64.b64encode,
+    "base64url": base64.urlsafe_b64encode,
+    "base32": base64.b32encode,
+    "padded": lambda data: data + b"====",
+    "hex": lambda data: data.hex().encode(),
+    "rot13": lambda data: codecs.encode(data.decode(), "rot13").encode(),
+    "reversed": lambda data: data.decode()[::-1].encode(),
+    "zlib": zlib.compress,
+    "gzip": gzip.compress,
+    "json": lambda data: json.dumps(data.decode()).encode(),
+    "document": lambda data: data if data.startswith(b"{") else json.dumps(data.decode()).encode(),
+    "tar": tar_naming,
+    "zip": zip_naming,
+}
+
+
+def encoded(text: str, *encodings: str) -> str:
+    """Innermost first. `json:name` makes it that member of an object."""
+    data = text.encode(errors="surrogateescape")
+    for name in encodings:
+        data = json.dumps({name[5:]: data.decode()}).encode() if name.startswith("json:") else ENCODERS[name](data)
+    return data.decode(errors="surrogateescape")

@@ -1,0 +1,24 @@
+"""Calls a function of the project."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from typing import Any
+
+from .case import Answer
+
+
+def prepare(function: Any) -> Any:
+    return function
+
+
+def call(function: Any, arguments: dict[str, Any]) -> Answer:
+    parameters = inspect.signature(function).parameters.values()
+    first = [arguments.pop(one.name) for one in parameters if one.kind is one.POSITIONAL_ONLY and one.name in arguments]
+    result = function(*first, **arguments)
+    if inspect.iscoroutine(result):
+        result = asyncio.run(result)
+    if inspect.isgenerator(result):
+        result = "".join(map(str, result))
+    return Answer(body=result.decode(errors="replace") if isinstance(result, bytes) else str(result))

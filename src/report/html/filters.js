@@ -1,0 +1,30 @@
+"use strict";
+const byId = (id) => document.getElementById(id);
+const cards = [...document.querySelectorAll(".card")];
+const texts = cards.map((card) => card.textContent.toLowerCase());
+
+function filter() {
+  const outcomes = [...document.querySelectorAll("[name=outcome]:checked")].map((box) => box.value);
+  const words = byId("words").value.toLowerCase().split(/\s+/);
+  const [kind, verdict] = [byId("kind").value, byId("verdict").value];
+  cards.forEach((card, position) => {
+    card.hidden = !(
+      outcomes.includes(card.dataset.outcome) &&
+      (!kind || card.dataset.kind === kind) &&
+      (!verdict || card.dataset.verdicts.split(" ").includes(verdict)) &&
+      words.every((word) => texts[position].includes(word))
+    );
+  });
+  byId("shown").value = `${cards.filter((card) => !card.hidden).length} of ${cards.length} shown`;
+}
+
+function setOpen(isOpen) {
+  cards.forEach((card) => (card.open = isOpen));
+  byId("fold").textContent = isOpen ? "Close all" : "Open all";
+}
+
+document.addEventListener("input", filter);
+byId("fold").addEventListener("click", () => setOpen(byId("fold").textContent === "Open all"));
+addEventListener("beforeprint", () => setOpen(true));
+byId("filters").hidden = false;
+filter();

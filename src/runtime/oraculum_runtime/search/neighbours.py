@@ -1,0 +1,55 @@
+"""Inputs close to one that a fix has stopped. A filter written for that one input often misses them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from ..markers import HARMLESS, MARKER
+
+_TOKEN = re.compile(rf"{MARKER}|\.\./|</?\w+>|[A-Za-z]+|.", re.DOTALL)
+_STAND_INS = {
+    " ": ("/**/", "\t", "\n"),
+    "OR": ("AND", "||"),
+    "=": (" LIKE ", ">"),
+    ";": ("|", "&&", "\n"),
+    "/": ("\\", "//"),
+    "../": ("..//", ".././"),
+}
+_MOST_NEIGHBOURS = 60
+
+
+def widen(harness: Any, saved: list[list[str]]) -> None:
+    """Each pair is a proof's harmless text and its probe."""
+    plan = getattr(harness, "plan", None)
+    if plan is None:
+        return
+    near: list[str] = []
+    prefixes: list[str] = []
+    for harmless, probe in saved:
+        plan.seeds.append(harmless)
+        # The search finds what guards require around the text for itself.
+        prefix, _, suffix = harmless.partition(HARMLESS)
+        prefixes.append(prefix)
+        near += neighbours(probe.removeprefix(prefix).removesuffix(suffix))
+    usual, near = plan.oracle.probes, list(dict.fromkeys(near))[:_MOST_NEIGHBOURS]
+
+    def probes(harmless: Any) -> list[str]:
+        own = list(usual(harmless))
+        # A probe that starts as the guard requires must not get that start twice.
+        trimmed = [probe.removeprefix(prefix) for prefix in prefixes for probe in own]
+        return list(dict.fromkeys([*own, *trimmed, *near]))
+
+    plan.oracle.probes = probes
+
+
+def neighbours(probe: str) -> Iterator[str]:
+    tokens = _TOKEN.findall(probe)
+    for token in dict.fromkeys(one for one in tokens if one != MARKER):
+        # One pass that removes the token leaves it again when it is nested in itself.
+        nested = token[:1] + token + token[1:]
+        for other in (*_STAND_INS.get(token, ()), token.swapcase(), token.capitalize(), nested, quote(token, safe="")):
+            if other != token:
+                yield "".join(other if one == token else one for one in tokens)
