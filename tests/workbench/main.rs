@@ -277,3 +277,19 @@ fn settings_choose_keys_and_defaults_and_a_flag_beats_them() {
     assert_eq!(pty.finish(), 2);
     assert!(wrote(&pty, "workbench.toml: line 1"));
 }
+
+#[test]
+fn a_report_holds_the_findings_shown_and_an_export_the_one_chosen() {
+    let desk = Desk::new();
+    let mut pty = desk.ingest();
+    pty.press("\x05", "Only a confirmed finding can be exported");
+    pty.press("A", "2 confirmed");
+    pty.send("/rule:command\r");
+    pty.press("P", "Report as");
+    pty.press("markdown\r", "Wrote 1 finding to");
+    let report = desk.stored("reports");
+    assert!(report.contains("py/command-line-injection") && !report.contains("py/sql-injection"), "{report}");
+    pty.press("\x05", "Exported 1 finding to");
+    let name = "py_command_line_injection_shop_py_10";
+    assert!(desk.path(&format!("output/python/shop/exports/{name}/test_{name}.py")).exists());
+}
