@@ -23,6 +23,7 @@ const LEFT_OUT: &[&str] = &[
     ".mypy_cache",
     ".ruff_cache",
     ".pytest_cache",
+    ".clusterfuzzlite",
 ];
 /// A folder that holds one of these is an environment, a cache, or our own output.
 const LEFT_OUT_IF_HOLDING: &[&str] = &["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "verification_results"];

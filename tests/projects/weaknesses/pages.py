@@ -187,3 +187,11 @@ def refresh():
 def refresh_to_a_query():
     to = html.escape(request.args.get("q", ""))
     return f'<meta http-equiv="refresh" content="0; url=/search?q={to}">'  # cwe-601: not_reproduced
+
+
+@routes.get("/one_slash_only")
+def one_slash_only():
+    q = request.args.get("q", "")
+    if q.startswith("/") and not q.startswith("//"):
+        return redirect(q)  # cwe-601: confirmed
+    return ""

@@ -15,6 +15,8 @@ from .base import Evidence, Oracle, usual_text
 
 
 class Ssrf(Oracle):
+    prefixes = ("http://", "https://")
+
     def install(self) -> None:
         super().install()
         canary.plant()

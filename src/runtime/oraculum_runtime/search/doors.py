@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -63,13 +64,14 @@ class Doors:
         readers = [(entry, case, case.helps) for entry, case, seen in pages if _may_show_stored_input(entry, seen)]
         if self.explorer.oracle.needs_victim and not _any_reached(starts):
             readers = [*self._for_administrators(), *readers]
+        refused = {str(entry) for entry, _, seen in self._closed if _asks_for_rights(seen)}
         # The reader's own way of signing in changes nothing here, so each route is read once.
         once: dict[tuple[str, bool], tuple[Entry, Case, frozenset[str]]] = {}
         for one in readers:
             once.setdefault((str(one[0]), ADMINISTRATOR in one[2]), one)
         for reader, case, helps in once.values():
             reading = Case(helps=helps, reading=tuple(case.values.items()))
-            doors = [(entry, reading) for entry in reader.after_writes(but={str(one[0]) for one in self._closed})]
+            doors = [(entry, reading) for entry in reader.after_writes(but=refused)]
             # A route may both write and read, by what its parameters hold.
             alike = reading.with_values({where: reader.harmless(where) for where in case.values})
             doors += [(entry, alike) for entry, _ in doors if case.values and entry.slots == reader.slots]
@@ -110,6 +112,12 @@ def _any_reached(starts: list[Start]) -> bool:
 
 def _is_turned_away(seen: Observation) -> bool:
     return seen.response is not None and seen.response.code in _SIGN_IN_STATUSES
+
+
+def _asks_for_rights(seen: Observation) -> bool:
+    """A write that has succeeded is often answered with a redirect too."""
+    location = seen.response and seen.response.header("location")
+    return not location or re.search(r"log[-_]?in|sign[-_]?in|auth", location) is not None
 
 
 def _may_need_form(seen: Observation) -> bool:

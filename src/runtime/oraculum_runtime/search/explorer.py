@@ -144,7 +144,8 @@ class Explorer:
         slots = sorted(entry.slots, key=lambda where: where.name in self.discovery.spoiled)
         slots = [where for where in slots if not self.discovery.spoils(where)] or slots
         plain = [opening for where in slots for opening in guesses.openings(entry, case, where)]
-        for opening in plain:
+        whole = (opening for opening in plain if opening.prefix == opening.suffix == "")
+        for opening in (*plain, *(replace(one, prefix=text) for one in whole for text in self.oracle.prefixes)):
             self.try_opening(opening)
             yield
         for opening, encodings in itertools.product(plain, self.encodings(entry)):
@@ -168,7 +169,7 @@ class Explorer:
         # Other text on the same path would hide that the whole slot, or a whole host, comes to the sink.
         form = (
             opening.prefix == opening.suffix == "",
-            opening.prefix in ("http://", "https://") and not opening.suffix,
+            opening.prefix in self.oracle.prefixes and not opening.suffix,
         )
         route = (entry, opening.slot, opening.encodings, case.plant_files, edges, form)
         if self.oracle.arrived(seen) and route not in self._probed:
@@ -190,7 +191,9 @@ class Explorer:
             opening = replace(opening, case=adjusted)
             harmless = self.runner.run(opening.entry, opening.carrying(word))
         self.openings.append((opening, harmless))
-        for probe in self.oracle.probes(harmless):
+        probes = list(self.oracle.probes(harmless))
+        # A probe that starts as the guard requires is also tried without that start twice.
+        for probe in dict.fromkeys([*probes, *(one.removeprefix(opening.prefix) for one in probes)]):
             seen = self.runner.run(opening.entry, opening.carrying(probe))
             self.status.probes += 1
             if self.oracle.fires(seen, harmless):

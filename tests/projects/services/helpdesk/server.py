@@ -1,7 +1,7 @@
 import os
 import secrets
 
-from flask import Flask, abort, render_template, request, session
+from flask import Flask, abort, redirect, render_template, request, session
 from flask_login import LoginManager, UserMixin, current_user, login_required
 from flask_sqlalchemy import SQLAlchemy
 
@@ -28,7 +28,7 @@ class Ticket(db.Model):
 def add_ticket():
     db.session.add(Ticket(text=request.form["text"], code=request.form.get("code")))
     db.session.commit()
-    return ""
+    return redirect("/")
 
 
 @app.get("/staff/queue")
