@@ -120,6 +120,9 @@ def _call_factory(factory: Any) -> Any:
 
 def _with_usual_arguments(factory: Any) -> Any:
     required = [one for one in inspect.signature(factory).parameters.values() if one.default is one.empty]
+    if sum(one.kind == one.POSITIONAL_OR_KEYWORD for one in required) > 1:
+        advice = "set `application` in oraculum.toml to a name that holds what it makes"
+        raise Blocked(f"the arguments of the factory `{factory.__name__}` cannot be guessed; {advice}")
     if len(required) != 1 or required[0].kind in (required[0].VAR_POSITIONAL, required[0].VAR_KEYWORD):
         return factory()
     # A testing configuration would switch checks off, so none is asked for.
