@@ -96,6 +96,12 @@ enum Exit {
 
 /// Must be the first thing that the program does, since it changes the environment.
 pub fn main() -> ExitCode {
+    // With an arena for each thread, what reading a large scan frees is of no use to the threads that go on with it.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: sets a parameter of the allocator, before any other thread exists.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
     // SAFETY: no thread has been started yet.
     unsafe { crate::config::withhold_keys() };
     let cli = Cli::parse();

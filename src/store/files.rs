@@ -84,8 +84,9 @@ pub fn write_bytes(path: &Path, bytes: &[u8], durability: Durability) -> Result<
             return Ok(());
         }
         let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let create = || tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+        // Making a folder that is already there still waits for its parent's lock.
+        let mut file = create().or_else(|_| fs::create_dir_all(folder).and_then(|()| create()))?;
         file.as_file_mut().write_all(bytes)?;
         if durability == Durability::Precious {
             file.as_file().sync_data()?;
