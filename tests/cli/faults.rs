@@ -194,8 +194,10 @@ fn bad_input_names_the_place_and_leaves_the_store_as_it_was() {
     bench.ingest().exits(0);
     let before = bench.contents("output");
     let nested = format!(r#"{{"runs": [{{"results": [{{"ruleId": {}}}]}}]}}"#, "[".repeat(100_000));
+    let too_many = format!(r#"{{"runs": [{{"results": [{}{{}}]}}]}}"#, "{},".repeat(500_000));
     for (content, complaint) in [
         ("", "is empty"),
+        (&too_many, "more than 500000 members"),
         ("{\n\"runs\": [,]}", "line 2"),
         (
             r#"{"runs": [{"results": [{"locations": [{"physicalLocation": {"region": {"startLine": "soon"}}}]}]}]}"#,
