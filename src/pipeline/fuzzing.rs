@@ -4,10 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use super::batch::Batch;
 use super::fixes::{around_saved, saved_violations};
+use super::rehearsal::job_of;
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::fuzz::Order;
-use crate::model::{JOB_VERSION, Job, Limits, Record, RunResult, Stage, digest_of};
+use crate::model::{Job, Limits, Record, RunResult, Stage, digest_of};
 use crate::source::Project;
 use crate::{fuzz, harness, runtime};
 
@@ -96,18 +97,14 @@ impl Pipeline {
 
 impl Batch<'_> {
     pub(super) fn job_for(&self, record: &Record) -> Option<Job> {
-        let target_id = &record.finding.target_id;
         let budget_seconds = record.decisions.current.budget.unwrap_or(self.settings.limits.budget_seconds);
+        let bare = job_of(record, Limits { budget_seconds, ..self.settings.limits })?;
         let job = Job {
-            version: JOB_VERSION,
-            target_id: target_id.clone(),
             source_digest: self.source_digest.clone(),
-            spec: record.spec()?.clone(),
-            harness: record.harness.as_ref()?.text.clone(),
-            limits: Limits { budget_seconds, ..self.settings.limits },
             saved: saved_violations(record),
-            corpus: self.pipeline.store.corpus(target_id),
+            corpus: self.pipeline.store.corpus(&bare.target_id),
             replay_only: self.mode == Mode::Replay,
+            ..bare
         };
         Some(if self.mode == Mode::AroundSaved { around_saved(job) } else { job })
     }

@@ -82,8 +82,7 @@ pub async fn scan(
 
 /// What `export` wrote is full of calls that scanners flag.
 fn is_exported(project: &Project, file: &str) -> bool {
-    file.split('/').any(|folder| folder == ".clusterfuzzlite")
-        || project.module(file).is_some_and(|module| file.contains("test_") && module.text.contains(EXPORTED_TEST_SIGN))
+    project.module(file).is_some_and(|module| file.contains("test_") && module.text.contains(EXPORTED_TEST_SIGN))
 }
 
 fn semgrep(rules: &[PathBuf]) -> Result<Program, String> {

@@ -17,8 +17,6 @@ const LARGEST_BYTES: u64 = 1 << 20;
 /// With every path relative to the source root.
 #[derive(Debug, Default)]
 pub struct Settings {
-    /// Ends in a slash, unless it is the root.
-    folder: String,
     pub application: Option<String>,
     pub setup: Setup,
     /// By `file.py`, `file.py:function` or `file.py:line`.
@@ -56,7 +54,7 @@ impl Settings {
                 all.push(Self::read(&path, folder, tree).map_err(|cause| TreeError::Settings { path, cause })?);
             }
         }
-        all.sort_by_key(|one| std::cmp::Reverse(one.folder.len()));
+        all.sort_by_key(|one| std::cmp::Reverse(one.setup.folder.len()));
         Ok(all)
     }
 
@@ -102,11 +100,11 @@ impl Settings {
             login: written.login.map(WrittenLogin::checked).transpose()?,
             keeps_code: false,
         };
-        Ok(Self { folder: folder.to_owned(), application, setup, entries })
+        Ok(Self { application, setup, entries })
     }
 
     pub(super) fn covers(&self, file: &str) -> bool {
-        file.starts_with(&self.folder)
+        file.starts_with(&self.setup.folder)
     }
 
     /// The way in to a finding. The narrowest place counts.

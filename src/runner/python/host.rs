@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::server::{Message, Mishap, Peer, describe_exit};
 use super::{Runner, import_key, imported_by};
 use crate::model::text::abridged;
-use crate::model::{Job, JobEvent, Provenance};
+use crate::model::{Entry, Job, JobEvent, OracleSpec, Provenance};
 use crate::runner::Emit;
 use crate::runner::scratch::Scratch;
 
@@ -36,6 +36,13 @@ pub struct Host {
     scratch: Option<Scratch>,
     dependencies: BTreeMap<String, String>,
     failed_imports: BTreeMap<String, Blocked>,
+}
+
+/// The task of one call through the stock driver.
+pub fn observing(spec: &OracleSpec, entry: &Entry, input: &Value) -> Value {
+    json!({
+        "task": "observe", "entry": entry, "sink": spec.sink, "oracle": spec.oracle, "strategy": spec.strategy, "input": input,
+    })
 }
 
 impl Host {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::host::{Blocked, Host};
+use super::host::{Blocked, Host, observing};
 use super::reason::Findings;
 use super::server::{Message, Nomination};
 use super::{Runner, import_key};
@@ -139,9 +139,7 @@ impl PythonSlot {
             .map_or(entry.clone(), |own| entry.with_slots_of(own));
         let mut observations = BTreeMap::new();
         for (role, input) in [("harmless", &inputs.harmless), ("control", &inputs.control), ("probe", &inputs.probe)] {
-            let task = json!({
-                "task": "observe", "entry": entry, "sink": spec.sink, "oracle": spec.oracle, "strategy": spec.strategy, "input": input,
-            });
+            let task = observing(spec, &entry, input);
             let mishap = self.host.perform(job, &task, GRACE, |message| {
                 if let Message::Observed { observation, reached, seconds } = message {
                     findings.add_replayed_call(reached, seconds);

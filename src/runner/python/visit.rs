@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::host::Host;
+use super::host::{Host, observing};
 use super::server::Message;
 use super::{Runner, import_key};
 use crate::model::text::abridged;
@@ -42,10 +42,7 @@ impl Visitor {
 
     /// The error says why the entry could not be called at all.
     pub async fn visit(&mut self, job: &Job, entry: &Entry, input: &Value) -> Result<Visit, String> {
-        let spec = &job.spec;
-        let task = json!({
-            "task": "observe", "entry": entry, "sink": spec.sink, "oracle": spec.oracle, "strategy": spec.strategy, "input": input,
-        });
+        let task = observing(&job.spec, entry, input);
         let mut seen = None;
         let hear = |message| {
             if let Message::Observed { observation, reached, .. } = message {
