@@ -13,11 +13,14 @@ mod process;
 mod source;
 mod store;
 
+mod synthesis;
+
 mod runner;
 
 mod agent;
 
 mod classify;
+mod explore;
 mod fuzz;
 mod harness;
 mod ingest;

@@ -46,22 +46,24 @@ impl From<LlmError> for Failure {
 struct Agent<'a, 'c, V> {
     conversation: &'a mut Conversation<'c>,
     reader: Reader<'a>,
+    prompts: [&'a str; 2],
     brief: Value,
     validate: V,
     last_failure: Option<String>,
 }
 
-/// Gives what `validate` made of the first draft that passed.
+/// Gives what `validate` made of the first draft that passed. `prompts` name the system prompt and the task.
 pub async fn repair<T>(
     conversation: &mut Conversation<'_>,
     project: &Project,
+    prompts: [&str; 2],
     mut brief: Value,
     validate: impl AsyncFn(Draft) -> Validation<T>,
 ) -> Result<T, Failure> {
     let (reader, limits) = (Reader(project), conversation.model.limits());
     brief["files"] = reader.read("", 0, 0).unwrap_or_default().into();
     brief["most_calls"] = limits.agent_calls.into();
-    let mut agent = Agent { conversation, reader, brief, validate, last_failure: None };
+    let mut agent = Agent { conversation, reader, prompts, brief, validate, last_failure: None };
     let work = async {
         match agent.with_tools().await {
             Err(Failure::Model(LlmError::NoTools)) => agent.in_plain_rounds(None).await,
@@ -80,7 +82,8 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
     fn opening(&mut self, has_tools: bool) -> Result<(Request, History), LlmError> {
         self.brief["has_tools"] = has_tools.into();
         let prompts = &self.conversation.model.prompts;
-        let (system, task) = (prompts.render("repair", &self.brief)?, prompts.render("finding", &self.brief)?);
+        let (system, task) =
+            (prompts.render(self.prompts[0], &self.brief)?, prompts.render(self.prompts[1], &self.brief)?);
         let (tools, schema) =
             if has_tools { (tools::all(), None) } else { (Vec::new(), Some(strict_schema_of::<Draft>())) };
         Ok((Request { system, messages: Vec::new(), schema, tools }, History::new(task)))

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::model::text::abridged;
+use crate::source::c::{is_c, words};
 use crate::source::{Module, Project, SETTINGS_FILE, StatementKind, TreeFile, read_source};
 
 const MOST_LINES: u32 = 120;
@@ -30,7 +31,7 @@ fn may_hold_keys(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_hidden = path.iter().any(|part| part.to_string_lossy().starts_with('.'));
-    let is_code_or_example = ["py", "example", "sample", "template", "dist"].contains(&ending);
+    let is_code_or_example = ["py", "c", "h", "example", "sample", "template", "dist"].contains(&ending);
     // Ours may hold the analyst's login and variables.
     let is_settings = is_hidden || name == SETTINGS_FILE;
     !is_code_or_example && (is_settings || SECRET_ENDINGS.contains(&ending) || SECRET_NAMES.contains(&stem))
@@ -72,6 +73,12 @@ impl Reader<'_> {
 
     pub fn definitions(&self, name: &str) -> Result<String, String> {
         let name = name.trim().rsplit(':').next().unwrap_or_default();
+        if let Some(library) = &self.0.library {
+            let found = library.definitions.iter().filter(|one| one.name == name).take(MOST_DEFINITIONS);
+            let found: Vec<_> = found.filter_map(|one| self.read(&one.file, one.lines.0, one.lines.1).ok()).collect();
+            // A type or a macro has no body, and is found where it is mentioned.
+            return if found.is_empty() { self.references(name) } else { Ok(found.concat()) };
+        }
         let found = |name| self.0.modules.iter().flat_map(|module| definitions_in(module, name)).collect::<Vec<_>>();
         // `module.function` and `self.method` are found by their last part.
         let mut all = found(name);
@@ -96,6 +103,16 @@ impl Reader<'_> {
     pub fn references(&self, name: &str) -> Result<String, String> {
         let word = name.trim().rsplit([':', '.']).next().unwrap_or_default();
         let mut lines = Vec::new();
+        for file in self
+            .0
+            .tree
+            .regular_files()
+            .filter(|file| self.0.library.is_some() && is_c(file) && !may_hold_keys(Path::new(file)))
+        {
+            let text = read_source(&self.0.tree.root.join(file)).unwrap_or_default();
+            let mentions = text.lines().zip(1..).filter(|(line, _)| words::identifiers(line).any(|one| one == word));
+            lines.extend(mentions.map(|(line, number)| format!("{file}:{number}: {}", abridged(line, LONGEST_LINE))));
+        }
         for (index, module) in self.0.modules.iter().enumerate().filter(|_| !word.is_empty()) {
             let is_in_word = |one: char| one.is_alphanumeric() || one == '_';
             let stands_alone = |(at, _): &(usize, &str)| {

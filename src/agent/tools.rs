@@ -27,7 +27,7 @@ pub struct Part {
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
-    /// The whole Python file.
+    /// The whole file.
     pub harness: String,
     #[serde(default)]
     pub environment: Vec<Variable>,
@@ -58,7 +58,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             FIND_REFERENCES,
-            "Lists the lines of Python that mention a name, in code or in strings.",
+            "Lists the lines of code that mention a name, in code or in strings.",
             schema_of::<Named>(),
         ),
         tool(

@@ -19,7 +19,7 @@ struct Reply {
     #[schemars(with = "Vec<Answered>")]
     answers: Value,
     #[serde(alias = "oracle_approach")]
-    #[schemars(extend("enum" = Strategy::ALL))]
+    #[schemars(extend("enum" = Strategy::OF_PYTHON))]
     strategy: String,
     #[serde(default)]
     #[schemars(with = "Option<Guidance>")]

@@ -2,6 +2,7 @@
 
 pub mod by_model;
 mod guidance;
+mod library;
 mod questions;
 
 use crate::model::{
@@ -11,6 +12,9 @@ use crate::model::{
 use crate::source::{Place, Project, fallback_sink, sink_at, sink_named};
 
 pub fn classify(record: &Record, project: &Project) -> Classification {
+    if project.library.is_some() {
+        return library::classify(record);
+    }
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let context = &finding.context;
     let proposed_strategy = context.sink.as_ref().map(|sink| questions::answer(sink, &context.returns).0);
@@ -115,6 +119,7 @@ fn misfit(sink: &Sink, strategy: Strategy) -> Option<String> {
     let profile = sink.weakness.profile();
     let (title, name) = (profile.title, &sink.name);
     match strategy {
+        Strategy::Sanitizer => Some("sanitizers are for C libraries, so the run will be blocked".into()),
         Strategy::FilesystemState if sink.weakness != Weakness::Path => Some(format!(
             "{title} leaves no file behind, so filesystem_state cannot show it and the run will be blocked"
         )),

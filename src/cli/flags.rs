@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::config::{DEFAULT_BUDGET_SECONDS, LANGUAGE, RunSettings, parse_budget};
-use crate::model::{Limits, Outcome};
+use crate::config::{DEFAULT_BUDGET_SECONDS, RunSettings, parse_budget};
+use crate::model::{Engine, Language, Limits, Outcome};
 use crate::report::{Baseline, Format};
 use crate::store::Location;
 
@@ -19,19 +19,14 @@ pub struct StoreFlags {
     /// The name that they are kept under [default: the source folder's name, or the only one stored]
     #[arg(long, global = true, value_name = "NAME")]
     repo: Option<String>,
-    /// The language of the target
-    #[arg(long, global = true, default_value = LANGUAGE)]
-    lang: String,
+    /// The language of the target [default: python]
+    #[arg(long, global = true, value_parser = one_of::<Language>(Language::ALL.iter().map(|one| one.name())), ignore_case = true)]
+    lang: Option<Language>,
 }
 
 impl StoreFlags {
-    pub fn location(&self) -> anyhow::Result<Location> {
-        anyhow::ensure!(
-            self.lang.eq_ignore_ascii_case(LANGUAGE),
-            "--lang {} is not supported; only {LANGUAGE} is",
-            self.lang
-        );
-        Ok(Location { output: self.output_dir.clone(), language: LANGUAGE.into(), repo: self.repo.clone() })
+    pub fn location(&self) -> Location {
+        Location { output: self.output_dir.clone(), language: self.lang, repo: self.repo.clone() }
     }
 }
 
@@ -52,6 +47,9 @@ pub struct RunFlags {
     /// Seed for the fuzzer [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
+    /// The fuzzer for C [default: libfuzzer]
+    #[arg(long, value_parser = one_of::<Engine>(Engine::ALL.iter().map(|one| one.name())), ignore_case = true)]
+    engine: Option<Engine>,
     /// Build dependencies that have no wheel. This runs their code outside the sandbox
     #[arg(long)]
     allow_builds: bool,
@@ -86,6 +84,7 @@ impl RunFlags {
             },
             sandbox: !self.no_sandbox,
             allow_builds: self.allow_builds,
+            engine: self.engine.unwrap_or_default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 
+use super::library::LibraryFlags;
 use super::progress::notice;
 use super::{Exit, print};
 use crate::ingest::{Selection, VerdictFilter, VhxRoot};
@@ -46,6 +47,8 @@ pub struct Inputs {
     /// Also take results that SARIF marks as suppressed
     #[arg(long)]
     include_suppressed: bool,
+    #[command(flatten)]
+    library: LibraryFlags,
 }
 
 impl Inputs {
@@ -58,13 +61,14 @@ impl Inputs {
     }
 
     pub fn ingest(&self, location: &Location, emit: crate::pipeline::Emit) -> anyhow::Result<Ingested> {
+        let language = location.language.unwrap_or_default();
         let (findings, source) = match &self.vhx_root {
             Some(root) => {
                 let repo = location
                     .repo
                     .as_deref()
                     .context("--vhx-root needs --repo, the repository's name in VulnHunterX")?;
-                let found = VhxRoot::find(root, &location.language, repo, self.summary.as_deref())?;
+                let found = VhxRoot::find(root, language.name(), repo, self.summary.as_deref())?;
                 (vec![found.summary], self.source.clone().unwrap_or(found.source))
             }
             None if self.findings.is_empty() => {
@@ -75,8 +79,8 @@ impl Inputs {
                 self.source.clone().context("--source is missing; name the checkout that was scanned")?,
             ),
         };
-        let selection = Selection { verdicts: self.verdict, include_suppressed: self.include_suppressed };
-        Ok(Pipeline::ingest(location, &findings, &source, selection, emit)?)
+        let selection = Selection { verdicts: self.verdict, include_suppressed: self.include_suppressed, language };
+        Ok(Pipeline::ingest(location, &findings, &source, selection, self.library.build(language, &source)?, emit)?)
     }
 }
 

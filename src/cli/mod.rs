@@ -3,9 +3,11 @@
 mod check_env;
 mod check_fix;
 mod demo;
+mod explore;
 mod export;
 mod flags;
 mod ingest;
+mod library;
 mod log_file;
 mod manual;
 mod models;
@@ -23,8 +25,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::model::Stage;
 use crate::model::text::printable_lines;
+use crate::model::{Language, Stage};
 use flags::StoreFlags;
 
 const EXAMPLES: &str = "\
@@ -33,6 +35,7 @@ Examples:
   oraculum scan .                              scan a checkout with Bandit, and test what it finds
   oraculum run scan.sarif --source .           every stage, then the report
   oraculum scan.sarif --source .               ingest, and open the workbench
+  oraculum explore --source . --header pack.h  write harnesses for a C library, and fuzz them
   oraculum override --finding-id 3 --verdict false --note 'admins only'
 
 Exit codes: 0 done, 1 an outcome named by --fail-on, 2 an error or everything blocked, 130 interrupted.";
@@ -55,6 +58,8 @@ enum Command {
     Run(run::Flags),
     /// Scan a checkout with Bandit or Semgrep, then do as `run` does
     Scan(scan::Flags),
+    /// Write harnesses for a C library from its headers, fuzz them, and report the crashes
+    Explore(explore::Flags),
     /// Open the workbench on a bundled application
     Demo(demo::Flags),
     /// Read findings, and place them in the source
@@ -64,7 +69,7 @@ enum Command {
     /// Write each finding's oracle spec
     #[command(visible_alias = "oracle")]
     Research(stage::Flags),
-    /// Write each finding's Atheris harness
+    /// Write each finding's harness
     Harness(stage::Flags),
     /// Run the harnesses in the sandbox, then print the report
     Fuzz(run::FuzzFlags),
@@ -111,11 +116,17 @@ pub fn main() -> ExitCode {
 }
 
 async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
-    let location = cli.store.location()?;
+    let location = cli.store.location();
     let Some(command) = cli.command else { return workbench::run(cli.workbench, location).await };
     cli.workbench.refuse_before_command()?;
+    let is_for_python = matches!(command, Command::Scan(_) | Command::Demo(_));
+    anyhow::ensure!(
+        !is_for_python || location.language != Some(Language::C),
+        "this command is for Python; for C, use `explore` or `run`"
+    );
     match command {
         Command::Run(flags) => run::run(flags, location).await,
+        Command::Explore(flags) => explore::run(flags, location).await,
         Command::Demo(flags) => demo::run(flags, location).await,
         Command::Ingest(flags) => ingest::run(&flags, &location),
         Command::Classify(flags) => stage::run(Stage::Classify, &flags, &location).await,

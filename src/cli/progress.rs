@@ -54,6 +54,13 @@ impl Progress {
         Self { bars, total, model, ids, state: Mutex::default() }
     }
 
+    /// For work that has no findings to count.
+    pub fn timed(pipeline: &Pipeline) -> Self {
+        let progress = Self::new(pipeline);
+        styled(progress.total.clone(), "{elapsed_precise} {spinner} {wide_msg}");
+        progress
+    }
+
     /// Comes before the first job.
     pub fn follow(&self, records: Vec<Record>) {
         let Ok(mut state) = self.state.lock() else { return };

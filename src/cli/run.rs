@@ -11,9 +11,9 @@ use super::log_file::LogFlags;
 use super::models::ModelFlags;
 use super::progress::{Progress, notice};
 use super::{Exit, complain, interrupted, print, stage, tell, unless_interrupted};
-use crate::model::{Outcome, Stage};
+use crate::model::{Outcome, Record, Stage};
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
-use crate::report::{Format, Report};
+use crate::report::{Baseline, Format, Report};
 use crate::source::Project;
 use crate::store::Location;
 
@@ -93,7 +93,35 @@ pub async fn replay(flags: ReplayFlags, location: &Location) -> anyhow::Result<E
     batch.run(&flags.running, &flags.output, &LogFlags::default()).await
 }
 
-fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
+/// Prints the report, and gives the exit code that its outcomes call for.
+pub fn judge(
+    pipeline: &Pipeline,
+    records: &[Record],
+    output: &OutputFlags,
+    baseline: Option<&Baseline>,
+) -> anyhow::Result<Exit> {
+    let mut report = Report::new(pipeline, records);
+    baseline.iter().for_each(|baseline| report.compare_with(baseline));
+    print(&report.render(output.format.unwrap_or(Format::Text))?)?;
+    let outcomes: Vec<_> =
+        records.iter().filter(|record| record.is_finding()).map(|record| record.result().outcome).collect();
+    let fails = |outcome: &Outcome| output.fail_on.contains(&FailOn(Some(*outcome)));
+    let failing = report.new_outcomes().filter(fails).count();
+    if baseline.is_some() {
+        let known = outcomes.iter().copied().filter(fails).count() - failing;
+        tell(&format!("of the findings that --fail-on names: {failing} new, {known} in the baseline"));
+    }
+    Ok(if failing > 0 {
+        Exit::Found
+    } else if !outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Outcome::Blocked) {
+        tell("error: every finding was blocked; the report gives each reason");
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
+}
+
+pub fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
     let failed = complain(error);
     if exit == Exit::Found { exit } else { failed }
 }
@@ -120,24 +148,7 @@ impl Batch {
         }
         // After a failure to store, what was heard is all there is. After an interruption, the store has more.
         let records = if ran.is_none() { pipeline.records(&target_ids)? } else { heard };
-        let mut report = Report::new(&pipeline, &records);
-        baseline.iter().for_each(|baseline| report.compare_with(baseline));
-        print(&report.render(output.format.unwrap_or(Format::Text))?)?;
-        let outcomes: Vec<_> = records.iter().map(|record| record.result().outcome).collect();
-        let fails = |outcome: &Outcome| output.fail_on.contains(&FailOn(Some(*outcome)));
-        let failing = report.new_outcomes().filter(fails).count();
-        if baseline.is_some() {
-            let known = outcomes.iter().copied().filter(fails).count() - failing;
-            tell(&format!("of the findings that --fail-on names: {failing} new, {known} in the baseline"));
-        }
-        let exit = if failing > 0 {
-            Exit::Found
-        } else if !outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Outcome::Blocked) {
-            tell("error: every finding was blocked; the report gives each reason");
-            Exit::Failed
-        } else {
-            Exit::Done
-        };
+        let exit = judge(&pipeline, &records, output, baseline.as_ref())?;
         let exit = match ran {
             Some(Ok(())) => exit,
             Some(Err(error)) => unless_found(exit, &error.into()),

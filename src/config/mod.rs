@@ -13,10 +13,9 @@ pub use choice::{Choice, ModelChoice, ModelRequest, Provider};
 pub use model_limits::ModelLimits;
 pub use variables::withhold_keys;
 
-use crate::model::Limits;
+use crate::model::{Engine, Limits};
 
 pub const DEFAULT_BUDGET_SECONDS: f64 = 10.0;
-pub const LANGUAGE: &str = "python";
 
 /// How targets are run. None of it is ever read from the checkout.
 #[derive(Clone, Debug)]
@@ -27,6 +26,7 @@ pub struct RunSettings {
     pub sandbox: bool,
     /// Whether a dependency without a wheel may be built, which runs its code outside the sandbox.
     pub allow_builds: bool,
+    pub engine: Engine,
 }
 
 impl Default for RunSettings {
@@ -37,6 +37,7 @@ impl Default for RunSettings {
             limits: Limits { budget_seconds: DEFAULT_BUDGET_SECONDS, full_budget: false, seed: 0 },
             sandbox: true,
             allow_builds: false,
+            engine: Engine::default(),
         }
     }
 }

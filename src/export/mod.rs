@@ -2,6 +2,7 @@
 
 mod curl;
 mod fuzzer;
+mod library;
 mod pytest;
 mod python;
 mod request;
@@ -42,7 +43,7 @@ pub async fn write(
     emit: Emit<'_>,
 ) -> Result<Vec<Export>, PipelineError> {
     let project = pipeline.read_project()?;
-    let rehearsal = match parts.contains(&Part::Pytest) {
+    let rehearsal = match parts.contains(&Part::Pytest) && project.library.is_none() {
         true => Some(Rehearsal::prepare(&project, records, settings, emit).await?),
         false => None,
     };
@@ -54,6 +55,10 @@ pub async fn write(
         for part in parts.iter().copied() {
             let written = match (part, result.violations.first(), &rehearsal) {
                 (_, None, _) => Err(format!("it is {}, and only a confirmed finding has a proof", result.outcome)),
+                (_, Some(violation), _) if let Some(library) = &project.library => match part {
+                    Part::Fuzzer => library::write(&library.recipe, violation, &own)?,
+                    _ => Err("it is for Python targets".into()),
+                },
                 (Part::Pytest, Some(_), Some(rehearsal)) => {
                     let test = pytest::verified(record, &result.violations, rehearsal).await;
                     saved(test, own.join(format!("test_{target_id}.py")))?

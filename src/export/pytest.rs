@@ -60,6 +60,7 @@ fn check(weakness: Weakness, violation: &Violation, input: &Input) -> Result<(&'
     };
     let refused = |why: &str| Err(format!("no faithful test can be written for {}: {why}", weakness.profile().title));
     Ok(match weakness {
+        Weakness::Undefined => return Err("it is for Python targets".into()),
         Sql => ("sql", "SqlCheck()".into()),
         Command => ("command", "CommandCheck()".into()),
         Option => ("command", "OptionCheck()".into()),

@@ -11,8 +11,9 @@ pub use steering::Steering;
 
 use crate::config::RunSettings;
 use crate::model::{Job, JobEvent, JobOutput, Outcome};
-use crate::runner::Slot;
-use crate::runner::python::{PythonSlot, Runner, SetupError, import_key};
+use crate::runner::c::{Builds, CSlot};
+use crate::runner::python::{PythonSlot, Runner, import_key};
+use crate::runner::{RunnerError, Slot};
 use crate::source::Project;
 
 /// Hears what a batch does, as it happens.
@@ -36,20 +37,36 @@ pub async fn run(
     settings: &RunSettings,
     steering: &Steering,
     listener: &impl Listener,
-) -> Result<(), SetupError> {
+) -> Result<(), RunnerError> {
     if orders.is_empty() {
         return Ok(());
     }
     let say = |step| listener.setting_up(step);
+    if project.library.is_some() {
+        let builds = Arc::new(steering.set_up(Builds::prepare(&project, settings, &say)).await?);
+        work_through(orders, || CSlot::new(Arc::clone(&builds)), settings, steering, listener).await;
+        return Ok(());
+    }
     let jobs: Vec<_> =
         orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
     let runner = Arc::new(steering.set_up(Runner::prepare(project, &jobs, settings, &say)).await?);
     drop(jobs);
     orders.sort_by_cached_key(|order| import_key(&order.job));
+    work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;
+    Ok(())
+}
+
+async fn work_through<S: Slot>(
+    orders: Vec<Order>,
+    new_slot: impl Fn() -> S,
+    settings: &RunSettings,
+    steering: &Steering,
+    listener: &impl Listener,
+) {
     let slots = settings.jobs.clamp(1, orders.len());
     let queue = Mutex::new(VecDeque::from(orders));
     let next = || queue.lock().ok()?.pop_front();
-    let work = async |mut slot: PythonSlot| {
+    let work = async |mut slot: S| {
         while let Some(Order { job, fallback }) = next() {
             let emit = |event| listener.event(&job, event);
             let run_both = async {
@@ -62,10 +79,9 @@ pub async fn run(
             match steering.in_turn(&job.target_id, run_both).await {
                 Some((output, other)) => listener.finished(&job, output, other),
                 // Its processes may be in the middle of a task.
-                None => slot = PythonSlot::new(Arc::clone(&runner)),
+                None => slot = new_slot(),
             }
         }
     };
-    join_all((0..slots).map(|_| work(PythonSlot::new(Arc::clone(&runner))))).await;
-    Ok(())
+    join_all((0..slots).map(|_| work(new_slot()))).await;
 }

@@ -1,13 +1,14 @@
 //! Renders a spec as an Atheris program, and keeps every version of it.
 
 pub mod by_model;
+pub mod library;
 mod read;
 mod render;
 
 pub use read::read;
 pub use render::render;
 
-use crate::model::{Author, Harness, OracleSpec, Record, Revision, Stage};
+use crate::model::{Author, Harness, Language, OracleSpec, Record, Revision, Stage};
 
 /// The first revision and the latest ones are kept, and every edit by the analyst.
 const MOST_GENERATED_REVISIONS: usize = 20;
@@ -55,7 +56,10 @@ fn remember(harness: &mut Harness, by: Author, model: Option<String>, spec: &Ora
     }
 }
 
-/// Why the harness does not compile.
+/// Why the harness does not compile. For C, only its run can tell.
 pub fn syntax_error(harness: &Harness) -> Option<String> {
+    if harness.language() == Language::C {
+        return None;
+    }
     crate::source::Module::parse("", harness.text.clone(), String::new()).syntax_error
 }

@@ -1,6 +1,6 @@
 //! Adds what the syntax tree says: the function, the sink, what is returned, the ways in, and the flow.
 
-use super::template;
+use super::{library, template};
 use crate::model::text::abridged;
 use crate::model::{
     Anchor, Claim, Context, Finding, FlowStep, Function, Region, Reported, ReturnKind, Returns, Sight, Sink, Weakness,
@@ -16,6 +16,11 @@ const MOST_RETURNS: usize = 8;
 /// The finding without its ids, and whether the scan still fits the source there.
 pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
     let file = reported.path.as_deref().and_then(|path| project.paths.resolve(path)).map(str::to_owned);
+    if let Some(library) = &project.library {
+        let context = library::context(project, library, &reported, None).unwrap_or_else(without_sink);
+        let fits = context.anchor.as_ref().is_none_or(|anchor| Some(anchor.region) == reported.region);
+        return (Finding { id: String::new(), target_id: String::new(), file, reported, context }, fits);
+    }
     let mut fits = true;
     let context = match locate(&reported, file.as_deref(), project) {
         Ok((module, stated)) => {
@@ -41,6 +46,12 @@ pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
 
 /// The finding as the source is now. It follows its line through edits where it can.
 pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
+    if let Some(library) = &project.library {
+        let lost = |why| Context { sink: None, no_sink: Some(why), ..finding.context.clone() };
+        let context =
+            library::context(project, library, &finding.reported, Some(&finding.context)).unwrap_or_else(lost);
+        return Finding { context, ..finding.clone() };
+    }
     let module =
         finding.file.as_deref().and_then(|file| project.module(file)).filter(|module| module.syntax_error.is_none());
     let anchor = finding.context.anchor.as_ref().filter(|_| finding.file.as_deref().is_some_and(is_python));
@@ -186,7 +197,7 @@ fn choose_sink(place: Place, claim: &Claim) -> Result<(Sink, Option<String>), St
         let sinks = weaknesses.iter().filter_map(|weakness| sink_at(place, *weakness, is_claimed));
         sinks.min_by_key(|sink| (sink.built_at.is_some(), sink.within.is_some()))
     };
-    let by_call = || nearest(Weakness::ALL, false).filter(|_| !matches!(claim, Claim::Rule(_)));
+    let by_call = || nearest(Weakness::OF_PYTHON, false).filter(|_| !matches!(claim, Claim::Rule(_)));
     let is_on_the_line =
         |sink: &Sink| sink.within.is_none() && sink.built_at.is_none() && sink.weakness != Weakness::Template;
     let named = nearest(claimed, true);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::refreshed;
-use crate::model::{Finding, Row, digest_of};
+use crate::model::{Finding, HARNESS_RULE, Row, digest_of};
 use crate::source::Project;
 use crate::store::Summary;
 
@@ -139,6 +139,9 @@ fn through_edits(findings: &[Finding], rows: &[Row], rescan: &Rescan, matches: &
 fn fingerprints(findings: &[Finding]) -> Vec<String> {
     let mut repeats: HashMap<(Option<String>, String), usize> = HashMap::new();
     let fingerprint = |finding: &Finding| {
+        if finding.reported.rule_id == HARNESS_RULE {
+            return digest_of(&(HARNESS_RULE, &finding.reported.rule_name));
+        }
         let context = &finding.context;
         let code = match &context.anchor {
             Some(anchor) => (anchor.code.split_whitespace().collect::<String>(), anchor.occurrence),
@@ -165,6 +168,9 @@ fn target_id(finding: &Finding) -> String {
         let joined = words.join("_");
         joined[joined.len().saturating_sub(LONGEST_PART)..].to_owned()
     };
+    if let Some(name) = finding.reported.rule_name.as_ref().filter(|_| finding.reported.rule_id == HARNESS_RULE) {
+        return format!("harness_{}", slug(name));
+    }
     let file = finding.file.as_deref().or(finding.reported.path.as_deref()).unwrap_or("nowhere");
     format!("{}_{}_{}", slug(&finding.reported.rule_id), slug(file), finding.line().unwrap_or(0))
 }

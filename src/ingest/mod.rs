@@ -4,6 +4,7 @@ mod document;
 mod enrich;
 mod identity;
 mod lenient;
+mod library;
 #[cfg(test)]
 mod properties;
 mod sarif;
@@ -17,13 +18,14 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-pub use enrich::refreshed;
+pub use enrich::{enrich, refreshed};
 pub use identity::{Rescan, assign};
 pub use scan::{Scan, Selection, VerdictFilter};
 pub use vhx_root::VhxRoot;
 
 use crate::model::text::counted;
 use crate::model::{Finding, Reported};
+use crate::source::c::is_c;
 use crate::source::{Project, is_python};
 
 #[derive(Debug, thiserror::Error)]
@@ -44,12 +46,12 @@ pub enum IngestError {
     VhxRoot(String),
 }
 
-/// The scan's Python findings with their context, and without ids. What is left out is added to the scan's notices.
+/// The scan's findings in the project's language, with their context, and without ids. What is left out is added to the scan's notices.
 pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestError> {
     let mut foreign: BTreeMap<String, usize> = std::mem::take(&mut scan.other_languages);
     let mut kept = Vec::new();
     for reported in std::mem::take(&mut scan.reported) {
-        match other_language(&reported) {
+        match other_language(&reported, project.library.is_some()) {
             Some(language) => *foreign.entry(language).or_default() += 1,
             None => kept.push(reported),
         }
@@ -57,9 +59,10 @@ pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestE
     if !foreign.is_empty() {
         let kinds: Vec<_> = foreign.iter().map(|(language, count)| format!("{count} {language}")).collect();
         scan.notices.push(format!(
-            "skipped {} in other languages: {}",
+            "skipped {} in other languages: {}{}",
             counted(foreign.values().sum(), "finding"),
-            kinds.join(", ")
+            kinds.join(", "),
+            if foreign.contains_key(".c") || foreign.contains_key("c") { "; --lang c takes those in C" } else { "" }
         ));
     }
     let enriched: Vec<_> = kept.into_par_iter().map(|reported| enrich::enrich(reported, project)).collect();
@@ -79,12 +82,12 @@ pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestE
     }
 }
 
-fn other_language(reported: &Reported) -> Option<String> {
+fn other_language(reported: &Reported, wants_c: bool) -> Option<String> {
     let path = reported.path.as_deref()?.trim();
     let name = path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty())?;
     match name.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()) {
-        _ if is_python(name) => None,
-        _ if template::is_template(name) => None,
+        _ if wants_c && is_c(name) => None,
+        _ if !wants_c && (is_python(name) || template::is_template(name)) => None,
         Some(ending) => Some(format!(".{ending}")),
         None => ["Dockerfile", "Makefile"].contains(&name).then(|| name.to_owned()),
     }

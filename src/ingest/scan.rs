@@ -8,7 +8,7 @@ use super::document::{self, Document};
 use super::sarif::{Entry, Run};
 use super::vhx::Verdict;
 use crate::model::text::counted;
-use crate::model::{Reported, Scanners, digest_of, named_enum, scanner_key};
+use crate::model::{Language, Reported, Scanners, digest_of, named_enum, scanner_key};
 
 named_enum! {
     /// Which of VulnHunterX's verdicts to take.
@@ -26,6 +26,7 @@ named_enum! {
 pub struct Selection {
     pub verdicts: VerdictFilter,
     pub include_suppressed: bool,
+    pub language: Language,
 }
 
 #[derive(Default)]
@@ -182,7 +183,7 @@ impl Scan {
     }
 
     fn add_verdict(&mut self, verdict: Verdict) {
-        if let Some(language) = verdict.other_language() {
+        if let Some(language) = verdict.other_language(self.selection.language) {
             *self.other_languages.entry(language).or_default() += 1;
             return;
         }

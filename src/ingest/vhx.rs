@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::lenient::{self, cwe_in_field, cwe_in_tag, distinct};
-use crate::model::{Region, Reported, Review, StatedStep};
+use crate::model::{Language, Region, Reported, Review, StatedStep};
 
 #[derive(Deserialize)]
 pub struct Verdict {
@@ -66,13 +66,10 @@ impl Verdict {
         self.finding().rule_id.is_some()
     }
 
-    /// Its language, if that is not Python.
-    pub fn other_language(&self) -> Option<String> {
-        self.finding()
-            .lang
-            .as_ref()
-            .map(|lang| lang.to_lowercase())
-            .filter(|lang| !["python", "py"].contains(&lang.as_str()))
+    /// Its language, if that is not the wanted one. Scanners file C under C++, and the file's name then decides.
+    pub fn other_language(&self, wanted: Language) -> Option<String> {
+        let names: &[&str] = if wanted == Language::C { &["c", "cpp", "c++"] } else { &["python", "py"] };
+        self.finding().lang.as_ref().map(|lang| lang.to_lowercase()).filter(|lang| !names.contains(&lang.as_str()))
     }
 
     pub fn into_reported(self) -> Reported {

@@ -9,7 +9,12 @@ named_enum! {
         RecordedCall = "recorded_call",
         ReturnValue = "return_value",
         FilesystemState = "filesystem_state",
+        Sanitizer = "sanitizer",
     }
+}
+
+impl Strategy {
+    pub const OF_PYTHON: &[Self] = &[Self::RecordedCall, Self::ReturnValue, Self::FilesystemState];
 }
 
 named_enum! {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Author;
+use super::{Author, Language};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
@@ -24,7 +24,7 @@ pub struct HarnessHistory {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Harness {
-    /// What is in the `.py` file now.
+    /// What is in its file now.
     pub text: String,
     pub history: HarnessHistory,
 }
@@ -37,6 +37,10 @@ impl Revision {
 }
 
 impl Harness {
+    pub fn language(&self) -> Language {
+        if self.text.contains("int LLVMFuzzerTestOneInput") { Language::C } else { Language::Python }
+    }
+
     pub fn is_edited(&self) -> bool {
         let generated = self.history.revisions.iter().rfind(|revision| revision.by != Author::Analyst);
         generated.is_none_or(|revision| revision.harness != self.text)

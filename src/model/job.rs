@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{OracleSpec, RunResult, Violation};
+use super::{Coverage, OracleSpec, RunResult, Violation};
 
 pub const JOB_VERSION: u32 = 1;
 
@@ -92,10 +92,23 @@ pub struct JobOutput {
     /// Whether any input came as far as the sink.
     #[serde(default)]
     pub arrived: bool,
+    /// In C, the harness as the run has left it, if it had to be changed.
+    #[serde(default)]
+    pub mended_harness: Option<String>,
+    #[serde(default)]
+    pub coverage: Option<Coverage>,
 }
 
 impl From<RunResult> for JobOutput {
     fn from(result: RunResult) -> Self {
-        Self { result, corpus: Vec::new(), files: Vec::new(), has_every_file: false, arrived: false }
+        Self {
+            result,
+            corpus: Vec::new(),
+            files: Vec::new(),
+            has_every_file: false,
+            arrived: false,
+            mended_harness: None,
+            coverage: None,
+        }
     }
 }

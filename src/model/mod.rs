@@ -2,11 +2,14 @@
 
 mod advice;
 mod classification;
+mod coverage;
 mod digest;
+mod fault;
 mod finding;
 mod fix;
 mod harness;
 mod job;
+mod language;
 mod original;
 mod outcome;
 mod overrides;
@@ -18,11 +21,14 @@ mod weakness_table;
 
 pub use advice::*;
 pub use classification::*;
+pub use coverage::*;
 pub use digest::*;
+pub use fault::*;
 pub use finding::*;
 pub use fix::*;
 pub use harness::*;
 pub use job::*;
+pub use language::*;
 pub use original::*;
 pub use outcome::*;
 pub use overrides::*;

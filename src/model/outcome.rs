@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, OracleSpec, named_enum};
+use super::{Coverage, Entry, OracleSpec, named_enum};
 
 named_enum! {
     Outcome {
@@ -124,6 +124,19 @@ pub struct StoredRun {
     /// The id of another scanner's finding at the same sink, if this is that one's result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_from: Option<String>,
+    /// In C, of the harness's corpus.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+}
+
+impl Provenance {
+    /// Such as `Python 3.12.1`, or `clang 17.0.6`.
+    pub fn platform(&self) -> String {
+        match self.dependencies.get("clang").filter(|_| self.python.is_empty()) {
+            Some(version) => format!("clang {version}"),
+            None => format!("Python {}", self.python),
+        }
+    }
 }
 
 impl RunResult {

@@ -44,6 +44,11 @@ impl Record {
         self.research.as_ref()?.spec.as_ref()
     }
 
+    /// A harness that `explore` has kept is no finding, unless it has since shown a flaw.
+    pub fn is_finding(&self) -> bool {
+        self.finding.reported.rule_id != super::HARNESS_RULE || self.result().outcome == Outcome::Confirmed
+    }
+
     pub fn strategy(&self) -> Option<Strategy> {
         self.decisions.current.strategy.or_else(|| self.classification.as_ref()?.strategy)
     }
@@ -103,7 +108,20 @@ impl Record {
             ("strategy", classified.map(|one| author(chosen.strategy.is_some(), one.proposed.model.as_ref()))),
             ("research", self.spec().map(|_| author(false, model_of(&|step, _| step == Step::Research)))),
             ("entry", self.spec().map(|_| author(chosen.entry.is_some(), enters))),
-            ("harness", self.spec().and(self.harness.as_ref()).map(|one| author(one.is_edited(), writes))),
+            (
+                "harness",
+                self.spec().and(self.harness.as_ref()).map(|one| {
+                    author(
+                        one.is_edited(),
+                        writes.or(one
+                            .history
+                            .revisions
+                            .last()
+                            .and_then(|last| last.model.as_ref())
+                            .filter(|_| one.language() == super::Language::C)),
+                    )
+                }),
+            ),
         ]
     }
 

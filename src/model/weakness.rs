@@ -32,6 +32,8 @@ named_enum! {
         XmlBomb = "xml_bomb",
         Race = "race",
         Timing = "timing",
+        /// In C, and so the last.
+        Undefined = "undefined_behaviour",
     }
 }
 
@@ -102,6 +104,8 @@ pub enum Claim {
 }
 
 impl Weakness {
+    pub const OF_PYTHON: &[Self] = Self::ALL.split_at(Self::Undefined as usize).0;
+
     pub fn profile(self) -> &'static Profile {
         &TABLE[self as usize]
     }
@@ -197,7 +201,7 @@ fn with_cwe(cwe: u32) -> Vec<Weakness> {
 }
 
 /// `python/SqlInjection_v2` becomes `-python-sql-injection-v2-`.
-fn words_of(rule: &str) -> String {
+pub(super) fn words_of(rule: &str) -> String {
     let mut words = String::from("-");
     let mut previous = '-';
     for character in rule.chars().chain(['-']) {

@@ -485,6 +485,21 @@ pub const TABLE: &[Profile] = &[
         violation: "the outsider's own text is compared with a secret by `==`",
         sanitisers: "",
     },
+    // What a scanner claims about C is read in `fault.rs`.
+    Profile {
+        weakness: Weakness::Undefined,
+        title: "undefined behaviour",
+        oracle: "",
+        cwes: &[],
+        rule_words: "",
+        sinks: &[],
+        sight: Sight::Argument,
+        danger: None,
+        mock: MockFamily::Recorder,
+        captures: "what AddressSanitizer and UndefinedBehaviorSanitizer report",
+        violation: "a sanitizer reports a fault of the finding's kind, whose stack passes through the flagged statement",
+        sanitisers: "",
+    },
 ];
 
 /// A rule that names the first also has words of the second, and means only the first.

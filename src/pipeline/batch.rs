@@ -62,6 +62,13 @@ impl Batch<'_> {
         let mut records = self.records.lock().ok()?;
         let record = records.get_mut(&job.target_id)?;
         note_models_texts(record, &mut output.result);
+        if let Some(text) =
+            output.mended_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
+        {
+            let harness = crate::harness::library::revised(record, &job.spec, Some((text, None)), &super::now());
+            self.pipeline.store.save_harness(&job.target_id, &harness).unwrap_or_else(|failure| self.fail(failure));
+            record.harness = Some(harness);
+        }
         let anchored = record.finding.context.anchor.iter().flat_map(|anchor| anchor.files.keys().cloned());
         let digest = |file: String| Some((Tree::digest_of_file(&self.pipeline.source, &file)?, file));
         let is_inside = |file: &String| !file.starts_with('/') && !file.split('/').any(|part| part == "..");
@@ -83,6 +90,7 @@ impl Batch<'_> {
                 false => Some(job.spec.clone()),
             },
             result: output.result,
+            coverage: output.coverage.or_else(|| record.run.as_ref()?.coverage.clone()),
             shared_from: shared_from.map(str::to_owned),
         };
         let store = &self.pipeline.store;

@@ -42,6 +42,10 @@ impl Pipeline {
         force: Force,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
+        // In C the stages leave nothing to choose. A model helps `explore`.
+        if project.library.is_some() {
+            return Ok(());
+        }
         let first_forced = STEPS.into_iter().find(|(_, stage)| force.covers(*stage)).map(|(step, _)| step);
         let model = match &self.advisor {
             Advisor::Unset => return first_forced.map_or(Ok(()), |step| self.forget(target_ids, step)),

@@ -74,6 +74,10 @@ impl Inquiry<'_> {
         if let Some(open) = self.still_open(&result) {
             return Ok(open);
         }
+        if self.project.library.is_some() {
+            let is_fixed = result.outcome == Outcome::NotReproduced;
+            return Ok(said(if is_fixed { FixState::Fixed } else { FixState::Unknown }, &result.reason));
+        }
         let module = self.after.finding.file.as_deref().and_then(|file| self.project.module(file));
         if let Some((module, error)) = module.and_then(|module| Some((module, module.syntax_error.as_ref()?))) {
             return Ok(said(FixState::Broken, format!("{} no longer parses: {error}", module.file)));

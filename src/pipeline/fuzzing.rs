@@ -106,14 +106,17 @@ impl Batch<'_> {
             replay_only: self.mode == Mode::Replay,
             ..bare
         };
-        Some(if self.mode == Mode::AroundSaved { around_saved(job) } else { job })
+        Some(if self.mode == Mode::AroundSaved && self.project.library.is_none() { around_saved(job) } else { job })
     }
 
     /// A run that knows which files its calls used outlasts an edit to a function in any other.
     pub(super) fn conditions(&self, job: &Job, knows_files: bool) -> String {
         static RUNTIME: std::sync::LazyLock<String> = std::sync::LazyLock::new(runtime::digest);
         let source = if knows_files { &self.startup_digest } else { &self.source_digest };
-        let RunSettings { python, sandbox, allow_builds, .. } = self.settings;
-        digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME))
+        let RunSettings { python, sandbox, allow_builds, engine, .. } = self.settings;
+        match &self.project.library {
+            Some(library) => digest_of(&(&self.source_digest, job.limits, sandbox, engine, &library.recipe)),
+            None => digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME)),
+        }
     }
 }

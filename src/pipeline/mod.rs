@@ -3,6 +3,7 @@
 mod batch;
 mod consulting;
 mod decisions;
+mod exploring;
 mod fixes;
 mod fuzzing;
 mod giving_way;
@@ -30,7 +31,9 @@ pub use stages::{Force, advanced};
 use crate::ingest::{self, IngestError, Rescan, Scan, Selection};
 use crate::llm::LlmError;
 use crate::model::text::counted;
-use crate::model::{JobEvent, ModelEvent, Record, Row};
+use crate::model::{Build, JobEvent, Language, ModelEvent, Record, Row};
+use crate::runner::RunnerError;
+use crate::runner::c::{BuildError, read_library};
 use crate::runner::python::SetupError;
 use crate::source::{Project, Tree, TreeError};
 use crate::store::{Location, Store, StoreError, Summary};
@@ -45,6 +48,10 @@ pub enum PipelineError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Setup(#[from] SetupError),
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    #[error(transparent)]
+    Runner(#[from] RunnerError),
     #[error(transparent)]
     Model(#[from] LlmError),
     #[error("no finding has the id `{0}`; `oraculum report` lists them")]
@@ -104,6 +111,26 @@ fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
+fn read_project(store: &Store, source: &Path, build: &Build) -> Result<Arc<Project>, PipelineError> {
+    let mut project = Project::read(source)?;
+    if store.language == Language::C {
+        // Parsing runs none of the library's code, so it may go on where there is no sandbox.
+        let is_sandboxed = crate::process::sandbox_support().is_ok();
+        let read = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.map_err(|cause| BuildError(cause.to_string()))?.block_on(read_library(
+                &project,
+                build,
+                is_sandboxed,
+            ))
+        };
+        // On a thread of its own, since the caller may or may not be in a runtime.
+        let library = std::thread::scope(|scope| scope.spawn(read).join());
+        project.library = Some(Arc::new(library.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?));
+    }
+    Ok(Arc::new(project))
+}
+
 impl Pipeline {
     /// Nothing is written until every input has been read.
     pub fn ingest(
@@ -111,12 +138,14 @@ impl Pipeline {
         inputs: &[PathBuf],
         source: &Path,
         selection: Selection,
+        build: Build,
         emit: Emit,
     ) -> Result<Ingested, PipelineError> {
         let mut scan = Scan::read(inputs, selection)?;
-        let project = Arc::new(Project::read(source)?);
+        let store = location.for_source(&source.canonicalize().unwrap_or_else(|_| source.to_owned()))?;
+        let build = build.or_else(store.build()?);
+        let project = read_project(&store, source, &build)?;
         let mut findings = ingest::place(&mut scan, &project)?;
-        let store = location.for_source(&project.tree.root)?;
         // A store that is too new is refused before even a lock is made in it.
         store.summary()?;
         let held = store.lock()?;
@@ -136,6 +165,10 @@ impl Pipeline {
         if vanished > 0 {
             let findings = counted(vanished, "earlier finding");
             scan.notices.push(format!("marked {findings} as not in the latest scan; nothing was deleted"));
+        }
+        if let Some(library) = &project.library {
+            scan.notices.extend(library.notices.iter().cloned());
+            store.save_build(&build)?;
         }
         store.add_scanners(&scan.scanners, &held)?;
         findings.par_iter().try_for_each(|finding| store.save_finding(finding))?;
@@ -171,7 +204,7 @@ impl Pipeline {
 
     /// The source as it is now.
     pub fn read_project(&self) -> Result<Arc<Project>, PipelineError> {
-        Ok(Arc::new(Project::read(&self.source)?))
+        read_project(&self.store, &self.source, &self.store.build()?)
     }
 
     /// The target ids of findings named by id or target id. With none named, all.

@@ -18,7 +18,9 @@ use crate::{harness, research};
 
 impl Batch<'_> {
     fn agents_model(&self) -> Option<&Model> {
-        self.pipeline.advisor.model().filter(|model| model.limits().agent_calls > 0 && self.mode != Mode::Replay)
+        self.pipeline.advisor.model().filter(|model| {
+            self.project.library.is_none() && model.limits().agent_calls > 0 && self.mode != Mode::Replay
+        })
     }
 
     /// With the same, the agent would only do the same again.
@@ -104,7 +106,12 @@ impl Batch<'_> {
         let trials = Trials { batch: self, record: &earlier, spec: &spec, draft: &draft, model: model.name() };
         let ended = match self.by_precedent(&before, &trials, &mut conversation).await {
             Some(ended) => ended,
-            None => agent::repair(&mut conversation, project, brief, async |one| trials.validate(one).await).await,
+            None => {
+                agent::repair(&mut conversation, project, ["repair", "finding"], brief, async |one| {
+                    trials.validate(one).await
+                })
+                .await
+            }
         };
         match &ended {
             Ok((plan, _)) => self.precedents.add(&before, Some(plan)),

@@ -74,7 +74,11 @@ pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, e
     if let Some(spec) = record.spec().filter(|_| last >= Stage::Harness) {
         let was_stale = record.state(Stage::Harness) == StageState::Stale;
         let by_rules = record.departures().next().and_then(|_| by_rules_alone(&record, project).research?.spec);
-        let harness = harness::generate(&record, spec, by_rules.as_ref(), force == Force::Only(Stage::Harness), &now());
+        let replace_edits = force == Force::Only(Stage::Harness);
+        let harness = match &project.library {
+            Some(library) => harness::library::generate(&record, spec, library, replace_edits, &now()),
+            None => harness::generate(&record, spec, by_rules.as_ref(), replace_edits, &now()),
+        };
         let id = &record.finding.id;
         if was_stale && harness.is_edited() {
             emit(Event::Notice(format!(

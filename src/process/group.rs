@@ -105,16 +105,24 @@ impl Program {
     }
 
     pub async fn run(&self, deadline: Duration) -> io::Result<Finished> {
+        self.run_with_output_up_to(deadline, LONGEST_LINE_BYTES).await
+    }
+
+    pub async fn run_with_output_up_to(&self, deadline: Duration, most_bytes: u64) -> io::Result<Finished> {
         let mut group = self.start().await?;
         group.input = None;
         let finish = async {
             let mut output = Vec::new();
-            (&mut group.output).take(LONGEST_LINE_BYTES).read_to_end(&mut output).await?;
+            (&mut group.output).take(most_bytes).read_to_end(&mut output).await?;
+            if output.len() as u64 == most_bytes {
+                return Err(io::Error::other(format!("it printed more than {} MB", most_bytes >> 20)));
+            }
             let _ = (&mut group.error_reader).await;
             let succeeded = group.child.wait().await?.success();
             Ok(Finished {
                 succeeded,
-                output: String::from_utf8_lossy(&output).into_owned(),
+                output: String::from_utf8(output)
+                    .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()),
                 errors: group.take_errors(),
             })
         };

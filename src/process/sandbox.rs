@@ -7,6 +7,8 @@ use std::path::PathBuf;
 pub struct Access {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    /// A sanitizer finds the stack's bounds in `/proc/self`.
+    pub reads_own_process: bool,
     /// A limit on address space suits Python, and would break a sanitizer.
     pub address_space_bytes: Option<u64>,
 }
@@ -114,6 +116,7 @@ mod platform {
             // It counts all of the user's threads, so it only blunts a fork bomb until the watchdog sees it.
             (libc::RLIMIT_NPROC, threads_on_system().map(|threads| threads + SPARE_THREADS)),
         ];
+        let reads_own_process = access.reads_own_process;
         let enter = move || {
             let check = |result: libc::c_long| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) };
             // SAFETY: between fork and exec, these make system calls only, on memory that outlives them.
@@ -126,6 +129,9 @@ mod platform {
                         libc::setrlimit(resource, &libc::rlimit { rlim_cur: most.min(limit.rlim_cur), rlim_max: most })
                             .into(),
                     )?;
+                }
+                if reads_own_process {
+                    allow_own_process(rules.as_raw_fd());
                 }
                 // Descriptors that we inherited are not the target's.
                 check(libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
@@ -141,6 +147,19 @@ mod platform {
         // SAFETY: `enter` neither allocates nor locks.
         unsafe { command.pre_exec(enter) };
         Ok(())
+    }
+
+    /// Only the child can name its own folder. Without `/proc` there is nothing to allow.
+    unsafe fn allow_own_process(rules: libc::c_int) {
+        const PATH_BENEATH: libc::c_int = 1;
+        #[repr(C, packed)]
+        struct Rule(u64, libc::c_int);
+        // SAFETY: two system calls, on memory that outlives them.
+        unsafe {
+            let folder = libc::open(c"/proc/self".as_ptr(), libc::O_PATH | libc::O_CLOEXEC);
+            let rule = Rule((AccessFs::ReadFile | AccessFs::ReadDir).bits(), folder);
+            libc::syscall(libc::SYS_landlock_add_rule, rules, PATH_BENEATH, &raw const rule, 0);
+        }
     }
 
     fn threads_on_system() -> Option<u64> {

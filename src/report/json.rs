@@ -11,6 +11,43 @@ use crate::model;
 struct Report<'a> {
     schema_version: u32,
     findings: Vec<Row<'a>>,
+    #[serde(flatten)]
+    exploration: Option<Exploration<'a>>,
+}
+
+#[derive(Serialize)]
+struct Exploration<'a> {
+    coverage: Coverage,
+    harnesses: Vec<Harness<'a>>,
+    rejected: Vec<Rejection<'a>>,
+}
+
+#[derive(Serialize)]
+struct Coverage {
+    branches: Count,
+    functions: Count,
+}
+
+#[derive(Serialize)]
+struct Count {
+    covered: u64,
+    total: u64,
+}
+
+#[derive(Serialize)]
+struct Harness<'a> {
+    id: &'a str,
+    target_id: &'a str,
+    path: String,
+    corpus: String,
+    written_by: Option<&'a str>,
+    coverage: Option<Coverage>,
+}
+
+#[derive(Serialize)]
+struct Rejection<'a> {
+    function: &'a str,
+    reason: &'a str,
 }
 
 #[derive(Serialize)]
@@ -58,6 +95,8 @@ pub struct Violation {
     entry: String,
     slot: String,
     input: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input_base64: Option<String>,
     request: String,
     sink_value: String,
     harmless_value: String,
@@ -81,7 +120,33 @@ pub fn render(report: &super::Report) -> String {
     let id_at = |position: &usize| report.records[*position].finding.id.as_str();
     let rows =
         report.items.iter().map(|item| Row { same_sink_as: item.twins.iter().map(id_at).collect(), ..row(item) });
-    written(&Report { schema_version: 1, findings: rows.collect() })
+    written(&Report { schema_version: 1, findings: rows.collect(), exploration: exploration(report) })
+}
+
+fn coverage(coverage: &model::Coverage) -> Coverage {
+    let count = |model::Count { covered, total }| Count { covered, total };
+    Coverage { branches: count(coverage.branches), functions: count(coverage.functions_run()) }
+}
+
+fn exploration<'a>(report: &'a super::Report) -> Option<Exploration<'a>> {
+    let (exploration, store) = (report.exploration.as_ref()?, &report.pipeline.store);
+    let harness = |record: &&'a model::Record| Harness {
+        id: &record.finding.id,
+        target_id: &record.finding.target_id,
+        path: store.harness_path(&record.finding.target_id).display().to_string(),
+        corpus: store.corpus_folder(&record.finding.target_id).display().to_string(),
+        written_by: record.authors()[3].1,
+        coverage: record.run.as_ref().and_then(|run| run.coverage.as_ref()).map(coverage),
+    };
+    Some(Exploration {
+        coverage: coverage(&exploration.coverage),
+        harnesses: report.harnesses.iter().map(harness).collect(),
+        rejected: exploration
+            .rejected
+            .iter()
+            .map(|one| Rejection { function: &one.function, reason: &one.reason })
+            .collect(),
+    })
 }
 
 /// The part of a row that the scanner did not state.
@@ -166,12 +231,13 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
     }
 }
 
-pub fn violation(model::Violation { proof, entry, provenance, .. }: model::Violation) -> Violation {
+pub fn violation(model::Violation { proof, entry, provenance, inputs, .. }: model::Violation) -> Violation {
     Violation {
         summary: proof.summary,
         entry: entry.to_string(),
         slot: proof.slot,
         input: proof.probe,
+        input_base64: inputs.probe["base64"].as_str().map(str::to_owned),
         request: proof.request,
         sink_value: proof.sink_value,
         harmless_value: proof.harmless_value,

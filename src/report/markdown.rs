@@ -4,11 +4,11 @@
 use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
 use crate::export::curl;
 use crate::model::text::{printable, printable_lines};
-use crate::model::{Outcome, Violation};
+use crate::model::{Outcome, Violation, Weakness};
 
 pub fn render(report: &Report) -> String {
     let mut blocks =
-        vec![format!("# Findings in {}", code(&report.pipeline.store.repo())), totals(report.records) + "."];
+        vec![format!("# Findings in {}", code(&report.pipeline.store.repo())), totals(&report.records) + "."];
     for outcome in READING_ORDER.into_iter().filter(|outcome| report.count(*outcome) > 0) {
         blocks.extend([format!("## {outcome} ({})", report.count(outcome)), meaning(outcome).to_owned()]);
         let groups = report.groups(outcome);
@@ -73,10 +73,12 @@ fn in_full(group: &Group) -> Vec<String> {
     let mut blocks = vec![format!("### {heading} at {}", code(&record.finding.place())), facts.join("\n")];
     blocks.extend(result.violations.iter().flat_map(proof));
     let steps = record.finding.context.data_flow.iter();
+    let (language, comment) =
+        if record.weakness() == Some(Weakness::Undefined) { ("c", "//") } else { ("python", "#") };
     let flow: Vec<_> =
-        steps.map(|step| format!("# {}:{}\n{}", printable(&step.file), step.line, step.code.trim())).collect();
+        steps.map(|step| format!("{comment} {}:{}\n{}", printable(&step.file), step.line, step.code.trim())).collect();
     if !flow.is_empty() {
-        blocks.extend(["**Flow**".into(), fenced("python", &flow.join("\n"))]);
+        blocks.extend(["**Flow**".into(), fenced(language, &flow.join("\n"))]);
     }
     blocks
 }
@@ -99,7 +101,9 @@ fn proof(violation: &Violation) -> Vec<String> {
     show("**With harmless input**".into(), "text", &proof.harmless_value);
     let commit = provenance.commit.iter().map(|commit| format!(", at commit {}", code(commit))).collect::<String>();
     let changes = if provenance.modified == Some(true) { " with uncommitted changes" } else { "" };
-    blocks.push(format!("Shown on Python {}{commit}{changes}.", code(&provenance.python)));
+    let platform = provenance.platform();
+    let (language, version) = platform.split_once(' ').unwrap_or_default();
+    blocks.push(format!("Shown on {language} {}{commit}{changes}.", code(version)));
     blocks
 }
 

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub use baseline::Baseline;
 
 use crate::model::text::counted;
-use crate::model::{Outcome, Record, Row, named_enum};
+use crate::model::{Exploration, Outcome, Record, Row, named_enum};
 use crate::pipeline::{Pipeline, PipelineError};
 
 /// For a reader who starts at the top.
@@ -35,7 +35,10 @@ named_enum! {
 /// Some of a store's findings, ready to be written in any format.
 pub struct Report<'a> {
     pipeline: &'a Pipeline,
-    records: &'a [Record],
+    records: Vec<&'a Record>,
+    /// Rows that stand for a harness of `explore`'s.
+    harnesses: Vec<&'a Record>,
+    exploration: Option<Exploration>,
     items: Vec<Item<'a>>,
 }
 
@@ -57,6 +60,8 @@ struct Group<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(pipeline: &'a Pipeline, records: &'a [Record]) -> Self {
+        let (records, harnesses): (Vec<_>, Vec<_>) = records.iter().partition(|record| record.is_finding());
+        let exploration = pipeline.store.exploration().ok().flatten();
         let rows: HashMap<_, _> = pipeline.rows.iter().map(|row| (&row.target_id, row)).collect();
         let mut by_sink: HashMap<_, BTreeMap<_, Vec<usize>>> = HashMap::new();
         for (position, record) in records.iter().enumerate() {
@@ -75,14 +80,14 @@ impl<'a> Report<'a> {
                 None => Vec::new(),
                 key => by_sink[&key]
                     .values()
-                    .filter(|theirs| record.is_twin_of(&records[theirs[0]]))
+                    .filter(|theirs| record.is_twin_of(records[theirs[0]]))
                     .flatten()
                     .copied()
                     .collect(),
             },
             is_new: None,
         };
-        Self { pipeline, records, items: records.iter().map(item).collect() }
+        Self { pipeline, items: records.iter().copied().map(item).collect(), records, harnesses, exploration }
     }
 
     /// What one scanner had already reported is not new when a second reports it too.
@@ -184,7 +189,7 @@ fn split_at_range(text: &str, (start, end): (usize, usize)) -> [&str; 3] {
 }
 
 /// Such as `12 findings: 1 blocked, 7 confirmed, 4 not_reproduced`. What could not be run comes first.
-pub fn totals(records: &[Record]) -> String {
+fn totals(records: &[&Record]) -> String {
     let outcomes: Vec<_> = records.iter().map(|record| record.result().outcome).collect();
     let order = [Outcome::Blocked, Outcome::Confirmed, Outcome::NotReproduced, Outcome::NotReached, Outcome::Pending];
     let counts = order.map(|outcome| (outcomes.iter().filter(|one| **one == outcome).count(), outcome));

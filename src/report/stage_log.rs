@@ -19,7 +19,10 @@ pub fn line(record: &Record, stage: Stage) -> String {
             let entries: Vec<_> = spec.entries.iter().map(ToString::to_string).collect();
             format!("{} oracle on `{}`, by {}", spec.oracle, spec.sink.name, entries.join(", "))
         }
-        (Stage::Harness, ..) => format!("fuzz_targets/{}.py", record.finding.target_id),
+        (Stage::Harness, ..) => {
+            let ending = record.harness.as_ref().map(|harness| harness.language()).unwrap_or_default().ending();
+            format!("fuzz_targets/{}.{ending}", record.finding.target_id)
+        }
         _ => format!("{}: {}", record.result().outcome, record.result().reason),
     };
     let overruled = record.overruled_strategy().filter(|_| stage == Stage::Classify);

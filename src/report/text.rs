@@ -10,7 +10,7 @@ const EXCERPT_CONTEXT: usize = 60;
 pub fn render(report: &Report) -> String {
     let results: Vec<_> = report.records.iter().map(|record| record.result().into_owned()).collect();
     let shared = shared_assumptions(&results);
-    let mut lines = Vec::new();
+    let mut lines = harnesses(report);
     for outcome in [Outcome::Blocked, Outcome::Pending, Outcome::NotReproduced, Outcome::NotReached, Outcome::Confirmed]
     {
         let section = report.groups(outcome);
@@ -26,8 +26,30 @@ pub fn render(report: &Report) -> String {
         lines.push(String::new());
     }
     lines.extend(shared.iter().map(|assumption| format!("Every run assumes: {assumption}")));
-    lines.push(super::totals(report.records));
+    lines.push(super::totals(&report.records));
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+}
+
+fn harnesses(report: &Report) -> Vec<String> {
+    let Some(exploration) = report.exploration.as_ref().filter(|_| !report.harnesses.is_empty()) else {
+        return Vec::new();
+    };
+    let mut lines = vec![format!("harnesses ({})", report.harnesses.len())];
+    for record in &report.harnesses {
+        let path = report.pipeline.store.harness_path(&record.finding.target_id);
+        lines.extend([
+            format!("  #{} {}", record.finding.id, path.display()),
+            format!("    {}", record.result().reason),
+        ]);
+    }
+    lines.push(format!("  together: {}", exploration.coverage));
+    let rejected = exploration.rejected.len();
+    lines.extend(
+        (!exploration.rejected.is_empty())
+            .then(|| format!("  calls and crashes rejected as possible misuse: {rejected}; --format json lists them")),
+    );
+    lines.push(String::new());
+    lines
 }
 
 fn shared_assumptions(results: &[RunResult]) -> Vec<String> {

@@ -6,10 +6,11 @@ mod filesystem_state;
 mod given_setup;
 mod recorded_call;
 mod return_value;
+mod sanitizer;
 
 pub use admission::{admit, application};
 
-use crate::model::{Entry, MockDesign, OracleSpec, Plan, Record, Research, Setup, Stage, Strategy};
+use crate::model::{Entry, MockDesign, OracleSpec, Plan, Record, Research, Setup, Stage, Strategy, Weakness};
 use crate::source::{Project, SETTINGS_FILE, entry_named};
 
 const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
@@ -32,6 +33,9 @@ pub fn research(record: &Record, project: &Project) -> Research {
 
 /// The spec, with what a model has added. It may still lack an entry.
 pub fn draft(record: &Record, project: &Project) -> Result<OracleSpec, String> {
+    if let Some(library) = &project.library {
+        return sanitizer::spec(record, library);
+    }
     let mut spec = spec_for(record, project)?;
     for (_, counsel) in record.counsels().filter(|(_, counsel)| !counsel.plan.is_empty()) {
         // The source and the overrides may have changed since the plan was first let in.
@@ -111,7 +115,10 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         .iter()
         .filter_map(|(field, text)| Some(format!("the analyst's mock {field} is right: {}", text.as_ref()?)));
     assumptions.extend(steered.filter(|_| guidance.is_some()));
+    let only_in_c = || Err("sanitizers are for C libraries; take that override back".to_owned());
     let design = match strategy {
+        Strategy::Sanitizer => return only_in_c(),
+        _ if sink.weakness == Weakness::Undefined => return only_in_c(),
         Strategy::RecordedCall => recorded_call::design(&sink, chosen.mock_guidance.fake_behavior.as_deref()),
         Strategy::ReturnValue => return_value::design(&sink),
         Strategy::FilesystemState => filesystem_state::design(),

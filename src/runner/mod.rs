@@ -1,11 +1,20 @@
 //! Runs a [`Job`]. Each language has a folder, and implements [`Slot`].
 
+pub mod c;
 mod leftovers;
 pub mod python;
 mod revision;
 mod scratch;
 
 use crate::model::{Job, JobEvent, JobOutput};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunnerError {
+    #[error(transparent)]
+    Python(#[from] python::SetupError),
+    #[error(transparent)]
+    C(#[from] c::BuildError),
+}
 
 pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);
 

@@ -130,7 +130,7 @@ impl Scratch {
         Access {
             readable: vec![self.source.clone()],
             writable: vec![self.folder.path().to_owned()],
-            address_space_bytes: None,
+            ..Access::default()
         }
     }
 }

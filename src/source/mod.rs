@@ -1,6 +1,7 @@
 //! Reads the checkout: its files, their syntax trees, and what those say about a finding. Nothing is run.
 
 mod applications;
+pub mod c;
 mod checks;
 mod entries;
 mod flow;

@@ -41,6 +41,8 @@ pub struct Project {
     pub tree: Tree,
     pub paths: Resolver,
     pub modules: Vec<Module>,
+    /// For a checkout that is read as C.
+    pub library: Option<std::sync::Arc<super::c::Library>>,
     pub(super) applications: Vec<Application>,
     settings: Vec<Settings>,
     by_file: HashMap<String, usize>,
@@ -62,6 +64,7 @@ impl Project {
             settings: Settings::read_all(&tree)?,
             tree,
             modules,
+            library: None,
             applications: Vec::new(),
             by_file: HashMap::new(),
             by_name: HashMap::new(),
@@ -220,7 +223,7 @@ impl Project {
 }
 
 fn is_sink(name: &str) -> bool {
-    !name.ends_with(".open") && Weakness::ALL.iter().any(|weakness| weakness.capture_at(name, false).is_some())
+    !name.ends_with(".open") && Weakness::OF_PYTHON.iter().any(|weakness| weakness.capture_at(name, false).is_some())
 }
 
 fn read_module(root: &Path, file: &str) -> Module {

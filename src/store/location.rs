@@ -3,20 +3,26 @@
 use std::path::{Path, PathBuf};
 
 use super::{Store, StoreError};
+use crate::model::Language;
 
 #[derive(Clone, Debug)]
 pub struct Location {
     pub output: PathBuf,
-    pub language: String,
+    /// Unless it is named, Python; or for a store that exists, C if nothing else is there.
+    pub language: Option<Language>,
     pub repo: Option<String>,
 }
 
 impl Location {
+    fn folder(&self) -> PathBuf {
+        self.output.join(self.language.unwrap_or_default().name())
+    }
+
     fn store(&self, repo: &str) -> Result<Store, StoreError> {
         if repo.is_empty() || repo == "." || repo == ".." || repo.contains(['/', '\\', '\0']) {
             return Err(StoreError::BadName(repo.to_owned()));
         }
-        Ok(Store { folder: self.output.join(&self.language).join(repo) })
+        Ok(Store { folder: self.folder().join(repo), language: self.language.unwrap_or_default() })
     }
 
     /// The store for this source, which need not exist yet.
@@ -26,12 +32,22 @@ impl Location {
     }
 
     pub fn existing(&self) -> Result<Store, StoreError> {
-        let entries = std::fs::read_dir(self.output.join(&self.language)).into_iter().flatten().flatten();
+        match self.existing_in_language() {
+            Err(error @ (StoreError::Empty(_) | StoreError::Unknown { .. })) if self.language.is_none() => {
+                let in_c = Self { language: Some(Language::C), ..self.clone() }.existing_in_language();
+                in_c.map_err(|other| if matches!(other, StoreError::Empty(_)) { error } else { other })
+            }
+            found => found,
+        }
+    }
+
+    fn existing_in_language(&self) -> Result<Store, StoreError> {
+        let entries = std::fs::read_dir(self.folder()).into_iter().flatten().flatten();
         let mut stored: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         stored.retain(|name| self.store(name).is_ok_and(|store| store.exists()));
         stored.sort();
         match (&self.repo, stored.as_slice()) {
-            (_, []) => Err(StoreError::Empty(self.output.join(&self.language))),
+            (_, []) => Err(StoreError::Empty(self.folder())),
             (Some(name), _) if stored.contains(name) => self.store(name),
             (Some(name), _) => Err(StoreError::Unknown { name: name.clone(), stored }),
             (None, [only]) => self.store(only),

@@ -15,14 +15,16 @@ use files::{Durability, read, write, write_bytes};
 pub use location::Location;
 
 use crate::model::{
-    self, Advice, Classification, Decisions, Exchange, Finding, Harness, HarnessHistory, Record, Research, Row,
-    Scanners, StoredRun, Strategy, digest,
+    self, Advice, Build, Classification, Decisions, Exchange, Exploration, Finding, Harness, HarnessHistory, Language,
+    Record, Research, Row, Scanners, StoredRun, Strategy, digest,
 };
 
 const SUMMARY: &str = "verification_results/summary.json";
 const SCANNERS: &str = "verification_results/scanners.json";
 const STATUS: &str = "classifications/status.json";
 const JOURNAL: &str = "undo.json";
+const BUILD: &str = "build.json";
+const EXPLORATION: &str = "exploration.json";
 const MOST_CORPUS_INPUTS: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,6 +59,7 @@ pub struct Journal {
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
+    pub language: Language,
 }
 
 /// Held while reading and then writing a file that another command may also change.
@@ -128,6 +131,26 @@ impl Store {
     pub fn save_scan(&self, scanner: &str, sarif: &[u8]) -> Result<PathBuf, StoreError> {
         let path = self.folder.join(format!("scans/{scanner}.sarif"));
         write_bytes(&path, sarif, Durability::Derived).map(|()| path)
+    }
+
+    pub fn build(&self) -> Result<Build, StoreError> {
+        Ok(read(&self.folder.join(BUILD))?.unwrap_or_default())
+    }
+
+    pub fn save_build(&self, build: &Build) -> Result<(), StoreError> {
+        write(&self.folder.join(BUILD), build, Durability::Precious)
+    }
+
+    pub fn exploration(&self) -> Result<Option<Exploration>, StoreError> {
+        files::read_derived(&self.folder.join(EXPLORATION))
+    }
+
+    pub fn save_exploration(&self, exploration: &Exploration) -> Result<(), StoreError> {
+        write(&self.folder.join(EXPLORATION), exploration, Durability::Derived)
+    }
+
+    pub fn corpus_folder(&self, target_id: &str) -> PathBuf {
+        self.path("fuzz_corpus", target_id, "")
     }
 
     pub fn exports(&self) -> PathBuf {
@@ -208,7 +231,7 @@ impl Store {
     }
 
     pub fn harness_path(&self, target_id: &str) -> PathBuf {
-        self.path("fuzz_targets", target_id, ".py")
+        self.path("fuzz_targets", target_id, &format!(".{}", self.language.ending()))
     }
 
     /// The history goes first, so that no version of the text is ever only in memory.
@@ -224,7 +247,7 @@ impl Store {
     }
 
     pub fn corpus(&self, target_id: &str) -> Vec<Vec<u8>> {
-        let entries = fs::read_dir(self.path("fuzz_corpus", target_id, "")).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.corpus_folder(target_id)).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
             .map(|entry| entry.path())
@@ -234,14 +257,24 @@ impl Store {
     }
 
     /// Adds to the corpus while there is room. What is there, perhaps the analyst's, stays.
+    /// In C a run gives the whole corpus, distilled, so that replaces the inputs which earlier runs left.
     pub fn add_to_corpus(&self, target_id: &str, inputs: &[Vec<u8>]) -> Result<(), StoreError> {
-        let folder = self.path("fuzz_corpus", target_id, "");
+        let folder = self.corpus_folder(target_id);
         fs::create_dir_all(&folder).map_err(|cause| StoreError::Write { path: folder.clone(), cause })?;
-        let room = MOST_CORPUS_INPUTS.saturating_sub(fs::read_dir(&folder).map_or(0, Iterator::count));
+        let is_whole = self.language == Language::C && !inputs.is_empty();
+        let earlier = if is_whole { self.corpus(target_id) } else { Vec::new() };
+        let present = || fs::read_dir(&folder).map_or(0, Iterator::count);
+        let room = if is_whole { inputs.len() } else { MOST_CORPUS_INPUTS.saturating_sub(present()) };
         inputs
             .iter()
             .take(room)
-            .try_for_each(|input| write_bytes(&folder.join(digest(input)), input, Durability::Derived))
+            .try_for_each(|input| write_bytes(&folder.join(digest(input)), input, Durability::Derived))?;
+        let kept: std::collections::HashSet<_> = inputs.iter().collect();
+        earlier
+            .iter()
+            .filter(|input| !kept.contains(input))
+            .for_each(|input| _ = fs::remove_file(folder.join(digest(input))));
+        Ok(())
     }
 
     /// `digest_now` gives the digest that a source file has now, if the source is at hand.

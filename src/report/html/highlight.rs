@@ -1,4 +1,4 @@
-//! Splits a line of Python into pieces, each with a class of the page's style.
+//! Splits a line of code into pieces, each with a class of the page's style.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -30,13 +30,16 @@ type Pieces = Vec<(&'static str, String)>;
 pub struct Highlighter(HashMap<String, Pieces>);
 
 impl Highlighter {
-    pub fn line(&mut self, code: &str) -> Pieces {
-        self.0.entry(code.to_owned()).or_insert_with(|| pieces(code).unwrap_or_else(|| vec![("", code.into())])).clone()
+    pub fn line(&mut self, code: &str, ending: &str) -> Pieces {
+        self.0
+            .entry(code.to_owned())
+            .or_insert_with(|| pieces(code, ending).unwrap_or_else(|| vec![("", code.into())]))
+            .clone()
     }
 }
 
-fn pieces(code: &str) -> Option<Pieces> {
-    let syntax = SYNTAXES.find_syntax_by_extension("py").filter(|_| code.len() <= LONGEST_LINE)?;
+fn pieces(code: &str, ending: &str) -> Option<Pieces> {
+    let syntax = SYNTAXES.find_syntax_by_extension(ending).filter(|_| code.len() <= LONGEST_LINE)?;
     let line = format!("{code}\n");
     let operations = ParseState::new(syntax).parse_line(&line, &SYNTAXES).ok()?;
     let (mut scopes, mut pieces) = (ScopeStack::new(), Pieces::new());

@@ -12,6 +12,7 @@ use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, 
 use crate::export::curl;
 use crate::model::text::printable_lines;
 use crate::model::{Outcome, Violation};
+use crate::source::c::is_c;
 use highlight::Highlighter;
 
 const PAGE: &str = include_str!("page.html");
@@ -29,7 +30,7 @@ pub fn render(report: &Report) -> String {
     let mut context = json!({
         "repo": report.pipeline.store.repo(),
         "version": env!("CARGO_PKG_VERSION"),
-        "totals": totals(report.records),
+        "totals": totals(&report.records),
         "bars": READING_ORDER.map(bar),
         "cards": groups.map(|group| card(&group, &mut highlighter)).collect::<Vec<_>>(),
     });
@@ -56,7 +57,7 @@ fn card(group: &Group, highlighter: &mut Highlighter) -> Value {
     let sink = record.finding.context.sink.iter().flat_map(|sink| &sink.sites).collect::<Vec<_>>();
     let flow = record.finding.context.data_flow.iter().map(|step| {
         let is_sink = sink.iter().any(|site| site.file == step.file && (site.span[0]..=site.span[2]).contains(&step.line));
-        json!({ "place": format!("{}:{}", step.file, step.line), "is_sink": is_sink, "tokens": highlighter.line(step.code.trim()) })
+        json!({ "place": format!("{}:{}", step.file, step.line), "is_sink": is_sink, "tokens": highlighter.line(step.code.trim(), if is_c(&step.file) { "c" } else { "py" }) })
     });
     let verdicts: Vec<_> = group.members().filter_map(|item| item.record.decisions.current.verdict).collect();
     json!({
@@ -99,7 +100,7 @@ fn proof(violation: &Violation) -> Value {
         "curl": curl(violation).ok(),
         "value": split_at_range(&proof.sink_value, proof.injected),
         "harmless": proof.harmless_value,
-        "python": provenance.python,
+        "platform": provenance.platform(),
         "commit": provenance.commit,
         "modified": provenance.modified,
     })

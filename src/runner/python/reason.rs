@@ -109,7 +109,7 @@ impl Findings {
             seconds: (self.progress.seconds * 1e4).round() / 1e4,
         };
         let (has_every_file, arrived) = (!self.ending.is_empty(), !self.progress.arrived_by.is_empty());
-        JobOutput { result, corpus: self.corpus, files: self.files, has_every_file, arrived }
+        JobOutput { corpus: self.corpus, files: self.files, has_every_file, arrived, ..result.into() }
     }
 
     fn why_it_held(&self, job: &Job) -> String {

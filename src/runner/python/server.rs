@@ -98,8 +98,12 @@ impl Peer {
         let mut readable: Vec<PathBuf> = packages.iter().map(Into::into).collect();
         readable.extend(tools.interpreter.own_files().into_iter().chain([tools.runtime.clone()]));
         let writable = if is_server { vec![scratch.yard.clone()] } else { Vec::new() };
-        program.confinement =
-            runner.is_sandboxed.then_some(Access { readable, writable, address_space_bytes: Some(MEMORY_BYTES) });
+        program.confinement = runner.is_sandboxed.then_some(Access {
+            readable,
+            writable,
+            address_space_bytes: Some(MEMORY_BYTES),
+            ..Access::default()
+        });
         let programs = tools.interpreter.path.parent().unwrap_or(Path::new("/usr/bin")).display();
         program = program.variable("PATH", format!("{programs}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"));
         // Numeric libraries would start a thread for each core, and threads rule out forking.

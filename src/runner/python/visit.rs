@@ -81,6 +81,7 @@ impl Runner {
             readable: interpreter.own_files().into_iter().chain([packages.clone()]).collect(),
             writable: vec![scratch.yard.clone()],
             address_space_bytes: Some(MEMORY_BYTES),
+            ..Access::default()
         });
         let mut group = program.start().await.map_err(|cause| cause.to_string())?;
         // The script makes a copy of its own.

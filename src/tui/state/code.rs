@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Author, Record, Revision, named_enum};
+use crate::model::{Author, Language, Record, Revision, named_enum};
 use crate::tui::settings::Role;
 
 const MOST_LISTINGS: usize = 64;
@@ -12,6 +12,16 @@ named_enum! {
         Harness = "Harness",
         Spec = "Spec",
         Diff = "Diff",
+        Coverage = "Coverage",
+    }
+}
+
+impl Tab {
+    /// Only a harness in C has its coverage counted.
+    pub fn offered(record: Option<&Record>) -> &'static [Self] {
+        let is_c =
+            record.and_then(|record| record.harness.as_ref()).is_some_and(|harness| harness.language() == Language::C);
+        if is_c { Self::ALL } else { &Self::ALL[..Self::Coverage as usize] }
     }
 }
 
@@ -19,7 +29,7 @@ named_enum! {
 pub enum Text {
     /// Relative to the source root.
     File(String),
-    Python(String),
+    Harness(Language, String),
     Json(String),
 }
 

@@ -25,8 +25,8 @@ impl Field {
     /// For a field that is chosen and not typed. The first, which is empty, leaves it to the rules.
     pub fn choices(self) -> Option<Vec<&'static str>> {
         let names: Vec<_> = match self {
-            Self::Strategy => Strategy::ALL.iter().map(|one| one.name()).collect(),
-            Self::Weakness => Weakness::ALL.iter().map(|one| one.name()).collect(),
+            Self::Strategy => Strategy::OF_PYTHON.iter().map(|one| one.name()).collect(),
+            Self::Weakness => Weakness::OF_PYTHON.iter().map(|one| one.name()).collect(),
             _ => return None,
         };
         Some([""].into_iter().chain(names).collect())

@@ -121,7 +121,9 @@ fn next_tab(state: &mut State) {
     match state.screen {
         Screen::Diff => state.comparison.is_of_specs = !state.comparison.is_of_specs,
         Screen::Review if layout::area_of(state, Pane::Code).is_none() => show_tab(state, state.tab),
-        Screen::Review => show_tab(state, Tab::ALL[(state.tab as usize + 1) % Tab::ALL.len()]),
+        Screen::Review => {
+            show_tab(state, Tab::offered(state.record()).get(state.tab as usize + 1).copied().unwrap_or(Tab::Harness))
+        }
         _ => {}
     }
 }

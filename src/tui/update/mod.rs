@@ -141,9 +141,11 @@ fn wanted_texts(state: &State) -> Vec<Text> {
         let steps = flow_of(record);
         let file = step.and_then(|step| steps.get(step)).or(steps.last()).map(|step| Text::File(step.file.clone()));
         let code = match state.tab {
-            Tab::Harness => record.harness.as_ref().map(|harness| Text::Python(harness.text.clone())),
+            Tab::Harness => {
+                record.harness.as_ref().map(|harness| Text::Harness(harness.language(), harness.text.clone()))
+            }
             Tab::Spec => spec_text(record).map(Text::Json),
-            Tab::Diff => None,
+            Tab::Diff | Tab::Coverage => None,
         };
         // Code first, since a long file would keep it waiting.
         for text in code.into_iter().chain(file) {

@@ -1,6 +1,6 @@
 //! The harness, its spec, and what last changed in it.
 
-use super::{Framing, Page, current_record, diff};
+use super::{Framing, Page, coverage, current_record, diff};
 use crate::model::{Record, Stage, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
@@ -13,7 +13,7 @@ fn label(state: &State, tab: Tab) -> String {
 /// The column counts from inside the pane's border.
 pub fn tab_at(state: &State, column: u16) -> Option<Tab> {
     let mut end = 1;
-    Tab::ALL.iter().copied().find(|tab| {
+    Tab::offered(state.record()).iter().copied().find(|tab| {
         end += label(state, *tab).len();
         usize::from(column) < end
     })
@@ -26,9 +26,13 @@ pub fn tabs(page: &mut Page) -> Framing {
         (Some(record), Tab::Harness) => harness(page, record),
         (Some(record), Tab::Spec) => spec(page, record),
         (Some(record), Tab::Diff) => diff::of_revisions(page, record, false),
+        (Some(record), Tab::Coverage) => coverage::functions(page, record),
     };
     let span = |tab: &Tab| page.span(if *tab == state.tab { Role::Text } else { Role::Muted }, label(state, *tab));
-    Framing { title: Tab::ALL.iter().map(span).collect(), ..Framing::titled(page, "").with_footer(page, footer) }
+    Framing {
+        title: Tab::offered(state.record()).iter().map(span).collect(),
+        ..Framing::titled(page, "").with_footer(page, footer)
+    }
 }
 
 fn harness(page: &mut Page, record: &Record) -> String {
@@ -37,7 +41,7 @@ fn harness(page: &mut Page, record: &Record) -> String {
     if let Some(error) = page.state.loaded().and_then(|loaded| loaded.syntax_error.as_ref()) {
         page.item("! ", Role::Danger, format!("It does not compile: {error}"));
     }
-    listing(page, Text::Python(harness.text.clone()), &harness.text);
+    listing(page, Text::Harness(harness.language(), harness.text.clone()), &harness.text);
     match harness.is_edited() {
         true => format!("edited; {} rebuilds it", page.state.key(Action::Rebuild)),
         false => {

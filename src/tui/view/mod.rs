@@ -4,6 +4,7 @@ mod advice;
 mod assessment;
 mod bars;
 mod code;
+mod coverage;
 mod dialogs;
 mod diff;
 mod findings;

@@ -55,9 +55,12 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let (start, end) = changed_in_harmless(proof);
     page.labelled("harmless", in_three(page, &proof.harmless_value, (start, end), Role::Heading).concat());
     // With its own backslashes doubled, an escape in it can mean only one thing.
-    page.labelled("input", vec![page.span(Role::Danger, proof.probe.replace('\\', "\\\\"))]);
+    let is_escaped = violation.inputs.probe["base64"].is_string();
+    let input = if is_escaped { proof.probe.clone() } else { proof.probe.replace('\\', "\\\\") };
+    page.labelled("input", vec![page.span(Role::Danger, input)]);
     let per_row = if page.width >= 58 { 16 } else { 8 };
-    let bytes = proof.probe.as_bytes();
+    let exact = crate::runner::c::input_of(&violation.inputs.probe);
+    let bytes = exact.as_deref().unwrap_or(proof.probe.as_bytes());
     let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
     let rest = bytes.len().checked_sub(MOST_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));
     page.field("hex", bytes[..bytes.len().min(MOST_HEX_BYTES)].chunks(per_row).map(hex).chain(rest));
@@ -69,7 +72,7 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let provenance = &violation.provenance;
     let commit = provenance.commit.iter().map(|commit| format!(", commit {commit:.12}"));
     let changed = (provenance.modified == Some(true)).then(|| " with changes".to_owned());
-    page.field("ran on", [format!("Python {}{}", provenance.python, commit.chain(changed).collect::<String>())]);
+    page.field("ran on", [format!("{}{}", provenance.platform(), commit.chain(changed).collect::<String>())]);
 }
 
 /// The marks show the injected part where there is no colour.

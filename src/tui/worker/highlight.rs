@@ -7,6 +7,7 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::Shared;
 use super::newest::IsOutdated;
+use crate::source::c::is_c;
 use crate::source::{is_python, read_source};
 use crate::tui::message::Message;
 use crate::tui::settings::Role;
@@ -47,7 +48,7 @@ pub fn server(shared: Arc<Shared>) -> impl FnMut(Vec<Text>, IsOutdated) {
         // Highlighting takes far longer than reading, so every file is first shown plain.
         for text in texts {
             let code = match &text {
-                Text::Python(code) | Text::Json(code) => Ok(code.clone()),
+                Text::Harness(_, code) | Text::Json(code) => Ok(code.clone()),
                 Text::File(file) => {
                     let code = shared.source_path(file).and_then(|path| {
                         read_source(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
@@ -63,6 +64,8 @@ pub fn server(shared: Arc<Shared>) -> impl FnMut(Vec<Text>, IsOutdated) {
         for (text, code) in read {
             let ending = match &text {
                 Text::Json(_) => "json",
+                Text::Harness(language, _) => language.ending(),
+                Text::File(file) if is_c(file) => "c",
                 Text::File(file) if !is_python(file) => file.rsplit('.').next().unwrap_or_default(),
                 _ => "py",
             };

@@ -1,0 +1,109 @@
+//! `oraculum explore`
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Context;
+use clap::Args;
+
+use super::flags::{OutputFlags, RunFlags};
+use super::library::{LibraryFlags, located};
+use super::models::ModelFlags;
+use super::progress::{Progress, notice};
+use super::run::{judge, unless_found};
+use super::{Exit, interrupted, tell, unless_interrupted};
+use crate::model::Language;
+use crate::model::text::counted;
+use crate::pipeline::Pipeline;
+use crate::store::Location;
+
+const DEFAULT_BUDGET_SECONDS: f64 = 60.0;
+const MOST_SEEDS: usize = 500;
+const LARGEST_SEED_BYTES: u64 = 256 << 10;
+
+#[derive(Args)]
+#[command(mut_arg("budget", |flag| flag.help(format!("The time for the whole search [default: {DEFAULT_BUDGET_SECONDS}]"))))]
+#[command(mut_arg("jobs", |flag| flag.help("Fuzzers to run at once [default: the number of cores]")))]
+#[command(mut_arg("python", |flag| flag.hide(true)), mut_arg("allow_builds", |flag| flag.hide(true)), mut_arg("full_budget", |flag| flag.hide(true)))]
+#[command(after_help = "Examples:
+  oraculum explore --lang c --source ~/code/pack --header include/pack.h --budget 600
+  oraculum explore --lang c --source . --header pack.h --compile-commands build/compile_commands.json --seeds samples
+  oraculum --lang c                               review the harnesses and the crashes")]
+pub struct Flags {
+    /// The library's checkout
+    #[arg(long, value_name = "DIR")]
+    source: PathBuf,
+    /// A folder of valid inputs
+    #[arg(long, value_name = "DIR")]
+    seeds: Option<PathBuf>,
+    #[command(flatten)]
+    library: LibraryFlags,
+    #[command(flatten)]
+    running: RunFlags,
+    #[command(flatten)]
+    models: ModelFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+/// The smallest first.
+fn read_seeds(folder: &Path) -> anyhow::Result<Vec<Vec<u8>>> {
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(is_shown) {
+        let entry = entry.with_context(|| format!("cannot read --seeds {}", folder.display()))?;
+        files.extend(entry.metadata().ok().filter(|file| file.is_file()).map(|file| (file.len(), entry.into_path())));
+    }
+    anyhow::ensure!(!files.is_empty(), "--seeds {} holds no file", folder.display());
+    files.sort();
+    let taken = files.iter().take(MOST_SEEDS).take_while(|(bytes, _)| *bytes <= LARGEST_SEED_BYTES).count();
+    if taken < files.len() {
+        let limit = format!("the smallest {MOST_SEEDS} of up to {} KB are taken", LARGEST_SEED_BYTES >> 10);
+        tell(&format!("note: skipped {}; {limit}", counted(files.len() - taken, "seed")));
+    }
+    files[..taken]
+        .iter()
+        .map(|(_, path)| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
+        .collect()
+}
+
+pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
+    anyhow::ensure!(location.language != Some(Language::Python), "`explore` is for C libraries; pass --lang c");
+    let (location, started) = (Location { language: Some(Language::C), ..location }, Instant::now());
+    let settings = flags.running.or_else(Some(DEFAULT_BUDGET_SECONDS), None).settings_with_warning();
+    let (build, baseline) = (flags.library.build(Language::C, &flags.source)?, flags.output.baseline()?);
+    let seeds = flags.seeds.map(|folder| read_seeds(&located("--seeds", &folder, &flags.source)?)).transpose()?;
+    let (mut pipeline, project) = Pipeline::for_library(&location, &flags.source, build, &notice)?;
+    flags.models.equip(&mut pipeline)?;
+    let progress = Progress::timed(&pipeline);
+    let (stop, emit) = (tokio::sync::Notify::new(), |event| progress.show(event));
+    let (explored, was_stopped) = {
+        let mut work = std::pin::pin!(pipeline.explore(
+            &project,
+            (seeds.unwrap_or_default(), started),
+            &settings,
+            stop.notified(),
+            &emit
+        ));
+        match unless_interrupted(&mut work).await? {
+            Some(explored) => (Some(explored), false),
+            None => {
+                tell("storing the harnesses; interrupt again to leave without them");
+                stop.notify_one();
+                (unless_interrupted(work).await?, true)
+            }
+        }
+    };
+    progress.finish();
+    let Some((target_ids, ended)) = explored.transpose()? else { return Ok(interrupted()) };
+    if target_ids.is_empty() && !was_stopped {
+        return Ok(ended.map(|()| Exit::Done)?);
+    }
+    let exit = judge(&pipeline, &pipeline.records(&target_ids)?, &flags.output, baseline.as_ref())?;
+    Ok(if was_stopped {
+        interrupted()
+    } else {
+        ended.map_or_else(|error| unless_found(exit, &error.into()), |()| exit)
+    })
+}

@@ -1,0 +1,312 @@
+//! Searches for a small set of harnesses that covers a C library, and fuzzes them within one budget.
+
+mod by_model;
+mod constants;
+mod scheduling;
+mod validation;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, VecDeque};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::{join, join_all};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::Mutex;
+
+use crate::llm::Model;
+use crate::model::text::counted;
+use crate::model::{Coverage, Limits, ModelEvent, Rejection};
+use crate::runner::c::{Builds, Campaign, Flaw, Profile};
+use crate::source::Project;
+use crate::synthesis::{self, Design};
+
+/// Of the budget, for a spell of fuzzing. Each spell begins by running the whole corpus.
+const SPELL_SHARE: f64 = 1.0 / 50.0;
+const SPELL_SECONDS: (f64, f64) = (1.0, 20.0);
+/// For a crash that is being reduced when the time is up.
+const GRACE: Duration = Duration::from_secs(20);
+const SHARED_DATA: usize = 24;
+
+pub trait Listener: Sync {
+    fn say(&self, line: String);
+    /// Replayed and judged.
+    fn flaw(&self, flaw: Flaw);
+    fn model(&self, event: ModelEvent);
+    /// What an earlier exploration kept for the harness of this name.
+    fn corpus(&self, name: &str) -> Vec<Vec<u8>>;
+}
+
+pub struct Search<'a> {
+    pub project: &'a Project,
+    pub builds: Arc<Builds>,
+    pub seeds: Vec<Vec<u8>>,
+    pub limits: Limits,
+    /// The budget counts from here.
+    pub started: Instant,
+    pub jobs: usize,
+    /// With the folder of its cached replies.
+    pub model: Option<(&'a Model, &'a Path)>,
+    pub listener: &'a dyn Listener,
+}
+
+pub struct Kept {
+    pub name: String,
+    pub text: String,
+    pub model: Option<String>,
+    /// The function of the API that it leans on most.
+    pub function: String,
+    pub corpus: Vec<Vec<u8>>,
+    pub leaking_inputs: usize,
+    pub coverage: Coverage,
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+pub struct Explored {
+    pub kept: Vec<Kept>,
+    pub coverage: Coverage,
+    pub rejected: Vec<Rejection>,
+}
+
+struct Contender {
+    name: String,
+    model: Option<String>,
+    campaign: Mutex<Campaign>,
+    edges: RefCell<BTreeSet<u32>>,
+    /// Spells that are under way count already.
+    spent_seconds: Cell<f64>,
+    /// New edges a second, lately.
+    pace: Cell<f64>,
+    is_retired: Cell<bool>,
+}
+
+struct Explorer<'a> {
+    search: Search<'a>,
+    drafts: RefCell<VecDeque<Design>>,
+    contenders: RefCell<Vec<Rc<Contender>>>,
+    rejected: RefCell<Vec<Rejection>>,
+    /// Harnesses that are being tried, and may yet join.
+    on_trial: Cell<usize>,
+    deadline: Instant,
+}
+
+/// When `stop` resolves the search ends early, and what it has is still counted and given.
+pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Result<Explored, String> {
+    let drafts = synthesis::drafts(&search.builds.library);
+    let steps: usize = drafts.iter().map(|draft| draft.cases().count()).sum();
+    let functions = counted(search.builds.library.functions.len(), "public function");
+    search.listener.say(format!(
+        "{functions}: trying {} in {}",
+        counted(steps, "call"),
+        counted(drafts.len(), "design")
+    ));
+    let budget = search.limits.budget_seconds;
+    let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
+    let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
+    let (contenders, rejected, on_trial) = Default::default();
+    let explorer = Explorer { search, drafts: RefCell::new(drafts.into()), contenders, rejected, on_trial, deadline };
+    let workers = join_all((0..explorer.search.jobs).map(|_| explorer.work()));
+    tokio::select! {
+        (ended, asked) = join(workers, explorer.ask_model()) => ended.into_iter().chain([asked]).collect::<Result<(), _>>()?,
+        () = tokio::time::sleep_until((deadline.max(Instant::now()) + GRACE).into()) => {}
+        () = stop => {}
+    }
+    explorer.conclude().await
+}
+
+impl Explorer<'_> {
+    fn seconds_left(&self) -> f64 {
+        self.deadline.saturating_duration_since(Instant::now()).as_secs_f64()
+    }
+
+    fn spell_seconds(&self) -> f64 {
+        (self.search.limits.budget_seconds * SPELL_SHARE)
+            .clamp(SPELL_SECONDS.0, SPELL_SECONDS.1)
+            .min(self.seconds_left())
+    }
+
+    fn contenders(&self) -> Vec<Rc<Contender>> {
+        self.contenders.borrow().iter().filter(|one| !one.is_retired.get()).cloned().collect()
+    }
+
+    fn edges(&self) -> BTreeSet<u32> {
+        self.contenders().iter().flat_map(|one| one.edges.borrow().clone()).collect()
+    }
+
+    async fn work(&self) -> Result<(), String> {
+        loop {
+            // However short the budget, one harness is tried.
+            let is_first = self.contenders().is_empty() && self.on_trial.get() == 0;
+            let draft = (is_first || self.seconds_left() > 0.0).then(|| self.drafts.borrow_mut().pop_front()).flatten();
+            let weight = |one: &Contender| {
+                (one.edges.borrow().len() as f64 + 10.0).sqrt() * (1.0 + 3.0 * one.pace.get().min(1.0))
+            };
+            let behind = |one: &Rc<Contender>| one.spent_seconds.get() / weight(one);
+            match (draft, self.contenders().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
+                (Some(draft), _) => self.try_draft(draft).await?,
+                _ if self.seconds_left() < 0.1 => return Ok(()),
+                (None, Some(contender)) => self.fuzz(&contender).await?,
+                (None, None) if self.on_trial.get() == 0 && self.search.model.is_none() => return Ok(()),
+                (None, None) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    }
+
+    async fn try_draft(&self, draft: Design) -> Result<(), String> {
+        let (Search { builds, seeds, limits, listener, .. }, name) = (&self.search, draft.name.clone());
+        self.on_trial.update(|count| count + 1);
+        match Campaign::begin(builds, Some(draft), String::new(), seeds).await {
+            Ok(mut campaign) => {
+                campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
+                campaign.try_inputs(listener.corpus(&name)).await?;
+                self.admit(name, None, campaign);
+            }
+            Err(reason) => self.rejected.borrow_mut().push(Rejection { function: name, reason }),
+        }
+        self.on_trial.update(|count| count - 1);
+        Ok(())
+    }
+
+    fn admit(&self, name: String, model: Option<String>, mut campaign: Campaign) {
+        let (edges, spent_seconds, is_retired) = Default::default();
+        let mut heard = Heard::from(&mut campaign);
+        let contender = Contender {
+            name,
+            model,
+            campaign: Mutex::new(campaign),
+            edges,
+            spent_seconds,
+            pace: Cell::new(1.0),
+            is_retired,
+        };
+        heard.edges.clone_into(&mut contender.edges.borrow_mut());
+        self.hear(&contender, &mut heard);
+        self.search.listener.say(format!(
+            "harness `{}` reaches {}",
+            contender.name,
+            counted(heard.edges.len(), "edge")
+        ));
+        self.contenders.borrow_mut().push(Rc::new(contender));
+    }
+
+    fn hear(&self, contender: &Contender, heard: &mut Heard) {
+        // A model's harness that has once misused the API would only do so again.
+        contender.is_retired.set(heard.is_empty || (contender.model.is_some() && !heard.rejected.is_empty()));
+        let mut rejected = self.rejected.borrow_mut();
+        heard.rejected.retain(|one| !rejected.contains(one));
+        rejected.append(&mut heard.rejected);
+        heard.flaws.drain(..).for_each(|flaw| self.search.listener.flaw(flaw));
+    }
+
+    async fn fuzz(&self, contender: &Contender) -> Result<(), String> {
+        // A harness that reaches little has little to find.
+        let most_edges = self.contenders().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
+        let seconds =
+            self.spell_seconds() * (contender.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.2);
+        contender.spent_seconds.update(|spent| spent + seconds);
+        let (began, mut data) = (Instant::now(), Vec::new());
+        for other in self.contenders().iter().filter(|other| other.name != contender.name && contender.pace.get() < 0.5)
+        {
+            data.extend(other.campaign.try_lock().map(|campaign| campaign.best_data(SHARED_DATA)).unwrap_or_default());
+        }
+        let spell =
+            contender.campaign.lock().await.spell(seconds.min(self.seconds_left()).max(0.1), self.search.limits.seed);
+        let harvest = spell.run(&|_| {}).await?;
+        let mut campaign = contender.campaign.lock().await;
+        campaign.absorb(harvest).await?;
+        if began.elapsed().as_secs_f64() >= seconds {
+            campaign.try_data(data).await?;
+        }
+        let (mut heard, known, took) = (Heard::from(&mut *campaign), self.edges(), began.elapsed().as_secs_f64());
+        let gain = heard.edges.difference(&known).count() as f64;
+        let weight = (took / (2.0 * seconds)).min(0.5);
+        contender.pace.update(|pace| pace * (1.0 - weight) + weight * gain / took);
+        contender.spent_seconds.update(|spent| spent + took - seconds);
+        self.hear(contender, &mut heard);
+        contender.edges.replace(heard.edges);
+        if gain > 0.0 {
+            self.search.listener.say(format!(
+                "harness `{}` adds {gain}, making {}",
+                contender.name,
+                counted(self.edges().len(), "edge")
+            ));
+        }
+        Ok(())
+    }
+
+    async fn profile(&self, contender: &Contender) -> Result<Profile, String> {
+        let (text, inputs) = {
+            let campaign = contender.campaign.lock().await;
+            (campaign.text.clone(), campaign.inputs())
+        };
+        self.search.builds.profile(&text, &inputs).await
+    }
+
+    /// Keeps the harnesses that depend on their input and add an edge to those that reach more.
+    async fn conclude(&self) -> Result<Explored, String> {
+        let mut contenders = self.contenders();
+        contenders.sort_by_key(|one| std::cmp::Reverse(one.edges.borrow().len()));
+        let (mut edges, mut chosen) = (BTreeSet::new(), Vec::new());
+        for contender in contenders {
+            let mut campaign = contender.campaign.lock().await;
+            let mut heard = Heard::from(&mut *campaign);
+            self.hear(&contender, &mut heard);
+            if !heard.is_empty && campaign.depends_on_input() && !heard.edges.is_subset(&edges) {
+                edges.extend(heard.edges);
+                chosen.push(Rc::clone(&contender));
+            }
+        }
+        if chosen.is_empty() {
+            let why = self.rejected.borrow().first().map(|one| format!(" ({}: {})", one.function, one.reason));
+            return Err(format!(
+                "no harness passed the checks{}; give --seeds, a longer --budget or a --model",
+                why.unwrap_or_default()
+            ));
+        }
+        self.search.listener.say(format!("keeping {} of the harnesses, and counting their branches", chosen.len()));
+        let (kept, profiles): (Vec<_>, Vec<_>) =
+            stream::iter(&chosen).map(|one| self.keep(one)).buffered(self.search.jobs).try_collect().await?;
+        let coverage = self.search.builds.coverage(&profiles.iter().collect::<Vec<_>>()).await?;
+        Ok(Explored { kept, coverage, rejected: self.rejected.take() })
+    }
+
+    async fn keep(&self, contender: &Contender) -> Result<(Kept, Profile), String> {
+        contender.campaign.lock().await.minimise().await?;
+        let (profile, campaign, library) =
+            (self.profile(contender).await?, contender.campaign.lock().await, &self.search.builds.library);
+        let called = crate::source::c::words::identifiers(&campaign.text).filter_map(|word| library.function(word));
+        let kept = Kept {
+            name: contender.name.clone(),
+            text: campaign.text.clone(),
+            model: contender.model.clone(),
+            function: called
+                .max_by_key(|function| library.weight(function))
+                .map(|function| function.name.clone())
+                .unwrap_or_default(),
+            corpus: campaign.inputs(),
+            leaking_inputs: campaign.leaking_inputs(),
+            coverage: self.search.builds.coverage(&[&profile]).await?,
+            executions: campaign.executions,
+            seconds: campaign.seconds,
+        };
+        Ok((kept, profile))
+    }
+}
+
+/// What a campaign has to tell since it was last asked.
+struct Heard {
+    edges: BTreeSet<u32>,
+    flaws: Vec<Flaw>,
+    rejected: Vec<Rejection>,
+    is_empty: bool,
+}
+
+impl From<&mut Campaign> for Heard {
+    fn from(campaign: &mut Campaign) -> Self {
+        let (flaws, rejected) = (std::mem::take(&mut campaign.flaws), std::mem::take(&mut campaign.rejected));
+        Self { edges: campaign.edges(), flaws, rejected, is_empty: campaign.is_empty() }
+    }
+}

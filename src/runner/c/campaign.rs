@@ -1,0 +1,360 @@
+//! One harness under test: its build, its corpus, and what its crashes have shown.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::builds::{Binary, Builds, Purpose};
+use super::corpus::Corpus;
+use super::crash::{Aim, Crash, entry_of};
+use super::engines::{Harvest, Spell};
+use super::mending::Tried;
+use super::proof::Flaw;
+use super::server::Server;
+use super::triage::Goal;
+use super::workshop::first_errors;
+use crate::model::{Engine, Rejection};
+use crate::synthesis::script::{Call, Script};
+use crate::synthesis::{self, Case, Design};
+
+const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
+const MOST_SAMPLED_SEEDS: usize = 6;
+const MOST_BASES: usize = 3;
+const LEAKS_TRACED_AT_ONCE: usize = 4;
+
+pub struct Campaign {
+    pub(super) builds: Arc<Builds>,
+    /// `None` for a harness that the rules did not write, which is never changed.
+    pub design: Option<Design>,
+    pub text: String,
+    pub rejected: Vec<Rejection>,
+    /// Found since they were last taken.
+    pub flaws: Vec<Flaw>,
+    pub executions: u64,
+    pub seconds: f64,
+    pub(super) aim: Option<Aim>,
+    pub(super) server: Server,
+    pub(super) corpus: Corpus,
+    pub(super) seeds: Vec<Vec<u8>>,
+    pub(super) tried: HashMap<u8, Tried>,
+    /// Cases that differ from the build.
+    pub(super) changed: BTreeSet<u8>,
+    fuzzed: Arc<Binary>,
+    /// Crashes that have been judged for good.
+    known: BTreeSet<String>,
+    /// Steps that lead to a known flaw, and would end each spell at once.
+    noisy: BTreeSet<u8>,
+    /// Inputs that make the subject, and take no step.
+    bases: Vec<Script>,
+    spells: u32,
+}
+
+/// Leaves out each case that does not compile.
+async fn build(
+    builds: &Arc<Builds>,
+    mut design: Option<&mut Design>,
+    text: &mut String,
+    rejected: &mut Vec<Rejection>,
+) -> Result<(Server, Arc<Binary>), String> {
+    loop {
+        design.iter().for_each(|design| *text = synthesis::render(design));
+        let printed = match builds.link(text, Purpose::Sanitized).await.map(Arc::new) {
+            Ok(binary) if builds.engine == Engine::LibFuzzer => {
+                return Ok((Server::new(builds, Arc::clone(&binary))?, binary));
+            }
+            Ok(binary) => return Ok((Server::new(builds, binary)?, Arc::new(builds.link(text, Purpose::Afl).await?))),
+            Err(printed) => printed,
+        };
+        let case_of = |error: &str| {
+            let (line, message) =
+                error.strip_prefix("harness.c:")?.split_once(':').filter(|_| error.contains("error:"))?;
+            let earlier: Vec<_> = text.lines().take(line.parse().ok()?).collect();
+            let number: u8 = earlier
+                .iter()
+                .rev()
+                .find_map(|line| line.trim().strip_prefix("case ")?.strip_suffix(": {")?.parse().ok())?;
+            let case = design.as_ref()?.cases().find(|case| case.number == number)?;
+            Some((
+                number,
+                Rejection {
+                    function: case.function.clone(),
+                    reason: format!("the call does not compile:{}", message.rsplit("error:").next()?),
+                },
+            ))
+        };
+        let (numbers, reasons): (Vec<_>, Vec<_>) = printed.lines().filter_map(case_of).unzip();
+        let Some(design) = design.as_mut().filter(|_| !numbers.is_empty()) else {
+            return Err(format!("the harness does not compile: {}", first_errors(&printed)));
+        };
+        design.retain(|case| !numbers.contains(&case.number));
+        rejected.extend(reasons);
+    }
+}
+
+impl Campaign {
+    /// `text` counts only without a design. `seeds` are valid inputs of the library.
+    pub async fn begin(
+        builds: &Arc<Builds>,
+        mut design: Option<Design>,
+        mut text: String,
+        seeds: &[Vec<u8>],
+    ) -> Result<Self, String> {
+        let mut rejected = Vec::new();
+        let (server, fuzzed) = build(builds, design.as_mut(), &mut text, &mut rejected).await?;
+        let (flaws, executions, seconds, aim, corpus, tried, changed, known, noisy, bases, spells) = Default::default();
+        let (builds, seeds) = (Arc::clone(builds), seeds.to_vec());
+        Ok(Self {
+            builds,
+            design,
+            text,
+            rejected,
+            flaws,
+            executions,
+            seconds,
+            aim,
+            server,
+            corpus,
+            seeds,
+            tried,
+            changed,
+            fuzzed,
+            known,
+            noisy,
+            bases,
+            spells,
+        })
+    }
+
+    /// Whether its inputs are data and records, and not data alone.
+    pub(super) fn has_records(&self) -> bool {
+        self.design.is_some() || self.text.contains("FUZZ_MARK")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.design.as_ref().is_some_and(Design::is_empty)
+    }
+
+    /// The edges of the library that its corpus takes. They are numbered alike in every harness.
+    pub fn edges(&self) -> BTreeSet<u32> {
+        self.corpus.edges()
+    }
+
+    pub fn inputs(&self) -> Vec<Vec<u8>> {
+        self.corpus.inputs()
+    }
+
+    pub fn leaking_inputs(&self) -> usize {
+        self.corpus.entries.iter().filter(|entry| entry.leaks()).count()
+    }
+
+    pub fn depends_on_input(&self) -> bool {
+        self.corpus.entries.len() > 1
+    }
+
+    /// The data of its richest inputs, which may suit another harness too.
+    pub fn best_data(&self, most: usize) -> Vec<Vec<u8>> {
+        let mut seen = BTreeSet::new();
+        let data = self.corpus.richest().into_iter().map(|entry| self.script_of(&entry.input).data);
+        data.filter(|data| seen.insert(data.clone())).take(most).collect()
+    }
+
+    /// Tries each case on ordinary input: first the openings, and then each step on what they make.
+    pub async fn validate(&mut self, warm_up_seconds: f64, seed: u32) -> Result<(), String> {
+        let openings = self.design.iter().flat_map(|design| &design.openings).flat_map(|case| self.samples(case));
+        let mut inputs: Vec<_> = openings.map(|input| (input, true)).collect();
+        let plain = PLAIN_DATA.map(<[u8]>::to_vec).into_iter().filter(|_| self.design.is_none());
+        inputs.extend(self.seeds.iter().cloned().chain(plain).map(|input| (input, true)));
+        self.settle(inputs).await?;
+        let asks = |case: &Case| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
+        if self.design.as_ref().is_some_and(|design| design.openings.iter().any(asks) && !design.steps.is_empty()) {
+            let mut spell = self.spell(warm_up_seconds, seed);
+            spell.cases.iter_mut().filter(|case| case.0 == 's').for_each(|case| case.0 = 'm');
+            self.absorb(spell.run(&|_| {}).await?).await?;
+        }
+        let mut openings = BTreeSet::new();
+        let known: Vec<_> = self.corpus.richest().into_iter().map(|entry| Script::read(&entry.input)).collect();
+        let varied = known.iter().filter(|script| openings.insert(script.calls[0].case)).take(MOST_BASES);
+        self.bases = varied
+            .chain(known.iter().skip(1).take(2))
+            .map(|script| Script { calls: script.calls[..1].to_vec(), ..script.clone() })
+            .collect();
+        let steps = self.design.iter().flat_map(|design| &design.steps).flat_map(|case| self.samples(case));
+        let inputs = steps.map(|input| (input, true)).collect();
+        self.settle(inputs).await
+    }
+
+    fn samples(&self, case: &Case) -> Vec<Vec<u8>> {
+        let Some(design) = &self.design else { return Vec::new() };
+        let data = self.seeds.iter().take(MOST_SAMPLED_SEEDS).cloned().chain(PLAIN_DATA.map(<[u8]>::to_vec));
+        let is_first = design.subject.is_none() || design.openings.contains(case);
+        let bases: Vec<Script> = match self.bases.first().filter(|_| !is_first) {
+            Some(best) => self.bases.iter().cloned().chain(data.map(|data| Script { data, ..best.clone() })).collect(),
+            None => {
+                data.map(|data| Script { data, calls: if is_first { Vec::new() } else { vec![Call::of(0)] } }).collect()
+            }
+        };
+        let needed = design.steps.iter().find(|step| Some(step.number) == case.needs).map(|step| step.sample(1));
+        let mut samples = Vec::new();
+        for (position, base) in bases.iter().enumerate() {
+            let repeated =
+                (position == 0 && !design.openings.contains(case)).then(|| Call { turns: 2, ..case.sample(1) });
+            for call in [case.sample(position)]
+                .into_iter()
+                .chain((position < 2).then(|| case.sample(position + 2)))
+                .chain(repeated)
+            {
+                let calls = base.calls.iter().cloned().chain(needed.clone()).chain([call]).collect();
+                samples.push(Script { data: base.data.clone(), calls }.bytes());
+            }
+        }
+        samples.dedup();
+        samples
+    }
+
+    pub fn spell(&mut self, seconds: f64, seed: u32) -> Spell {
+        self.spells += 1;
+        let seed = u32::from_str_radix(&crate::model::digest_of(&(seed, self.spells))[..8], 16).unwrap_or(seed);
+        let mut cases = Vec::new();
+        for (kind, own) in self.design.iter().flat_map(|design| [('o', &design.openings), ('s', &design.steps)]) {
+            for case in own {
+                // Now and then a noisy step is let in, since more flaws may lie behind it.
+                let is_muted =
+                    self.noisy.contains(&case.number) && seed.rotate_left(2 * u32::from(case.number)) % 4 != 0;
+                cases.push((
+                    if is_muted { 'm' } else { kind },
+                    case.number,
+                    case.form().numbers.len(),
+                    case.form().fields.len(),
+                ));
+            }
+        }
+        Spell {
+            builds: Arc::clone(&self.builds),
+            binary: Arc::clone(&self.fuzzed),
+            corpus: self.corpus.inputs(),
+            cases,
+            seconds,
+            seed,
+        }
+    }
+
+    pub async fn absorb(&mut self, Harvest { inputs, executions, seconds }: Harvest) -> Result<(), String> {
+        self.executions += executions;
+        self.seconds += seconds;
+        self.try_inputs(inputs).await
+    }
+
+    pub async fn try_inputs(&mut self, inputs: Vec<Vec<u8>>) -> Result<(), String> {
+        self.settle(inputs.into_iter().map(|input| (input, false)).collect()).await
+    }
+
+    /// Puts other data under its richest input's calls.
+    pub async fn try_data(&mut self, data: Vec<Vec<u8>>) -> Result<(), String> {
+        let best = self.corpus.richest().first().map(|entry| self.script_of(&entry.input)).unwrap_or_default();
+        self.try_inputs(data.into_iter().map(|data| self.bytes_of(&Script { data, ..best.clone() })).collect()).await
+    }
+
+    /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
+    async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
+        let mut leaks_traced = 0;
+        while !self.is_empty() {
+            let mut waiting = Vec::new();
+            for (input, is_sample) in pending {
+                let mut script = self.script_of(&input);
+                if script.calls.iter().any(|call| self.changed.contains(&call.case)) {
+                    waiting.extend((!is_sample).then_some((input, false)));
+                    continue;
+                }
+                if let Some(design) = &self.design {
+                    let known = script
+                        .calls
+                        .iter()
+                        .enumerate()
+                        .filter(|(position, call)| design.case_at(*position, call).is_some());
+                    let (positions, calls): (Vec<usize>, Vec<Call>) =
+                        known.map(|(position, call)| (position, call.clone())).unzip();
+                    if calls.is_empty() || (design.subject.is_some() && positions[0] != 0) {
+                        continue;
+                    }
+                    script.calls = calls;
+                }
+                let run = self.run(&script).await?;
+                match run.crash {
+                    Some(crash) => self.examine(script, crash, is_sample).await?,
+                    None => {
+                        self.corpus.add(self.bytes_of(&script), run.features, run.leaks);
+                        leaks_traced += usize::from(run.leaks && !is_sample);
+                        if run.leaks && self.design.is_some() && (is_sample || leaks_traced <= LEAKS_TRACED_AT_ONCE) {
+                            self.mend_leak(script, is_sample).await?;
+                        }
+                    }
+                }
+            }
+            let changed = std::mem::take(&mut self.changed);
+            let touched = self.corpus.distil(|input| {
+                !changed.is_empty() && Script::read(input).calls.iter().any(|call| changed.contains(&call.case))
+            });
+            if changed.is_empty() || self.is_empty() {
+                break;
+            }
+            (self.server, self.fuzzed) =
+                build(&self.builds, self.design.as_mut(), &mut self.text, &mut self.rejected).await?;
+            let mended = self.design.iter().flat_map(Design::cases).filter(|case| changed.contains(&case.number));
+            pending = mended.flat_map(|case| self.samples(case)).map(|input| (input, true)).collect();
+            pending.extend(waiting.into_iter().chain(touched.into_iter().map(|input| (input, false))));
+        }
+        Ok(())
+    }
+
+    async fn examine(&mut self, script: Script, crash: Crash, is_sample: bool) -> Result<(), String> {
+        let key = self.key(&crash);
+        let is_known = self.known.contains(&key);
+        if is_known && (self.design.is_none() || script.calls.iter().any(|call| self.noisy.contains(&call.case))) {
+            return Ok(());
+        }
+        let is_valid_seed = is_sample && self.seeds.contains(&script.data);
+        // Each try at a slow input would take as long again.
+        let mut script =
+            if crash.fault.is_some() { self.fewest_calls(script, &Goal::Crash(key.clone())).await? } else { script };
+        if !is_known {
+            let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
+            match self.judge(&mut script, &crash, is_valid_seed).await? {
+                Ok((crash, control)) => self.flaws.push(self.flaw(crash, &script, &control)),
+                Err(objection) if self.design.is_some() => {
+                    return self.mend(&script, &crash, objection, is_sample).await;
+                }
+                Err(objection) => self.note(
+                    entry_of(&crash.stack).unwrap_or("the harness"),
+                    format!("{}, but {}", crash.summary(), objection.why),
+                ),
+            }
+            self.known.insert(key);
+        }
+        let (library, first) = (&self.builds.library, self.design.as_ref().map_or(0, Design::first_step));
+        let weight = |case: &&Case| library.function(&case.function).map(|function| library.weight(function));
+        let lightest = self.cases_of(&script).into_iter().skip(first).min_by_key(weight).map(|case| case.number);
+        self.noisy.extend(lightest);
+        Ok(())
+    }
+
+    /// Leaves out the cases that add no edge to the others'.
+    pub async fn minimise(&mut self) -> Result<(), String> {
+        let Some(design) = &mut self.design else { return Ok(()) };
+        let cases_of = |input: &[u8]| Script::read(input).calls.iter().map(|call| call.case).collect::<BTreeSet<u8>>();
+        let mut entries: Vec<_> =
+            self.corpus.entries.iter().map(|entry| (cases_of(&entry.input), &entry.features)).collect();
+        entries.sort_by_key(|(cases, _)| cases.len());
+        let (mut edges, mut needed) = (BTreeSet::new(), self.noisy.clone());
+        for (cases, features) in entries {
+            if features.iter().filter(|feature| edges.insert(*feature / 8)).count() > 0 {
+                needed.extend(cases);
+            }
+        }
+        needed.extend(design.steps.iter().filter_map(|step| step.needs));
+        if design.cases().any(|case| !needed.contains(&case.number)) {
+            design.retain(|case| needed.contains(&case.number));
+            self.corpus.distil(|input| !cases_of(input).is_subset(&needed));
+            (self.server, self.fuzzed) = build(&self.builds, Some(design), &mut self.text, &mut self.rejected).await?;
+        }
+        Ok(())
+    }
+}

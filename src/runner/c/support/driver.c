@@ -1,0 +1,122 @@
+/* Linked with every harness, in front of its `main`. With `--serve` it runs single inputs; otherwise it fuzzes. */
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_REPORT = 1 << 17 };
+
+int __real_main(int argc, char **argv);
+int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t __sanitizer_get_current_allocated_bytes(void);
+void __sanitizer_print_stack_trace(void);
+int oraculum_is_muted(const uint8_t *data, size_t size);
+/* The library's edge counters. The harness and this file have none. */
+extern uint8_t __start___sancov_cntrs[] __attribute__((weak)), __stop___sancov_cntrs[] __attribute__((weak));
+extern uintptr_t __start___sancov_pcs[] __attribute__((weak));
+
+/* Compiled in, since a sandboxed child cannot read its environment from /proc. Leak checking would need ptrace. */
+const char *__asan_default_options(void) {
+    return "symbolize=0:detect_leaks=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:"
+           "max_allocation_size_mb=256:quarantine_size_mb=16:print_legend=0:malloc_context_size=40";
+}
+
+const char *__ubsan_default_options(void) { return "symbolize=0:print_stacktrace=1"; }
+
+static double deadline;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    /* libFuzzer's own limit counts whole seconds. On this signal it prints its figures and ends. */
+    if (deadline && now() > deadline) deadline = 0, raise(SIGUSR1);
+    return oraculum_is_muted(data, size) ? 0 : __real_LLVMFuzzerTestOneInput(data, size);
+}
+
+struct outcome { int has_returned, leaks; uint8_t counters[]; };
+
+static void on_alarm(int signal) {
+    (void)signal;
+    static const char words[] = "ERROR: oraculum: timeout\n";
+    if (write(2, words, sizeof words - 1) > 0) __sanitizer_print_stack_trace();
+    _exit(1);
+}
+
+static int leaks(const uint8_t *input, size_t size) {
+    size_t before = __sanitizer_get_current_allocated_bytes();
+    __real_LLVMFuzzerTestOneInput(input, size);
+    return __sanitizer_get_current_allocated_bytes() > before;
+}
+
+static void run_in_child(const char *hex, size_t size, struct outcome *outcome, size_t edges, int errors) {
+    uint8_t *input = malloc(size);
+    for (size_t at = 0; at < 2 * size; at++) {
+        int digit = hex[at] <= '9' ? hex[at] - '0' : hex[at] - 'a' + 10;
+        input[at / 2] = at % 2 ? input[at / 2] << 4 | digit : digit;
+    }
+    int nothing = open("/dev/null", O_RDWR);
+    dup2(nothing, 0), dup2(nothing, 1), dup2(errors, 2);
+    /* Time on the processor, so that a busy machine makes no input slow. The alarm is for one that waits. */
+    signal(SIGPROF, on_alarm), signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
+    alarm(10);
+    memset(__start___sancov_cntrs, 0, edges);
+    int has_grown = leaks(input, size);
+    memcpy(outcome->counters, __start___sancov_cntrs, edges);
+    outcome->has_returned = 1;
+    /* Tables that are made once are no leak. */
+    outcome->leaks = has_grown && leaks(input, size);
+    _exit(0);
+}
+
+/* First prints the edges that begin a function. Then, for each line of hex: a word, the edges, and the report in hex. */
+static int serve(void) {
+    size_t edges = __stop___sancov_cntrs - __start___sancov_cntrs, room = 0;
+    for (size_t edge = 0; edge < edges; edge++)
+        if (__start___sancov_pcs[2 * edge + 1] & 1) printf("%zx:%zx ", edge, (size_t)__start___sancov_pcs[2 * edge]);
+    printf("\n");
+    struct outcome *outcome = mmap(NULL, sizeof *outcome + edges, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    static char report[LONGEST_REPORT];
+    char *line = NULL, name[64];
+    for (ssize_t length; !fflush(stdout) && (length = getline(&line, &room, stdin)) > 0;) {
+        int errors = open("errors", O_RDWR | O_CREAT | O_TRUNC, 0600);
+        memset(outcome, 0, sizeof *outcome + edges);
+        pid_t child = fork();
+        if (child == 0) run_in_child(line, length / 2, outcome, edges, errors);
+        if (child < 0 || errors < 0 || waitpid(child, NULL, 0) < 0) return 1;
+        printf("%s ", !outcome->has_returned ? "crashed" : outcome->leaks ? "leaks" : "returned");
+        for (size_t edge = 0; edge < edges; edge++) {
+            unsigned count = outcome->counters[edge];
+            unsigned bucket = count < 4 ? count - 1 : count < 8 ? 3 : count < 16 ? 4 : count < 32 ? 5 : count < 128 ? 6 : 7;
+            if (count) printf("%zx,", edge * 8 + bucket);
+        }
+        printf(" ");
+        off_t end = outcome->has_returned ? 0 : lseek(errors, 0, SEEK_END);
+        ssize_t size = end ? pread(errors, report, sizeof report, end > LONGEST_REPORT ? end - LONGEST_REPORT : 0) : 0;
+        for (ssize_t at = 0; at < size; at++) printf("%02x", (uint8_t)report[at]);
+        printf("\n");
+        close(errors);
+        snprintf(name, sizeof name, "fuzz-%d", child);
+        unlink(name);
+    }
+    return 0;
+}
+
+int __wrap_main(int argc, char **argv) {
+    if (argc == 2 && !strcmp(argv[1], "--serve")) return serve();
+    const char *seconds = getenv("ORACULUM_SECONDS");
+    /* libFuzzer's progress is read from its output. */
+    if (seconds) deadline = now() + atof(seconds), dup2(1, 2);
+    return __real_main(argc, argv);
+}

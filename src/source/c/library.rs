@@ -1,0 +1,200 @@
+//! A C library as plain data: how it is built, its API, and which function calls which.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::effects::{Names, summarise};
+use super::facts::Fact;
+use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
+
+const MOST_WORDS: usize = 400;
+
+/// Paths are relative to the source root.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub headers: Vec<String>,
+    pub units: Vec<Unit>,
+    /// For whatever includes the headers.
+    pub flags: Vec<String>,
+    pub links: Vec<String>,
+    /// Folders of headers that lie outside the source.
+    pub outside: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub file: String,
+    pub flags: Vec<String>,
+}
+
+/// A public function, or a macro that stands for a call of one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    /// What a stack shows. For a macro, the function that it calls.
+    pub symbol: String,
+    pub header: String,
+    pub lines: (u32, u32),
+    pub returns: Type,
+    pub parameters: Vec<Parameter>,
+    pub is_variadic: bool,
+    pub outcomes: Outcomes,
+    /// Its position among the library's definitions.
+    pub definition: usize,
+    /// These three are what its comment seems to say.
+    pub has_precondition: bool,
+    pub not_after: Vec<String>,
+    pub not_with: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    pub kind: Type,
+    pub effects: Effects,
+    /// It is declared as an array, such as `key[32]`.
+    pub has_fixed_size: bool,
+    /// A comment sets a bound on it.
+    pub is_limited: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub kind: Type,
+}
+
+/// A function with a body, or a global variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: String,
+    pub file: String,
+    pub lines: (u32, u32),
+    pub is_function: bool,
+    pub long_statements: Vec<(u32, u32)>,
+    /// The definitions that it calls or names.
+    pub refers_to: Vec<usize>,
+    pub fields_read: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Library {
+    pub recipe: Recipe,
+    pub functions: Vec<Function>,
+    pub records: BTreeMap<String, Vec<Field>>,
+    pub enums: BTreeMap<String, Vec<String>>,
+    pub definitions: Vec<Definition>,
+    /// Fields, by name, whose memory the library allocates or frees.
+    pub owned_fields: BTreeSet<String>,
+    pub field_tests: BTreeMap<String, Tests>,
+    /// Its short string literals, as C writes them.
+    pub words: Vec<String>,
+    /// What was left out, and why.
+    pub notices: Vec<String>,
+}
+
+impl Library {
+    /// `macros` is what `clang -E -dM` prints for the headers. `text_of` reads a file of the checkout.
+    pub fn new(
+        recipe: Recipe,
+        Declarations { mut functions, records, enums }: Declarations,
+        macros: &str,
+        mut bodies: Vec<Body>,
+        text_of: &dyn Fn(&str) -> String,
+    ) -> Self {
+        let mut seen = HashSet::new();
+        bodies.retain(|body| seen.insert((body.name.clone(), body.file.clone())));
+        let names = Names::new(&bodies);
+        let (summaries, fields) = summarise(&bodies, &names);
+        functions.retain_mut(|function| {
+            let Some(index) = names.find(&function.name, &function.header) else { return false };
+            let (body, summary) = (&bodies[index], &summaries[index]);
+            for ((parameter, effects), name) in
+                function.parameters.iter_mut().zip(&summary.parameters).zip(&body.parameters)
+            {
+                parameter.effects = effects.clone();
+                if parameter.name.is_empty() {
+                    parameter.name.clone_from(name);
+                }
+            }
+            (function.definition, function.outcomes) = (index, summary.outcomes.clone());
+            !body.is_static || body.file == function.header
+        });
+        for header in functions.iter().map(|function| function.header.clone()).collect::<BTreeSet<_>>() {
+            comments::apply(&header, &text_of(&header), &mut functions);
+        }
+        macros::apply(macros, &mut functions);
+        let mut words: Vec<_> = bodies.iter().flat_map(|body| body.words.clone()).collect();
+        // Messages have spaces, and what input is compared with seldom has.
+        words.sort_by_key(|word| (word.matches(' ').count(), word.clone()));
+        words.dedup();
+        words.retain(|word| word.starts_with('"') && word.len() > 2 && word.matches(' ').count() < 2);
+        words.truncate(MOST_WORDS);
+        Self {
+            definitions: bodies.iter().map(|body| definition(body, &names)).collect(),
+            owned_fields: fields.owned,
+            field_tests: fields.tests,
+            notices: Vec::new(),
+            recipe,
+            functions,
+            records,
+            enums,
+            words,
+        }
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        let named = self.functions.iter().find(|function| function.name == name);
+        named.or_else(|| self.functions.iter().find(|function| function.symbol == name))
+    }
+
+    pub fn definition_at(&self, file: &str, line: u32) -> Option<usize> {
+        let holds =
+            |one: &Definition| one.is_function && one.file == file && (one.lines.0..=one.lines.1).contains(&line);
+        self.definitions.iter().position(holds)
+    }
+
+    /// Each definition that this one leads to, with the one before it on a shortest way there. Nearest first.
+    pub fn reach(&self, start: usize) -> Vec<(usize, usize)> {
+        let (mut reached, mut seen) = (Vec::new(), HashSet::from([start]));
+        let mut pending = VecDeque::from([(start, start)]);
+        while let Some((next, from)) = pending.pop_front() {
+            reached.push((next, from));
+            pending.extend(
+                self.definitions[next].refers_to.iter().filter(|one| seen.insert(**one)).map(|one| (*one, next)),
+            );
+        }
+        reached
+    }
+
+    /// A shortest chain of calls, with both its ends.
+    pub fn way(&self, start: usize, goal: usize) -> Option<Vec<usize>> {
+        let before: BTreeMap<_, _> = self.reach(start).into_iter().collect();
+        before.get(&goal)?;
+        let mut way: Vec<_> =
+            std::iter::successors(Some(goal), |last| (*last != start).then(|| before[last])).collect();
+        way.reverse();
+        Some(way)
+    }
+
+    /// The lines of code that a call can lead to.
+    pub fn weight(&self, function: &Function) -> u32 {
+        let reached = self.reach(function.definition).into_iter().map(|(index, _)| &self.definitions[index]);
+        reached.filter(|one| one.is_function).map(|one| one.lines.1.saturating_sub(one.lines.0) + 1).sum()
+    }
+}
+
+fn definition(body: &Body, names: &Names) -> Definition {
+    let field_read = |fact: &Fact| if let Fact::Load(pointer) = fact { pointer.field.clone() } else { None };
+    Definition {
+        name: body.name.clone(),
+        file: body.file.clone(),
+        lines: body.lines,
+        is_function: body.is_function,
+        long_statements: body.long_statements.clone(),
+        refers_to: body.mentions.iter().filter_map(|name| names.find(name, &body.file)).collect(),
+        fields_read: body.facts.iter().filter_map(field_read).collect(),
+    }
+}

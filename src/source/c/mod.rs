@@ -1,0 +1,26 @@
+//! Reads a C library from what clang prints about it: its API, and what each function does with its arguments.
+//!
+//! Nothing here runs clang.
+
+mod ast;
+mod comments;
+mod database;
+mod declarations;
+mod effects;
+mod facts;
+mod layout;
+mod libc;
+mod library;
+mod macros;
+mod program;
+mod types;
+pub mod words;
+
+pub use ast::Node;
+pub use declarations::Declarations;
+pub use effects::{Effects, Outcomes, Tests, Use};
+pub use facts::{Body, bodies_in};
+pub use layout::{Layout, is_c};
+pub use library::{Definition, Field, Function, Library, Parameter, Recipe, Unit};
+pub use program::{Constant, Program};
+pub use types::{Shape, Signature, Type};

@@ -1,0 +1,22 @@
+//! Designs harnesses for a C library from its API, by rules.
+//!
+//! A harness makes one object, takes the steps that its input lists, and cleans up. Each step has several forms, one
+//! for each guess at who owns what. Nothing here is run: the runner tries the forms and keeps those that hold.
+
+mod arguments;
+mod building;
+mod callbacks;
+mod design;
+mod drafting;
+mod numbers;
+mod objects;
+mod render;
+mod roles;
+pub mod script;
+mod status;
+
+pub use arguments::{Role, roles_of};
+pub use design::{Case, Design, Doubt, Field, Form, Order};
+pub use drafting::{aimed_at, drafts, recognised};
+pub use numbers::Number;
+pub use render::{listing, render, with_helpers};
