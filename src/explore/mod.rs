@@ -23,12 +23,15 @@ use crate::runner::c::{Builds, Campaign, Flaw, Profile};
 use crate::source::Project;
 use crate::synthesis::{self, Design};
 
-/// Of the budget, for a spell of fuzzing. Each spell begins by running the whole corpus.
-const SPELL_SHARE: f64 = 1.0 / 50.0;
-const SPELL_SECONDS: (f64, f64) = (1.0, 20.0);
+/// Of the budget, for a spell of fuzzing.
+const SPELL_SHARE: f64 = 1.0 / 150.0;
+const SPELL_SECONDS: (f64, f64) = (0.5, 10.0);
 /// For a crash that is being reduced when the time is up.
 const GRACE: Duration = Duration::from_secs(20);
-const SHARED_DATA: usize = 24;
+const PROGRESS_LINES: f64 = 12.0;
+/// So many times in a search, each harness is tried with so many of each one's inputs and outputs.
+const SHARINGS: f64 = 8.0;
+const SHARED_DATA: usize = 12;
 
 pub trait Listener: Sync {
     fn say(&self, line: String);
@@ -81,6 +84,9 @@ struct Contender {
     /// New edges a second, lately.
     pace: Cell<f64>,
     is_retired: Cell<bool>,
+    /// What it offers the others as data.
+    data: RefCell<Vec<Vec<u8>>>,
+    last_shared: Cell<Instant>,
 }
 
 struct Explorer<'a> {
@@ -90,6 +96,7 @@ struct Explorer<'a> {
     rejected: RefCell<Vec<Rejection>>,
     /// Harnesses that are being tried, and may yet join.
     on_trial: Cell<usize>,
+    last_told: Cell<Instant>,
     deadline: Instant,
 }
 
@@ -107,7 +114,15 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
     let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
     let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
     let (contenders, rejected, on_trial) = Default::default();
-    let explorer = Explorer { search, drafts: RefCell::new(drafts.into()), contenders, rejected, on_trial, deadline };
+    let explorer = Explorer {
+        search,
+        drafts: RefCell::new(drafts.into()),
+        contenders,
+        rejected,
+        on_trial,
+        last_told: Cell::new(Instant::now()),
+        deadline,
+    };
     let workers = join_all((0..explorer.search.jobs).map(|_| explorer.work()));
     tokio::select! {
         (ended, asked) = join(workers, explorer.ask_model()) => ended.into_iter().chain([asked]).collect::<Result<(), _>>()?,
@@ -181,6 +196,8 @@ impl Explorer<'_> {
             spent_seconds,
             pace: Cell::new(1.0),
             is_retired,
+            data: RefCell::default(),
+            last_shared: Cell::new(Instant::now()),
         };
         heard.edges.clone_into(&mut contender.edges.borrow_mut());
         self.hear(&contender, &mut heard);
@@ -205,20 +222,18 @@ impl Explorer<'_> {
         // A harness that reaches little has little to find.
         let most_edges = self.contenders().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
         let seconds =
-            self.spell_seconds() * (contender.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.2);
+            self.spell_seconds() * (contender.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.4);
         contender.spent_seconds.update(|spent| spent + seconds);
-        let (began, mut data) = (Instant::now(), Vec::new());
-        for other in self.contenders().iter().filter(|other| other.name != contender.name && contender.pace.get() < 0.5)
-        {
-            data.extend(other.campaign.try_lock().map(|campaign| campaign.best_data(SHARED_DATA)).unwrap_or_default());
-        }
+        let began = Instant::now();
         let spell =
             contender.campaign.lock().await.spell(seconds.min(self.seconds_left()).max(0.1), self.search.limits.seed);
         let harvest = spell.run(&|_| {}).await?;
         let mut campaign = contender.campaign.lock().await;
         campaign.absorb(harvest).await?;
-        if began.elapsed().as_secs_f64() >= seconds {
-            campaign.try_data(data).await?;
+        if contender.last_shared.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / SHARINGS {
+            contender.last_shared.set(Instant::now());
+            contender.data.replace([campaign.best_data(SHARED_DATA), campaign.outputs(SHARED_DATA).await?].concat());
+            campaign.try_data(self.contenders().iter().flat_map(|one| one.data.borrow().clone()).collect()).await?;
         }
         let (mut heard, known, took) = (Heard::from(&mut *campaign), self.edges(), began.elapsed().as_secs_f64());
         let gain = heard.edges.difference(&known).count() as f64;
@@ -227,10 +242,11 @@ impl Explorer<'_> {
         contender.spent_seconds.update(|spent| spent + took - seconds);
         self.hear(contender, &mut heard);
         contender.edges.replace(heard.edges);
-        if gain > 0.0 {
+        if self.last_told.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / PROGRESS_LINES {
+            self.last_told.set(Instant::now());
             self.search.listener.say(format!(
-                "harness `{}` adds {gain}, making {}",
-                contender.name,
+                "{:.0} s left: {}",
+                self.seconds_left(),
                 counted(self.edges().len(), "edge")
             ));
         }

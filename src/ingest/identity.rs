@@ -104,13 +104,18 @@ fn through_edits(findings: &[Finding], rows: &[Row], rescan: &Rescan, matches: &
         let Some(earlier) = is_left.then(|| (rescan.stored)(&row.target_id)).flatten() else { continue };
         let module = earlier.file.as_deref().and_then(|file| rescan.project.module(file));
         let function = earlier.context.function.as_ref();
-        let keys: Vec<_> =
-            if module.is_some_and(|module| function.is_none_or(|one| module.lines_of_function(&one.name).is_some())) {
-                let now = refreshed(&earlier, rescan.project);
-                likenesses(&now).filter(|_| now.context.sink.is_some()).into_iter().flatten().take(1).collect()
-            } else {
-                likenesses(&earlier).into_iter().flatten().skip(1).collect()
-            };
+        let defined = rescan.project.library.iter().flat_map(|library| &library.definitions);
+        let is_in_library = defined
+            .into_iter()
+            .any(|one| Some(&one.file) == earlier.file.as_ref() && function.is_some_and(|own| own.name == one.name));
+        let keys: Vec<_> = if is_in_library
+            || module.is_some_and(|module| function.is_none_or(|one| module.lines_of_function(&one.name).is_some()))
+        {
+            let now = refreshed(&earlier, rescan.project);
+            likenesses(&now).filter(|_| now.context.sink.is_some()).into_iter().flatten().take(1).collect()
+        } else {
+            likenesses(&earlier).into_iter().flatten().skip(1).collect()
+        };
         keys.into_iter().for_each(|key| candidates.entry((&row.rule_id, key)).or_default().0.push(position));
     }
     let keys_of = |index: usize| {

@@ -1,11 +1,7 @@
 //! What each parameter of a function is for.
 
+use super::lengths::{is_length, is_output, pairs};
 use crate::source::c::{Function, Library, Parameter, Shape, Type, Use, words};
-
-pub(super) const LENGTHS: &str =
-    "*len *length *size sz n count cnt num nb bytes nbytes nitems nmemb nelem avail available left remaining";
-pub(super) const CAPACITIES: &str = "cap capacity max limit room space";
-const PLAIN_WORDS: &str = "buf buffer data input in src source str string text value of";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
@@ -59,45 +55,20 @@ pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
     library.functions.iter().any(hands_out).then(|| name.clone())
 }
 
-/// Whether a number so named can be the length of what the pointer leads to.
-fn is_length_of(length: &Parameter, pointer: &Parameter, is_output: bool) -> bool {
-    let number = length.kind.pointee().unwrap_or(&length.kind);
-    let Shape::Integer { bits: 32.., .. } = number.shape else { return false };
-    // Through a pointer that is only written, the library says how much it wrote and is not told how much it may.
-    if length.kind.pointee().is_some() && !length.effects.has(Use::Read) {
-        return false;
-    }
-    let (own, theirs) = (words::of(&length.name), words::of(&pointer.name).concat());
-    let is_measure =
-        |word: &String| words::is_listed(word, LENGTHS) || (is_output && words::is_listed(word, CAPACITIES));
-    let is_related =
-        |word: &String| is_measure(word) || words::is_listed(word, PLAIN_WORDS) || theirs.contains(word.as_str());
-    let is_text = pointer.kind.pointee().is_some_and(|pointee| pointee.shape == Shape::Char) && !is_output;
-    let is_size = number.aliases.iter().any(|alias| alias.ends_with("size_t"));
-    let is_named = own.iter().any(is_measure) && (!is_text || own.iter().all(is_related));
-    is_named || (is_size && own.iter().all(|word| word.len() <= 2))
-}
-
 pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
     let parameters = &function.parameters;
     let mut roles: Vec<Option<Role>> = vec![None; parameters.len()];
+    let pairs = pairs(parameters, library);
     for (position, parameter) in parameters.iter().enumerate() {
         if roles[position].is_some() {
             continue;
         }
-        let is_free =
-            |at: &usize| roles.get(*at).is_some_and(|role| role.as_ref().is_none_or(|role| *role == Role::Number));
-        let length = |is_output| {
-            let beside = [Some(position + 1), position.checked_sub(1)].into_iter().flatten().filter(is_free);
-            let mut fitting = beside.filter(|at| is_length_of(&parameters[*at], parameter, is_output));
-            fitting.next().filter(|_| !parameter.has_fixed_size)
-        };
         let is_end = |next: &Parameter| next.kind.shape == parameter.kind.shape && words::has(&next.name, "*end limit");
         let end = parameters
             .get(position + 1)
             .filter(|next| parameter.kind.pointee().is_some() && is_end(next))
             .map(|_| position + 1);
-        let role = role_of(function, position, library, |is_output| end.or_else(|| length(is_output)));
+        let role = role_of(function, position, library, end.or(pairs[position]));
         if let Role::Bytes(at) | Role::Room(at) | Role::Texts(at) = role {
             let is_count =
                 |next: &Parameter| next.kind.is_integer() && words::has(&next.name, "nitems nmemb nelem count n num");
@@ -117,32 +88,45 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
     roles.into_iter().flatten().collect()
 }
 
-fn role_of(function: &Function, position: usize, library: &Library, length: impl Fn(bool) -> Option<usize>) -> Role {
+fn role_of(function: &Function, position: usize, library: &Library, length: Option<usize>) -> Role {
     let Parameter { name, kind, effects, has_fixed_size, .. } = &function.parameters[position];
+    let is_first_number_of_fd_function =
+        function.name.ends_with("fd") && !function.parameters[..position].iter().any(|one| one.kind.is_integer());
     match kind_of(kind, library) {
         Some(name) if name == "_IO_FILE" || name == "__sFILE" => return Role::Stream,
         Some(name) if name.contains("va_list") => return Role::Unsupported,
         Some(name) => return Role::Object(name),
-        None if kind.is_integer() && words::has(name, "fd fildes") => return Role::Descriptor,
+        None if kind.is_integer() && (words::has(name, "fd fildes") || is_first_number_of_fd_function) => {
+            return Role::Descriptor;
+        }
         None if kind.is_scalar() => return Role::Number,
         None if kind.callback().is_some() => return Role::Callback,
         None => {}
     }
     let Some(pointee) = kind.pointee() else { return Role::Unsupported };
     if let Some(inner) = pointee.pointee() {
-        return match (kind_of(pointee, library), length(false)) {
+        return match (kind_of(pointee, library), length) {
             (Some(name), _) => Role::ObjectOut(name),
             (None, Some(at)) if inner.shape == Shape::Char && !effects.has(Use::Written) => Role::Texts(at),
             (None, _) if effects.has(Use::Written) => Role::Cell,
             (None, _) => Role::Unsupported,
         };
     }
-    let is_output = !pointee.is_const && (effects.has(Use::Written) || !effects.has(Use::Read));
+    let is_output = is_output(&function.parameters[position]);
     let is_text = pointee.shape == Shape::Char && !has_fixed_size;
     let has_callback = function.parameters.iter().any(|other| other.kind.callback().is_some());
-    match length(is_output) {
+    // Beside a length that belongs to nothing, plain `char` is as likely to be raw bytes.
+    let is_loose_length = |(at, other): (usize, &Parameter)| {
+        other.kind.is_integer() && is_length(&other.name) && !pairs(&function.parameters, library).contains(&Some(at))
+    };
+    let is_string = effects.has(Use::String)
+        || effects.has(Use::Terminated)
+        || !function.parameters.iter().enumerate().any(is_loose_length);
+    match length {
         // The library would free memory that is ours.
-        _ if effects.has(Use::Freed) || !(pointee.is_scalar() || pointee.is_byte()) => Role::Unsupported,
+        _ if (effects.has(Use::Freed) && !pointee.is_const) || !(pointee.is_scalar() || pointee.is_byte()) => {
+            Role::Unsupported
+        }
         _ if is_text
             && (effects.has(Use::Path) || (!is_output && words::has(name, "filename filepath pathname fname"))) =>
         {
@@ -151,14 +135,14 @@ fn role_of(function: &Function, position: usize, library: &Library, length: impl
         _ if is_text && !is_output && (effects.has(Use::Mode) || name == "mode") => Role::Mode,
         _ if is_text && !is_output && (effects.has(Use::Format) || words::has(name, "fmt format")) => Role::Format,
         Some(at) if is_output && pointee.is_byte() => Role::Room(at),
-        Some(at) if !is_output && !effects.has(Use::String) => Role::Bytes(at),
+        Some(at) if !is_output => Role::Bytes(at),
         _ if pointee.shape == Shape::Void => {
             match has_callback || words::has(name, "user userdata opaque context ctx arg cookie") {
                 true => Role::Context,
                 false => Role::Unsupported,
             }
         }
-        _ if is_text && (!is_output || effects.has(Use::Read) || effects.has(Use::String)) => Role::Text,
+        _ if is_text && is_string && (!is_output || effects.has(Use::Read) || effects.has(Use::String)) => Role::Text,
         _ if pointee.is_byte() || *has_fixed_size || effects.has(Use::Subscript) || !is_output && pointee.is_const => {
             Role::Spare
         }

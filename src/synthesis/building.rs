@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::arguments::{CAPACITIES, LENGTHS, Role};
+use super::arguments::Role;
 use super::callbacks::stub;
+use super::lengths::is_measure;
 use super::roles::Catalog;
 use super::script::MOST_NUMBERS;
 use super::{Doubt, Field, Form, Number};
@@ -22,12 +23,21 @@ pub(super) struct Object {
     pub is_by_value: bool,
 }
 
+enum Content {
+    Room,
+    Bytes,
+    /// It has a length, and yet the library may look for its NUL.
+    String,
+}
+
 pub(super) struct Builder<'a> {
     pub catalog: &'a Catalog<'a>,
     pub subject: Option<Object>,
     pub form: Form,
     /// Statements that release what the form has made so far.
     pub undo: Vec<String>,
+    /// Variables in which calls have reported their status.
+    pub errors: Vec<String>,
     names: BTreeSet<String>,
     choices: &'a [usize],
     /// How many options each choice had.
@@ -42,8 +52,16 @@ pub(super) fn forms(
 ) -> Vec<Form> {
     let attempt = |choices: &[usize], is_tame| {
         let (form, names) = (Form { is_tame, ..Form::default() }, subject.iter().map(|one| one.name.clone()).collect());
-        let mut builder =
-            Builder { catalog, subject: subject.cloned(), form, undo: vec![], names, choices, offered: vec![] };
+        let mut builder = Builder {
+            catalog,
+            subject: subject.cloned(),
+            form,
+            undo: vec![],
+            errors: vec![],
+            names,
+            choices,
+            offered: vec![],
+        };
         let built = build(&mut builder);
         (built.map(|()| builder.form), builder.offered)
     };
@@ -75,10 +93,6 @@ impl Object {
             _ => self.name.clone(),
         }
     }
-}
-
-fn is_measure(name: &str) -> bool {
-    words::has(name, LENGTHS) || words::has(name, CAPACITIES)
 }
 
 impl Builder<'_> {
@@ -116,10 +130,21 @@ impl Builder<'_> {
         number.expression(self.form.numbers.len() - 1)
     }
 
-    fn span(&mut self, name: &str, is_output: bool) -> String {
-        let source = match is_output {
-            true => format!("fuzz_room({})", self.number(Number::room())),
-            false => format!("fuzz_bytes({})", self.field(Field::Data)),
+    /// Now and then NULL, for a pointer that the library tests. Often that is the way to ask for a default.
+    fn or_null(&mut self, effects: &Effects) -> String {
+        let is_tested = effects.tests.is_flag || effects.tests.equals.contains(&0);
+        if is_tested && !self.form.is_tame {
+            format!("{} == 2 ? NULL : ", self.number(Number::up_to(7).guessed()))
+        } else {
+            String::new()
+        }
+    }
+
+    fn span(&mut self, name: &str, content: Content) -> String {
+        let source = match content {
+            Content::Room => format!("fuzz_room({})", self.number(Number::room())),
+            Content::Bytes => format!("fuzz_bytes({})", self.field(Field::Data)),
+            Content::String => format!("fuzz_string({})", self.field(Field::Data)),
         };
         let name = self.name(if name == "data" { "input" } else { name });
         self.line(format!("struct fuzz_span {name} = {source};"));
@@ -147,13 +172,21 @@ impl Builder<'_> {
         for (position, (role, parameter)) in roles.iter().zip(&function.parameters).enumerate() {
             let Parameter { name, kind, effects, is_limited, .. } = parameter;
             let pointee = kind.pointee().unwrap_or(kind);
-            let text = if is_heavy && !words::has(name, "name key tag id") { Field::Data } else { Field::Name };
+            let text =
+                if is_heavy && !words::has(name, "name key tag id encoding") { Field::Data } else { Field::Name };
             arguments[position] = match role {
                 _ if given.iter().any(|(at, _)| *at == position) => {
                     given.iter().find(|(at, _)| *at == position)?.1.clone()
                 }
                 Role::Bytes(at) | Role::Room(at) => {
-                    let span = self.span(name, matches!(role, Role::Room(_)));
+                    let span = self.span(
+                        name,
+                        match role {
+                            Role::Room(_) => Content::Room,
+                            _ if effects.has(Use::String) => Content::String,
+                            _ => Content::Bytes,
+                        },
+                    );
                     let items =
                         if pointee.is_byte() { String::new() } else { format!(" / sizeof({})", pointee.spelling) };
                     let length = &function.parameters[*at];
@@ -173,7 +206,7 @@ impl Builder<'_> {
                 Role::Length => continue,
                 Role::ItemSize => "1".into(),
                 Role::End => format!("{} + 1", arguments[position - 1]),
-                Role::Text => format!("fuzz_text({})", self.field(text)),
+                Role::Text => format!("{}fuzz_text({})", self.or_null(effects), self.field(text)),
                 Role::Mode => format!("fuzz_text({})", self.field(Field::Mode)),
                 Role::Format if function.is_variadic => {
                     format!("\"%s\", (char *)fuzz_text({})", self.field(Field::Data))
@@ -190,7 +223,10 @@ impl Builder<'_> {
                 Role::Cell | Role::ObjectOut(_) => self.cell(parameter, "0")?,
                 Role::Callback => self.callback(name, kind)?,
                 Role::Context => "NULL".into(),
-                Role::Object(record) => self.filled(parameter, record)?,
+                Role::Object(record) if roles.get(position + 1) == Some(&Role::End) || kind.pointee().is_none() => {
+                    self.filled(parameter, record)?
+                }
+                Role::Object(record) => format!("{}{}", self.or_null(effects), self.filled(parameter, record)?),
                 Role::Unsupported => return None,
             };
         }
@@ -207,6 +243,8 @@ impl Builder<'_> {
             return Some(name);
         }
         self.line(format!("{} = {value};", pointee.declaring(&name)));
+        self.errors
+            .extend((pointee.is_scalar() && words::has(&name, "*err *error errcode status")).then(|| name.clone()));
         if pointee.pointee().is_some_and(|inner| !inner.is_const) && self.choose(2) == 1 {
             self.undo.push(format!("if ({name}) {}({name});", self.catalog.deallocator()));
         }
@@ -231,7 +269,7 @@ impl Builder<'_> {
                 Some(text) if field.kind.is_integer() && is_measure(&field.name) => {
                     format!("{text} ? strlen((const char *){text}) : 0")
                 }
-                _ if is_bytes && !library.owned_fields.contains(&field.name) => {
+                _ if is_bytes && !effects.has(Use::Emptied) => {
                     let tests = library.field_tests.get(&field.name);
                     let value = format!("fuzz_text({})", self.field(Field::Name));
                     match tests.is_some_and(|tests| tests.is_flag || tests.equals.contains(&0))
@@ -274,7 +312,7 @@ impl Builder<'_> {
                 continue;
             }
             let member = format!("{}{}", object.name, if object.is_by_value { "." } else { "->" });
-            let span = self.span(if is_output { "output" } else { "input" }, is_output);
+            let span = if is_output { self.span("output", Content::Room) } else { self.span("input", Content::Bytes) };
             let assignments = format!("{member}{} = {span}.data, {member}{} = {span}.size;", pointer.name, length.name);
             self.line(if is_output { assignments } else { format!("if (!{member}{}) {assignments}", length.name) });
         }

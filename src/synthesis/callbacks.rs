@@ -2,7 +2,7 @@
 
 use crate::source::c::{Shape, Signature, Type, words};
 
-pub(super) const READS: &str = "read reader in input source src fill fetch pull getc next recv";
+pub(super) const READS: &str = "read load reader in input source src fill fetch pull getc next recv";
 
 pub(super) struct Stub {
     pub name: String,
@@ -18,7 +18,9 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
     let size = find(&|kind| kind.is_integer());
     let sizes: Vec<_> =
         (0..parameters.len()).filter(|at| parameters[*at].is_integer()).map(|at| format!("p{at}")).collect();
-    let buffer = points_to(|pointee| pointee.is_byte() && !pointee.is_const);
+    let is_buffer = |kind: &Type| kind.pointee().is_some_and(|pointee| pointee.is_byte() && !pointee.is_const);
+    let before_size = parameters.windows(2).rposition(|pair| is_buffer(&pair[0]) && pair[1].is_integer());
+    let buffer = before_size.map(|position| format!("p{position}")).or_else(|| find(&is_buffer));
     let lent_buffer = points_to(|pointee| pointee.pointee().is_some_and(Type::is_byte));
     let count = points_to(|pointee| pointee.is_integer() && !pointee.is_byte());
     let is_reader = words::has(names, READS);

@@ -1,11 +1,11 @@
 //! Gathers an API's functions into designs: one for each family of objects, and one for those that need none.
 
 use super::building::{Object, forms};
-use super::objects::Recipe;
+use super::objects::{Recipe, short_name};
 use super::render::{case_text, render};
-use super::roles::{Catalog, Way};
+use super::roles::{Catalog, Way, stem};
 use super::{Case, Design, Form, Order, Role};
-use crate::source::c::{Library, Use, words};
+use crate::source::c::{Library, Use};
 
 const MOST_OPENINGS: usize = 40;
 /// A design with more is split, to stay readable.
@@ -66,10 +66,15 @@ pub fn drafts(library: &Library) -> Vec<Design> {
 }
 
 fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe], bare: &Design) -> Vec<Design> {
-    let (first, subject) = (&recipes[0], catalog.object(&recipes[0], ""));
+    let (first, subject) = (&recipes[0], catalog.object(&recipes[0]));
     let opening = |recipe: &Recipe| {
         let function = recipe.feeders.first().copied().unwrap_or(recipe.maker.function);
-        (function, forms(catalog, Some(&subject), |builder| builder.make_lasting(&subject, recipe, 0)))
+        let mut forms = forms(catalog, Some(&subject), |builder| builder.make_lasting(&subject, recipe, 0));
+        // The harness makes this check after any opening.
+        forms
+            .iter_mut()
+            .for_each(|form| _ = form.lines.pop_if(|last| *last == format!("if (!{}) goto done;", subject.name)));
+        (function, forms)
     };
     let mut steps = Vec::new();
     let mut varied: Vec<&str> = Vec::new();
@@ -81,23 +86,20 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
         steps.push((function, forms(catalog, Some(&subject), |builder| builder.step(function, None))));
         for (position, kind) in catalog.needs(function).into_iter().skip(1) {
             let effects = &catalog.function(function).parameters[position].effects;
+            let mut others = Vec::from_iter(catalog.namesake(function, (position, kind), &subject.kind));
             if (effects.has(Use::Kept) || effects.has(Use::Copied)) && !varied.contains(&kind) {
                 varied.push(kind);
-                for recipe in catalog.recipes(kind, 1).iter().skip(1).take(MOST_OTHER_RECIPES) {
-                    steps.push((
-                        function,
-                        forms(catalog, Some(&subject), |builder| builder.step(function, Some(recipe))),
-                    ));
-                }
+                others.extend(catalog.recipes(kind, 1).into_iter().skip(1).take(MOST_OTHER_RECIPES));
+            }
+            for recipe in &others {
+                steps.push((function, forms(catalog, Some(&subject), |builder| builder.step(function, Some(recipe)))));
             }
         }
     }
     steps.sort_by_key(|(function, _)| *function);
-    let is_named =
-        |word: &String| !words::is_listed(word, "s t struct init initialize create new free delete destroy end");
     let has_families = catalog.recipes(&first.kind, 0).len() > recipes.len();
-    let named_after = destructor.filter(|_| has_families).map_or(&first.kind, |one| &catalog.function(one).name);
-    let name = words::of(named_after).into_iter().filter(is_named).collect::<Vec<_>>().join("_");
+    let family = destructor.filter(|_| has_families).map(|one| stem(catalog.function(one)).join("_"));
+    let name = family.filter(|family| !family.is_empty()).unwrap_or_else(|| short_name(&first.kind));
     let design = Design {
         name: if name.is_empty() { "object".into() } else { name },
         purpose: format!(
@@ -124,8 +126,7 @@ fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Opt
             && kind.makers.iter().any(lends)
             && !kind.destructors.contains(&function);
     }
-    let is_other_ending =
-        catalog.function(function).parameters[0].effects.has(Use::Freed) == subject.is_by_value && subject.is_by_value;
+    let is_other_ending = kind.destructors.contains(&function) && catalog.frees_itself(function);
     let remakes = kind.makers.iter().any(|maker| maker.function == function && maker.way == Way::InPlace(needs[0].0));
     Some(function) != destructor
         && !is_other_ending

@@ -75,6 +75,11 @@ static void *fuzz_text(size_t index) {
     return memcpy(fuzz_zeroed(size + 1), field.data, size);
 }
 
+static struct fuzz_span fuzz_string(size_t index) {
+    char *text = fuzz_text(index);
+    return (struct fuzz_span){text, strlen(text)};
+}
+
 static struct fuzz_span fuzz_room(size_t size) { return (struct fuzz_span){fuzz_zeroed(size ? size : 4096), size ? size : 4096}; }
 
 /* For a buffer whose size the API does not state. */

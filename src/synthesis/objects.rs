@@ -51,13 +51,28 @@ impl Catalog<'_> {
         recipes
     }
 
+    /// A function that makes this argument from the subject, and is named for it: `make_patch` for `patch`.
+    pub(super) fn namesake(&self, function: usize, (position, kind): (usize, &str), subject: &str) -> Option<Recipe> {
+        let wanted = self.function(function).parameters[position].name.to_lowercase();
+        let is_it = |maker: &&Maker| {
+            let needs = self.needs(maker.function);
+            let is_from_subject = needs.first().is_some_and(|(_, first)| *first == subject);
+            maker.is_owned
+                && maker.function != function
+                && is_from_subject
+                && words::of(&self.function(maker.function).name).last() == Some(&wanted)
+        };
+        let maker = self.kinds.get(kind)?.makers.iter().find(is_it)?.clone();
+        Some(Recipe { kind: kind.to_owned(), maker, feeders: Vec::new() })
+    }
+
     fn made_type(&self, maker: &Maker) -> Option<&Type> {
         let function = self.function(maker.function);
         maker.output().map_or(Some(&function.returns), |position| function.parameters[position].kind.pointee())
     }
 
     /// Named as the API's parameters of its kind most often are.
-    pub(super) fn object(&self, recipe: &Recipe, prefix: &str) -> Object {
+    pub(super) fn object(&self, recipe: &Recipe) -> Object {
         let all = self
             .library
             .functions
@@ -68,7 +83,7 @@ impl Catalog<'_> {
             all.filter(|(_, role)| **role == Role::Object(recipe.kind.clone())).map(|(one, _)| &one.name).collect();
         let usual = names.iter().max_by_key(|name| names.iter().filter(|other| other == name).count());
         let usual = usual.filter(|name| !["", "data", "size"].contains(&name.as_str())).map_or("object", |name| name);
-        Object { name: format!("{prefix}{usual}"), kind: recipe.kind.clone(), is_by_value: recipe.maker.is_by_value() }
+        Object { name: usual.to_owned(), kind: recipe.kind.clone(), is_by_value: recipe.maker.is_by_value() }
     }
 
     fn release(&self, object: &Object, made_by: usize) -> Option<String> {
@@ -87,6 +102,12 @@ impl Catalog<'_> {
         };
         Some(Held { declaration, test, release: self.release(object, maker.function) })
     }
+}
+
+/// Such as `pack_state` for `Pack_state_s`.
+pub(super) fn short_name(kind: &str) -> String {
+    let parts = kind.split('_').filter(|part| !["", "s", "t", "struct"].contains(part));
+    parts.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
 fn liveness(object: &Object) -> String {
@@ -123,7 +144,7 @@ impl Builder<'_> {
             return Some(subject);
         }
         let recipe = self.catalog.recipes(kind, depth).into_iter().next()?;
-        let object = self.catalog.object(&recipe, &format!("{}_", words::of(kind).first()?));
+        let object = Object { name: format!("other_{}", short_name(kind)), ..self.catalog.object(&recipe) };
         let held = self.catalog.held(&object, &recipe.maker)?;
         let (before, undo) = (std::mem::take(&mut self.form.lines), self.undo.len());
         self.make_lasting(&object, &recipe, depth)?;
@@ -140,8 +161,10 @@ impl Builder<'_> {
     fn make(&mut self, object: &Object, maker: &Maker, depth: usize, jump: &str) -> Option<()> {
         let function = self.catalog.function(maker.function);
         let mut given = Vec::new();
-        for (position, kind) in self.catalog.needs(maker.function) {
-            let needed = self.companion(kind, depth + 1)?;
+        let needs = self.catalog.needs(maker.function);
+        for (index, (position, kind)) in needs.iter().copied().enumerate() {
+            let is_second = needs[..index].iter().any(|(_, earlier)| *earlier == kind);
+            let needed = self.companion(kind, if is_second { 0 } else { depth + 1 })?;
             self.refill(&needed, maker.function);
             given.push((position, needed.passed_as(&function.parameters[position].kind)));
         }
@@ -236,7 +259,7 @@ impl Builder<'_> {
                 &[Taken, TakenOnSuccess, StaysOurs]
             }
             Some(_) if has(Use::Kept) && !is_const => &[TakenOnSuccess, Taken, Lent, StaysOurs],
-            Some(_) if has(Use::Kept) => &[Lent, StaysOurs],
+            Some(_) if has(Use::Kept) || has(Use::Copied) => &[Lent, StaysOurs],
             Some(_) if is_const => &[StaysOurs, Lent],
             Some(_) => &[StaysOurs, Lent, TakenOnSuccess, Taken],
         };
@@ -332,6 +355,7 @@ impl Builder<'_> {
             self.undo.truncate(earlier);
         }
         self.form.lines.extend(results.into_iter().chain(self.undo.drain(..).rev()));
+        self.form.lines.extend(self.errors.drain(..).map(|error| format!("if ({error}) goto done;")));
         Some(())
     }
 

@@ -142,6 +142,7 @@ fn with_values(line: &str, case: &Case, call: &Call, data: &[u8]) -> String {
         line = line
             .replace(&format!("fuzz_text({index})"), &text)
             .replace(&format!("fuzz_spare({index},"), &format!("fuzz_spare({text},"));
+        line = line.replace(&format!("fuzz_string({index})"), &format!("fuzz_string({text})"));
         line = line.replace(&format!("fuzz_bytes({index})"), &format!("{{{}, {}}}", literal(bytes), bytes.len()));
     }
     line.replace("fuzz_room(0)", "fuzz_room(4096)")

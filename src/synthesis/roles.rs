@@ -7,8 +7,9 @@ use super::callbacks::READS;
 use crate::source::c::{Function, Library, Shape, Use, words};
 
 /// The strongest first.
-const RELEASES: [&str; 3] = [
-    "*free *destroy *delete del *release dispose unref decref",
+const RELEASES: [&str; 4] = [
+    "unref decref",
+    "*free *destroy *delete del *release dispose",
     "end cleanup fini finalize deinit term terminate uninit clear",
     "*close",
 ];
@@ -64,7 +65,14 @@ impl Maker {
 
 pub(super) fn seems_handed_over(function: &Function) -> bool {
     let is_const = function.returns.pointee().is_some_and(|pointee| pointee.is_const);
-    !is_const && (function.outcomes.is_fresh || words::has(&function.name, HANDS_OVER))
+    // Without an object to hold it, what is new can only be the caller's.
+    let takes_object = function.parameters.iter().any(|one| {
+        one.kind.pointee().is_some_and(|to| matches!(to.shape, Shape::Record(_)))
+            && one.effects.has(Use::Kept) | one.effects.has(Use::Emptied)
+    });
+    let is_only_holder =
+        function.outcomes.is_new && !takes_object && !words::has(&function.name, "add get insert append set");
+    !is_const && (function.outcomes.is_fresh || is_only_holder || words::has(&function.name, HANDS_OVER))
 }
 
 fn release_rank(function: &Function) -> Option<usize> {
@@ -72,7 +80,7 @@ fn release_rank(function: &Function) -> Option<usize> {
 }
 
 /// The name without its verb, such as `pack` for `packEnd`.
-fn stem(destructor: &Function) -> Vec<String> {
+pub(super) fn stem(destructor: &Function) -> Vec<String> {
     let is_verb = |word: &String| RELEASES.iter().any(|verbs| words::is_listed(word, verbs));
     words::of(&destructor.name).into_iter().take_while(|word| !is_verb(word)).collect()
 }
@@ -125,9 +133,9 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn is_usable(&self, function: usize) -> bool {
-        let roles = &self.roles[function];
-        !roles.contains(&Role::Unsupported)
-            && (!self.function(function).is_variadic || roles.last() == Some(&Role::Format))
+        let (roles, last) = (&self.roles[function], self.function(function).parameters.last());
+        let is_like_printf = last.is_some_and(|format| format.effects.has(Use::Format));
+        !roles.contains(&Role::Unsupported) && (!self.function(function).is_variadic || is_like_printf)
     }
 
     fn destroyed_by(&self, index: usize) -> Option<String> {
@@ -140,7 +148,7 @@ impl<'a> Catalog<'a> {
         let frees = effects.has(Use::Freed) && function.returns.pointee().is_none();
         let is_last_word = words::of(&function.name)
             .last()
-            .is_some_and(|last| words::is_listed(last, RELEASES[0]) || words::is_listed(last, RELEASES[1]));
+            .is_some_and(|last| RELEASES[..3].iter().any(|verbs| words::is_listed(last, verbs)));
         (frees || (is_named && (effects.has(Use::Emptied) || is_last_word))).then(|| kind.clone())
     }
 
@@ -180,7 +188,8 @@ impl<'a> Catalog<'a> {
                     maker(Way::Through(position), !words::has(&function.name, "get find peek lookup")),
                 )),
                 Role::Object(kind) if (is_named || is_wiped) && self.library.records.contains_key(kind) => {
-                    let is_writable = parameter.kind.pointee().is_some_and(|pointee| !pointee.is_const);
+                    let is_writable = parameter.kind.pointee().is_some_and(|pointee| !pointee.is_const)
+                        && parameter.effects.has(Use::Written);
                     made.extend(is_writable.then(|| (kind.clone(), maker(Way::InPlace(position), true))));
                 }
                 _ => {}
@@ -205,7 +214,7 @@ impl<'a> Catalog<'a> {
         needed.collect()
     }
 
-    fn frees_itself(&self, destructor: usize) -> bool {
+    pub fn frees_itself(&self, destructor: usize) -> bool {
         self.function(destructor).parameters[0].effects.has(Use::Freed)
             || matches!(self.roles[destructor][0], Role::ObjectOut(_))
     }

@@ -7,6 +7,7 @@ mod environment;
 mod faults;
 mod harnesses;
 mod inputs;
+mod libraries;
 mod projects;
 mod sandbox;
 mod settings;

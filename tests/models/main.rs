@@ -6,6 +6,7 @@ mod cheating;
 mod choice;
 mod faults;
 mod formats;
+mod libraries;
 mod local_server;
 mod privacy;
 mod provider;

@@ -26,17 +26,19 @@ const SHARED_MEMORY: &str = include_str!("support/shared_memory.c");
 /// Not UBSan's checks of null pointers and object sizes: they fire on harmless idioms, and ASan says more of the rest.
 const SANITIZERS: &str = "-fsanitize=address,array-bounds,bool,builtin,enum,integer-divide-by-zero,shift,\
     signed-integer-overflow,unreachable,vla-bound -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only";
-/// Each function keeps its frame, since verdicts rest on stacks.
+/// Each function keeps its frame and its first edge.
 const OPTIMISED: &str = "-O1 -fno-inline -fno-optimize-sibling-calls";
 const COUNTED: &str = "-fprofile-instr-generate -fcoverage-mapping";
 const STRICT: &str = "-fno-caret-diagnostics -ferror-limit=50 -Wno-everything -Werror=implicit-function-declaration \
     -Werror=int-conversion -Werror=incompatible-pointer-types -Wno-incompatible-pointer-types-discards-qualifiers";
-const WRAPPED: &str = "-fsanitize=fuzzer -Wl,--wrap=main,--wrap=LLVMFuzzerTestOneInput";
+const WRAPPED: &str = "-fsanitize=fuzzer -Wl,-u,main,--wrap=main,--wrap=LLVMFuzzerTestOneInput";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// libFuzzer, and every replay.
+    /// For libFuzzer, and for reducing a crash.
     Sanitized,
+    /// Not optimised, so that each frame has its true line. Every verdict rests on it.
+    Exact,
     Afl,
     Counted,
 }
@@ -54,7 +56,7 @@ pub struct Builds {
     support: TempDir,
     jobs: usize,
     /// By purpose.
-    objects: [OnceCell<Objects>; 3],
+    objects: [OnceCell<Objects>; 4],
 }
 
 pub(super) struct Binary {
@@ -160,6 +162,7 @@ impl Builds {
             Purpose::Sanitized => {
                 (format!("{SANITIZERS} {OPTIMISED} -fsanitize=fuzzer-no-link"), &["driver.c", "mutator.c"])
             }
+            Purpose::Exact => (SANITIZERS.to_owned(), &["driver.c", "mutator.c"]),
             Purpose::Afl => (format!("{SANITIZERS} {OPTIMISED}"), &["driver.c", "mutator.c"]),
             Purpose::Counted => (COUNTED.to_owned(), &["counting.c"]),
         };
@@ -170,7 +173,7 @@ impl Builds {
         }
         commands.extend(
             support.iter().map(|name| {
-                (self.workshop.toolchain.clang.clone(), text(&self.support(name)), split("-O2 -w").collect())
+                (self.workshop.toolchain.clang.clone(), text(&self.support(name)), split("-O2 -w").chain((purpose == Purpose::Afl).then(|| "-DFOR_AFL".into())).collect())
             }),
         );
         let paths: Vec<_> = (0..commands.len()).map(|index| text(&folder.path().join(format!("{index}.o")))).collect();

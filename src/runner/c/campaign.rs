@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::builds::{Binary, Builds, Purpose};
 use super::corpus::Corpus;
 use super::crash::{Aim, Crash, entry_of};
-use super::engines::{Harvest, Spell};
+use super::engines::Harvest;
 use super::mending::Tried;
 use super::proof::Flaw;
 use super::server::Server;
@@ -19,6 +19,7 @@ use crate::synthesis::{self, Case, Design};
 const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
 const MOST_SAMPLED_SEEDS: usize = 6;
 const MOST_BASES: usize = 3;
+const HOSTS_FOR_DATA: usize = 3;
 const LEAKS_TRACED_AT_ONCE: usize = 4;
 
 pub struct Campaign {
@@ -38,14 +39,16 @@ pub struct Campaign {
     pub(super) tried: HashMap<u8, Tried>,
     /// Cases that differ from the build.
     pub(super) changed: BTreeSet<u8>,
-    fuzzed: Arc<Binary>,
+    pub(super) fuzzed: Arc<Binary>,
     /// Crashes that have been judged for good.
     known: BTreeSet<String>,
     /// Steps that lead to a known flaw, and would end each spell at once.
-    noisy: BTreeSet<u8>,
+    pub(super) noisy: BTreeSet<u8>,
     /// Inputs that make the subject, and take no step.
     bases: Vec<Script>,
-    spells: u32,
+    pub(super) spells: u32,
+    /// By the step that they were given to.
+    pub(super) fruitless_spells: HashMap<u8, u32>,
 }
 
 /// Leaves out each case that does not compile.
@@ -121,6 +124,7 @@ impl Campaign {
             noisy,
             bases,
             spells,
+            fruitless_spells: HashMap::new(),
         })
     }
 
@@ -157,6 +161,28 @@ impl Campaign {
         data.filter(|data| seen.insert(data.clone())).take(most).collect()
     }
 
+    /// What the library writes for its richest inputs. One function's output is often another's valid input.
+    pub async fn outputs(&mut self, most: usize) -> Result<Vec<Vec<u8>>, String> {
+        let richest = self.corpus.richest();
+        let mut scripts: Vec<_> =
+            richest.iter().step_by((richest.len() / most).max(1)).map(|entry| self.script_of(&entry.input)).collect();
+        let mut outputs = BTreeSet::new();
+        for script in scripts
+            .iter_mut()
+            .filter(|_| self.text.contains("fuzz_room(") || self.text.contains("fuzz_path("))
+            .collect::<Vec<_>>()
+        {
+            let cases: Vec<_> = self.cases_of(script).into_iter().map(|case| case.form().numbers.clone()).collect();
+            let numbers =
+                script.calls.iter_mut().zip(&cases).flat_map(|(call, numbers)| call.numbers.iter_mut().zip(numbers));
+            // The driver knows a buffer for output by its usual size.
+            numbers.filter(|(_, number)| number.is_room).for_each(|(raw, _)| *raw = 0);
+            let output = self.run(script).await?.output;
+            outputs.extend((!output.is_empty() && output != script.data).then_some(output));
+        }
+        Ok(outputs.into_iter().collect())
+    }
+
     /// Tries each case on ordinary input: first the openings, and then each step on what they make.
     pub async fn validate(&mut self, warm_up_seconds: f64, seed: u32) -> Result<(), String> {
         let openings = self.design.iter().flat_map(|design| &design.openings).flat_map(|case| self.samples(case));
@@ -166,8 +192,7 @@ impl Campaign {
         self.settle(inputs).await?;
         let asks = |case: &Case| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
         if self.design.as_ref().is_some_and(|design| design.openings.iter().any(asks) && !design.steps.is_empty()) {
-            let mut spell = self.spell(warm_up_seconds, seed);
-            spell.cases.iter_mut().filter(|case| case.0 == 's').for_each(|case| case.0 = 'm');
+            let spell = self.opening_spell(warm_up_seconds, seed);
             self.absorb(spell.run(&|_| {}).await?).await?;
         }
         let mut openings = BTreeSet::new();
@@ -210,47 +235,38 @@ impl Campaign {
         samples
     }
 
-    pub fn spell(&mut self, seconds: f64, seed: u32) -> Spell {
-        self.spells += 1;
-        let seed = u32::from_str_radix(&crate::model::digest_of(&(seed, self.spells))[..8], 16).unwrap_or(seed);
-        let mut cases = Vec::new();
-        for (kind, own) in self.design.iter().flat_map(|design| [('o', &design.openings), ('s', &design.steps)]) {
-            for case in own {
-                // Now and then a noisy step is let in, since more flaws may lie behind it.
-                let is_muted =
-                    self.noisy.contains(&case.number) && seed.rotate_left(2 * u32::from(case.number)) % 4 != 0;
-                cases.push((
-                    if is_muted { 'm' } else { kind },
-                    case.number,
-                    case.form().numbers.len(),
-                    case.form().fields.len(),
-                ));
-            }
-        }
-        Spell {
-            builds: Arc::clone(&self.builds),
-            binary: Arc::clone(&self.fuzzed),
-            corpus: self.corpus.inputs(),
-            cases,
-            seconds,
-            seed,
-        }
-    }
-
-    pub async fn absorb(&mut self, Harvest { inputs, executions, seconds }: Harvest) -> Result<(), String> {
+    pub async fn absorb(&mut self, Harvest { inputs, executions, seconds, focus }: Harvest) -> Result<(), String> {
         self.executions += executions;
         self.seconds += seconds;
-        self.try_inputs(inputs).await
+        let known_edges = self.edges().len();
+        self.try_inputs(inputs).await?;
+        if let Some(step) = focus.filter(|_| self.edges().len() > known_edges) {
+            self.fruitless_spells.entry(step).and_modify(|spells| *spells /= 2);
+        }
+        self.server.learn_functions().await
     }
 
     pub async fn try_inputs(&mut self, inputs: Vec<Vec<u8>>) -> Result<(), String> {
         self.settle(inputs.into_iter().map(|input| (input, false)).collect()).await
     }
 
-    /// Puts other data under its richest input's calls.
+    /// Puts other data under the calls of a few inputs, each with other cases.
     pub async fn try_data(&mut self, data: Vec<Vec<u8>>) -> Result<(), String> {
-        let best = self.corpus.richest().first().map(|entry| self.script_of(&entry.input)).unwrap_or_default();
-        self.try_inputs(data.into_iter().map(|data| self.bytes_of(&Script { data, ..best.clone() })).collect()).await
+        let mut seen = BTreeSet::new();
+        let mut hosts: Vec<_> = self.corpus.edge_cover().into_iter().map(|input| self.script_of(input)).collect();
+        hosts.retain(|script| seen.insert(script.calls.iter().map(|call| call.case).collect::<BTreeSet<_>>()));
+        let turn = self.spells as usize * HOSTS_FOR_DATA;
+        let mut hosts = hosts.iter().cycle().skip(turn % hosts.len().max(1));
+        let mut inputs = Vec::new();
+        for data in data {
+            inputs.extend(
+                hosts
+                    .by_ref()
+                    .take(HOSTS_FOR_DATA)
+                    .map(|host| self.bytes_of(&Script { data: data.clone(), ..host.clone() })),
+            );
+        }
+        self.try_inputs(inputs).await
     }
 
     /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
@@ -311,13 +327,12 @@ impl Campaign {
         if is_known && (self.design.is_none() || script.calls.iter().any(|call| self.noisy.contains(&call.case))) {
             return Ok(());
         }
-        let is_valid_seed = is_sample && self.seeds.contains(&script.data);
         // Each try at a slow input would take as long again.
         let mut script =
             if crash.fault.is_some() { self.fewest_calls(script, &Goal::Crash(key.clone())).await? } else { script };
         if !is_known {
             let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
-            match self.judge(&mut script, &crash, is_valid_seed).await? {
+            match self.judge(&mut script, &crash, is_sample).await? {
                 Ok((crash, control)) => self.flaws.push(self.flaw(crash, &script, &control)),
                 Err(objection) if self.design.is_some() => {
                     return self.mend(&script, &crash, objection, is_sample).await;

@@ -1,6 +1,6 @@
 //! The cheapest inputs that between them do all that any has done.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::synthesis::script::Script;
 
@@ -55,6 +55,23 @@ impl Corpus {
 
     pub fn inputs(&self) -> Vec<Vec<u8>> {
         self.entries.iter().map(|entry| entry.input.clone()).collect()
+    }
+
+    /// The cheapest inputs that take every edge, however often.
+    pub fn edge_cover(&self) -> Vec<&[u8]> {
+        let (mut entries, mut edges): (Vec<_>, _) = (self.entries.iter().collect(), HashSet::new());
+        entries.sort_by_key(|entry| entry.cost);
+        entries.retain(|entry| entry.features.iter().filter(|feature| edges.insert(*feature / 8)).count() > 0);
+        entries.into_iter().map(|entry| &entry.input[..]).collect()
+    }
+
+    /// For each feature the size of an input that has it, or 0, as `driver.c` reads them.
+    pub fn least_sizes(&self) -> Vec<u8> {
+        let mut sizes = vec![0; self.cheapest.keys().max().map_or(0, |last| *last as usize + 1)];
+        for (feature, entry) in &self.cheapest {
+            sizes[*feature as usize] = self.entries[*entry].input.len().max(1) as u32;
+        }
+        sizes.into_iter().flat_map(u32::to_ne_bytes).collect()
     }
 
     pub fn features(&self) -> Vec<u32> {

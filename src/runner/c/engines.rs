@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Toolchain;
 use super::builds::{Binary, Builds};
+use super::planning::Standing;
 use crate::model::Engine;
 use crate::model::text::abridged;
 use crate::process::{Program, excess};
@@ -20,8 +21,11 @@ pub struct Spell {
     pub(super) builds: Arc<Builds>,
     pub(super) binary: Arc<Binary>,
     pub(super) corpus: Vec<Vec<u8>>,
-    /// As `mutator.c` reads them.
-    pub(super) cases: Vec<(char, u8, usize, usize)>,
+    /// Each with its number, and how many numbers and texts it takes.
+    pub(super) cases: Vec<(Standing, u8, usize, usize)>,
+    pub(super) known: Vec<u8>,
+    /// The step that it is given to.
+    pub(super) focus: Option<u8>,
     pub(super) seconds: f64,
     pub(super) seed: u32,
 }
@@ -31,6 +35,7 @@ pub struct Harvest {
     pub(super) inputs: Vec<Vec<u8>>,
     pub(super) executions: u64,
     pub(super) seconds: f64,
+    pub(super) focus: Option<u8>,
 }
 
 /// The bytes of a string literal, up to any NUL.
@@ -55,12 +60,12 @@ pub(super) fn unescaped(literal: &str) -> Vec<u8> {
 
 impl Spell {
     fn dictionary(&self) -> String {
-        let words = self.builds.library.words.iter().map(|word| unescaped(word));
+        let words = self.builds.library.words.iter().map(|word| unescaped(word)).filter(|word| word.len() > 1);
         // AFL++ has no mutator of ours, and comes to the steps by these.
         let steps = self
             .cases
             .iter()
-            .filter(|case| case.0 != 'm' && self.builds.engine == Engine::Afl)
+            .filter(|case| case.0 == Standing::Offered && self.builds.engine == Engine::Afl)
             .map(|case| [MARK, &[case.1]].concat());
         let line =
             |word: Vec<u8>| format!("\"{}\"\n", word.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>());
@@ -107,10 +112,12 @@ impl Spell {
         self.corpus.retain(|input| !input.is_empty());
         self.corpus.extend(self.corpus.is_empty().then(|| b"a".to_vec()));
         let (workshop, started, is_afl) = (&self.builds.workshop, Instant::now(), self.builds.engine == Engine::Afl);
-        let (corpus, folder) =
-            (workshop.folder_of(&self.corpus)?, workshop.folder([("dictionary", self.dictionary().as_bytes())])?);
+        let (corpus, folder) = (
+            workshop.folder_of(&self.corpus)?,
+            workshop.folder([("dictionary", self.dictionary().as_bytes()), ("known", &self.known)])?,
+        );
         let failed = |cause: std::io::Error| format!("cannot start {}: {cause}", self.builds.engine);
-        ["found", "crashes"]
+        ["found", "crashes", "news"]
             .iter()
             .try_for_each(|name| std::fs::create_dir(folder.path().join(name)))
             .map_err(failed)?;
@@ -119,7 +126,7 @@ impl Spell {
         let cases: String = self
             .cases
             .iter()
-            .map(|(kind, number, numbers, texts)| format!("{kind},{number},{numbers},{texts} "))
+            .map(|(kind, number, numbers, texts)| format!("{},{number},{numbers},{texts} ", char::from(*kind as u8)))
             .collect();
         let program =
             program.variable("ORACULUM_CASES", cases).variable("ORACULUM_WORDS", self.builds.support("words"));
@@ -151,7 +158,7 @@ impl Spell {
         let parts: &[&str] = if is_afl {
             &["found/default/crashes", "found/default/hangs", "found/default/queue"]
         } else {
-            &["crashes", "found"]
+            &["crashes", "news"]
         };
         let is_new = |name: &str| !["README", "slow-unit", ",orig:"].iter().any(|sign| name.contains(sign));
         let mut inputs: Vec<_> = parts
@@ -174,7 +181,7 @@ impl Spell {
                 abridged(&(String::from_iter(last_lines) + &errors), 500)
             ));
         }
-        Ok(Harvest { inputs, executions, seconds: started.elapsed().as_secs_f64() })
+        Ok(Harvest { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
     }
 }
 

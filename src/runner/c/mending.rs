@@ -74,6 +74,10 @@ impl Campaign {
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), objection.why));
         self.note(&case.function, why.clone());
         let tried = self.tried.entry(case.number).or_default();
+        if objection.remedy == Remedy::Wait && !is_sample {
+            self.noisy.extend((position >= first).then_some(case.number));
+            return Ok(());
+        }
         if crash.fault.is_none() && !is_sample {
             tried.slow_inputs += 1;
             let can_be_tamed = !case.form().is_tame && case.forms.iter().any(|form| form.is_tame);

@@ -8,6 +8,7 @@ mod crash;
 mod engines;
 mod mending;
 mod objections;
+mod planning;
 mod proof;
 mod reading;
 mod report;

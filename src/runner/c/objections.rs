@@ -3,8 +3,8 @@
 use super::crash::{Crash, HARNESS, entry_of};
 use crate::model::Fault;
 use crate::source::c::words::{self, identifiers};
-use crate::source::c::{Function, Library, Use};
-use crate::synthesis::{Case, Doubt, Number, Role, roles_of};
+use crate::source::c::{Function, Library, Parameter, Use};
+use crate::synthesis::{Case, Doubt, Number, Role, is_length, roles_of};
 
 /// How the text of a model's harness begins.
 pub const BY_MODEL: &str = "/* Written by the model ";
@@ -17,6 +17,8 @@ pub enum Remedy {
     Tame,
     /// Another place among the steps.
     Order,
+    /// Nothing, since a nearer miss would show whose memory it is.
+    Wait,
 }
 
 #[derive(Debug)]
@@ -79,20 +81,43 @@ fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
     if fault == Fault::Bounds && buffer.is_some_and(|helper| !is_sized(helper)) {
         return against(format!("{name} was not told the size of the harness's buffer"), Remedy::Form);
     }
+    let has_role = |wanted: Role| {
+        entry
+            .parameters
+            .iter()
+            .zip(roles_of(entry, library))
+            .filter(move |(_, role)| *role == wanted)
+            .map(|(one, _)| one)
+    };
+    if entry.is_deprecated {
+        return against(format!("{name} is deprecated, often for a contract that is hard to keep"), Remedy::Form);
+    }
+    if crash.kind == "wild-access"
+        && roles_of(entry, library).iter().any(|role| matches!(role, Role::Room(_) | Role::Spare))
+    {
+        return against(
+            format!("{name} may expect more around the harness's buffer than it was told of"),
+            Remedy::Wait,
+        );
+    }
+    if entry.trusts_input {
+        return against(format!("the comment on {name} says that it trusts its input"), Remedy::Form);
+    }
+    let is_loose = |one: &&Parameter| is_length(&one.name) && !one.effects.has(Use::SizesAllocation);
+    if let Some(length) = has_role(Role::Number).find(is_loose).filter(|_| fault == Fault::Bounds) {
+        return against(
+            format!("`{}` may have to match a buffer that the harness does not know of", length.name),
+            Remedy::Form,
+        );
+    }
     if let Some(limited) = entry.parameters.iter().find(|parameter| parameter.is_limited) {
         return against(format!("the comment on {name} sets a bound on `{}`", limited.name), Remedy::Form);
     }
-    let is_index = |one: &&crate::source::c::Parameter| {
-        one.kind.is_integer() && one.effects.has(Use::Subscript) && !one.effects.tests.is_validated
-    };
-    let numbers = entry
-        .parameters
-        .iter()
-        .zip(roles_of(entry, library))
-        .filter(|(_, role)| *role == Role::Number)
-        .map(|(one, _)| one);
-    if let Some(index) = numbers.into_iter().find(is_index).filter(|_| matches!(fault, Fault::Bounds | Fault::Null)) {
-        return against(format!("{name} leaves it to its callers to check `{}`", index.name), Remedy::Form);
+    let is_index =
+        |one: &&Parameter| one.kind.is_integer() && one.effects.has(Use::Subscript) && !one.effects.tests.is_validated;
+    if let Some(index) = has_role(Role::Number).find(is_index).filter(|_| matches!(fault, Fault::Bounds | Fault::Null))
+    {
+        return against(format!("{name} leaves it to its callers to check `{}`", index.name), Remedy::Order);
     }
     let takes_data =
         roles_of(entry, library).iter().any(|role| matches!(role, Role::Bytes(_) | Role::Text | Role::Path));

@@ -1,14 +1,16 @@
 //! Runs single inputs, each in a fork of a process that has run none.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::builds::{Binary, Builds};
+use super::builds::{Binary, Builds, Purpose};
 use super::crash::{Crash, HARNESS};
 use super::report::Report;
+use super::workshop::first_errors;
 use crate::model::Frame;
 use crate::model::text::abridged;
 use crate::process::{Group, excess};
@@ -20,6 +22,8 @@ pub struct Run {
     /// Each is an edge times eight, plus a measure of how often it was taken.
     pub features: Vec<u32>,
     pub leaks: bool,
+    /// What was written to the harness's file, or to a buffer for output.
+    pub output: Vec<u8>,
     pub crash: Option<Crash>,
 }
 
@@ -29,10 +33,10 @@ pub struct Server {
     folder: TempDir,
     driver: Option<Group>,
     symbolizer: Option<Group>,
-    /// The first edge of each function, by its address.
+    /// The first edge of each function, with its address; and last, the number of edges.
     starts: Vec<(u32, u64)>,
     /// By function, once it has been asked for.
-    first_edges: HashMap<String, Vec<u32>>,
+    edges: HashMap<String, Vec<Range<u32>>>,
     frames: HashMap<u64, Vec<Frame>>,
     pub runs: u64,
 }
@@ -56,7 +60,7 @@ fn from_hex(text: &str) -> Vec<u8> {
 
 impl Server {
     pub fn new(builds: &Arc<Builds>, binary: Arc<Binary>) -> Result<Self, String> {
-        let (folder, (starts, first_edges, frames)) = (builds.workshop.empty_folder()?, Default::default());
+        let (folder, (starts, edges, frames)) = (builds.workshop.empty_folder()?, Default::default());
         Ok(Self {
             builds: Arc::clone(builds),
             binary,
@@ -64,16 +68,15 @@ impl Server {
             driver: None,
             symbolizer: None,
             starts,
-            first_edges,
+            edges,
             frames,
             runs: 0,
         })
     }
 
-    /// The next input runs in a new process, among new files.
-    pub fn restart(&mut self) -> Result<(), String> {
-        (self.driver, self.folder) = (None, self.builds.workshop.empty_folder()?);
-        Ok(())
+    pub async fn exact(builds: &Arc<Builds>, harness: &str) -> Result<Self, String> {
+        let binary = builds.link(harness, Purpose::Exact).await.map_err(|why| first_errors(&why))?;
+        Self::new(builds, Arc::new(binary))
     }
 
     async fn start(&mut self) -> Result<Group, String> {
@@ -104,10 +107,11 @@ impl Server {
         let Some([word, features, printed]) =
             answer.as_ref().and_then(|line| <[_; 3]>::try_from(line.split(' ').collect::<Vec<_>>()).ok())
         else {
-            self.restart()?;
+            self.folder = self.builds.workshop.empty_folder()?;
             return Ok(Run {
                 features: Vec::new(),
                 leaks: false,
+                output: Vec::new(),
                 crash: Some(Crash { kind: "out-of-memory".into(), ..Crash::default() }),
             });
         };
@@ -118,7 +122,12 @@ impl Server {
         } else {
             None
         };
-        Ok(Run { features, leaks: word == "leaks", crash })
+        Ok(Run {
+            features,
+            leaks: word == "leaks",
+            output: if crash.is_none() { from_hex(printed) } else { Vec::new() },
+            crash,
+        })
     }
 
     async fn crash(&mut self, printed: &str) -> Result<Crash, String> {
@@ -179,21 +188,28 @@ impl Server {
         Ok(frames)
     }
 
-    /// Whether a run with these features has called the function. One that is inlined in a header cannot be seen.
-    pub async fn has_entered(&mut self, features: &[u32], function: &str) -> Result<bool, String> {
+    pub async fn learn_functions(&mut self) -> Result<(), String> {
         if self.starts.is_empty() {
             self.driver = Some(self.start().await?);
         }
-        if self.first_edges.is_empty() {
-            for (edge, address) in self.starts.clone() {
-                if let Some(outermost) = self.frames_at(address).await?.pop() {
-                    self.first_edges.entry(outermost.function).or_default().push(edge);
-                }
+        for pair in self.starts.clone().windows(2).filter(|_| self.edges.is_empty()).collect::<Vec<_>>() {
+            if let Some(outermost) = self.frames_at(pair[0].1).await?.pop() {
+                self.edges.entry(outermost.function).or_default().push(pair[0].0..pair[1].0);
             }
         }
-        Ok(self
-            .first_edges
-            .get(function)
-            .is_none_or(|edges| features.iter().any(|feature| edges.contains(&(feature / 8)))))
+        Ok(())
+    }
+
+    /// One range for each function of that name, once they have been learnt.
+    pub fn edges_of(&self, function: &str) -> &[Range<u32>] {
+        self.edges.get(function).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a run with these features has called the function. One that is inlined in a header cannot be seen.
+    pub async fn has_entered(&mut self, features: &[u32], function: &str) -> Result<bool, String> {
+        self.learn_functions().await?;
+        let ranges = self.edges_of(function);
+        Ok(ranges.is_empty()
+            || features.iter().any(|feature| ranges.iter().any(|range| range.contains(&(feature / 8)))))
     }
 }

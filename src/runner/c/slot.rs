@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::builds::{Builds, Purpose};
+use super::builds::Builds;
 use super::campaign::Campaign;
 use super::crash::Aim;
 use super::proof::{described, input_of};
@@ -75,8 +75,8 @@ impl CSlot {
         let stored =
             (saved.inputs.probe["harness"].as_str(), input_of(&saved.inputs.probe), input_of(&saved.inputs.control));
         let (Some(harness), Some(probe), Some(control)) = stored else { return Ok(None) };
-        let Ok(binary) = self.builds.link(harness, Purpose::Sanitized).await else { return Ok(None) };
-        let mut server = Server::new(&self.builds, Arc::new(binary))?;
+        let unbuilt = |why| format!("the harness of the saved violation no longer builds: {why}");
+        let mut server = Server::exact(&self.builds, harness).await.map_err(unbuilt)?;
         let is_same = |crash: &super::crash::Crash| {
             saved.proof.summary.starts_with(&crash.kind)
                 && crash.site().is_some()
@@ -97,7 +97,10 @@ impl CSlot {
     async fn investigate(&self, job: &Job, seen: &mut Seen, emit: Emit<'_>) -> Result<JobOutput, String> {
         let (aim, limits, started) = (Aim::of(&job.spec), job.limits, Instant::now());
         for saved in &job.saved {
-            self.replay(saved, aim.as_ref()).await?.into_iter().for_each(|violation| seen.add(violation, emit));
+            // A search can go on with the harness of today.
+            let replayed =
+                self.replay(saved, aim.as_ref()).await.or_else(|why| if job.replay_only { Err(why) } else { Ok(None) });
+            replayed?.into_iter().for_each(|violation| seen.add(violation, emit));
         }
         let is_over = |seen: &Seen| !seen.violations.is_empty() && !limits.full_budget && aim.is_some();
         if job.replay_only || is_over(seen) {

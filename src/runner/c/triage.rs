@@ -3,7 +3,7 @@
 use super::campaign::Campaign;
 use super::crash::{Crash, entry_of};
 use super::objections::{self, Objection, Remedy, harness_buffer, objection};
-use super::server::Run;
+use super::server::{Run, Server};
 use crate::model::Fault;
 use crate::synthesis::Case;
 use crate::synthesis::script::{Call, MARK, Script};
@@ -118,7 +118,7 @@ impl Campaign {
         &mut self,
         script: &mut Script,
         crash: &Crash,
-        is_valid_seed: bool,
+        is_sample: bool,
     ) -> Result<Result<(Crash, Script), Objection>, String> {
         let library = std::sync::Arc::clone(&self.builds.library);
         let objections = |own: &Self, script: &Script, crash: &Crash| match own.design {
@@ -128,7 +128,14 @@ impl Campaign {
         if let Err(objection) = objections(self, script, crash) {
             return Ok(Err(objection));
         }
-        if is_valid_seed && script.calls.len() > 1 && matches!(crash.fault, Some(Fault::Null | Fault::Assertion)) {
+        if is_sample && harness_buffer(crash) == Some("fuzz_text") {
+            return Ok(Err(objection("it reads past ordinary text, so it may not want text", Remedy::Form)));
+        }
+        if is_sample
+            && self.seeds.contains(&script.data)
+            && script.calls.len() > 1
+            && matches!(crash.fault, Some(Fault::Null | Fault::Assertion))
+        {
             return Ok(Err(objection("it crashes on a valid seed", Remedy::Order)));
         }
         let (goal, entry) = (Goal::Crash(self.key(crash)), entry_of(&crash.stack).unwrap_or_default());
@@ -142,10 +149,12 @@ impl Campaign {
             )));
         };
         *script = self.fewest_bytes(script.clone(), &goal).await?;
-        self.server.restart()?;
-        Ok(match self.run(script).await?.crash.filter(|again| self.key(again) == self.key(crash)) {
+        let mut exact = Server::exact(&self.builds, &self.text).await?;
+        let again = exact.run(&self.bytes_of(script)).await?.crash.filter(|again| again.fault == crash.fault);
+        let holds = exact.run(&self.bytes_of(&control)).await?.crash.is_none();
+        Ok(match again.filter(|_| holds) {
             Some(again) => objections(self, script, &again).map(|()| (again, control)),
-            None => Err(objection("it does not come again in a fresh process", Remedy::Order)),
+            None => Err(objection("it does not come again, and alone, in a build without optimisation", Remedy::Order)),
         })
     }
 

@@ -20,6 +20,8 @@ const DEMANDS: [&str; 11] = [
 ];
 const PROHIBITIONS: [&str; 8] =
     ["must not", "never", "cannot", "can not", "may not", "do not", "should not", "undefined"];
+const TRUST: [&str; 7] =
+    ["unsafe", "not safe", " trusted", "must be valid", "no validation", "does not validate", "not protected"];
 /// Demands that every harness meets.
 const MET: [&str; 7] = ["free", "releas", "null", "terminated", "outliv", "destroy", "deallocat"];
 const COMPARISONS: [&str; 12] = [
@@ -86,6 +88,7 @@ fn note(sentence: &str, functions: &HashSet<String>, function: &mut Function) {
     } else if let Some((_, later)) = sentence.split_once("before ") {
         function.not_after.extend(others_in(later.split(" after ").next().unwrap_or(later)));
     }
+    function.trusts_input |= says(&TRUST) && !small.contains("thread");
     if !says(&DEMANDS) {
         return;
     }

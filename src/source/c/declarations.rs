@@ -67,6 +67,7 @@ fn function(node: &Node, typedefs: &Typedefs) -> Option<Function> {
         lines: (node.range.begin.line, node.range.end.line),
         returns: signature.returns,
         parameters: node.children("ParmVarDecl").map(parameter).collect(),
+        is_deprecated: node.child("DeprecatedAttr").is_some(),
         is_variadic: signature.is_variadic,
         ..Function::default()
     })

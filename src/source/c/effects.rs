@@ -25,7 +25,10 @@ pub enum Use {
     Copied,
     /// What it points to is overwritten before anything is read.
     StartsAfresh,
+    /// A function of `string.h` looks for its NUL.
     String,
+    /// What it points to is compared with NUL.
+    Terminated,
     Path,
     Mode,
     Format,
@@ -58,7 +61,9 @@ pub struct Effects {
 /// What a function returns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcomes {
-    /// It may be newly allocated memory that nothing else holds.
+    /// It may be newly allocated memory.
+    pub is_new: bool,
+    /// And nothing else holds that.
     pub is_fresh: bool,
     pub constants: BTreeSet<i64>,
     /// What it returns when no branch has left early.
@@ -215,7 +220,11 @@ impl<'a> Pass<'a> {
     fn origins_of(&self, value: &Value) -> Origins {
         value.terms.iter().fold(Origins::default(), |all, term| {
             let own = self.origins[term.variable];
-            all.or(if term.is_inside { own.inner() } else { own })
+            all.or(if term.is_inside {
+                Origins { fresh: if term.is_address { own.fresh } else { 0 }, ..own.inner() }
+            } else {
+                own
+            })
         })
     }
 
@@ -230,7 +239,7 @@ impl<'a> Pass<'a> {
                 (Fact::Assign { variable, value }, _) => (*variable, self.origins_of(value), self.constants_of(value)),
                 (Fact::Call { arguments, result, .. }, Some(callee)) => {
                     let mut origins =
-                        Origins { fresh: u64::from(callee.outcomes.is_fresh) << (result % 64), ..Origins::default() };
+                        Origins { fresh: u64::from(callee.outcomes.is_new) << (result % 64), ..Origins::default() };
                     for (argument, bit) in arguments.iter().zip(0..64) {
                         let given = self.origins_of(argument);
                         origins = if callee.result.exact >> bit & 1 == 1 { origins.or(given) } else { origins };
@@ -267,12 +276,23 @@ impl<'a> Pass<'a> {
                 (Fact::Store { target, value, is_pointer, is_record }, _) => {
                     self.store(target, value, (*is_pointer, *is_record), fields)
                 }
-                (Fact::Call { arguments, .. }, Some(callee)) => self.call(arguments, callee, fields),
+                (Fact::Call { arguments, result, .. }, Some(callee)) => {
+                    self.stored_allocations |=
+                        u64::from(callee.outcomes.is_new && !callee.outcomes.is_fresh) << (result % 64);
+                    self.call(arguments, callee, fields)
+                }
                 (Fact::Test { value, test, constant, is_guard }, _) => {
                     let exact = self.origins_of(value).exact;
                     self.each(exact, |effects| effects.tests.note(*test, *constant, *is_guard));
                     self.mark(if matches!(test, Test::Computed | Test::Subscript) { exact } else { 0 }, Use::Computed);
                     self.mark(if *test == Test::Subscript { exact } else { 0 }, Use::Subscript);
+                    if value.field.is_none() && (*test == Test::Truth || (*test, *constant) == (Test::Equal, Some(0))) {
+                        let loaded = value.terms.iter().filter(|term| term.is_inside);
+                        self.mark(
+                            loaded.fold(0, |bits, term| bits | self.origins[term.variable].exact),
+                            Use::Terminated,
+                        );
+                    }
                     if let Some(field) = &value.field {
                         fields.tests.entry(field.clone()).or_default().note(*test, *constant, false);
                     }
@@ -287,6 +307,7 @@ impl<'a> Pass<'a> {
                 _ => {}
             }
         }
+        outcomes.is_new = result.fresh != 0;
         outcomes.is_fresh = result.fresh & !self.stored_allocations != 0;
         Summary { parameters: self.parameters, outcomes, result: Origins { fresh: 0, ..result } }
     }

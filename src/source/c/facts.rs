@@ -14,6 +14,8 @@ const LONGEST_WORD: usize = 48;
 pub(super) struct Term {
     pub variable: usize,
     pub is_inside: bool,
+    /// Inside it, but nothing is loaded: the same allocation.
+    pub is_address: bool,
 }
 
 #[derive(Clone, Default)]
@@ -115,7 +117,7 @@ pub fn bodies_in(unit: &Node) -> Vec<Body> {
 
 impl Value {
     fn of(variable: usize) -> Self {
-        Self { terms: vec![Term { variable, is_inside: false }], ..Self::default() }
+        Self { terms: vec![Term { variable, is_inside: false, is_address: false }], ..Self::default() }
     }
 
     fn number(constant: Option<i64>) -> Self {
@@ -127,7 +129,7 @@ impl Value {
     }
 
     fn inside(self) -> Self {
-        let terms = self.terms.into_iter().map(|term| Term { is_inside: true, ..term }).collect();
+        let terms = self.terms.into_iter().map(|term| Term { is_inside: true, is_address: false, ..term }).collect();
         Self { terms, field: self.field, constants: Vec::new() }
     }
 
@@ -243,6 +245,12 @@ impl Reader<'_> {
                 self.write(place, &value, node);
                 value
             }
+            // What is asserted is the caller's duty, and no test that the library makes.
+            ("ConditionalOperator" | "IfStmt", _, [_, _, failure])
+                if failure.bare().callee().is_some_and(|name| name.contains("assert")) =>
+            {
+                Value::default()
+            }
             ("ConditionalOperator", _, [condition, yes, no]) => {
                 self.condition(condition);
                 self.value(yes).or(self.value(no))
@@ -271,7 +279,12 @@ impl Reader<'_> {
         match operator {
             "&" => match self.place(operand) {
                 Place::Local(variable) => Value::of(variable).inside(),
-                Place::Through(pointer) => pointer.inside(),
+                Place::Through(mut pointer) => {
+                    pointer.terms.iter_mut().for_each(|term| {
+                        (term.is_address, term.is_inside) = (term.is_address || !term.is_inside, true)
+                    });
+                    pointer
+                }
             },
             "++" | "--" => {
                 let place = self.place(operand);

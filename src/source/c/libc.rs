@@ -67,5 +67,9 @@ pub(super) fn summary(callee: &str, is_indirect: bool, arguments: usize) -> Summ
         None if allocates => vec![effects(&"a"); arguments],
         None => Vec::new(),
     };
-    Summary { parameters, outcomes: Outcomes { is_fresh: allocates, ..Outcomes::default() }, ..Summary::default() }
+    Summary {
+        parameters,
+        outcomes: Outcomes { is_new: allocates, is_fresh: allocates, ..Outcomes::default() },
+        ..Summary::default()
+    }
 }

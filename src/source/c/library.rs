@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::effects::{Names, summarise};
-use super::facts::Fact;
+use super::facts::{Fact, Test};
 use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
 
 const MOST_WORDS: usize = 400;
@@ -41,10 +41,12 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     pub is_variadic: bool,
     pub outcomes: Outcomes,
+    pub is_deprecated: bool,
     /// Its position among the library's definitions.
     pub definition: usize,
-    /// These three are what its comment seems to say.
+    /// These four are what its comment seems to say.
     pub has_precondition: bool,
+    pub trusts_input: bool,
     pub not_after: Vec<String>,
     pub not_with: Vec<String>,
 }
@@ -89,7 +91,7 @@ pub struct Library {
     /// Fields, by name, whose memory the library allocates or frees.
     pub owned_fields: BTreeSet<String>,
     pub field_tests: BTreeMap<String, Tests>,
-    /// Its short string literals, as C writes them.
+    /// Its short string literals, and the bytes that it compares with, as C writes them.
     pub words: Vec<String>,
     /// What was left out, and why.
     pub notices: Vec<String>,
@@ -132,6 +134,11 @@ impl Library {
         words.dedup();
         words.retain(|word| word.starts_with('"') && word.len() > 2 && word.matches(' ').count() < 2);
         words.truncate(MOST_WORDS);
+        let letter = |fact: &Fact| match fact {
+            Fact::Test { test: Test::Equal, constant: Some(byte @ 9..=255), .. } => Some(format!("\"\\{byte:03o}\"")),
+            _ => None,
+        };
+        words.extend(bodies.iter().flat_map(|body| &body.facts).filter_map(letter).collect::<BTreeSet<_>>());
         Self {
             definitions: bodies.iter().map(|body| definition(body, &names)).collect(),
             owned_fields: fields.owned,

@@ -11,11 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONGEST_REPORT = 1 << 17 };
+enum { LONGEST_REPORT = 1 << 17, USUAL_ROOM = 4096 };
 
 int __real_main(int argc, char **argv);
 int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t __sanitizer_get_current_allocated_bytes(void);
+size_t __sanitizer_get_allocated_size(const volatile void *memory);
+int __sanitizer_get_ownership(const volatile void *memory);
+int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
 void __sanitizer_print_stack_trace(void);
 int oraculum_is_muted(const uint8_t *data, size_t size);
 /* The library's edge counters. The harness and this file have none. */
@@ -25,7 +28,11 @@ extern uintptr_t __start___sancov_pcs[] __attribute__((weak));
 /* Compiled in, since a sandboxed child cannot read its environment from /proc. Leak checking would need ptrace. */
 const char *__asan_default_options(void) {
     return "symbolize=0:detect_leaks=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:"
-           "max_allocation_size_mb=256:quarantine_size_mb=16:print_legend=0:malloc_context_size=40";
+           "max_allocation_size_mb=256:quarantine_size_mb=16:print_legend=0:malloc_context_size=40"
+#ifdef FOR_AFL
+           ":abort_on_error=1"
+#endif
+        ;
 }
 
 const char *__ubsan_default_options(void) { return "symbolize=0:print_stacktrace=1"; }
@@ -38,13 +45,56 @@ static double now(void) {
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
+static size_t feature_of(size_t edge, unsigned count) {
+    return edge * 8 + (count < 4 ? count - 1 : count < 8 ? 3 : count < 16 ? 4 : count < 32 ? 5 : count < 128 ? 6 : 7);
+}
+
+/* For each feature, the size of the smallest input that the whole campaign has for it. */
+static uint32_t *known;
+
+/* libFuzzer starts from a part of the corpus, so most of what it keeps is not new. */
+static void keep_if_new(const uint8_t *data, size_t size) {
+    static unsigned kept;
+    int is_new = 0;
+    for (size_t edge = 0, edges = __stop___sancov_cntrs - __start___sancov_cntrs; edge < edges; edge++) {
+        uint64_t eight = 1;
+        if (edge % 8 == 0 && edge + 8 <= edges) __builtin_memcpy(&eight, __start___sancov_cntrs + edge, 8);
+        if (!eight) edge += 7;
+        if (!eight || !__start___sancov_cntrs[edge]) continue;
+        uint32_t *least = &known[feature_of(edge, __start___sancov_cntrs[edge])];
+        if (!*least || size + 16 < *least * 2 / 3) *least = size + 1, is_new = 1;
+    }
+    if (!is_new) return;
+    char name[32];
+    snprintf(name, sizeof name, "news/%u", kept++);
+    int file = open(name, O_WRONLY | O_CREAT, 0600);
+    if (write(file, data, size) < 0) unlink(name);
+    close(file);
+}
+
 int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* libFuzzer's own limit counts whole seconds. On this signal it prints its figures and ends. */
     if (deadline && now() > deadline) deadline = 0, raise(SIGUSR1);
-    return oraculum_is_muted(data, size) ? 0 : __real_LLVMFuzzerTestOneInput(data, size);
+    if (oraculum_is_muted(data, size)) return 0;
+    __real_LLVMFuzzerTestOneInput(data, size);
+    if (known) keep_if_new(data, size);
+    return 0;
 }
 
-struct outcome { int has_returned, leaks; uint8_t counters[]; };
+static struct outcome { int has_returned, leaks; size_t written; uint8_t output[USUAL_ROOM], counters[]; } *outcome;
+
+static void on_malloc(const volatile void *memory, size_t size) { (void)memory, (void)size; }
+
+/* Keeps the fullest buffer for output, with a few of the zeros after its end. */
+static void on_free(const volatile void *memory) {
+    if (!__sanitizer_get_ownership(memory) || __sanitizer_get_allocated_size(memory) != USUAL_ROOM) return;
+    const volatile uint8_t *bytes = memory;
+    size_t size = USUAL_ROOM;
+    while (size && !bytes[size - 1]) size--;
+    if (size <= outcome->written || size + 4 >= USUAL_ROOM) return;
+    outcome->written = size + 4;
+    for (size_t at = 0; at < outcome->written; at++) outcome->output[at] = bytes[at];
+}
 
 static void on_alarm(int signal) {
     (void)signal;
@@ -59,7 +109,7 @@ static int leaks(const uint8_t *input, size_t size) {
     return __sanitizer_get_current_allocated_bytes() > before;
 }
 
-static void run_in_child(const char *hex, size_t size, struct outcome *outcome, size_t edges, int errors) {
+static void run_in_child(const char *hex, size_t size, size_t edges, int errors) {
     uint8_t *input = malloc(size);
     for (size_t at = 0; at < 2 * size; at++) {
         int digit = hex[at] <= '9' ? hex[at] - '0' : hex[at] - 'a' + 10;
@@ -72,6 +122,7 @@ static void run_in_child(const char *hex, size_t size, struct outcome *outcome, 
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
     alarm(10);
     memset(__start___sancov_cntrs, 0, edges);
+    __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
     int has_grown = leaks(input, size);
     memcpy(outcome->counters, __start___sancov_cntrs, edges);
     outcome->has_returned = 1;
@@ -80,35 +131,36 @@ static void run_in_child(const char *hex, size_t size, struct outcome *outcome, 
     _exit(0);
 }
 
-/* First prints the edges that begin a function. Then, for each line of hex: a word, the edges, and the report in hex. */
+/* First prints the edges that begin a function. Then, for each line of hex: a word, the edges, and in hex
+   the report or else the output. */
 static int serve(void) {
     size_t edges = __stop___sancov_cntrs - __start___sancov_cntrs, room = 0;
     for (size_t edge = 0; edge < edges; edge++)
         if (__start___sancov_pcs[2 * edge + 1] & 1) printf("%zx:%zx ", edge, (size_t)__start___sancov_pcs[2 * edge]);
-    printf("\n");
-    struct outcome *outcome = mmap(NULL, sizeof *outcome + edges, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    printf("%zx:0\n", edges);
+    outcome = mmap(NULL, sizeof *outcome + edges, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     static char report[LONGEST_REPORT];
     char *line = NULL, name[64];
     for (ssize_t length; !fflush(stdout) && (length = getline(&line, &room, stdin)) > 0;) {
         int errors = open("errors", O_RDWR | O_CREAT | O_TRUNC, 0600);
         memset(outcome, 0, sizeof *outcome + edges);
         pid_t child = fork();
-        if (child == 0) run_in_child(line, length / 2, outcome, edges, errors);
+        if (child == 0) run_in_child(line, length / 2, edges, errors);
         if (child < 0 || errors < 0 || waitpid(child, NULL, 0) < 0) return 1;
         printf("%s ", !outcome->has_returned ? "crashed" : outcome->leaks ? "leaks" : "returned");
         for (size_t edge = 0; edge < edges; edge++) {
-            unsigned count = outcome->counters[edge];
-            unsigned bucket = count < 4 ? count - 1 : count < 8 ? 3 : count < 16 ? 4 : count < 32 ? 5 : count < 128 ? 6 : 7;
-            if (count) printf("%zx,", edge * 8 + bucket);
+            if (outcome->counters[edge]) printf("%zx,", feature_of(edge, outcome->counters[edge]));
         }
         printf(" ");
         off_t end = outcome->has_returned ? 0 : lseek(errors, 0, SEEK_END);
         ssize_t size = end ? pread(errors, report, sizeof report, end > LONGEST_REPORT ? end - LONGEST_REPORT : 0) : 0;
+        snprintf(name, sizeof name, "fuzz-%d", child);
+        int file = open(name, O_RDONLY | O_NONBLOCK);
+        if (outcome->has_returned && (size = read(file, report, USUAL_ROOM)) <= 0)
+            memcpy(report, outcome->output, size = outcome->written % USUAL_ROOM);
         for (ssize_t at = 0; at < size; at++) printf("%02x", (uint8_t)report[at]);
         printf("\n");
-        close(errors);
-        snprintf(name, sizeof name, "fuzz-%d", child);
-        unlink(name);
+        close(errors), close(file), unlink(name);
     }
     return 0;
 }
@@ -116,7 +168,14 @@ static int serve(void) {
 int __wrap_main(int argc, char **argv) {
     if (argc == 2 && !strcmp(argv[1], "--serve")) return serve();
     const char *seconds = getenv("ORACULUM_SECONDS");
-    /* libFuzzer's progress is read from its output. */
-    if (seconds) deadline = now() + atof(seconds), dup2(1, 2);
+    if (seconds) {
+        size_t features = 8 * (__stop___sancov_cntrs - __start___sancov_cntrs);
+        FILE *file = fopen("known", "rb");
+        known = calloc(features + 1, sizeof *known);
+        if (file) fread(known, sizeof *known, features, file), fclose(file);
+        deadline = now() + atof(seconds);
+        /* libFuzzer's progress is read from its output. */
+        dup2(1, 2);
+    }
     return __real_main(argc, argv);
 }

@@ -1,6 +1,7 @@
 /* Mutates an input record by record. A harness works without it, and finds its call sequences more slowly.
 
-   ORACULUM_CASES lists `kind,number,numbers,texts` for each case: `o` opens, `s` is a step, and `m` is muted.
+   ORACULUM_CASES lists `kind,number,numbers,texts` for each case: `o` opens, `s` is a step to add, `q` one
+   to leave alone, and `m` is muted.
    ORACULUM_WORDS names a file of the library's own words, each ended by NUL. */
 #define _GNU_SOURCE
 #include <ctype.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 
 #define MARK "\xff@@\n"
-enum { HEAD = 32, MOST_PARTS = 40, LONGEST_PART = 1 << 16, MOST_WORDS = 512 };
+enum { HEAD = 32, MOST_PARTS = 40, LONGEST_PART = 1 << 16, MOST_WORDS = 1024 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most) __attribute__((weak));
 
@@ -19,8 +20,9 @@ struct script { struct part parts[MOST_PARTS]; size_t count; };
 
 static struct { char kind; unsigned numbers, texts; } cases[256];
 static uint8_t openings[256], steps[256];
-static size_t opening_count, step_count, word_count;
-static char *words[MOST_WORDS];
+static size_t opening_count, step_count, word_count, letter_count;
+/* Letters are the single bytes that the library compares with. */
+static char *words[MOST_WORDS], letters[256];
 static int has_muted;
 static uint64_t state;
 
@@ -40,7 +42,10 @@ __attribute__((constructor)) static void read_settings(void) {
         has_muted |= kind == 'm';
     }
     FILE *file = path ? fopen(path, "r") : NULL;
-    for (size_t room = 0; file && word_count < MOST_WORDS && getdelim(&words[word_count], &room, 0, file) > 0; room = 0) word_count++;
+    for (size_t room = 0; file && word_count < MOST_WORDS && getdelim(&words[word_count], &room, 0, file) > 0; room = 0) {
+        if (words[word_count][1]) word_count++;
+        else letters[letter_count++ % 256] = *words[word_count];
+    }
     if (file) fclose(file);
 }
 
@@ -78,7 +83,7 @@ static size_t join(const struct script *script, uint8_t *out, size_t most) {
         const struct part *part = &script->parts[index];
         size_t mark = index ? 4 : 0;
         if (size + mark + part->size > most) break;
-        if (index > 1 && cases[part->bytes[0]].kind != 's') continue;
+        if (index > 1 && cases[part->bytes[0]].kind != 's' && cases[part->bytes[0]].kind != 'q') continue;
         memcpy(out + size, MARK, mark), memcpy(out + size + mark, part->bytes, part->size);
         size += mark + part->size;
     }
@@ -87,7 +92,7 @@ static size_t join(const struct script *script, uint8_t *out, size_t most) {
 
 static void splice(struct part *part, size_t at, size_t removed, const void *added, size_t size) {
     static uint8_t copy[LONGEST_PART];
-    if (part->size - removed + size > LONGEST_PART) return;
+    if (at > part->size || part->size - removed + size > LONGEST_PART) return;
     memcpy(copy, added, size);
     memmove(part->bytes + at + size, part->bytes + at + removed, part->size - at - removed);
     memcpy(part->bytes + at, copy, size);
@@ -101,8 +106,16 @@ static size_t word_end(const struct part *part, size_t at) {
 }
 
 static void mutate_bytes(struct part *part, size_t start) {
-    size_t size = part->size - start, at = start + below(size + 1), choice = below(40);
-    if (choice < 6 && word_count) {
+    size_t size = part->size - start, at = start + below(size + 1), choice = below(56);
+    if (choice >= 48 && letter_count) {
+        for (size_t count = 1 + below(2); count--; at++) splice(part, at, at < part->size && !below(3), &letters[below(letter_count) % 256], 1);
+    } else if (choice >= 40) {
+        static const char *const pairs[] = {"\"\"", "\"\"", "[]", "{}", "()", "<>", "''"};
+        const char *pair = pairs[below(sizeof pairs / sizeof *pairs)];
+        size_t end = below(2) ? word_end(part, at) : below(2) ? part->size : at + below(part->size - at + 1);
+        while (at > start && isalnum(part->bytes[at - 1])) at--;
+        splice(part, end, 0, pair + 1, 1), splice(part, below(8) ? at : start, 0, pair, 1);
+    } else if (choice < 6 && word_count) {
         while (at > start && isalnum(part->bytes[at - 1])) at--;
         const char *word = words[below(word_count)];
         splice(part, at, word_end(part, at) - at, word, strlen(word));
@@ -168,7 +181,8 @@ static void copy_part(struct part *to, const struct part *from) {
 }
 
 static void mutate_script(struct script *script) {
-    size_t first = opening_count ? 2 : 1, at = 1 + below(script->count - 1), choice = below(100);
+    size_t first = opening_count ? 2 : 1, at = 1 + below(script->count - 1), choice = step_count || below(8) == 0 ? below(100) : 99;
+    if (cases[script->parts[at].bytes[0]].kind == 'q') at = script->count - 1;
     struct part *record = &script->parts[at];
     unsigned numbers = cases[record->bytes[0]].numbers, texts = cases[record->bytes[0]].texts;
     if (choice < 14 && step_count) {

@@ -1,0 +1,274 @@
+//! C libraries: `explore`, and findings that go through the stages.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{Bench, Ran, copy_folder, fixture, result, sarif};
+
+const EXPLORE: &str = "explore --lang c --source source --format json";
+const RUN: &str = "run scan.sarif --lang c --source source --format json";
+/// Each goes on from the corpus of the last, so a slow machine only takes more of them.
+const MOST_ROUNDS: usize = 8;
+
+fn library(name: &str) -> Bench {
+    let bench = Bench::new();
+    copy_folder(&fixture(&format!("libraries/{name}")), &bench.path("source"));
+    bench
+}
+
+fn small_library(header: &str, code: &str) -> Bench {
+    let bench = Bench::new();
+    bench.write("source/small.h", format!("#include <stddef.h>\n{header}\n"));
+    bench.write("source/small.c", format!("#include <stdlib.h>\n#include <string.h>\n#include \"small.h\"\n{code}\n"));
+    bench
+}
+
+/// The file and line of the first that holds this text.
+fn place(bench: &Bench, text: &str) -> (String, usize) {
+    let sources =
+        bench.contents("source").into_iter().filter(|(path, _)| path.extension().is_some_and(|one| one == "c"));
+    let mut places = sources.filter_map(|(path, code)| {
+        let line = String::from_utf8(code).unwrap().lines().position(|line| line.contains(text))?;
+        Some((path.strip_prefix(bench.path("source")).unwrap().display().to_string(), line + 1))
+    });
+    places.next().unwrap_or_else(|| panic!("no line holds {text}"))
+}
+
+fn scan(bench: &Bench, findings: &[(&str, &str)]) {
+    let finding = |(rule, text): &(&str, &str)| {
+        let (file, line) = place(bench, text);
+        result(rule, &file, line)
+    };
+    bench.write("scan.sarif", sarif(findings.iter().map(finding).collect()).to_string());
+}
+
+fn json_of(ran: &Ran) -> Value {
+    serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("no report: {}", ran.err))
+}
+
+fn confirmed(rows: &[Value]) -> BTreeSet<(String, usize)> {
+    let place = |row: &Value| (row["file"].as_str().unwrap().to_owned(), row["line"].as_u64().unwrap() as usize);
+    rows.iter().filter(|row| row["outcome"] == "confirmed").map(place).collect()
+}
+
+#[test]
+fn explore_finds_each_planted_flaw_and_nothing_else() {
+    let bench = library("ledger");
+    let flaws = ["memo-tabs", "stale-largest", "long-csv-account", "zero-units"];
+    let planted: BTreeSet<_> = flaws.iter().map(|name| place(&bench, &format!("flaw: {name}"))).collect();
+    for round in 0..MOST_ROUNDS {
+        bench.call(&format!("{EXPLORE} --header include/ledger.h --budget 20 --seed {round}"));
+        if confirmed(&bench.report()).len() >= planted.len() {
+            break;
+        }
+    }
+    let rows = bench.report();
+    assert_eq!((confirmed(&rows), rows.len()), (planted, 4));
+    let stale = rows.iter().find(|row| row["rule_id"] == "sanitizer/heap-use-after-free").unwrap();
+    let calls = stale["violations"][0]["request"].as_str().unwrap();
+    assert_eq!((calls.matches("ledger_largest(").count(), calls.matches("ledger_remove(").count()), (2, 1), "{calls}");
+    assert!(!calls.contains("ledger_balance"), "{calls}");
+
+    let id = stale["id"].as_str().unwrap();
+    bench.call(&format!("replay --finding-id {id}")).exits(1).says("heap-use-after-free");
+    bench.call("report --format markdown").says("Shown on clang").says("```c");
+    bench.call(&format!("export --finding-id {id} --only fuzzer --to out")).exits(0);
+    let folder = bench.path("out").join(stale["target_id"].as_str().unwrap());
+    let built = std::process::Command::new(folder.join("build.sh")).current_dir(bench.path("source")).output().unwrap();
+    assert!(built.status.success() && folder.join("harness").is_file(), "{}", String::from_utf8_lossy(&built.stderr));
+
+    bench.edit("source/include/ledger.h", "#define LEDGER_H\n", "#define LEDGER_H\n#define LEDGER_FIXED\n");
+    bench.call(&format!("check-fix --finding-id {id} --budget 20")).exits(0).says("fixed");
+}
+
+#[test]
+fn the_fixed_library_gives_no_finding() {
+    let bench = library("ledger");
+    bench.write("seeds/one", "debit rent 1200 3\ncredit pay 5000\nmemo first\n");
+    let line = format!(
+        "{EXPLORE} --header include/ledger.h --c-file src/ledger.c src/parse.c -D LEDGER_FIXED --seeds seeds --budget 20"
+    );
+    let report = json_of(&bench.call(&line).exits(0));
+    assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
+    let count = |kind: &str, part: &str| report["coverage"][kind][part].as_u64().unwrap();
+    assert!(count("branches", "covered") * 2 > count("branches", "total"), "{}", report["coverage"]);
+    assert!(count("branches", "covered") < count("branches", "total"), "no allocation fails");
+    let harness = fs::read_to_string(bench.path(report["harnesses"][0]["path"].as_str().unwrap())).unwrap();
+    assert!(harness.contains("ledger_parse(book, bytes.data, bytes.size)") && harness.contains("ledger_destroy(book)"));
+    // With no --lang, the only store is found.
+    assert_eq!(json_of(&bench.call("report --format json"))["coverage"], report["coverage"]);
+}
+
+#[test]
+fn misuse_of_a_correct_library_is_mended_and_never_reported() {
+    let bench = library("strict");
+    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 40")).exits(0));
+    assert_eq!(report["findings"], json!([]));
+    let read = |harness: &Value| fs::read_to_string(bench.path(harness["path"].as_str().unwrap())).unwrap();
+    let harnesses: String = report["harnesses"].as_array().unwrap().iter().map(read).collect();
+    let case_of = |call: &str| {
+        harnesses.split("case ").find(|case| case.contains(call)).unwrap_or_else(|| panic!("no {call} in {harnesses}"))
+    };
+    assert!(case_of("strict_catalog_set_limit(").contains("if (is_under_way || has_run["));
+    assert!(case_of("strict_catalog_lookup(").contains("if (!has_run["));
+    assert!(case_of("strict_catalog_join(").contains("free(result)"));
+    assert!(case_of("strict_encode(").contains(".avail_out = output.size"));
+    assert!(!case_of("strict_encode_init(").contains("sizeof"), "the macro is called, and not its function");
+    assert!(report["rejected"].to_string().contains("sets a bound on `index`"), "{}", report["rejected"]);
+}
+
+#[test]
+fn a_finding_is_confirmed_only_by_its_own_fault_on_its_own_line() {
+    let bench = library("ledger");
+    let findings = [
+        ("cwe-787", "flaw: memo-tabs"),
+        ("cwe-416", "flaw: memo-tabs"),
+        ("cwe-787", "ledger_count(const"),
+        ("cwe-327", "flaw: zero-units"),
+    ];
+    scan(&bench, &findings);
+    bench.call(&RUN.replace("run", "ingest")).exits(0);
+    bench.call("override --finding-id 0 --budget 300");
+    let rows = bench.call("fuzz --budget 8 --format json").exits(1).rows();
+    let column = |name: &str| rows.iter().map(|row| row[name].clone()).collect::<Vec<_>>();
+    assert_eq!(
+        [&column("outcome")[0], &column("outcome")[2], &column("outcome")[3]],
+        ["confirmed", "not_reproduced", "blocked"]
+    );
+    assert_ne!(column("outcome")[1], "confirmed", "an overflow is no use after free");
+    assert_eq!([&rows[0]["strategy"], &rows[0]["evidence"]], ["sanitizer", "differential"]);
+    let trace = rows[0]["violations"][0]["trace"].as_array().unwrap();
+    assert_eq!([&trace[0]["function"], &trace.last().unwrap()["function"]], ["ledger_parse", "parse_memo"]);
+    assert!(rows[3]["reason"].as_str().unwrap().contains("no sanitizer shows CWE-327"));
+    bench.call("run scan.sarif --source source").exits(0).says("--lang c takes those in C");
+}
+
+const COPIES: (&str, &str) = (
+    "int name_of(const unsigned char *data, size_t size);",
+    "static int copy(const unsigned char *data, size_t size) {
+    char name[8] = {0};
+    memcpy(name, // flagged
+           data, size);
+    return strnlen(name, 8);
+}
+int unused(char *to) {
+    return to[99];
+}
+int name_of(const unsigned char *data, size_t size) {
+    if (size > 100000000)
+        return data[size];
+    return size && data[0] == 'N' ? copy(data, size) : 0;
+}",
+);
+
+#[test]
+fn a_vulnhunterx_finding_is_confirmed_under_afl_and_followed_through_an_edit() {
+    let bench = small_library(COPIES.0, COPIES.1);
+    let finding = json!({ "rule_id": "cpp/overflow-buffer", "lang": "cpp", "file": "small.c", "start_line": place(&bench, "   data, size);").1 });
+    bench.write("verdict.json", json!({ "finding": finding, "verdict": "True Positive" }).to_string());
+    bench
+        .call("run verdict.json --lang c --source source --engine afl --budget 40")
+        .exits(1)
+        .says("stack-buffer-overflow");
+    bench.edit("source/small.c", "static int copy", "\n\nstatic int copy");
+    assert_eq!(bench.report()[0]["outcome"], "pending");
+    bench.call("replay --finding-id 0").exits(1);
+}
+
+#[test]
+fn says_why_a_line_was_not_reached() {
+    let bench = small_library(COPIES.0, COPIES.1);
+    scan(&bench, &[("cwe-125", "to[99]"), ("cwe-125", "data[size]")]);
+    let ran = bench.call(&format!("{RUN} --budget 3")).exits(0);
+    assert_eq!(ran.column("outcome"), ["blocked", "not_reached"]);
+    ran.says("no function of the public headers leads to unused").says("name_of ran as far as line 14");
+}
+
+#[test]
+fn an_edited_harness_cannot_confirm_by_its_own_fault() {
+    let bench = small_library(
+        COPIES.0,
+        &COPIES.1.replace("data, size);\n    return strnlen", "data, size < 8 ? size : 8);\n    return strnlen"),
+    );
+    scan(&bench, &[("cwe-120", "// flagged")]);
+    bench.call(&RUN.replace("run", "ingest"));
+    let path = bench.call("harness").exits(0).out.split_whitespace().last().unwrap().to_owned();
+    let harness = r#"#include <stdlib.h>
+#include "small.h"
+int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
+    unsigned char *own = calloc(1, 2);
+    own[0] = 'N';
+    name_of(own, size % 2 ? 2 : 7);
+    free(own);
+    return 0;
+}"#;
+    bench.write(&format!("output/c/source/{path}"), harness);
+    bench.call("fuzz --budget 3").exits(0).says("was not told the size of the harness's buffer");
+    bench.write(&format!("output/c/source/{path}"), harness.replace("free(own);", "free(own)"));
+    bench.call("fuzz").exits(2).says("the harness does not compile");
+}
+
+#[test]
+fn neither_the_compiler_nor_the_library_gets_out_of_the_sandbox() {
+    let bench = small_library("int touch(const char *text);", "");
+    let (secret, witness) = (bench.path("secret.h"), bench.path("escaped"));
+    let code = format!(
+        "#include <stdio.h>\nint touch(const char *text) {{ FILE *file = fopen({witness:?}, \"w\"); if (file) fclose(file); if (*text == 'a') puts(text); return !file; }}"
+    );
+    bench.write("source/small.c", &code);
+    bench.call(&format!("{EXPLORE} --budget 8")).exits(0);
+    assert!(!witness.exists());
+    bench.write("secret.h", "int secret;");
+    bench.write("source/small.c", format!("#include {secret:?}\n{code}"));
+    bench.call(&format!("{EXPLORE} --budget 8")).exits(2).says("Permission denied");
+}
+
+#[test]
+fn takes_flags_from_a_compilation_database_and_names_what_is_wrong() {
+    let mut bench = small_library(
+        "int level(const char *text);",
+        "int level(const char *text) { if (*text == LEVEL) return atoi(text); return 0; }",
+    );
+    bench
+        .call(EXPLORE)
+        .exits(2)
+        .says("small.c does not compile")
+        .says("undeclared identifier 'LEVEL'")
+        .says("--define");
+    bench.call(&format!("{EXPLORE} --header none.h")).exits(2).says("cannot find --header none.h");
+    bench.write("build/commands.json", "{}");
+    bench
+        .call(&format!("{EXPLORE} --compile-commands build/commands.json"))
+        .exits(2)
+        .says("is not a compilation database");
+    let command =
+        json!([{ "directory": "/elsewhere/build", "file": "../small.c", "command": "cc -DLEVEL=49 -c ../small.c" }]);
+    bench.write("build/commands.json", command.to_string());
+    let report = json_of(&bench.call(&format!("{EXPLORE} --compile-commands build/commands.json --budget 8")).exits(0));
+    assert_eq!(report["coverage"]["branches"], json!({ "covered": 2, "total": 2 }));
+    bench.call("explore --lang python --source source").exits(2).says("is for C libraries");
+    bench.variables.push(("ORACULUM_CLANG", "/nowhere/clang".into()));
+    bench.call(EXPLORE).exits(2).says("apt-get install clang");
+    bench.call("check-env --lang c").exits(2).says("missing clang");
+}
+
+#[test]
+fn python_needs_no_clang() {
+    let mut bench = Bench::with_shop();
+    bench.variables.push(("ORACULUM_CLANG", "/nowhere/clang".into()));
+    bench.run().exits(1);
+    bench.call("check-env").exits(0);
+}
+
+#[test]
+fn a_version_1_store_of_a_library_opens_whole() {
+    let bench = library("ledger");
+    copy_folder(&fixture("stores/v1/c"), &bench.path("output/c"));
+    let report = json_of(&bench.call("report --format json"));
+    assert_eq!(report["findings"][0]["outcome"], "confirmed");
+    assert_eq!(report["harnesses"][0]["target_id"], "harness_ledger");
+    assert!(report["coverage"]["branches"]["covered"].as_u64().unwrap() > 100);
+    bench.call("replay --finding-id 0").exits(1);
+}
