@@ -91,7 +91,11 @@ pub(super) fn pairs(parameters: &[Parameter], library: &Library) -> Vec<Option<u
                         && buffers.contains(&(buffer - 1))
                         && is_raw(&(buffer - 1))
                         && !parameters[buffer - 1].effects.has(Use::Terminated);
-                    length.abs_diff(buffer) == 1 && !is_shared && is_plain(&parameters[*length])
+                    let is_like_memcpy = is_shared
+                        && is_output(&parameters[buffer - 1])
+                        && !is_output(own)
+                        && subject_words(&parameters[*length]).is_empty();
+                    length.abs_diff(buffer) == 1 && (!is_shared || is_like_memcpy) && is_plain(&parameters[*length])
                 }
             };
             if let Some(length) =
@@ -134,6 +138,7 @@ mod tests {
         assert_eq!(paired(">from <to packedSize maxSize"), [Some(2), Some(3), None, None]);
         assert_eq!(paired(">text length <out capacity"), [Some(1), None, Some(3), None]);
         assert_eq!(paired(">from <to originalSize"), [None; 3]);
+        assert_eq!(paired("<to >from size"), [None, Some(2), None]);
         assert_eq!(paired(">name bucket_count"), [None; 2]);
     }
 }

@@ -21,4 +21,4 @@ pub use design::{Case, Design, Doubt, Field, Form, Order};
 pub use drafting::{aimed_at, drafts, recognised};
 pub use lengths::is_length;
 pub use numbers::Number;
-pub use render::{listing, render, with_helpers};
+pub use render::{helper_lines, listing, render, with_helpers};

@@ -74,6 +74,14 @@ pub fn with_helpers(includes: &str, code: &str) -> String {
     format!("{system}\n\n{includes}{}{code}", needed(helpers, code))
 }
 
+/// The lines of a harness, from 0, that are our helpers as we wrote them.
+pub fn helper_lines(harness: &str) -> Option<std::ops::Range<usize>> {
+    let start = harness.lines().position(|line| line.starts_with("/* An input is data"))?;
+    let is_ours = |paragraph: &&str| HELPERS.trim_end().split("\n\n").any(|own| own == *paragraph);
+    let paragraphs = harness[harness.find("/* An input is data")?..].split("\n\n").take_while(is_ours);
+    Some(start..start + paragraphs.map(|paragraph| paragraph.lines().count() + 1).sum::<usize>().saturating_sub(1))
+}
+
 /// The paragraphs of helpers that the code uses, at first or second hand. Each uses only earlier ones.
 fn needed(helpers: &str, code: &str) -> String {
     let mut kept = String::new();

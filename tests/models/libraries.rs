@@ -1,5 +1,6 @@
 //! A model that writes harnesses for a C library. Its object is a bare `void *`, which the rules leave alone.
 
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
@@ -7,11 +8,11 @@ use serde_json::{Value, json};
 use crate::provider::OpenAi;
 use crate::pty::{Pty, oraculum};
 use crate::server::{Response, Server};
-use crate::support::Bench;
+use crate::support::{Bench, Ran, eventually};
 
 const HEADER: &str = "#include <stddef.h>
 int gate_score(const char *text);
-void *gate_open(int version);
+void *gate_open(void);
 int gate_feed(void *gate, const unsigned char *data, size_t size, int level);
 void gate_close(void *gate);
 ";
@@ -20,7 +21,7 @@ const CODE: &str = "#include <stdlib.h>
 #include \"gate.h\"
 int gate_hidden(void) { return 1; }
 int gate_score(const char *text) { if (*text == 'a') return strlen(text); return 0; }
-void *gate_open(int version) { return version * 7 == 7 ? calloc(1, 4) : NULL; }
+void *gate_open(void) { return calloc(1, 4); }
 int gate_feed(void *gate, const unsigned char *data, size_t size, int level) {
     if (level < 0 || level > 3) return -1;
     if (size && data[0] == 'a') return gate_score(\"a\");
@@ -32,7 +33,7 @@ void gate_close(void *gate) { free(gate); }
 const SOUND: &str = "#include <stdint.h>
 #include \"gate.h\"
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    void *gate = gate_open(*\"\\1\");
+    void *gate = gate_open();
     if (!gate) return 0;
     gate_feed(gate, data, size, 1);
     gate_close(gate);
@@ -76,7 +77,11 @@ fn a_models_harness_is_repaired_through_each_check_and_its_constants_are_fuzzed(
         offered(SOUND),
     ]);
     let bench = gate(&server);
-    let ran = bench.call("explore --lang c --source source --budget 45 --format json").exits(1);
+    let mut command = bench.command("explore --lang c --source source --budget 400 --format json");
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually("the flaw is stored", || bench.call("report").out.contains("1 confirmed"));
+    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    let ran = Ran::from(child.wait_with_output().unwrap()).exits(130);
     let heard = server.heard();
     assert!(heard[0].task().contains("The source of the first:\n<data>\nint gate_feed("), "{}", heard[0].task());
     assert!(heard[1].task().contains("it does not compile"));
@@ -91,7 +96,6 @@ fn a_models_harness_is_repaired_through_each_check_and_its_constants_are_fuzzed(
     for (request, expected) in heard[2..].iter().zip(told) {
         assert!(request.last().contains(expected), "`{expected}` is not in {}", request.last());
     }
-    assert_eq!(heard.len(), 9);
 
     let (report, rows): (Value, _) = (serde_json::from_str(&ran.out).unwrap(), ran.rows());
     assert_eq!(

@@ -171,11 +171,13 @@ impl Builds {
             let own = split(&flags).chain(LENIENT.map(String::from)).chain(unit.flags.iter().cloned());
             commands.push((compiler.clone(), format!("./{}", unit.file), own.collect::<Vec<_>>()));
         }
-        commands.extend(
-            support.iter().map(|name| {
-                (self.workshop.toolchain.clang.clone(), text(&self.support(name)), split("-O2 -w").chain((purpose == Purpose::Afl).then(|| "-DFOR_AFL".into())).collect())
-            }),
-        );
+        commands.extend(support.iter().map(|name| {
+            (
+                self.workshop.toolchain.clang.clone(),
+                text(&self.support(name)),
+                split("-O2 -w").chain((purpose == Purpose::Afl).then(|| "-DFOR_AFL".into())).collect(),
+            )
+        }));
         let paths: Vec<_> = (0..commands.len()).map(|index| text(&folder.path().join(format!("{index}.o")))).collect();
         let turns = tokio::sync::Semaphore::new(self.jobs.max(1));
         let mut compiling = Vec::new();

@@ -23,6 +23,8 @@ enum Plan {
 
 const TURNS: [Plan; 7] =
     [Plan::AllSteps, Plan::Data, Plan::OneStep, Plan::WholeCorpus, Plan::OneStep, Plan::Data, Plan::OneStep];
+/// In edges. A step that is fully covered can still fault on other values.
+const LEAST_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;
 
@@ -57,7 +59,8 @@ impl Campaign {
             let reach = self.reach(case);
             let pull = if goal.is_some_and(|goal| reach.contains(&goal)) { PULL_OF_THE_AIM } else { 1.0 };
             let spells = self.fruitless_spells.get(&case.number).copied().unwrap_or(0);
-            pull * (1 + reach.difference(&by_openings).map(unreached).sum::<usize>()) as f64 / f64::from(1 + spells)
+            pull * (LEAST_PROMISE + reach.difference(&by_openings).map(unreached).sum::<usize>()) as f64
+                / f64::from(1 + spells)
         };
         let ranked =
             design.steps.iter().filter(|step| !self.noisy.contains(&step.number)).map(|step| (promise(step), step));
@@ -100,7 +103,8 @@ impl Campaign {
         let mut cases = Vec::new();
         for (position, case) in self.design.iter().flat_map(|design| design.cases()).enumerate() {
             // Now and then a noisy step is let in, since more flaws may lie behind it.
-            let is_noisy = self.noisy.contains(&case.number) && seed.rotate_left(2 * u32::from(case.number)) % 4 != 0;
+            let is_noisy =
+                self.noisy.contains(&case.number) && !seed.rotate_left(2 * u32::from(case.number)).is_multiple_of(4);
             let is_beside = |step: &Case| {
                 step.number == case.number
                     || step.needs == Some(case.number)

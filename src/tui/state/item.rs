@@ -132,6 +132,8 @@ impl Item {
     /// Its weakness, or else the end of its rule's id.
     pub fn kind(&self) -> &str {
         let weakness = self.standing().and_then(|standing| standing.weakness);
+        // All of C has one weakness, so there the rule says more.
+        let weakness = weakness.filter(|weakness| *weakness != Weakness::Undefined);
         weakness.map_or_else(|| self.row.rule_id.rsplit(['/', '.']).next().unwrap_or_default(), |one| one.name())
     }
 }

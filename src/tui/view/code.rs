@@ -79,7 +79,14 @@ fn listing(page: &mut Page, key: Text, text: &str) {
     let plain = if highlighted.is_none() { plain_lines(text) } else { Vec::new() };
     let lines = highlighted.unwrap_or(&plain);
     let digits = lines.len().to_string().len();
+    // They are the same in every harness of the rules', and would push the calls off the screen.
+    let helpers = crate::synthesis::helper_lines(text).filter(|_| matches!(key, Text::Harness(..))).unwrap_or_default();
     for (index, tokens) in lines.iter().enumerate() {
+        if helpers.contains(&index) {
+            (index == helpers.start)
+                .then(|| page.say(Role::Muted, format!("… {} lines that read the input", helpers.len())));
+            continue;
+        }
         page.code(vec![page.span(Role::Muted, format!("{:>digits$} ", index + 1))], page.tokens(tokens));
     }
 }

@@ -115,9 +115,11 @@ static void mutate_bytes(struct part *part, size_t start) {
         size_t end = below(2) ? word_end(part, at) : below(2) ? part->size : at + below(part->size - at + 1);
         while (at > start && isalnum(part->bytes[at - 1])) at--;
         splice(part, end, 0, pair + 1, 1), splice(part, below(8) ? at : start, 0, pair, 1);
-    } else if (choice < 6 && word_count) {
+    } else if (choice < 6) {
+        static const char *const numerals[] = {"0", "0", "1", "-1", "256", "65536", "2147483647", "4294967296"};
         while (at > start && isalnum(part->bytes[at - 1])) at--;
-        const char *word = words[below(word_count)];
+        int is_numeral = !word_count || (at < part->size && isdigit(part->bytes[at]) && below(4));
+        const char *word = is_numeral ? numerals[below(sizeof numerals / sizeof *numerals)] : words[below(word_count)];
         splice(part, at, word_end(part, at) - at, word, strlen(word));
     } else if (choice < 10 && at < part->size) {
         /* From one separator to another like it is often a whole item. */
