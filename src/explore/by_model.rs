@@ -13,7 +13,6 @@ use crate::llm::{Conversation, LlmError, Message, Model, Request, code_in};
 use crate::model::text::abridged;
 use crate::model::{ModelEvent, Rejection, digest};
 use crate::source::c::{Function, Library};
-use crate::source::read_source;
 
 /// After so many sets in a row that added nothing, more would only cost.
 const MOST_FRUITLESS_SETS: usize = 10;
@@ -45,7 +44,9 @@ impl Explorer<'_> {
             while fruitless < MOST_FRUITLESS_SETS {
                 if self.edges().len() > counted_edges + counted_edges / 50 {
                     counted_edges = self.edges().len();
-                    self.recount(&mut scheduler).await?;
+                    if let Err(why) = self.recount(&mut scheduler).await {
+                        listener.model(ModelEvent::Warning(format!("the model is not told what is covered: {why}")));
+                    }
                 }
                 let Some(set) = scheduler.next_set() else { break };
                 let hear = |event| listener.model(event);
@@ -87,7 +88,7 @@ impl Explorer<'_> {
     }
 
     /// Says whether it adds coverage, and so was kept.
-    fn consider(&self, Valid { campaign, program }: Valid, model: &Model, scheduler: &mut Scheduler) -> bool {
+    fn consider(&self, Valid { mut campaign, program }: Valid, model: &Model, scheduler: &mut Scheduler) -> bool {
         let unique = campaign.edges().difference(&self.edges()).count();
         let position = |name: &String| self.search.builds.library.functions.iter().position(|one| one.symbol == *name);
         let mut seen = BTreeSet::new();
@@ -98,6 +99,7 @@ impl Explorer<'_> {
             .filter(|one| seen.insert(*one))
             .collect();
         scheduler.seeds.push(Seed { functions, quality: quality(program.density, unique) });
+        campaign.flaws.drain(..).for_each(|flaw| self.search.listener.flaw(flaw));
         if unique > 0 {
             self.admit(format!("model_{}", &digest(&campaign.text)[..6]), Some(model.name()), campaign);
         }
@@ -105,7 +107,7 @@ impl Explorer<'_> {
     }
 
     fn brief(&self, set: &[usize], library: &Library) -> Value {
-        let text_of = |file: &str| read_source(&self.search.project.tree.root.join(file)).unwrap_or_default();
+        let text_of = |file: &str| self.search.project.tree.text_of(file);
         let focus = &library.definitions[library.functions[set[0]].definition];
         let lines = ((focus.lines.1 - focus.lines.0) as usize + 1).min(MOST_LINES_OF_FOCUS);
         let source: Vec<_> = text_of(&focus.file)

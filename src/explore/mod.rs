@@ -1,6 +1,7 @@
 //! Searches for a small set of harnesses that covers a C library, and fuzzes them within one budget.
 
 mod by_model;
+mod concluding;
 mod constants;
 mod scheduling;
 mod validation;
@@ -13,13 +14,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{join, join_all};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Mutex;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::llm::Model;
 use crate::model::text::counted;
 use crate::model::{Coverage, Limits, ModelEvent, Rejection};
-use crate::runner::c::{Builds, Campaign, Flaw, Profile};
+use crate::runner::c::{Builds, Campaign, Flaw};
 use crate::source::Project;
 use crate::synthesis::{self, Design};
 
@@ -97,6 +98,7 @@ struct Explorer<'a> {
     /// Harnesses that are being tried, and may yet join.
     on_trial: Cell<usize>,
     last_told: Cell<Instant>,
+    outlet: UnboundedSender<Flaw>,
     deadline: Instant,
 }
 
@@ -113,6 +115,7 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
     let budget = search.limits.budget_seconds;
     let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
     let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
+    let (outlet, mut flaws) = unbounded_channel();
     let (contenders, rejected, on_trial) = Default::default();
     let explorer = Explorer {
         search,
@@ -120,15 +123,25 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
         contenders,
         rejected,
         on_trial,
+        outlet,
         last_told: Cell::new(Instant::now()),
         deadline,
     };
     let workers = join_all((0..explorer.search.jobs).map(|_| explorer.work()));
+    let hearing = async {
+        while let Some(flaw) = flaws.recv().await {
+            explorer.search.listener.flaw(flaw);
+        }
+    };
     tokio::select! {
-        (ended, asked) = join(workers, explorer.ask_model()) => ended.into_iter().chain([asked]).collect::<Result<(), _>>()?,
+        (_, asked) = join(workers, explorer.ask_model()) => {
+            asked.unwrap_or_else(|why| explorer.search.listener.model(ModelEvent::Warning(why)));
+        }
+        () = hearing => {}
         () = tokio::time::sleep_until((deadline.max(Instant::now()) + GRACE).into()) => {}
         () = stop => {}
     }
+    std::iter::from_fn(|| flaws.try_recv().ok()).for_each(|flaw| explorer.search.listener.flaw(flaw));
     explorer.conclude().await
 }
 
@@ -151,7 +164,7 @@ impl Explorer<'_> {
         self.contenders().iter().flat_map(|one| one.edges.borrow().clone()).collect()
     }
 
-    async fn work(&self) -> Result<(), String> {
+    async fn work(&self) {
         loop {
             // However short the budget, one harness is tried.
             let is_first = self.contenders().is_empty() && self.on_trial.get() == 0;
@@ -161,28 +174,40 @@ impl Explorer<'_> {
             };
             let behind = |one: &Rc<Contender>| one.spent_seconds.get() / weight(one);
             match (draft, self.contenders().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
-                (Some(draft), _) => self.try_draft(draft).await?,
-                _ if self.seconds_left() < 0.1 => return Ok(()),
-                (None, Some(contender)) => self.fuzz(&contender).await?,
-                (None, None) if self.on_trial.get() == 0 && self.search.model.is_none() => return Ok(()),
+                (Some(draft), _) => self.try_draft(draft).await,
+                _ if self.seconds_left() < 0.1 => return,
+                (None, Some(contender)) => {
+                    if let Err(reason) = self.fuzz(&contender).await {
+                        contender.is_retired.set(true);
+                        self.give_up(&contender.name, reason);
+                    }
+                }
+                (None, None) if self.on_trial.get() == 0 && self.search.model.is_none() => return,
                 (None, None) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
         }
     }
 
-    async fn try_draft(&self, draft: Design) -> Result<(), String> {
+    async fn try_draft(&self, draft: Design) {
         let (Search { builds, seeds, limits, listener, .. }, name) = (&self.search, draft.name.clone());
         self.on_trial.update(|count| count + 1);
-        match Campaign::begin(builds, Some(draft), String::new(), seeds).await {
-            Ok(mut campaign) => {
-                campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
-                campaign.try_inputs(listener.corpus(&name)).await?;
-                self.admit(name, None, campaign);
-            }
-            Err(reason) => self.rejected.borrow_mut().push(Rejection { function: name, reason }),
+        let trial = async {
+            let mut campaign = Campaign::begin(builds, Some(draft), String::new(), seeds).await?;
+            campaign.outlet = Some(self.outlet.clone());
+            campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
+            campaign.try_inputs(listener.corpus(&name)).await.map(|()| campaign)
+        };
+        match trial.await {
+            Ok(campaign) => self.admit(name, None, campaign),
+            Err(reason) => self.give_up(&name, reason),
         }
         self.on_trial.update(|count| count - 1);
-        Ok(())
+    }
+
+    /// The other harnesses go on.
+    fn give_up(&self, name: &str, reason: String) {
+        self.search.listener.say(format!("warning: the harness `{name}` is left out: {reason}"));
+        self.rejected.borrow_mut().push(Rejection { function: name.to_owned(), reason });
     }
 
     fn admit(&self, name: String, model: Option<String>, mut campaign: Campaign) {
@@ -211,7 +236,9 @@ impl Explorer<'_> {
 
     fn hear(&self, contender: &Contender, heard: &mut Heard) {
         // A model's harness that has once misused the API would only do so again.
-        contender.is_retired.set(heard.is_empty || (contender.model.is_some() && !heard.rejected.is_empty()));
+        contender
+            .is_retired
+            .update(|was| was || heard.is_empty || (contender.model.is_some() && !heard.rejected.is_empty()));
         let mut rejected = self.rejected.borrow_mut();
         heard.rejected.retain(|one| !rejected.contains(one));
         rejected.append(&mut heard.rejected);
@@ -251,64 +278,6 @@ impl Explorer<'_> {
             ));
         }
         Ok(())
-    }
-
-    async fn profile(&self, contender: &Contender) -> Result<Profile, String> {
-        let (text, inputs) = {
-            let campaign = contender.campaign.lock().await;
-            (campaign.text.clone(), campaign.inputs())
-        };
-        self.search.builds.profile(&text, &inputs).await
-    }
-
-    /// Keeps the harnesses that depend on their input and add an edge to those that reach more.
-    async fn conclude(&self) -> Result<Explored, String> {
-        let mut contenders = self.contenders();
-        contenders.sort_by_key(|one| std::cmp::Reverse(one.edges.borrow().len()));
-        let (mut edges, mut chosen) = (BTreeSet::new(), Vec::new());
-        for contender in contenders {
-            let mut campaign = contender.campaign.lock().await;
-            let mut heard = Heard::from(&mut *campaign);
-            self.hear(&contender, &mut heard);
-            if !heard.is_empty && campaign.depends_on_input() && !heard.edges.is_subset(&edges) {
-                edges.extend(heard.edges);
-                chosen.push(Rc::clone(&contender));
-            }
-        }
-        if chosen.is_empty() {
-            let why = self.rejected.borrow().first().map(|one| format!(" ({}: {})", one.function, one.reason));
-            return Err(format!(
-                "no harness passed the checks{}; give --seeds, a longer --budget or a --model",
-                why.unwrap_or_default()
-            ));
-        }
-        self.search.listener.say(format!("keeping {} of the harnesses, and counting their branches", chosen.len()));
-        let (kept, profiles): (Vec<_>, Vec<_>) =
-            stream::iter(&chosen).map(|one| self.keep(one)).buffered(self.search.jobs).try_collect().await?;
-        let coverage = self.search.builds.coverage(&profiles.iter().collect::<Vec<_>>()).await?;
-        Ok(Explored { kept, coverage, rejected: self.rejected.take() })
-    }
-
-    async fn keep(&self, contender: &Contender) -> Result<(Kept, Profile), String> {
-        contender.campaign.lock().await.minimise().await?;
-        let (profile, campaign, library) =
-            (self.profile(contender).await?, contender.campaign.lock().await, &self.search.builds.library);
-        let called = crate::source::c::words::identifiers(&campaign.text).filter_map(|word| library.function(word));
-        let kept = Kept {
-            name: contender.name.clone(),
-            text: campaign.text.clone(),
-            model: contender.model.clone(),
-            function: called
-                .max_by_key(|function| library.weight(function))
-                .map(|function| function.name.clone())
-                .unwrap_or_default(),
-            corpus: campaign.inputs(),
-            leaking_inputs: campaign.leaking_inputs(),
-            coverage: self.search.builds.coverage(&[&profile]).await?,
-            executions: campaign.executions,
-            seconds: campaign.seconds,
-        };
-        Ok((kept, profile))
     }
 }
 

@@ -59,7 +59,7 @@ impl Explorer<'_> {
         let text = format!("{BY_MODEL}{author}. */\n{}\n", code.trim_end());
         let program = builds.read_program(&text).await.map_err(|why| format!("it does not compile: {why}"))?;
         misuse(&program, &builds.library).map_or(Ok(()), Err)?;
-        let campaign = self.trial(text.clone(), Vec::new()).await?;
+        let mut campaign = self.trial(text.clone(), Vec::new()).await?;
         let lines = builds.lines_run(&builds.profile(&text, &campaign.inputs()).await?, None).await?;
         if let Some((function, line)) = program.critical_path.iter().find(|(_, line)| !lines.contains(line)) {
             return Err(format!(
@@ -72,7 +72,11 @@ impl Explorer<'_> {
         let with_record = |data: Vec<u8>| Script { data, calls: vec![Call::of(1)] }.bytes();
         let inputs = campaign.inputs().into_iter().chain(campaign.best_data(4).into_iter().map(with_record));
         // If another value is a misuse, the model's own stay.
-        Ok(Valid { campaign: self.trial(freer, inputs.collect()).await.unwrap_or(campaign), program })
+        if let Ok(mut freed) = self.trial(freer, inputs.collect()).await {
+            freed.flaws.append(&mut campaign.flaws);
+            campaign = freed;
+        }
+        Ok(Valid { campaign, program })
     }
 
     /// It must build, run ordinary input cleanly, and reach more when it is fuzzed.

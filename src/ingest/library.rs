@@ -108,7 +108,7 @@ pub fn context(
 }
 
 fn call_in(project: &Project, caller: &Definition, callee: &str) -> Option<FlowStep> {
-    let text = read_source(&project.tree.root.join(&caller.file)).ok()?;
+    let text = project.tree.text_of(&caller.file);
     let mut body = text.lines().zip(1..).take(caller.lines.1 as usize).filter(|(_, line)| *line >= caller.lines.0);
     let (code, line) = body.find(|(code, _)| words::identifiers(code).any(|word| word == callee))?;
     Some(FlowStep { file: caller.file.clone(), line, code: abridged(code, 200) })

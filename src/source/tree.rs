@@ -102,6 +102,13 @@ impl Tree {
         self.files.iter().filter(|(_, kind)| *kind == TreeFile::Regular).filter_map(|(path, _)| path.to_str())
     }
 
+    /// Empty unless it is a regular file of the tree, so that no path leads through a link.
+    pub fn text_of(&self, file: &str) -> String {
+        let found = self.files.binary_search_by(|(path, _)| path.as_path().cmp(Path::new(file)));
+        let is_listed = found.is_ok_and(|position| self.files[position].1 == TreeFile::Regular);
+        is_listed.then(|| super::read_source(&self.root.join(file)).ok()).flatten().unwrap_or_default()
+    }
+
     pub fn digest(&self) -> String {
         let files: Vec<_> = self.regular_files().collect();
         let digests: Vec<_> = files.par_iter().map(|file| (file, Self::digest_of_file(&self.root, file))).collect();

@@ -51,7 +51,10 @@ pub(super) fn forms(
     build: impl Fn(&mut Builder) -> Option<()>,
 ) -> Vec<Form> {
     let attempt = |choices: &[usize], is_tame| {
-        let (form, names) = (Form { is_tame, ..Form::default() }, subject.iter().map(|one| one.name.clone()).collect());
+        let (form, names) = (
+            Form { is_tame, is_first_guess: choices.iter().all(|choice| *choice == 0), ..Form::default() },
+            subject.iter().map(|one| one.name.clone()).collect(),
+        );
         let mut builder = Builder {
             catalog,
             subject: subject.cloned(),
@@ -70,7 +73,7 @@ pub(super) fn forms(
     while let Some(mut choices) = pending.pop_front().filter(|_| forms.len() < MOST_FORMS && seen.len() < MOST_ATTEMPTS)
     {
         let (form, offered) = attempt(&choices, false);
-        if let Some(form) = form.filter(|form| !forms.contains(form)) {
+        if let Some(form) = form.filter(|form| forms.iter().all(|known| known.lines != form.lines)) {
             tame_forms.extend(form.numbers.iter().any(|one| one.is_guess).then(|| attempt(&choices, true).0).flatten());
             forms.push(form);
         }
@@ -222,7 +225,10 @@ impl Builder<'_> {
                 Role::Number => self.number(Number::of(kind, effects, *is_limited, self.catalog.library)),
                 Role::Cell | Role::ObjectOut(_) => self.cell(parameter, "0")?,
                 Role::Callback => self.callback(name, kind)?,
-                Role::Context => "NULL".into(),
+                Role::Context => {
+                    self.doubt(Doubt::PassesNull);
+                    "NULL".into()
+                }
                 Role::Object(record) if roles.get(position + 1) == Some(&Role::End) || kind.pointee().is_none() => {
                     self.filled(parameter, record)?
                 }
@@ -261,6 +267,9 @@ impl Builder<'_> {
         let is_output = effects.has(Use::Written)
             && !effects.has(Use::Kept)
             && (!effects.has(Use::Read) || effects.has(Use::StartsAfresh));
+        if fields.iter().any(|field| !field.kind.is_scalar()) {
+            self.doubt(Doubt::PassesNull);
+        }
         let mut text: Option<String> = None;
         for field in fields.iter().filter(|field| !is_output && !field.name.is_empty() && !field.kind.is_const) {
             let target = format!("{name}->{}", field.name);

@@ -61,6 +61,8 @@ pub struct Form {
     pub companions: Vec<Held>,
     /// Its guessed numbers are constants.
     pub is_tame: bool,
+    /// At who owns what, and at which status means failure.
+    pub is_first_guess: bool,
 }
 
 /// One of a record's texts.
@@ -82,6 +84,7 @@ pub enum Doubt {
     MayFreeSubject,
     FillsStruct,
     StubsCallback,
+    PassesNull,
 }
 
 impl Case {

@@ -1,7 +1,7 @@
 //! Gathers an API's functions into designs: one for each family of objects, and one for those that need none.
 
 use super::building::{Object, forms};
-use super::objects::{Recipe, short_name};
+use super::recipes::{Recipe, short_name};
 use super::render::{case_text, render};
 use super::roles::{Catalog, Way, stem};
 use super::{Case, Design, Form, Order, Role};

@@ -19,8 +19,8 @@ static unsigned fuzz_byte(size_t at) { return at < fuzz_record.size ? fuzz_recor
 
 static void fuzz_read_record(void) {
     size_t size = 0, left = fuzz_rest.size;
-    while (size < left && (fuzz_rest.data[size] != 0xff || left - size < 4 || memcmp(fuzz_rest.data + size, FUZZ_MARK, 4)))
-        size++;
+    for (const uint8_t *at = fuzz_rest.data; size < left; size++, at++)
+        if (*at == 0xff && left - size >= 4 && !memcmp(at, FUZZ_MARK, 4)) break;
     fuzz_record.data = fuzz_rest.data, fuzz_record.size = size;
     size += size < left ? 4 : 0;
     fuzz_rest.data += size, fuzz_rest.size -= size;
@@ -80,7 +80,10 @@ static struct fuzz_span fuzz_string(size_t index) {
     return (struct fuzz_span){text, strlen(text)};
 }
 
-static struct fuzz_span fuzz_room(size_t size) { return (struct fuzz_span){fuzz_zeroed(size ? size : 4096), size ? size : 4096}; }
+static struct fuzz_span fuzz_room(size_t size) {
+    size = size ? size : 4096;
+    return (struct fuzz_span){fuzz_zeroed(size), size};
+}
 
 /* For a buffer whose size the API does not state. */
 static void *fuzz_spare(size_t index, size_t spare) {
@@ -99,7 +102,8 @@ static void fuzz_remove_file(void) { unlink(fuzz_file_name); }
 static char *fuzz_path(size_t index) {
     struct fuzz_span field = fuzz_field(index);
     if (!*fuzz_file_name) {
-        snprintf(fuzz_file_name, sizeof fuzz_file_name, "%s/fuzz-%d", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", getpid());
+        const char *folder = getenv("TMPDIR");
+        snprintf(fuzz_file_name, sizeof fuzz_file_name, "%s/fuzz-%d", folder ? folder : "/tmp", getpid());
         atexit(fuzz_remove_file);
     }
     fuzz_remove_file();

@@ -74,6 +74,12 @@ pub fn with_helpers(includes: &str, code: &str) -> String {
     format!("{system}\n\n{includes}{}{code}", needed(helpers, code))
 }
 
+/// The case that a line of a rendered harness belongs to.
+pub fn case_at_line(harness: &str, line: u32) -> Option<u8> {
+    let number = |line: &str| line.trim().strip_prefix("case ")?.strip_suffix(": {")?.parse().ok();
+    harness.lines().take(line as usize).filter_map(number).last()
+}
+
 /// The lines of a harness, from 0, that are our helpers as we wrote them.
 pub fn helper_lines(harness: &str) -> Option<std::ops::Range<usize>> {
     let start = harness.lines().position(|line| line.starts_with("/* An input is data"))?;

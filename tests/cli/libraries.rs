@@ -272,3 +272,20 @@ fn a_version_1_store_of_a_library_opens_whole() {
     assert!(report["coverage"]["branches"]["covered"].as_u64().unwrap() > 100);
     bench.call("replay --finding-id 0").exits(1);
 }
+
+#[test]
+fn a_crash_that_needs_the_harnesss_own_guess_is_rejected() {
+    let header = "struct list { int *items; };
+int by_context(const unsigned char *data, size_t size, void *context);
+int by_struct(const unsigned char *data, size_t size, struct list *out);
+int by_number(const unsigned char *data, size_t size, int bits);";
+    let code = "int by_context(const unsigned char *data, size_t size, void *context) { return size > 3 && *data ? *(int *)context : 0; }
+int by_struct(const unsigned char *data, size_t size, struct list *out) { return size > 3 && *data ? *out->items : 0; }
+int by_number(const unsigned char *data, size_t size, int bits) { return size > 3 ? *data / (bits / 8) : 0; }
+int sound(const char *text) { return *text == 'a' ? atoi(text) : 0; }";
+    let bench = small_library(&format!("{header}\nint sound(const char *text);"), code);
+    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 15")).exits(0));
+    for function in ["by_context", "by_struct", "by_number"] {
+        assert!(report["rejected"].as_array().unwrap().iter().any(|one| one["function"] == function), "{report}");
+    }
+}

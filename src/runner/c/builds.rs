@@ -24,8 +24,8 @@ const COUNTING: &str = include_str!("support/counting.c");
 const SHARED_MEMORY: &str = include_str!("support/shared_memory.c");
 
 /// Not UBSan's checks of null pointers and object sizes: they fire on harmless idioms, and ASan says more of the rest.
-const SANITIZERS: &str = "-fsanitize=address,array-bounds,bool,builtin,enum,integer-divide-by-zero,shift,\
-    signed-integer-overflow,unreachable,vla-bound -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only";
+const SANITIZERS: &str = "-fsanitize=address,array-bounds,integer-divide-by-zero,shift,\
+    signed-integer-overflow,unreachable -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only";
 /// Each function keeps its frame and its first edge.
 const OPTIMISED: &str = "-O1 -fno-inline -fno-optimize-sibling-calls";
 const COUNTED: &str = "-fprofile-instr-generate -fcoverage-mapping";

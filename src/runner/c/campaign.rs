@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use tokio::sync::mpsc::UnboundedSender;
+
 use super::builds::{Binary, Builds, Purpose};
 use super::corpus::Corpus;
 use super::crash::{Aim, Crash, entry_of};
@@ -16,9 +18,6 @@ use crate::model::{Engine, Rejection};
 use crate::synthesis::script::{Call, Script};
 use crate::synthesis::{self, Case, Design};
 
-const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
-const MOST_SAMPLED_SEEDS: usize = 6;
-const MOST_BASES: usize = 3;
 const HOSTS_FOR_DATA: usize = 3;
 const LEAKS_TRACED_AT_ONCE: usize = 4;
 
@@ -30,6 +29,8 @@ pub struct Campaign {
     pub rejected: Vec<Rejection>,
     /// Found since they were last taken.
     pub flaws: Vec<Flaw>,
+    /// Takes each at once instead, so that none is lost if the campaign is dropped.
+    pub outlet: Option<UnboundedSender<Flaw>>,
     pub executions: u64,
     pub seconds: f64,
     pub(super) aim: Option<Aim>,
@@ -42,10 +43,12 @@ pub struct Campaign {
     pub(super) fuzzed: Arc<Binary>,
     /// Crashes that have been judged for good.
     known: BTreeSet<String>,
+    /// Crashes that have needed a number which the library does not check.
+    pub(super) by_odd_numbers: BTreeSet<String>,
     /// Steps that lead to a known flaw, and would end each spell at once.
     pub(super) noisy: BTreeSet<u8>,
     /// Inputs that make the subject, and take no step.
-    bases: Vec<Script>,
+    pub(super) bases: Vec<Script>,
     pub(super) spells: u32,
     /// By the step that they were given to.
     pub(super) fruitless_spells: HashMap<u8, u32>,
@@ -70,11 +73,7 @@ async fn build(
         let case_of = |error: &str| {
             let (line, message) =
                 error.strip_prefix("harness.c:")?.split_once(':').filter(|_| error.contains("error:"))?;
-            let earlier: Vec<_> = text.lines().take(line.parse().ok()?).collect();
-            let number: u8 = earlier
-                .iter()
-                .rev()
-                .find_map(|line| line.trim().strip_prefix("case ")?.strip_suffix(": {")?.parse().ok())?;
+            let number = synthesis::case_at_line(text, line.parse().ok()?)?;
             let case = design.as_ref()?.cases().find(|case| case.number == number)?;
             Some((
                 number,
@@ -125,6 +124,8 @@ impl Campaign {
             bases,
             spells,
             fruitless_spells: HashMap::new(),
+            by_odd_numbers: BTreeSet::new(),
+            outlet: None,
         })
     }
 
@@ -183,58 +184,6 @@ impl Campaign {
         Ok(outputs.into_iter().collect())
     }
 
-    /// Tries each case on ordinary input: first the openings, and then each step on what they make.
-    pub async fn validate(&mut self, warm_up_seconds: f64, seed: u32) -> Result<(), String> {
-        let openings = self.design.iter().flat_map(|design| &design.openings).flat_map(|case| self.samples(case));
-        let mut inputs: Vec<_> = openings.map(|input| (input, true)).collect();
-        let plain = PLAIN_DATA.map(<[u8]>::to_vec).into_iter().filter(|_| self.design.is_none());
-        inputs.extend(self.seeds.iter().cloned().chain(plain).map(|input| (input, true)));
-        self.settle(inputs).await?;
-        let asks = |case: &Case| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
-        if self.design.as_ref().is_some_and(|design| design.openings.iter().any(asks) && !design.steps.is_empty()) {
-            let spell = self.opening_spell(warm_up_seconds, seed);
-            self.absorb(spell.run(&|_| {}).await?).await?;
-        }
-        let mut openings = BTreeSet::new();
-        let known: Vec<_> = self.corpus.richest().into_iter().map(|entry| Script::read(&entry.input)).collect();
-        let varied = known.iter().filter(|script| openings.insert(script.calls[0].case)).take(MOST_BASES);
-        self.bases = varied
-            .chain(known.iter().skip(1).take(2))
-            .map(|script| Script { calls: script.calls[..1].to_vec(), ..script.clone() })
-            .collect();
-        let steps = self.design.iter().flat_map(|design| &design.steps).flat_map(|case| self.samples(case));
-        let inputs = steps.map(|input| (input, true)).collect();
-        self.settle(inputs).await
-    }
-
-    fn samples(&self, case: &Case) -> Vec<Vec<u8>> {
-        let Some(design) = &self.design else { return Vec::new() };
-        let data = self.seeds.iter().take(MOST_SAMPLED_SEEDS).cloned().chain(PLAIN_DATA.map(<[u8]>::to_vec));
-        let is_first = design.subject.is_none() || design.openings.contains(case);
-        let bases: Vec<Script> = match self.bases.first().filter(|_| !is_first) {
-            Some(best) => self.bases.iter().cloned().chain(data.map(|data| Script { data, ..best.clone() })).collect(),
-            None => {
-                data.map(|data| Script { data, calls: if is_first { Vec::new() } else { vec![Call::of(0)] } }).collect()
-            }
-        };
-        let needed = design.steps.iter().find(|step| Some(step.number) == case.needs).map(|step| step.sample(1));
-        let mut samples = Vec::new();
-        for (position, base) in bases.iter().enumerate() {
-            let repeated =
-                (position == 0 && !design.openings.contains(case)).then(|| Call { turns: 2, ..case.sample(1) });
-            for call in [case.sample(position)]
-                .into_iter()
-                .chain((position < 2).then(|| case.sample(position + 2)))
-                .chain(repeated)
-            {
-                let calls = base.calls.iter().cloned().chain(needed.clone()).chain([call]).collect();
-                samples.push(Script { data: base.data.clone(), calls }.bytes());
-            }
-        }
-        samples.dedup();
-        samples
-    }
-
     pub async fn absorb(&mut self, Harvest { inputs, executions, seconds, focus }: Harvest) -> Result<(), String> {
         self.executions += executions;
         self.seconds += seconds;
@@ -270,7 +219,7 @@ impl Campaign {
     }
 
     /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
-    async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
+    pub(super) async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
         let mut leaks_traced = 0;
         while !self.is_empty() {
             let mut waiting = Vec::new();
@@ -333,7 +282,13 @@ impl Campaign {
         if !is_known {
             let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
             match self.judge(&mut script, &crash, is_sample).await? {
-                Ok((crash, control)) => self.flaws.push(self.flaw(crash, &script, &control)),
+                Ok((crash, control)) => {
+                    let flaw = self.flaw(crash, &script, &control);
+                    match &self.outlet {
+                        Some(outlet) => _ = outlet.send(flaw),
+                        None => self.flaws.push(flaw),
+                    }
+                }
                 Err(objection) if self.design.is_some() => {
                     return self.mend(&script, &crash, objection, is_sample).await;
                 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::campaign::Campaign;
 use super::crash::{Crash, entry_of};
-use super::objections::{Objection, Remedy};
+use super::objections::{Objection, Remedy, harness_buffer};
 use super::triage::Goal;
 use crate::model::{Fault, Rejection};
 use crate::synthesis::script::Script;
-use crate::synthesis::{Case, Order};
+use crate::synthesis::{Case, Order, case_at_line};
 
 /// A slow input or two is no reason to lose a function.
 const MOST_SLOW_INPUTS: usize = 3;
@@ -70,7 +70,12 @@ impl Campaign {
         let lightest = (first..cases.len())
             .min_by_key(weight)
             .filter(|_| objection.remedy == Remedy::Order && crash.fault != Some(Fault::Assertion));
-        let position = objection.blamed.or(lightest).unwrap_or(crashed);
+        // Memory of ours that the library has freed was handed over by the case that made it.
+        let made_at =
+            crash.allocated.last().filter(|_| crash.fault == Some(Fault::Lifetime) && harness_buffer(crash).is_some());
+        let giver = made_at.and_then(|frame| case_at_line(&self.text, frame.line));
+        let giver = cases.iter().position(|case| Some(case.number) == giver);
+        let position = giver.or(objection.blamed).or(lightest).unwrap_or(crashed);
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), objection.why));
         self.note(&case.function, why.clone());
         let tried = self.tried.entry(case.number).or_default();

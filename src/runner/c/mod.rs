@@ -12,6 +12,7 @@ mod planning;
 mod proof;
 mod reading;
 mod report;
+mod samples;
 mod server;
 mod slot;
 mod toolchain;

@@ -1,7 +1,7 @@
 //! The reasons for which a crash may be the harness's doing. Where one applies, the library is not blamed.
 
 use super::crash::{Crash, HARNESS, entry_of};
-use crate::model::Fault;
+use crate::model::{Fault, Frame};
 use crate::source::c::words::{self, identifiers};
 use crate::source::c::{Function, Library, Parameter, Use};
 use crate::synthesis::{Case, Doubt, Number, Role, is_length, roles_of};
@@ -43,7 +43,9 @@ pub fn harness_buffer(crash: &Crash) -> Option<&str> {
 }
 
 fn is_in_one_call(crash: &Crash) -> bool {
-    crash.freed.last() == crash.stack.last() && entry_of(&crash.freed) == entry_of(&crash.stack)
+    let is_own = |frame: &&Frame| frame.file == HARNESS;
+    crash.freed.iter().filter(is_own).eq(crash.stack.iter().filter(is_own))
+        && entry_of(&crash.freed) == entry_of(&crash.stack)
 }
 
 fn is_release(function: &Function) -> bool {
@@ -53,7 +55,7 @@ fn is_release(function: &Function) -> bool {
 }
 
 /// Those that hold whoever wrote the harness.
-fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
+pub fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
     let against = |why: String, remedy| Err(objection(why, remedy));
     let Some(fault) = crash.fault else {
         return against(format!("it ends in {}, which shows no flaw", crash.kind), Remedy::Tame);
@@ -145,9 +147,12 @@ pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<()
             Doubt::MayFreeSubject if crash.fault == Some(Fault::Lifetime) => Some("may free its argument"),
             Doubt::FillsStruct if !in_librarys_memory => Some("is given a struct whose fields were guessed"),
             Doubt::StubsCallback if is_ownership => Some("is given a callback whose contract was guessed"),
+            Doubt::PassesNull if crash.fault == Some(Fault::Null) || crash.kind == "wild-access" => {
+                Some("is given NULL where the harness had nothing to give")
+            }
             _ => None,
         });
-        let is_second_guess = case.chosen > 0 && !case.form().is_tame && is_ownership;
+        let is_second_guess = !case.form().is_first_guess && is_ownership;
         let why = why.or(is_second_guess.then_some("is called on a second guess at who owns what"))?;
         Some(Objection { why: format!("{} {why}", case.function), blamed: Some(position), remedy: Remedy::Form })
     });
@@ -168,6 +173,11 @@ pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<()
         };
         if let Some(earlier) = functions[..position].iter().skip(1).flatten().find(clashes) {
             let why = format!("the header warns against {} after {}", later.name, earlier.name);
+            return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
+        }
+        // Straight after its object is made, a call is where such comments nearly always want it.
+        if later.is_restricted && position > 1 {
+            let why = format!("the comment on {} limits when it may be called", later.name);
             return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
         }
     }
@@ -195,9 +205,12 @@ pub fn to_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Objec
     }
     let is_librarys_memory =
         crash.kind == "index-out-of-bounds" || crash.allocated.first().is_some_and(|frame| frame.file != HARNESS);
+    // In a loop, one line of the harness can free a thing twice.
+    let frees = |entry: &Function| is_release(entry) || entry.parameters.iter().any(|one| one.effects.has(Use::Freed));
+    let may_be_repeated = entry_of(&crash.stack).and_then(|name| library.function(name)).is_some_and(frees);
     match crash.fault {
         Some(Fault::Bounds) if is_librarys_memory || (!is_models && crash.kind != "wild-access") => Ok(()),
-        Some(Fault::Lifetime) if is_in_one_call(crash) => Ok(()),
+        Some(Fault::Lifetime) if is_in_one_call(crash) && !may_be_repeated => Ok(()),
         Some(Fault::Arithmetic) => Ok(()),
         _ => against("misuse can cause this kind of crash, and the harness's calls cannot be taken apart".into()),
     }

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::campaign::Campaign;
-use super::crash::{Crash, in_library};
+use super::crash::{Crash, entry_of, in_library};
 use super::objections::BY_MODEL;
 use crate::model::{Entry, Evidence, Fault, Frame, Inputs, Proof, Violation};
 use crate::synthesis::listing;
@@ -86,8 +86,15 @@ impl Campaign {
             trace,
         };
         let nowhere = || Frame { file: String::new(), line: 0, function: String::new() };
+        // After `#line`, a frame names the file that the code was generated from.
+        let library = &self.builds.library;
+        let is_placed = |frame: &&Frame| library.definition_at(&frame.file, frame.line).is_some();
+        let declared = || {
+            let entry = &library.definitions[library.function(entry_of(&crash.stack)?)?.definition];
+            Some(Frame { file: entry.file.clone(), line: entry.lines.0, function: entry.name.clone() })
+        };
         let (site, entry) = (
-            in_library(&crash.stack).next().cloned(),
+            in_library(&crash.stack).find(is_placed).cloned().or_else(declared),
             in_library(&crash.stack).next_back().cloned().unwrap_or_else(nowhere),
         );
         let violation = Violation {

@@ -10,7 +10,7 @@ use super::{BuildError, Toolchain};
 use crate::config::cache_folder;
 use crate::model::{Build, digest_of};
 use crate::source::c::{Body, Declarations, Layout, Library, Node, Recipe, Unit, bodies_in, words};
-use crate::source::{Project, read_source};
+use crate::source::{Project, Tree};
 
 /// Old C is still C, whatever a newer clang makes an error of.
 pub(super) const LENIENT: [&str; 6] = [
@@ -38,7 +38,7 @@ pub async fn read_library(project: &Project, build: &Build, is_sandboxed: bool) 
     }
     let workshop =
         Workshop::open(toolchain, &project.tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
-    let library = read(&workshop, layout).await.map_err(BuildError)?;
+    let library = read(&workshop, &project.tree, layout).await.map_err(BuildError)?;
     // Without it the next command only takes longer.
     let _ = std::fs::create_dir_all(path.with_file_name(""))
         .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));
@@ -82,7 +82,11 @@ async fn read_headers(
     Ok((declarations, bodies, workshop.clang(arguments, folder.path()).await?))
 }
 
-async fn read(workshop: &Workshop, Layout { mut recipe, is_open, guesses_headers }: Layout) -> Result<Library, String> {
+async fn read(
+    workshop: &Workshop,
+    tree: &Tree,
+    Layout { mut recipe, is_open, guesses_headers }: Layout,
+) -> Result<Library, String> {
     let mut notices = Vec::new();
     if guesses_headers && read_headers(workshop, &recipe.headers, &recipe.flags).await.is_err() {
         for header in std::mem::take(&mut recipe.headers) {
@@ -95,7 +99,7 @@ async fn read(workshop: &Workshop, Layout { mut recipe, is_open, guesses_headers
     let (declarations, mut bodies, macros) = read_headers(workshop, &recipe.headers, &recipe.flags)
         .await
         .map_err(|why| format!("the headers do not compile: {why}; {ADVICE}"))?;
-    let text_of = |file: &str| read_source(&workshop.root().join(file)).unwrap_or_default();
+    let text_of = |file: &str| tree.text_of(file);
     let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
     let mut left = std::mem::take(&mut recipe.units);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();

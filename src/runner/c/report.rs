@@ -44,7 +44,7 @@ fn of_ubsan(words: &str) -> (&'static str, Fault) {
         ("cannot be represented", "signed-integer-overflow", Fault::Arithmetic),
     ];
     let known = kinds.into_iter().find(|(sign, ..)| words.contains(sign));
-    known.map_or(("undefined-behaviour", Fault::Arithmetic), |(_, kind, fault)| (kind, fault))
+    known.map_or(("unreachable-code", Fault::Assertion), |(_, kind, fault)| (kind, fault))
 }
 
 impl Report {

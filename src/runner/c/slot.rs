@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::builds::Builds;
 use super::campaign::Campaign;
 use super::crash::Aim;
+use super::objections::to_any;
 use super::proof::{described, input_of};
 use super::server::Server;
 use crate::model::text::counted;
@@ -79,7 +80,7 @@ impl CSlot {
         let mut server = Server::exact(&self.builds, harness).await.map_err(unbuilt)?;
         let is_same = |crash: &super::crash::Crash| {
             saved.proof.summary.starts_with(&crash.kind)
-                && crash.site().is_some()
+                && to_any(crash, &self.builds.library).is_ok()
                 && aim.is_none_or(|aim| aim.is_met_by(crash))
         };
         let Some(crash) = server.run(&probe).await?.crash.filter(is_same) else { return Ok(None) };
@@ -96,7 +97,12 @@ impl CSlot {
 
     async fn investigate(&self, job: &Job, seen: &mut Seen, emit: Emit<'_>) -> Result<JobOutput, String> {
         let (aim, limits, started) = (Aim::of(&job.spec), job.limits, Instant::now());
-        for saved in &job.saved {
+        let design = recognised(&self.builds.library, &job.harness);
+        // The analyst may have edited the harness just because the old one misused the API.
+        let is_current = |saved: &&Violation| {
+            job.replay_only || design.is_some() || saved.inputs.probe["harness"] == job.harness.as_str()
+        };
+        for saved in job.saved.iter().filter(is_current) {
             // A search can go on with the harness of today.
             let replayed =
                 self.replay(saved, aim.as_ref()).await.or_else(|why| if job.replay_only { Err(why) } else { Ok(None) });
@@ -109,9 +115,7 @@ impl CSlot {
             return Ok(RunResult { executions: 2 * job.saved.len() as u64, ..result }.into());
         }
         let seeds: Vec<_> = job.spec.seeds.iter().map(|seed| seed.clone().into_bytes()).collect();
-        let mut campaign =
-            Campaign::begin(&self.builds, recognised(&self.builds.library, &job.harness), job.harness.clone(), &seeds)
-                .await?;
+        let mut campaign = Campaign::begin(&self.builds, design, job.harness.clone(), &seeds).await?;
         campaign.aim.clone_from(&aim);
         campaign.validate(LONGEST_WARM_UP_SECONDS.min(limits.budget_seconds / 10.0), limits.seed).await?;
         campaign

@@ -139,7 +139,16 @@ impl Campaign {
             return Ok(Err(objection("it crashes on a valid seed", Remedy::Order)));
         }
         let (goal, entry) = (Goal::Crash(self.key(crash)), entry_of(&crash.stack).unwrap_or_default());
+        // A constant in place of the guess may be just as odd a number.
+        let tame = self.cases_of(script).iter().position(|case| case.form().is_tame);
+        if tame.is_some() && self.by_odd_numbers.contains(&self.key(crash)) {
+            return Ok(Err(Objection {
+                blamed: tame,
+                ..objection("it needs a number that is not checked", Remedy::Form)
+            }));
+        }
         if let Some(objection) = self.needs_odd_number(script, crash, &goal).await? {
+            self.by_odd_numbers.insert(self.key(crash));
             return Ok(Err(objection));
         }
         let Some(control) = self.control(script, crash, entry).await? else {

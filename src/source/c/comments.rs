@@ -22,6 +22,9 @@ const PROHIBITIONS: [&str; 8] =
     ["must not", "never", "cannot", "can not", "may not", "do not", "should not", "undefined"];
 const TRUST: [&str; 7] =
     ["unsafe", "not safe", " trusted", "must be valid", "no validation", "does not validate", "not protected"];
+/// Limits on when a function may be called at all.
+const RESTRICTIONS: [&str; 7] =
+    ["only be used", "only be called", "only call", "only for", "only valid", "must be called", "must be used"];
 /// Demands that every harness meets.
 const MET: [&str; 7] = ["free", "releas", "null", "terminated", "outliv", "destroy", "deallocat"];
 const COMPARISONS: [&str; 12] = [
@@ -53,6 +56,7 @@ pub(super) fn apply(header: &str, text: &str, functions: &mut [Function]) {
     let mut declared: Vec<_> = functions.iter_mut().filter(|function| function.header == header).collect();
     declared.sort_by_key(|function| function.lines);
     for function in &mut declared {
+        function.lines = as_written(function.lines, &lines);
         let (first, last) = function.lines;
         let written: String = lines.iter().take(last as usize).skip(first.max(1) as usize - 1).copied().collect();
         let written = written.replace([' ', '\t'], "");
@@ -76,6 +80,16 @@ pub(super) fn apply(header: &str, text: &str, functions: &mut [Function]) {
     }
 }
 
+/// clang ends a declaration where its last macro begins, and starts it after macros that expand to nothing.
+fn as_written((first, last): (u32, u32), lines: &[&str]) -> (u32, u32) {
+    let is_inside = |line: &&&str| {
+        !line.trim().is_empty() && !line.contains([';', '{', '}', '#']) && !line.contains("*/") && !line.contains("//")
+    };
+    let before = lines.iter().take(first.saturating_sub(1) as usize).rev().take_while(is_inside).count();
+    let after = lines.iter().skip(last.saturating_sub(1) as usize).position(|line| line.contains([';', '}']));
+    (first - before as u32, last + after.unwrap_or(0) as u32)
+}
+
 fn note(sentence: &str, functions: &HashSet<String>, function: &mut Function) {
     let small = sentence.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| small.contains(phrase));
@@ -89,6 +103,8 @@ fn note(sentence: &str, functions: &HashSet<String>, function: &mut Function) {
         function.not_after.extend(others_in(later.split(" after ").next().unwrap_or(later)));
     }
     function.trusts_input |= says(&TRUST) && !small.contains("thread");
+    let is_about_itself = small.contains("this function") || identifiers(sentence).any(|word| word == own);
+    function.is_restricted |= says(&RESTRICTIONS) && is_about_itself && !says(&MET) && !small.contains("again");
     if !says(&DEMANDS) {
         return;
     }
@@ -147,5 +163,20 @@ mod tests {
         assert!(tune.has_precondition && tune.parameters[0].is_limited);
         assert_eq!((tune.not_after, scan.not_with), (vec!["get".into()], vec!["tune".into()]));
         assert!(scan.parameters[0].has_fixed_size);
+    }
+
+    #[test]
+    fn a_comment_belongs_to_its_declaration_whatever_macros_surround_it() {
+        let text = "int prime ARGS((int bits,\n  int value));\n/* This function can only be used on raw streams. */\n\n\
+            int plain(void);\n\n/* The count must be even. */\nEXPORT\nint pair(int count);\n";
+        let mut functions = [("prime", 1), ("plain", 5), ("pair", 9)].map(|(name, line)| Function {
+            symbol: name.into(),
+            header: "a.h".into(),
+            lines: (line, line),
+            ..Default::default()
+        });
+        apply("a.h", text, &mut functions);
+        let noticed = functions.map(|function| (function.has_precondition, function.is_restricted));
+        assert_eq!(noticed, [(true, true), (false, false), (true, false)]);
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::effects::{Names, summarise};
 use super::facts::{Fact, Test};
+use super::summaries::{Names, summarise};
 use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
 
 const MOST_WORDS: usize = 400;
@@ -46,6 +46,8 @@ pub struct Function {
     pub definition: usize,
     /// These four are what its comment seems to say.
     pub has_precondition: bool,
+    /// Its comment says when it may be called.
+    pub is_restricted: bool,
     pub trusts_input: bool,
     pub not_after: Vec<String>,
     pub not_with: Vec<String>,

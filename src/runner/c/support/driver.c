@@ -1,10 +1,10 @@
 /* Linked with every harness, in front of its `main`. With `--serve` it runs single inputs; otherwise it fuzzes. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -81,7 +81,11 @@ int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
 }
 
-static struct outcome { int has_returned, leaks; size_t written; uint8_t output[USUAL_ROOM], counters[]; } *outcome;
+static struct outcome {
+    int has_returned, leaks;
+    size_t written;
+    uint8_t output[USUAL_ROOM], counters[];
+} * outcome;
 
 static void on_malloc(const volatile void *memory, size_t size) { (void)memory, (void)size; }
 

@@ -11,14 +11,23 @@
 #include <string.h>
 
 #define MARK "\xff@@\n"
-enum { HEAD = 32, MOST_PARTS = 40, LONGEST_PART = 1 << 16, MOST_WORDS = 1024 };
+enum { HEAD = 32, MOST_PARTS = 40, LONGEST_PART = 1 << 18, MOST_WORDS = 1024 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most) __attribute__((weak));
 
-struct part { uint8_t *bytes; size_t size; };
-struct script { struct part parts[MOST_PARTS]; size_t count; };
+struct part {
+    uint8_t *bytes;
+    size_t size;
+};
+struct script {
+    struct part parts[MOST_PARTS];
+    size_t count;
+};
 
-static struct { char kind; unsigned numbers, texts; } cases[256];
+static struct {
+    char kind;
+    unsigned numbers, texts;
+} cases[256];
 static uint8_t openings[256], steps[256];
 static size_t opening_count, step_count, word_count, letter_count;
 /* Letters are the single bytes that the library compares with. */
@@ -35,14 +44,16 @@ __attribute__((constructor)) static void read_settings(void) {
     const char *listed = getenv("ORACULUM_CASES"), *path = getenv("ORACULUM_WORDS");
     unsigned number, numbers, texts;
     char kind;
-    for (int used; listed && sscanf(listed, " %c,%u,%u,%u%n", &kind, &number, &numbers, &texts, &used) == 4; listed += used) {
+    for (int used; listed && sscanf(listed, " %c,%u,%u,%u%n", &kind, &number, &numbers, &texts, &used) == 4;
+         listed += used) {
         cases[number & 255].kind = kind, cases[number & 255].numbers = numbers, cases[number & 255].texts = texts;
         if (kind == 'o') openings[opening_count++] = number;
         if (kind == 's') steps[step_count++] = number;
         has_muted |= kind == 'm';
     }
     FILE *file = path ? fopen(path, "r") : NULL;
-    for (size_t room = 0; file && word_count < MOST_WORDS && getdelim(&words[word_count], &room, 0, file) > 0; room = 0) {
+    for (size_t room = 0; file && word_count < MOST_WORDS && getdelim(&words[word_count], &room, 0, file) > 0;
+         room = 0) {
         if (words[word_count][1]) word_count++;
         else letters[letter_count++ % 256] = *words[word_count];
     }
@@ -108,7 +119,8 @@ static size_t word_end(const struct part *part, size_t at) {
 static void mutate_bytes(struct part *part, size_t start) {
     size_t size = part->size - start, at = start + below(size + 1), choice = below(56);
     if (choice >= 48 && letter_count) {
-        for (size_t count = 1 + below(2); count--; at++) splice(part, at, at < part->size && !below(3), &letters[below(letter_count) % 256], 1);
+        for (size_t count = 1 + below(2); count--; at++)
+            splice(part, at, at < part->size && !below(3), &letters[below(letter_count) % 256], 1);
     } else if (choice >= 40) {
         static const char *const pairs[] = {"\"\"", "\"\"", "[]", "{}", "()", "<>", "''"};
         const char *pair = pairs[below(sizeof pairs / sizeof *pairs)];
@@ -124,7 +136,8 @@ static void mutate_bytes(struct part *part, size_t start) {
     } else if (choice < 10 && at < part->size) {
         /* From one separator to another like it is often a whole item. */
         const uint8_t *twin = memchr(part->bytes + at + 1, part->bytes[at], part->size - at - 1);
-        size_t length = twin && below(2) ? (size_t)(twin - part->bytes) - at : 1 + below(part->size - at < 32 ? part->size - at : 32);
+        size_t length = twin && below(2) ? (size_t)(twin - part->bytes) - at
+                                         : 1 + below(part->size - at < 32 ? part->size - at : 32);
         splice(part, below(2) ? at : start + below(size + 1), 0, part->bytes + at, length);
     } else if (choice == 10 && at < part->size) {
         size_t length = 1 + below(part->size - at < 6 ? part->size - at : 6);
@@ -139,7 +152,9 @@ static void mutate_bytes(struct part *part, size_t start) {
 static void mutate_number(uint8_t *record, size_t index) {
     uint8_t *bytes = record + 2 + 2 * index;
     unsigned old = bytes[0] | bytes[1] << 8;
-    unsigned values[] = {below(4), below(10), below(48), below(300), old + 1, old - 1, (1u << below(16)) + below(3) - 1, 0xffff - below(16), below(0x10000)};
+    unsigned values[] = {
+        below(4),           below(10),     below(48), below(300), old + 1, old - 1, (1u << below(16)) + below(3) - 1,
+        0xffff - below(16), below(0x10000)};
     unsigned value = values[below(sizeof values / sizeof *values)];
     bytes[0] = value, bytes[1] = value >> 8;
 }
@@ -152,7 +167,8 @@ static void add_text(struct part *record, const struct script *script) {
         const char *word = words[below(word_count)];
         splice(record, record->size, 0, word, strlen(word));
     } else if (choice == 1) {
-        splice(record, record->size, 0, source->bytes + start, strnlen((char *)source->bytes + start, source->size - start));
+        splice(record, record->size, 0, source->bytes + start,
+               strnlen((char *)source->bytes + start, source->size - start));
     } else {
         while (at > start && isalnum(source->bytes[at - 1])) at--;
         splice(record, record->size, 0, source->bytes + at, word_end(source, at) - at);
@@ -165,7 +181,8 @@ static void renew(struct part *record, uint8_t number, const struct script *scri
     record->bytes[0] = number, record->size = HEAD;
     for (size_t index = 0; index < cases[number].numbers; index++)
         if (below(2)) mutate_number(record->bytes, index);
-    for (size_t texts = below(2) ? cases[number].texts : below(cases[number].texts + 1); texts; texts--) add_text(record, script);
+    for (size_t texts = below(2) ? cases[number].texts : below(cases[number].texts + 1); texts; texts--)
+        add_text(record, script);
 }
 
 /* An empty record at this position, or NULL if there is no room. */
@@ -183,7 +200,8 @@ static void copy_part(struct part *to, const struct part *from) {
 }
 
 static void mutate_script(struct script *script) {
-    size_t first = opening_count ? 2 : 1, at = 1 + below(script->count - 1), choice = step_count || below(8) == 0 ? below(100) : 99;
+    size_t first = opening_count ? 2 : 1, at = 1 + below(script->count - 1),
+           choice = step_count || below(8) == 0 ? below(100) : 99;
     if (cases[script->parts[at].bytes[0]].kind == 'q') at = script->count - 1;
     struct part *record = &script->parts[at];
     unsigned numbers = cases[record->bytes[0]].numbers, texts = cases[record->bytes[0]].texts;
@@ -225,7 +243,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     return join(&script, data, most);
 }
 
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint8_t *other, size_t other_size, uint8_t *out, size_t most, unsigned seed) {
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint8_t *other, size_t other_size,
+                                 uint8_t *out, size_t most, unsigned seed) {
     static struct script own, theirs;
     state = seed;
     split(&own, one, one_size), split(&theirs, other, other_size);
@@ -234,8 +253,10 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint
     struct part *data = theirs.parts, *record = &own.parts[1 + below(own.count - 1)];
     if (choice < 2) {
         struct part *target = choice && record->size > HEAD ? record : own.parts;
-        size_t start = target == record ? HEAD : 0, at = start + below(target->size - start + 1), cut = below(2) ? 0 : below(data->size + 1);
-        splice(target, at, below(2) ? word_end(target, at) - at : 0, data->bytes + cut, below(2) ? data->size - cut : below(data->size - cut + 1));
+        size_t start = target == record ? HEAD : 0, at = start + below(target->size - start + 1),
+               cut = below(2) ? 0 : below(data->size + 1);
+        splice(target, at, below(2) ? word_end(target, at) - at : 0, data->bytes + cut,
+               below(2) ? data->size - cut : below(data->size - cut + 1));
     } else if (choice == 2) {
         copy_part(own.parts, data);
     } else if (choice == 3 && cases[record->bytes[0]].texts) {
