@@ -72,6 +72,10 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
     anyhow::ensure!(location.language != Some(Language::Python), "`explore` is for C libraries; pass --lang c");
     let (location, started) = (Location { language: Some(Language::C), ..location }, Instant::now());
     let settings = flags.running.or_else(Some(DEFAULT_BUDGET_SECONDS), None).settings_with_warning();
+    anyhow::ensure!(
+        settings.cluster.is_none(),
+        "`explore` runs on this machine; `fuzz --temporal` can go on with its harnesses"
+    );
     let (build, baseline) = (flags.library.build(Language::C, &flags.source)?, flags.output.baseline()?);
     let seeds = flags.seeds.map(|folder| read_seeds(&located("--seeds", &folder, &flags.source)?)).transpose()?;
     let (mut pipeline, project) = Pipeline::for_library(&location, &flags.source, build, &notice)?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::cluster::ClusterFlags;
 use crate::config::{DEFAULT_BUDGET_SECONDS, RunSettings, parse_budget};
 use crate::model::{Engine, Language, Limits, Outcome};
 use crate::report::{Baseline, Format};
@@ -56,6 +57,8 @@ pub struct RunFlags {
     /// Run the target unconfined, with your files and rights. Only for code that you trust
     #[arg(long)]
     no_sandbox: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl RunFlags {
@@ -84,6 +87,7 @@ impl RunFlags {
             },
             sandbox: !self.no_sandbox,
             allow_builds: self.allow_builds,
+            cluster: self.cluster.cluster(),
             engine: self.engine.unwrap_or_default(),
         }
     }

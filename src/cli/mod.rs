@@ -2,6 +2,7 @@
 
 mod check_env;
 mod check_fix;
+mod cluster;
 mod demo;
 mod explore;
 mod export;
@@ -75,6 +76,10 @@ enum Command {
     Fuzz(run::FuzzFlags),
     /// Run a finding's saved violations again, in a fresh process
     Replay(run::ReplayFlags),
+    /// Run the jobs that others send to a Temporal server
+    Worker(cluster::WorkerFlags),
+    /// End the runs that earlier commands have left going on workers
+    Cancel(cluster::CancelFlags),
     /// Record your own decision on a finding
     Override(overrides::Flags),
     /// Print what is stored
@@ -134,6 +139,8 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Harness(flags) => stage::run(Stage::Harness, &flags, &location).await,
         Command::Fuzz(flags) => run::fuzz(flags, &location).await,
         Command::Replay(flags) => run::replay(flags, &location).await,
+        Command::Worker(flags) => cluster::work(flags).await,
+        Command::Cancel(flags) => cluster::cancel(flags, &location).await,
         Command::Override(flags) => overrides::run(&flags, &location),
         Command::Report(flags) => report::run(&flags, &location),
         Command::Scan(flags) => scan::run(flags, location).await,
@@ -151,7 +158,8 @@ async fn unless_interrupted<T>(work: impl Future<Output = T>) -> std::io::Result
     Ok(tokio::select! {
         done = work => Some(done),
         _ = interrupt.recv() => None,
-        _ = terminate.recv() => None,
+        // Nobody has asked for the work to end, only for this program to.
+        () = async { terminate.recv().await.map_or((), |()| crate::fuzz::leave_remote_runs()) } => None,
     })
 }
 

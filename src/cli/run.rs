@@ -152,6 +152,10 @@ impl Batch {
         let exit = match ran {
             Some(Ok(())) => exit,
             Some(Err(error)) => unless_found(exit, &error.into()),
+            None if settings.cluster.is_some() && crate::fuzz::leaves_remote_runs() => {
+                tell("the workers go on; the same command attaches to them again, and `oraculum cancel` ends the run");
+                Exit::Interrupted
+            }
             None => interrupted(),
         };
         Ok(log.write(&pipeline.store, &records, Stage::Fuzz).map_or_else(|error| unless_found(exit, &error), |()| exit))

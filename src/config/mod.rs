@@ -11,6 +11,8 @@ use directories::ProjectDirs;
 
 pub use choice::{Choice, ModelChoice, ModelRequest, Provider};
 pub use model_limits::ModelLimits;
+#[cfg(feature = "cluster")]
+pub use variables::environment;
 pub use variables::withhold_keys;
 
 use crate::model::{Engine, Limits};
@@ -27,6 +29,18 @@ pub struct RunSettings {
     /// Whether a dependency without a wheel may be built, which runs its code outside the sandbox.
     pub allow_builds: bool,
     pub engine: Engine,
+    /// Without one, jobs run on this machine.
+    pub cluster: Option<Cluster>,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "its flags are refused"))]
+pub struct Cluster {
+    pub temporal: String,
+    pub artifacts: String,
+    pub queue: String,
+    /// How long each share of a long job is.
+    pub share_seconds: f64,
 }
 
 impl Default for RunSettings {
@@ -38,6 +52,7 @@ impl Default for RunSettings {
             sandbox: true,
             allow_builds: false,
             engine: Engine::default(),
+            cluster: None,
         }
     }
 }

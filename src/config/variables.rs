@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use super::files::{SettingsError, read};
 
 const KEYS: [&str; 3] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY"];
+const TEMPORAL_KEYS: [&str; 2] = ["TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA"];
 const OTHERS: [&str; 6] =
     ["LLM_PROVIDER", "LLM_MODEL", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "OLLAMA_API_BASE"];
 /// A shorter key is a placeholder for a local server, and hiding it would garble ordinary words.
@@ -33,11 +34,19 @@ impl Secret {
 /// # Safety
 /// No other thread may be running.
 pub unsafe fn withhold_keys() {
-    WITHHELD.get_or_init(|| KEYS.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect());
-    for name in KEYS {
+    let keys = || KEYS.into_iter().chain(TEMPORAL_KEYS);
+    WITHHELD.get_or_init(|| keys().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect());
+    for name in keys() {
         // SAFETY: the caller has promised that nothing else reads the environment now.
         unsafe { std::env::remove_var(name) };
     }
+}
+
+/// As it was before any key was taken out.
+#[cfg(feature = "cluster")]
+pub fn environment() -> HashMap<String, String> {
+    let present = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    present.chain(WITHHELD.get().into_iter().flatten().map(|(name, key)| ((*name).to_owned(), key.clone()))).collect()
 }
 
 fn ours() -> impl Iterator<Item = &'static str> {

@@ -1,8 +1,11 @@
 //! Runs jobs side by side, each slot keeping its target warm from one to the next.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod steering;
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
@@ -25,13 +28,41 @@ pub trait Listener: Sync {
 }
 
 /// A job, and for the same finding another that is run if the first confirms nothing.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Order {
     pub job: Job,
     pub fallback: Option<Job>,
 }
 
+static IS_LEAVING: AtomicBool = AtomicBool::new(false);
+
+/// From now on a batch that is dropped goes on, if it is on other machines, and can be attached to again.
+pub fn leave_remote_runs() {
+    IS_LEAVING.store(true, Ordering::SeqCst);
+}
+
+pub fn leaves_remote_runs() -> bool {
+    IS_LEAVING.load(Ordering::SeqCst)
+}
+
 /// To cancel, drop the future: every process ends with it.
 pub async fn run(
+    project: Arc<Project>,
+    orders: Vec<Order>,
+    settings: &RunSettings,
+    steering: &Steering,
+    listener: &impl Listener,
+) -> Result<(), RunnerError> {
+    #[cfg(feature = "cluster")]
+    if let Some(remote) = settings.cluster.as_ref().filter(|_| !orders.is_empty()) {
+        return cluster::run(remote, &project, orders, settings, steering, listener)
+            .await
+            .map_err(RunnerError::Cluster);
+    }
+    run_here(project, orders, settings, steering, listener).await
+}
+
+async fn run_here(
     project: Arc<Project>,
     mut orders: Vec<Order>,
     settings: &RunSettings,

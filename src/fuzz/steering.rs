@@ -29,6 +29,11 @@ impl Steering {
         self.withdrawn.send_modify(|withdrawn| _ = withdrawn.insert(target_id));
     }
 
+    #[cfg(feature = "cluster")]
+    pub(super) fn is_withdrawn(&self, target_id: &str) -> bool {
+        self.withdrawn.borrow().contains(target_id)
+    }
+
     /// One batch at a time, since they would build the same environments.
     pub(super) async fn set_up<T>(&self, work: impl Future<Output = T>) -> T {
         let _alone = self.setting_up.lock().await;

@@ -2,15 +2,23 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-pub const PREFIX: &str = "oraculum-";
+use tempfile::TempDir;
+
+const PREFIX: &str = "oraculum-";
 /// Locked for as long as the folder's owner lives.
 const CLAIM: &str = "scratch-in-use";
 
+/// A new private folder, which is in use until the file is closed.
+pub fn claimed_folder() -> io::Result<(TempDir, File)> {
+    let folder = tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+    claim(folder.path()).map(|in_use| (folder, in_use))
+}
+
 /// Marks the folder as in use until the file is closed, and removes those beside it that no longer are.
-pub fn claim(folder: &Path) -> io::Result<File> {
+fn claim(folder: &Path) -> io::Result<File> {
     let unnamed = tempfile::NamedTempFile::new_in(folder)?;
     unnamed.as_file().lock()?;
     let claim = unnamed.persist(folder.join(CLAIM))?;

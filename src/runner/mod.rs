@@ -6,6 +6,9 @@ pub mod python;
 mod revision;
 mod scratch;
 
+pub use leftovers::claimed_folder;
+pub use revision::revision;
+
 use crate::model::{Job, JobEvent, JobOutput};
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +17,9 @@ pub enum RunnerError {
     Python(#[from] python::SetupError),
     #[error(transparent)]
     C(#[from] c::BuildError),
+    #[cfg(feature = "cluster")]
+    #[error("{0}")]
+    Cluster(String),
 }
 
 pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);

@@ -4,16 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::process::{Access, Program, find_on_path};
+use crate::source::{Project, Revision};
 
-#[derive(Default)]
-pub struct Revision {
-    pub commit: Option<String>,
-    /// Of the commit, as `2024-12-31`.
-    pub day: Option<String>,
-    pub modified: Option<bool>,
-}
-
-pub async fn revision(root: &Path, is_sandboxed: bool) -> Revision {
+pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
+    if let Some(known) = &project.revision {
+        return known.clone();
+    }
+    let root = &project.tree.root;
     let git = async |arguments: &[&str]| {
         let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
         let path = find_on_path("git").into_iter().next()?;

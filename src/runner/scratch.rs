@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
-use super::leftovers;
+use super::claimed_folder;
 use crate::process::{Access, confined_thread};
 use crate::source::{Tree, TreeFile};
 
@@ -46,11 +46,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create(tree: &Tree) -> io::Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix(leftovers::PREFIX)
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir()?;
-        let in_use = leftovers::claim(folder.path())?;
+        let (folder, in_use) = claimed_folder()?;
         let yard = folder.path().canonicalize()?.join("scratch");
         let root = yard.join(PARENTS).join(tree.root.file_name().unwrap_or("source".as_ref()));
         let own = ["home", "tmp", "work"].map(|name| yard.join(name));

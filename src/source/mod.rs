@@ -24,7 +24,7 @@ pub use locate::{fallback_sink, first_use, sink_at, sink_named};
 pub use module::{Module, NEWEST_PYTHON_MINOR, StatementKind, is_literal};
 pub use paths::is_python;
 pub use place::Place;
-pub use project::Project;
+pub use project::{Project, Revision};
 pub use settings::SETTINGS_FILE;
 pub use text::read_source;
 pub use tree::{Tree, TreeError, TreeFile};

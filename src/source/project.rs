@@ -37,10 +37,20 @@ pub struct Resolved {
     pub is_external: bool,
 }
 
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Revision {
+    pub commit: Option<String>,
+    /// Of the commit, as `2024-12-31`.
+    pub day: Option<String>,
+    pub modified: Option<bool>,
+}
+
 pub struct Project {
     pub tree: Tree,
     pub paths: Resolver,
     pub modules: Vec<Module>,
+    /// For a copy that has come without its history.
+    pub revision: Option<Revision>,
     /// For a checkout that is read as C.
     pub library: Option<std::sync::Arc<super::c::Library>>,
     pub(super) applications: Vec<Application>,
@@ -65,6 +75,7 @@ impl Project {
             tree,
             modules,
             library: None,
+            revision: None,
             applications: Vec::new(),
             by_file: HashMap::new(),
             by_name: HashMap::new(),

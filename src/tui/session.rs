@@ -64,6 +64,7 @@ pub async fn run(opening: Opening) -> io::Result<Ending> {
     let terminal = Terminal::open(settings.mouse)?;
     let (repo, rows) = pipeline.as_ref().map(|one| (one.store.repo(), one.rows.as_slice())).unwrap_or_default();
     let mut state = State::new(settings, repo, rows, running.limits.budget_seconds, terminal.size()?);
+    state.is_remote = running.cluster.is_some();
     state.model = pipeline.as_ref().and_then(|one| one.advisor.model()).map(|model| model.name());
     let (outbox, inbox) = mpsc::channel(MOST_WAITING_MESSAGES);
     let workers = pipeline.map(|pipeline| Workers::start(pipeline, running, outbox));

@@ -202,3 +202,12 @@ fn the_same_seed_gives_the_same_search() {
     assert!(first[0].as_u64().unwrap() > 300, "Atheris did not run");
     assert_eq!(first, executions());
 }
+
+#[cfg(not(feature = "cluster"))]
+#[test]
+fn without_the_cluster_feature_its_flags_say_how_to_get_it() {
+    for command in ["worker", "fuzz", "run scan.sarif --source source"] {
+        let ran = Bench::with_shop().call(&format!("{command} --temporal 127.0.0.1:1 --artifacts file:///none"));
+        ran.exits(2).says("--features cluster");
+    }
+}

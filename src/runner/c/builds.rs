@@ -14,7 +14,7 @@ use super::workshop::{Workshop, first_errors};
 use super::{BuildError, Toolchain, crash};
 use crate::config::RunSettings;
 use crate::model::{Engine, Provenance};
-use crate::runner::revision::revision;
+use crate::runner::revision;
 use crate::source::Project;
 use crate::source::c::{Library, Program};
 
@@ -82,7 +82,7 @@ impl Builds {
             let library = project.library.clone().ok_or("this source was not read as C; pass --lang c")?;
             let toolchain = Toolchain::find().await?;
             say(format!("building the library with clang {} and sanitizers", toolchain.version));
-            let revision = revision(&project.tree.root, settings.sandbox).await;
+            let revision = revision(project, settings.sandbox).await;
             let dependencies = [("clang".to_owned(), toolchain.version.clone())].into();
             let provenance = Provenance {
                 commit: revision.commit,

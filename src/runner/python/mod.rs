@@ -27,11 +27,11 @@ pub use requirements::Declared;
 pub use slot::PythonSlot;
 pub use visit::{Visit, Visitor};
 
-use super::revision::{Revision, revision};
+use super::revision;
 use crate::config::RunSettings;
 use crate::model::{Job, Provenance, Site, digest_of};
 use crate::process::sandbox_support;
-use crate::source::Project;
+use crate::source::{Project, Revision};
 
 /// What the jobs that enter one application, or one file, share.
 struct Target {
@@ -75,7 +75,7 @@ impl Runner {
         if settings.sandbox {
             sandbox_support()?;
         }
-        let Revision { commit, day, modified } = revision(&project.tree.root, settings.sandbox).await;
+        let Revision { commit, day, modified } = revision(&project, settings.sandbox).await;
         let mut declared: HashMap<&str, Declared> = HashMap::new();
         for file in jobs.iter().map(entry_file) {
             declared.entry(file).or_insert_with(|| Declared::read(&project, file).completed(day.as_deref()));

@@ -94,6 +94,8 @@ pub struct State {
     pub status: Option<(Role, String)>,
     pub list: List,
     pub jobs: Jobs,
+    /// Whether jobs run on other machines.
+    pub is_remote: bool,
     pub stream: Stream,
     pub history: History,
     pub listings: Listings,
@@ -123,6 +125,7 @@ impl State {
             dialog: None,
             status: None,
             jobs: Jobs::default(),
+            is_remote: false,
             stream: Stream::default(),
             history: History::default(),
             listings: Listings::default(),

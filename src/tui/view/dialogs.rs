@@ -104,6 +104,9 @@ fn legend(page: &Page) -> [Spans; 2] {
 
 fn draw_question(state: &State, frame: &mut Frame, question: &Question) {
     let (title, text) = match question {
+        Question::Quit if state.is_remote => {
+            ("Quit?", "The workers go on. Test the same findings later to attach again.".into())
+        }
         Question::Quit => {
             let jobs = counted(state.jobs.active().count(), "job");
             ("Quit?", format!("This cancels {jobs}. Finished results, and violations already shown, are kept."))

@@ -120,6 +120,7 @@ impl Workers {
 
 impl Drop for Workers {
     fn drop(&mut self) {
+        crate::fuzz::leave_remote_runs();
         self.batches.values().for_each(batch::Running::cancel);
         self.batches.drain().for_each(|(_, running)| running.wait());
         self.shared.request(Request::Stop);
