@@ -112,8 +112,9 @@ pub fn main() -> ExitCode {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
+    let has_cluster = std::env::args_os().any(|word| word.as_encoded_bytes().starts_with(b"--temporal"));
     // SAFETY: no thread has been started yet.
-    unsafe { crate::config::withhold_keys() };
+    unsafe { crate::config::withhold_keys(has_cluster) };
     let cli = Cli::parse();
     let finished =
         tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(cli)));

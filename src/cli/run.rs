@@ -147,7 +147,8 @@ impl Batch {
             return Err(error.into());
         }
         // After a failure to store, what was heard is all there is. After an interruption, the store has more.
-        let records = if ran.is_none() { pipeline.records(&target_ids)? } else { heard };
+        let was_cut_short = matches!(ran, None | Some(Err(PipelineError::Runner(_))));
+        let records = if was_cut_short { pipeline.records(&target_ids)? } else { heard };
         let exit = judge(&pipeline, &records, output, baseline.as_ref())?;
         let exit = match ran {
             Some(Ok(())) => exit,

@@ -7,13 +7,13 @@ use std::sync::OnceLock;
 use super::files::{SettingsError, read};
 
 const KEYS: [&str; 3] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY"];
-const TEMPORAL_KEYS: [&str; 2] = ["TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA"];
+const CLUSTER_PREFIXES: [&str; 2] = ["TEMPORAL_", "AWS_"];
 const OTHERS: [&str; 6] =
     ["LLM_PROVIDER", "LLM_MODEL", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "OLLAMA_API_BASE"];
 /// A shorter key is a placeholder for a local server, and hiding it would garble ordinary words.
 const SHORTEST_REAL_KEY: usize = 8;
 
-static WITHHELD: OnceLock<HashMap<&str, String>> = OnceLock::new();
+static WITHHELD: OnceLock<HashMap<String, String>> = OnceLock::new();
 
 /// A key. It can be neither printed nor serialised.
 #[derive(Clone)]
@@ -30,23 +30,29 @@ impl Secret {
 }
 
 /// Takes the keys out of the environment, so that no installer, build script or target inherits one.
+/// Without a cluster, the `AWS_` variables can only be meant for an installer.
 ///
 /// # Safety
 /// No other thread may be running.
-pub unsafe fn withhold_keys() {
-    let keys = || KEYS.into_iter().chain(TEMPORAL_KEYS);
-    WITHHELD.get_or_init(|| keys().filter_map(|name| Some((name, std::env::var(name).ok()?))).collect());
-    for name in keys() {
+pub unsafe fn withhold_keys(has_cluster: bool) {
+    let is_key = |name: &str| {
+        KEYS.contains(&name) || (has_cluster && CLUSTER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+    };
+    let withheld = WITHHELD.get_or_init(|| present().filter(|(name, _)| is_key(name)).collect());
+    for name in withheld.keys().map(String::as_str).chain(KEYS) {
         // SAFETY: the caller has promised that nothing else reads the environment now.
         unsafe { std::env::remove_var(name) };
     }
 }
 
+fn present() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+}
+
 /// As it was before any key was taken out.
 #[cfg(feature = "cluster")]
 pub fn environment() -> HashMap<String, String> {
-    let present = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    present.chain(WITHHELD.get().into_iter().flatten().map(|(name, key)| ((*name).to_owned(), key.clone()))).collect()
+    present().chain(WITHHELD.get().cloned().unwrap_or_default()).collect()
 }
 
 fn ours() -> impl Iterator<Item = &'static str> {
@@ -58,7 +64,8 @@ pub struct Variables(HashMap<&'static str, String>);
 
 impl Variables {
     pub fn of_process() -> Self {
-        let value = |name| WITHHELD.get().and_then(|keys| keys.get(name).cloned()).or_else(|| std::env::var(name).ok());
+        let value =
+            |name: &str| WITHHELD.get().and_then(|keys| keys.get(name).cloned()).or_else(|| std::env::var(name).ok());
         Self(ours().filter_map(|name| Some((name, value(name)?))).collect())
     }
 

@@ -16,6 +16,8 @@ pub(super) struct Batch<'a> {
     pub pipeline: &'a Pipeline,
     pub project: Arc<Project>,
     pub source_digest: String,
+    /// From when the jobs were made, so that an edit during a long run makes its results stale.
+    pub file_digests: HashMap<String, Option<String>>,
     pub startup_digest: String,
     pub mode: Mode,
     pub settings: &'a RunSettings,
@@ -70,7 +72,10 @@ impl Batch<'_> {
             record.harness = Some(harness);
         }
         let anchored = record.finding.context.anchor.iter().flat_map(|anchor| anchor.files.keys().cloned());
-        let digest = |file: String| Some((Tree::digest_of_file(&self.pipeline.source, &file)?, file));
+        let digest = |file: String| {
+            let known = self.file_digests.get(&file).cloned();
+            Some((known.unwrap_or_else(|| Tree::digest_of_file(&self.pipeline.source, &file))?, file))
+        };
         let is_inside = |file: &String| !file.starts_with('/') && !file.split('/').any(|part| part == "..");
         let is_gone = |saved: &&Violation| output.result.violations.iter().all(|one| one.signature != saved.signature);
         let run = StoredRun {

@@ -44,9 +44,11 @@ impl Pipeline {
         steering: &fuzz::Steering,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
+        let file_digests = project.tree.file_digests();
         let batch = Batch {
             pipeline: self,
-            source_digest: project.tree.digest(),
+            source_digest: digest_of(&file_digests),
+            file_digests: file_digests.into_iter().collect(),
             startup_digest: project.startup_digest(),
             project,
             mode,
@@ -113,7 +115,10 @@ impl Batch<'_> {
     pub(super) fn conditions(&self, job: &Job, knows_files: bool) -> String {
         static RUNTIME: std::sync::LazyLock<String> = std::sync::LazyLock::new(runtime::digest);
         let source = if knows_files { &self.startup_digest } else { &self.source_digest };
-        let RunSettings { python, sandbox, allow_builds, engine, .. } = self.settings;
+        // Workers go by their own settings, whatever this command's are.
+        let (usual, engine) = (RunSettings::default(), self.settings.engine);
+        let RunSettings { python, sandbox, allow_builds, .. } =
+            if self.settings.cluster.is_some() { &usual } else { self.settings };
         match &self.project.library {
             Some(library) => digest_of(&(&self.source_digest, job.limits, sandbox, engine, &library.recipe)),
             None => digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME)),

@@ -110,9 +110,12 @@ impl Tree {
     }
 
     pub fn digest(&self) -> String {
+        digest_of(&self.file_digests())
+    }
+
+    pub fn file_digests(&self) -> Vec<(String, Option<String>)> {
         let files: Vec<_> = self.regular_files().collect();
-        let digests: Vec<_> = files.par_iter().map(|file| (file, Self::digest_of_file(&self.root, file))).collect();
-        digest_of(&digests)
+        files.into_par_iter().map(|file| (file.to_owned(), Self::digest_of_file(&self.root, file))).collect()
     }
 
     pub fn digest_of_file(root: &Path, file: &str) -> Option<String> {

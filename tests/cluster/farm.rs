@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use crate::support::{Bench, eventually};
+use crate::support::{Bench, eventually, fixture};
 
 /// Killed when it is dropped. What it prints goes to a file.
 pub struct Process {
@@ -77,11 +77,23 @@ impl Farm {
         eventually("the server answers", || self.ask("operator namespace describe --namespace default").is_some());
     }
 
+    /// From now on the server is reached over TLS, with the certificates that this leaves in the farm's folder.
+    pub fn go_behind_tls(&mut self) -> Process {
+        let mut command = Command::new("python3");
+        command.arg(fixture("cluster/tls_door.py")).arg(self.home.path("")).arg(self.port.to_string());
+        let door = Process::start(command, self.home.path("door.log"));
+        eventually("it listens", || {
+            let port = door.said().strip_prefix("port ").and_then(|rest| rest.strip_suffix('\n')?.parse().ok());
+            port.map(|port| self.port = port).is_some()
+        });
+        door
+    }
+
     pub fn kill_server(&mut self) {
         self.server = None;
     }
 
-    fn ask(&self, line: &str) -> Option<String> {
+    pub fn ask(&self, line: &str) -> Option<String> {
         let done =
             temporal().args(line.split(' ')).args(["--address", &format!("127.0.0.1:{}", self.port)]).output().unwrap();
         done.status.success().then(|| String::from_utf8(done.stdout).unwrap())

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use support::{Bench, Ran, copy_folder, eventually, fixture, is_running, result, sarif};
 
 const RUN: &str = "run scan.sarif --source source --format json";
-/// Two flaws, a sink that holds, one that is never reached, and one with no way in.
+/// Two flaws, a sink that holds, and one that is never reached.
 const MIXED: &str = "import os
 import shlex
 
@@ -166,6 +166,7 @@ fn a_worker_refuses_source_that_does_not_match_its_hash() {
     farm.home.edit(pack, "echo", "ohce");
     farm.add_worker();
     command.finish().exits(2).says("no worker could run it").says("does not match its hash");
+    assert_eq!(bench.report()[0]["outcome"], "pending");
 }
 
 #[test]
@@ -198,4 +199,77 @@ fn temporals_own_settings_hold() {
         .call(&format!("{RUN} --force --temporal 127.0.0.1:1 --artifacts somewhere"))
         .exits(2)
         .says("neither file:///FOLDER nor s3://");
+}
+
+#[test]
+fn a_server_behind_tls_takes_a_client_certificate_and_a_key() {
+    let (mut farm, mut bench) = (Farm::with_workers(0), Bench::with_module(ONE_FLAW));
+    let _door = farm.go_behind_tls();
+    let file = |name: &str| farm.home.path(name).display().to_string();
+    bench.variables.push(("TEMPORAL_API_KEY", "not-a-real-key".into()));
+    bench.variables.push(("TEMPORAL_TLS_SERVER_CA_CERT_PATH", file("authority.pem")));
+    farm.start(&bench, RUN).finish().exits(2).says("Temporal at 127.0.0.1");
+    bench.variables.push(("TEMPORAL_TLS_CLIENT_CERT_PATH", file("client.pem")));
+    bench.variables.push(("TEMPORAL_TLS_CLIENT_KEY_PATH", file("client.key")));
+    let _worker = farm::Process::start(bench.command(&format!("worker {}", farm.flags())), bench.path("worker.log"));
+    assert_eq!(farm.start(&bench, RUN).finish().exits(1).rows()[0]["outcome"], "confirmed");
+}
+
+#[test]
+fn one_job_of_a_run_can_be_fetched_forced_or_cancelled_alone() {
+    let (mut farm, bench) = (Farm::with_workers(0), Bench::with_module(MIXED));
+    let first = farm.start(&bench, RUN);
+    eventually("the run has started", || farm.runs() == ["Running"]);
+    drop(first);
+    let cancelled = farm.start(&bench, "fuzz --finding-id 1");
+    eventually("it attaches", || cancelled.said().contains("attaching to 1 job"));
+    cancelled.signal("INT");
+    cancelled.finish().exits(130);
+
+    farm.add_worker();
+    eventually("the rest is done", || farm.runs() == ["Completed"]);
+    farm.start(&bench, "fuzz --finding-id 0").finish().exits(1).says("attaching to 1 job");
+    farm.start(&bench, "fuzz --finding-id 0 --force").finish().exits(1).says("sending the source and 1 job");
+    let rest = farm.start(&bench, RUN).finish().exits(1).says("attaching to 2 jobs").says("the source and 1 job");
+    assert_eq!(rest.column("outcome"), ["confirmed", "confirmed", "not_reproduced", "not_reached"]);
+    assert!(farm.home.contents("artifacts/v1/open").is_empty());
+}
+
+#[test]
+fn a_flaw_that_is_fixed_during_a_run_is_not_confirmed() {
+    let (mut farm, bench) = (Farm::with_workers(0), Bench::with_module(&ONE_FLAW.replace("+ name", "+ clean(name)")));
+    bench.edit("source/target.py", "import os\n\n", "import os\nfrom cleaning import clean\n");
+    bench.write("source/cleaning.py", "import shlex\n\n\ndef clean(text):\n    return text\n");
+    let command = farm.start(&bench, RUN);
+    eventually("the run has started", || farm.runs() == ["Running"]);
+    bench.edit("source/cleaning.py", "return text", "return shlex.quote(text)");
+    farm.add_worker();
+    command.finish();
+    assert_eq!(bench.report()[0]["outcome"], "pending");
+    assert_eq!(farm.start(&bench, RUN).finish().exits(0).column("outcome"), ["not_reproduced"]);
+}
+
+#[test]
+fn a_cancel_by_temporals_tools_keeps_what_was_found() {
+    let (farm, bench) = (Farm::with_workers(1), Bench::with_module(ONE_FLAW));
+    let command = farm.start(&bench, &format!("{RUN} --full-budget --budget 3000 --share 3000"));
+    eventually("the violation arrives", || has_confirmed(&bench));
+    let listed = farm.ask("workflow list").unwrap();
+    let id = listed.split_whitespace().find(|word| word.starts_with("oraculum-")).unwrap();
+    farm.ask(&format!("workflow cancel --workflow-id {id}")).unwrap();
+    command.finish().exits(1).says("cancelled on the server");
+    assert_eq!(bench.report()[0]["outcome"], "confirmed");
+    eventually("the worker has stopped", || !is_at_work(&farm, 0));
+}
+
+#[test]
+fn a_run_on_another_queue_or_older_source_is_named_and_not_attached_to() {
+    let (farm, bench) = (Farm::with_workers(1), Bench::with_module(ONE_FLAW));
+    let lost = farm.start(&bench, &format!("{RUN} --task-queue mistyped"));
+    eventually("the run has started", || farm.runs() == ["Running"]);
+    drop(lost);
+    farm.start(&bench, RUN).finish().exits(1).says("it is on the queue `mistyped`");
+    bench.write("source/run.log", "text");
+    let again = farm.start(&bench, &format!("{RUN} --force --task-queue mistyped"));
+    eventually("it warns", || again.said().contains("a file of the source has changed"));
 }

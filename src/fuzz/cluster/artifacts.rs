@@ -13,6 +13,9 @@ use url::Url;
 /// A later format goes in a folder beside this one.
 const FORMAT: &str = "v1";
 const LARGEST_OBJECT_BYTES: u64 = 1 << 30;
+pub const REQUESTS_AT_ONCE: usize = 16;
+/// It also keeps a folder inside a checkout from counting as source.
+const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# oraculum's jobs and their results\n";
 
 #[derive(Clone)]
 pub struct Artifacts {
@@ -31,14 +34,13 @@ impl Artifacts {
         let parsed = Url::parse(url).ok().filter(|parsed| ["file", "s3"].contains(&parsed.scheme()));
         let parsed =
             parsed.ok_or_else(|| format!("--artifacts {url} is neither file:///FOLDER nor s3://BUCKET/PREFIX"))?;
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let variables = crate::config::environment().into_iter();
         let options =
             variables.filter(|(name, _)| name.starts_with("AWS_")).map(|(name, value)| (name.to_lowercase(), value));
         let (store, root) = object_store::parse_url_opts(&parsed, options)
             .map_err(|why| format!("cannot use --artifacts {url}: {why}"))?;
         let artifacts = Self { store: store.into(), root, url: url.to_owned() };
-        artifacts.write("about", b"oraculum's jobs and their results\n".into()).await?;
+        artifacts.write("CACHEDIR.TAG", TAG.into()).await?;
         Ok(artifacts)
     }
 
@@ -85,12 +87,17 @@ impl Artifacts {
         self.write(&format!("blobs/{hash}"), content).await.map(|()| hash)
     }
 
-    pub async fn get(&self, hash: &str) -> Result<Vec<u8>, String> {
-        match self.read(&format!("blobs/{hash}")).await? {
+    /// The outer error may pass. The inner one is for good.
+    async fn try_get(&self, hash: &str) -> Result<Result<Vec<u8>, String>, String> {
+        Ok(match self.read(&format!("blobs/{hash}")).await? {
             Some(content) if hash_of(&content) == hash => Ok(content),
             Some(_) => Err(format!("blobs/{hash} in {} does not match its hash", self.url)),
             None => Err(format!("{} has no blobs/{hash}; workers and the analyst need the same --artifacts", self.url)),
-        }
+        })
+    }
+
+    pub async fn get(&self, hash: &str) -> Result<Vec<u8>, String> {
+        self.try_get(hash).await?
     }
 
     pub async fn put_json(&self, value: &(impl Serialize + Sync)) -> Result<String, String> {
@@ -98,8 +105,13 @@ impl Artifacts {
     }
 
     pub async fn get_json<T: DeserializeOwned>(&self, hash: &str) -> Result<T, String> {
+        self.try_json(hash).await?
+    }
+
+    /// With errors as for `try_get`.
+    pub async fn try_json<T: DeserializeOwned>(&self, hash: &str) -> Result<Result<T, String>, String> {
         let unreadable =
             |why| format!("blobs/{hash} is not as this oraculum writes it ({why}); use one version everywhere");
-        serde_json::from_slice(&self.get(hash).await?).map_err(unreadable)
+        Ok(self.try_get(hash).await?.and_then(|content| serde_json::from_slice(&content).map_err(unreadable)))
     }
 }

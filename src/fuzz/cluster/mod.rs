@@ -4,9 +4,11 @@
 //! posts what happens as letters, and names them in its heartbeats and at last in the parcel's receipt.
 
 mod artifacts;
+mod awaited;
 mod following;
 mod merging;
 mod plan;
+mod register;
 mod source;
 mod temporal;
 mod worker;
@@ -14,78 +16,109 @@ mod workflow;
 
 use std::collections::HashMap;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 pub use worker::serve;
 
 use super::{Listener, Order, Steering};
-use crate::config::{Cluster, RunSettings, user_name};
-use crate::model::digest_of;
+use crate::config::{Cluster, RunSettings};
 use crate::model::text::counted;
 use crate::source::Project;
 use artifacts::Artifacts;
 use following::Follower;
 use plan::{Plan, identity};
-use temporal::Temporal;
+use register::Register;
+use temporal::{Standing, Temporal};
 
-/// Where the plans of a checkout's unfinished runs are listed, so that a later command finds them.
-fn open_runs(source: &std::path::Path) -> String {
-    format!("open/{}", digest_of(&(user_name(), source.to_string_lossy())))
+/// The analyst's end of the connections.
+struct Link<'a> {
+    artifacts: &'a Artifacts,
+    temporal: &'a Temporal,
+    register: Register<'a>,
 }
+
+/// By their identities.
+type Orders = HashMap<String, Order>;
 
 /// A job that an earlier command has left running is attached to, and not started again.
 pub async fn run(
     cluster: &Cluster,
     project: &Project,
-    orders: Vec<Order>,
+    mut orders: Vec<Order>,
     settings: &RunSettings,
     steering: &Steering,
     listener: &impl Listener,
 ) -> Result<(), String> {
-    let (artifacts, temporal) = (Artifacts::open(&cluster.artifacts).await?, Temporal::connect(cluster).await?);
-    let open = open_runs(&project.tree.root);
-    let mut wanted: HashMap<_, _> =
-        orders.into_iter().map(|order| (identity(&order, settings.engine), order)).collect();
-    let mut runs = Vec::new();
-    for run in artifacts.list(&open).await? {
-        let plan: Plan = artifacts.get_json(&run).await?;
-        let withdrawn = artifacts.list(&format!("runs/{run}/withdrawn")).await?;
-        let mut theirs = HashMap::new();
-        for identity in plan.parcels.iter().flat_map(|parcel| &parcel.jobs) {
-            if wanted.get(identity).is_some_and(|order| !withdrawn.contains(&order.job.target_id)) {
-                theirs.extend(wanted.remove_entry(identity));
+    if settings.python.is_some() || settings.allow_builds || !settings.sandbox {
+        listener.setting_up("warning: workers go by their own --python, --allow-builds and --no-sandbox".into());
+    }
+    let (artifacts, temporal) = (&Artifacts::open(&cluster.artifacts).await?, &Temporal::connect(cluster).await?);
+    let link =
+        Link { artifacts, temporal, register: Register::new(artifacts, &temporal.namespace, &project.tree.root) };
+    while !orders.is_empty() {
+        let mut wanted: Orders = orders.into_iter().map(|order| (identity(&order, project, settings), order)).collect();
+        let mut runs = link.attach(&mut wanted, listener).await?;
+        if !wanted.is_empty() {
+            let jobs = counted(wanted.len(), "job");
+            listener.setting_up(format!("sending the source and {jobs} to {}", cluster.artifacts));
+            let plan = Plan::upload(artifacts, project, &wanted, cluster, settings).await?;
+            let run = artifacts.put_json(&plan).await?;
+            link.register.add(&run).await?;
+            runs.push((run, plan, wanted));
+        }
+        let follow = |(run, plan, orders)| Follower::new(&link, listener, run, plan, orders).follow(steering);
+        // One run's failure must not cancel another.
+        let followed: Result<Vec<_>, _> = join_all(runs.into_iter().map(follow)).await.into_iter().collect();
+        orders = followed?.into_iter().flatten().collect();
+    }
+    Ok(())
+}
+
+impl Link<'_> {
+    /// Takes the orders that an open run has already.
+    async fn attach(
+        &self,
+        wanted: &mut Orders,
+        listener: &impl Listener,
+    ) -> Result<Vec<(String, Plan, Orders)>, String> {
+        let source_digest = wanted.values().next().map(|order| order.job.source_digest.clone()).unwrap_or_default();
+        let mut runs = Vec::new();
+        for run in self.register.runs().await? {
+            let misfit = match self.artifacts.try_json::<Plan>(&run).await? {
+                Err(why) => why,
+                Ok(plan) if plan.queue != self.temporal.queue => format!("it is on the queue `{}`", plan.queue),
+                Ok(plan) if plan.source_digest != source_digest => "a file of the source has changed since".into(),
+                Ok(plan) => {
+                    let closed = self.register.closed(&run).await?;
+                    let open = plan.jobs().map(|(_, identity)| identity).filter(|identity| !closed.contains(*identity));
+                    let theirs: Orders = open.filter_map(|identity| wanted.remove_entry(identity)).collect();
+                    if !theirs.is_empty() {
+                        listener
+                            .setting_up(format!("attaching to {} of an earlier command", counted(theirs.len(), "job")));
+                        runs.push((run, plan, theirs));
+                    }
+                    continue;
+                }
+            };
+            if let Standing::Running(_) = self.temporal.standing(&run).await? {
+                listener.setting_up(format!(
+                    "warning: an earlier run goes on and cannot be attached to: {misfit}; `oraculum cancel` ends all runs"
+                ));
             }
         }
-        if !theirs.is_empty() {
-            listener.setting_up(format!("attaching to {} of an earlier command", counted(theirs.len(), "job")));
-            runs.push((run, plan, theirs));
-        }
+        Ok(runs)
     }
-    if !wanted.is_empty() {
-        listener.setting_up(format!(
-            "sending the source and {} to {}",
-            counted(wanted.len(), "job"),
-            cluster.artifacts
-        ));
-        let plan = Plan::upload(&artifacts, project, &wanted, cluster, settings).await?;
-        let run = artifacts.put_json(&plan).await?;
-        artifacts.write(&format!("{open}/{run}"), Vec::new()).await?;
-        runs.push((run, plan, wanted));
-    }
-    let follow = |(run, plan, orders)| {
-        Follower::new(&artifacts, &temporal, format!("{open}/{run}"), run, plan, orders).follow(steering, listener)
-    };
-    try_join_all(runs.into_iter().map(follow)).await.map(drop)
 }
 
 /// Ends the runs that commands on this checkout have left behind. Says how many there were.
 pub async fn cancel(cluster: &Cluster, source: &std::path::Path) -> Result<usize, String> {
     let (artifacts, temporal) = (Artifacts::open(&cluster.artifacts).await?, Temporal::connect(cluster).await?);
-    let open = open_runs(&source.canonicalize().unwrap_or_else(|_| source.to_owned()));
-    let runs = artifacts.list(&open).await?;
+    let source = source.canonicalize().unwrap_or_else(|_| source.to_owned());
+    let register = Register::new(&artifacts, &temporal.namespace, &source);
+    let runs = register.runs().await?;
     for run in &runs {
         temporal.end(run).await?;
-        artifacts.remove(&format!("{open}/{run}")).await?;
+        register.remove(run).await?;
     }
     Ok(runs.len())
 }

@@ -1,15 +1,16 @@
 //! What a run consists of: short jobs gathered into parcels, and long ones split into shares.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::artifacts::Artifacts;
+use super::artifacts::{Artifacts, REQUESTS_AT_ONCE};
+use super::awaited::{Outputs, Place};
 use super::source;
 use crate::config::{Cluster, RunSettings};
 use crate::fuzz::Order;
-use crate::model::{Engine, Job, JobEvent, JobOutput, Progress, digest_of};
+use crate::model::{Engine, Job, JobEvent, Progress, Violation, digest_of};
 use crate::runner::python::import_key;
 use crate::source::Project;
 
@@ -19,13 +20,17 @@ const MOST_JOBS_A_PARCEL: usize = 50;
 /// Of a parcel whose jobs stop at a plateau, and mostly take a fraction of their budget.
 const LONGEST_PARCEL_SECONDS: f64 = 600.0;
 const MOST_SHARES: f64 = 64.0;
-const UPLOADS_AT_ONCE: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     /// So that the same jobs, asked for again, are another run.
     pub made: String,
+    pub queue: String,
+    /// The hash of its manifest.
     pub source: String,
+    pub source_digest: String,
+    /// A job's identity and a violation's signature, for each that is replayed.
+    saved: BTreeSet<(String, String)>,
     pub engine: Engine,
     pub parcels: Vec<Parcel>,
     pub longest_parcel_seconds: f64,
@@ -43,8 +48,7 @@ pub struct Parcel {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Message {
     Event(usize, JobEvent),
-    /// With the output of its fallback, if that was run.
-    Finished(usize, Box<(JobOutput, Option<JobOutput>)>),
+    Finished(usize, Box<Outputs>),
 }
 
 /// A heartbeat, and in the end a parcel's receipt.
@@ -57,7 +61,7 @@ pub struct Status {
 }
 
 /// The same for a job when it is asked for again, although its violations and corpus have grown meanwhile.
-pub fn identity(Order { job, fallback }: &Order, engine: Engine) -> String {
+pub fn identity(Order { job, fallback }: &Order, project: &Project, settings: &RunSettings) -> String {
     let other = fallback.as_ref().map(|other| &other.spec);
     digest_of(&(
         &job.target_id,
@@ -67,7 +71,8 @@ pub fn identity(Order { job, fallback }: &Order, engine: Engine) -> String {
         job.limits,
         job.replay_only,
         other,
-        engine,
+        settings.engine,
+        project.library.as_ref().map(|library| &library.recipe),
     ))
 }
 
@@ -120,6 +125,16 @@ fn seconds(parcel: &[(String, Order)]) -> f64 {
 }
 
 impl Plan {
+    pub fn jobs(&self) -> impl Iterator<Item = (Place, &String)> {
+        self.parcels.iter().enumerate().flat_map(|(number, parcel)| {
+            parcel.jobs.iter().enumerate().map(move |(position, identity)| ((number, position), identity))
+        })
+    }
+
+    pub fn has_sent(&self, identity: &str, violation: &Violation) -> bool {
+        self.saved.contains(&(identity.to_owned(), violation.signature.clone()))
+    }
+
     pub async fn upload(
         artifacts: &Artifacts,
         project: &Project,
@@ -133,11 +148,17 @@ impl Plan {
             let (jobs, orders): (Vec<_>, Vec<_>) = parcel.into_iter().unzip();
             artifacts.put_json(&orders).await.map(|hash| Parcel { hash, jobs })
         };
+        let saved = orders.iter().flat_map(|(identity, order)| {
+            order.job.saved.iter().map(|violation| (identity.clone(), violation.signature.clone()))
+        });
         Ok(Self {
+            saved: saved.collect(),
+            queue: cluster.queue.clone(),
+            source_digest: orders.values().next().map(|order| order.job.source_digest.clone()).unwrap_or_default(),
             made: jiff::Timestamp::now().to_string(),
             source: source::upload(artifacts, project, settings.sandbox).await?,
             engine: settings.engine,
-            parcels: stream::iter(parcels).map(upload).buffered(UPLOADS_AT_ONCE).try_collect().await?,
+            parcels: stream::iter(parcels).map(upload).buffered(REQUESTS_AT_ONCE).try_collect().await?,
             longest_parcel_seconds,
         })
     }

@@ -10,7 +10,7 @@ use temporalio_client::{
 use temporalio_common::envconfig::load_client_config_profile;
 
 use super::plan::{Plan, Status};
-use super::workflow::{Failures, Fuzzing, Work};
+use super::workflow::{Fuzzing, Work};
 use crate::config::{Cluster, environment};
 
 /// The client would go on trying for much longer.
@@ -19,6 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub struct Temporal {
     pub client: Client,
+    pub namespace: String,
     pub queue: String,
     address: String,
 }
@@ -32,7 +33,8 @@ pub struct Underway {
 pub enum Standing {
     Unknown,
     Running(Vec<Underway>),
-    Completed(Failures),
+    /// With why the first parcel that failed for good did.
+    Completed(Option<String>),
     /// By someone's hand.
     Ended,
 }
@@ -50,8 +52,8 @@ impl Temporal {
         let connection = connection
             .map_err(|why| format!("cannot reach Temporal at {}: {:#}", cluster.temporal, anyhow::Error::new(why)))?;
         let client =
-            Client::new(connection, ClientOptions::new(namespace).build()).map_err(|why| misconfigured(&why))?;
-        Ok(Self { client, queue: cluster.queue.clone(), address: cluster.temporal.clone() })
+            Client::new(connection, ClientOptions::new(&namespace).build()).map_err(|why| misconfigured(&why))?;
+        Ok(Self { client, namespace, queue: cluster.queue.clone(), address: cluster.temporal.clone() })
     }
 
     fn refused(&self, why: &dyn std::fmt::Display) -> String {
@@ -68,7 +70,7 @@ impl Temporal {
             run: run.to_owned(),
             parcels: 0..parcels.len(),
             longest_parcel_seconds: *longest_parcel_seconds,
-            failures: Vec::new(),
+            failure: None,
         };
         let options = WorkflowStartOptions::new(&self.queue, workflow_id(run))
             .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting);

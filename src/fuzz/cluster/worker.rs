@@ -1,6 +1,7 @@
 //! Takes parcels from Temporal, and runs their jobs as a local run would, under this machine's own settings.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ use crate::process::sandbox_support;
 
 const BEAT: Duration = Duration::from_millis(500);
 const BEATS_A_LOOK_FOR_WITHDRAWALS: u32 = 6;
+const LONGEST_REST: Duration = Duration::from_secs(60);
 const MOST_RUNS_AT_HAND: usize = 4;
 const WORKFLOW_TASKS_AT_ONCE: usize = 8;
 
@@ -34,6 +36,7 @@ pub struct Parcels {
     steering: Steering,
     /// The latest last.
     at_hand: tokio::sync::Mutex<VecDeque<AtHand>>,
+    failures_in_a_row: AtomicU32,
     say: fn(&str),
 }
 
@@ -67,6 +70,7 @@ pub async fn serve(
         settings: RunSettings { jobs: 1, cluster: None, ..settings.clone() },
         steering,
         at_hand: Default::default(),
+        failures_in_a_row: AtomicU32::new(0),
         say,
     };
     let failed = |why: &dyn std::fmt::Display| format!("the worker cannot go on: {why:#}");
@@ -113,7 +117,7 @@ impl Parcels {
         };
         let ended = tokio::select! {
             () = beating => Err("the worker was stopped, or the run was".to_owned()),
-            ended = self.work_through(&run, parcel, &outbox) => ended,
+            ended = async { self.resting_after(self.work_through(&run, parcel, &outbox).await).await } => ended,
         };
         (self.say)(&format!(
             "run {run:.12}, parcel {parcel}: {}",
@@ -124,6 +128,17 @@ impl Parcels {
 }
 
 impl Parcels {
+    /// A worker that lacks something fails at once, and would use up every parcel's attempts while the others are busy.
+    async fn resting_after(&self, ended: Result<(), String>) -> Result<(), String> {
+        if ended.is_ok() {
+            self.failures_in_a_row.store(0, Ordering::Relaxed);
+        } else {
+            let earlier = self.failures_in_a_row.fetch_add(1, Ordering::Relaxed);
+            tokio::time::sleep(LONGEST_REST.min(BEAT * 2_u32.pow(earlier.min(8)))).await;
+        }
+        ended
+    }
+
     async fn fetch(&self, run: &str) -> Result<AtHand, String> {
         let mut at_hand = self.at_hand.lock().await;
         if let Some(known) = at_hand.iter().find(|(own, ..)| own == run) {
@@ -146,7 +161,7 @@ impl Parcels {
     async fn what_is_left(&self, mut orders: Vec<Order>, letters: Vec<String>) -> Result<Vec<Order>, String> {
         let mut finished = HashSet::new();
         for hash in letters {
-            for message in self.artifacts.get_json::<Vec<Message>>(&hash).await? {
+            for message in self.artifacts.try_json::<Vec<Message>>(&hash).await?.unwrap_or_default() {
                 match message {
                     Message::Finished(position, _) => _ = finished.insert(position),
                     Message::Event(position, JobEvent::Violation(found)) => {

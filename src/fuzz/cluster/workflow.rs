@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
-use temporalio_sdk::{ActivityOptions, ContinueAsNewOptions, WorkflowContext, WorkflowResult};
+use temporalio_sdk::{ActivityOptions, ContinueAsNewOptions, WorkflowContext, WorkflowResult, WorkflowTermination};
 
 use super::worker::Parcels;
 
@@ -21,10 +21,6 @@ const MOST_ATTEMPTS: u32 = 6;
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// Beyond the jobs' budgets: for installing, importing and replaying.
 const FOR_SETTING_UP: Duration = Duration::from_secs(3 * 3600);
-const MOST_FAILURES_TOLD: usize = 200;
-
-/// The positions of parcels that no worker could finish, each with why.
-pub type Failures = Vec<(usize, String)>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Work {
@@ -32,7 +28,8 @@ pub struct Work {
     pub run: String,
     pub parcels: std::ops::Range<usize>,
     pub longest_parcel_seconds: f64,
-    pub failures: Failures,
+    /// Why the first parcel that no worker could finish failed.
+    pub failure: Option<String>,
 }
 
 #[workflow]
@@ -47,11 +44,11 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 #[workflow_methods]
 impl Fuzzing {
     #[run(name = "oraculum-fuzzing-1")]
-    pub async fn run(ctx: &mut WorkflowContext<Self>, work: Work) -> WorkflowResult<Failures> {
+    pub async fn run(ctx: &mut WorkflowContext<Self>, work: Work) -> WorkflowResult<Option<String>> {
         let end = work.parcels.end.min(work.parcels.start + PARCELS_A_HISTORY);
         let longest =
             Duration::try_from_secs_f64(3.0 * work.longest_parcel_seconds).unwrap_or_default() + FOR_SETTING_UP;
-        let (next, failures) = (Cell::new(work.parcels.start), RefCell::new(work.failures.clone()));
+        let (next, failure) = (Cell::new(work.parcels.start), RefCell::new(work.failure.clone()));
         let lane = async |_| {
             while next.get() < end && !ctx.cancellation_token().is_cancelled() {
                 let parcel = next.replace(next.get() + 1);
@@ -65,17 +62,19 @@ impl Fuzzing {
                 if let Err(error) =
                     ctx.execute_activity(Parcels::run, (work.run.clone(), parcel), options.build()).await
                 {
-                    failures.borrow_mut().push((parcel, root_cause(&error)));
+                    failure.borrow_mut().get_or_insert_with(|| root_cause(&error));
                 }
             }
         };
         join_all((0..WINDOW.min(work.parcels.len())).map(lane)).await;
-        let mut failures = failures.into_inner();
-        failures.truncate(MOST_FAILURES_TOLD);
-        if end < work.parcels.end && !ctx.cancellation_token().is_cancelled() {
-            let rest = Work { parcels: end..work.parcels.end, failures: failures.clone(), ..work };
+        let failure = failure.into_inner();
+        if ctx.cancellation_token().is_cancelled() {
+            return Err(WorkflowTermination::cancelled());
+        }
+        if end < work.parcels.end {
+            let rest = Work { parcels: end..work.parcels.end, failure: failure.clone(), ..work };
             ctx.continue_as_new(rest, ContinueAsNewOptions::default())?;
         }
-        Ok(failures)
+        Ok(failure)
     }
 }
