@@ -172,6 +172,11 @@ impl Builder<'_> {
         let (function, roles) = (self.catalog.function(index), &self.catalog.roles[index]);
         let mut arguments = vec![String::new(); roles.len()];
         let is_heavy = self.catalog.weights[index] > 100 && self.catalog.needs(index).is_empty();
+        // One of them may declare that the input ends in NUL.
+        let has_options = function.parameters.iter().any(|one| {
+            matches!(one.kind.shape, Shape::Enum(_))
+                || (one.kind.is_integer() && words::has(&one.name, "*flags options opts"))
+        });
         for (position, (role, parameter)) in roles.iter().zip(&function.parameters).enumerate() {
             let Parameter { name, kind, effects, is_limited, .. } = parameter;
             let pointee = kind.pointee().unwrap_or(kind);
@@ -182,14 +187,12 @@ impl Builder<'_> {
                     given.iter().find(|(at, _)| *at == position)?.1.clone()
                 }
                 Role::Bytes(at) | Role::Room(at) => {
-                    let span = self.span(
-                        name,
-                        match role {
-                            Role::Room(_) => Content::Room,
-                            _ if effects.has(Use::String) => Content::String,
-                            _ => Content::Bytes,
-                        },
-                    );
+                    let content = match role {
+                        Role::Room(_) => Content::Room,
+                        _ if effects.has(Use::String) || (has_options && self.choose(2) == 1) => Content::String,
+                        _ => Content::Bytes,
+                    };
+                    let span = self.span(name, content);
                     let items =
                         if pointee.is_byte() { String::new() } else { format!(" / sizeof({})", pointee.spelling) };
                     let length = &function.parameters[*at];

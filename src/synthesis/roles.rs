@@ -109,6 +109,7 @@ impl<'a> Catalog<'a> {
         for (kind, maker) in late.into_iter().filter(|(kind, _)| !has_maker(&catalog, kind)).collect::<Vec<_>>() {
             catalog.kinds.entry(kind).or_default().makers.push(maker);
         }
+        catalog.own_the_unexplained();
         let Self { kinds, weights, roles, .. } = &mut catalog;
         for kind in kinds.values_mut() {
             let is_allocated = kind.makers.iter().any(|maker| maker.is_owned && !maker.is_by_value());
@@ -126,6 +127,22 @@ impl<'a> Catalog<'a> {
             });
         }
         catalog
+    }
+
+    /// What has a destructor is made somewhere, although an allocator behind a pointer may hide where.
+    fn own_the_unexplained(&mut self) {
+        let stands_alone = |index: &usize| {
+            let function = self.function(*index);
+            self.needs(*index).is_empty()
+                && function.returns.pointee().is_some_and(|pointee| !pointee.is_const)
+                && !words::has(&function.name, "get default global current")
+        };
+        let alone: Vec<_> = (0..self.roles.len()).filter(stands_alone).collect();
+        for kind in self.kinds.values_mut() {
+            if !kind.destructors.is_empty() && kind.makers.iter().all(|maker| !maker.is_owned) {
+                kind.makers.iter_mut().for_each(|maker| maker.is_owned = alone.contains(&maker.function));
+            }
+        }
     }
 
     pub fn function(&self, index: usize) -> &'a Function {

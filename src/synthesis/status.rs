@@ -13,8 +13,10 @@ pub(super) fn failures(function: &Function, library: &Library, status: &str) -> 
         let is_good = |name: &&String| {
             words::has(name, GOOD) && (!words::has(name, "err error") || words::has(name, "none no ok"))
         };
+        let lists_failure = names.clone().any(|name| words::has(name, "err error fail failed failure"));
         let good: Vec<_> = names.filter(is_good).map(|name| format!("{status} != {name}")).collect();
-        let is_status = words::has(name, "status result error err code ret rc") && !good.is_empty();
+        let is_status =
+            (lists_failure || words::has(name, "*status *result *error err *code ret rc")) && !good.is_empty();
         return is_status.then(|| good.join(" && ")).into_iter().collect();
     }
     let is_signed = matches!(returns.shape, Shape::Integer { is_signed: true, .. });

@@ -289,3 +289,96 @@ int sound(const char *text) { return *text == 'a' ? atoi(text) : 0; }";
         assert!(report["rejected"].as_array().unwrap().iter().any(|one| one["function"] == function), "{report}");
     }
 }
+
+#[test]
+fn a_crash_that_an_option_a_mode_or_a_missed_step_explains_is_rejected() {
+    let header = "enum options { PLAIN, TERMINATED };
+typedef enum { SUM_OK, SUM_ERROR } sum_errorcode;
+enum mode { READING, WRITING };
+struct sum; struct pipe;
+int count(const unsigned char *data, size_t size, enum options options);
+struct sum *sum_new(void);
+void sum_free(struct sum *sum);
+void sum_reset(struct sum *sum);
+void sum_add(struct sum *sum, const unsigned char *data, size_t size);
+sum_errorcode sum_set_key(struct sum *sum, const unsigned char *key, size_t size);
+struct pipe *pipe_new(enum mode mode);
+void pipe_free(struct pipe *pipe);
+int pipe_read(struct pipe *pipe, const char *text);
+int share(const char *text, enum mode parts);";
+    let code = "struct sum { unsigned used; unsigned char held[8]; const unsigned char *key; };
+struct pipe { int *inbox, own; };
+int count(const unsigned char *data, size_t size, enum options options) {
+    size_t at = 0;
+    while (options == TERMINATED ? data[at] : at < size && data[at] != 'x') at++;
+    return (int)at;
+}
+struct sum *sum_new(void) { struct sum *sum = malloc(sizeof *sum); if (sum) sum->key = 0; return sum; }
+void sum_free(struct sum *sum) { free(sum); }
+void sum_reset(struct sum *sum) { sum->used = 0; }
+void sum_add(struct sum *sum, const unsigned char *data, size_t size) {
+    if (size > 3 && *data) sum->held[sum->used] = sum->key ? sum->key[3] : *data;
+}
+sum_errorcode sum_set_key(struct sum *sum, const unsigned char *key, size_t size) {
+    sum->key = key;
+    return size < 4 ? SUM_ERROR : SUM_OK;
+}
+struct pipe *pipe_new(enum mode mode) {
+    struct pipe *pipe = calloc(1, sizeof *pipe);
+    if (pipe && mode == READING) pipe->inbox = &pipe->own;
+    return pipe;
+}
+void pipe_free(struct pipe *pipe) { free(pipe); }
+int pipe_read(struct pipe *pipe, const char *text) { return *pipe->inbox + (*text == 'a' ? atoi(text) : 0); }
+int share(const char *text, enum mode parts) { return *text == '7' ? atoi(text) : 90 / (int)parts; }";
+    let bench = small_library(header, code);
+    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 25")).exits(0));
+    for reason in ["an option of count", "with new memory zeroed", "given to pipe_new", "given to share"] {
+        assert!(report["rejected"].to_string().contains(reason), "no `{reason}` in {}", report["rejected"]);
+    }
+}
+
+#[test]
+fn a_library_whose_code_is_in_its_header_or_given_twice_is_counted() {
+    let (first, second) = (
+        "int first(const char *text) { return *text == 'a' ? text[1] : 2; }",
+        "int second(const char *text) { return !*text; }",
+    );
+    let declared = "int first(const char *text);\nint second(const char *text);";
+    let in_header = small_library(&format!("{declared}\n#ifdef CODE\n{first}\n{second}\n#endif"), "");
+    in_header.write("source/small.c", "#define CODE\n#include \"small.h\"\n");
+    let twice = small_library(declared, first);
+    twice.write("source/together.c", format!("{first}\n{second}\n"));
+    twice.write("source/upper.c", second);
+    for bench in [in_header, twice] {
+        let report = json_of(&bench.call(&format!("{EXPLORE} --budget 6")).exits(0));
+        assert_eq!(report["coverage"]["branches"], json!({"covered": 2, "total": 2}));
+    }
+}
+
+#[test]
+fn a_hidden_allocator_and_a_call_that_only_optimisation_removes_are_no_obstacle() {
+    let header = "struct hooks { void *(*get)(size_t); };
+struct reader;
+struct reader *reader_begin(const struct hooks *hooks);
+void reader_free(struct reader *reader);
+int reader_feed(struct reader *reader, const char *text);";
+    let code = "struct reader { const struct hooks *hooks; int count; };
+static struct hooks usual = {calloc_one};
+int on_another_system(void);
+struct reader *reader_begin(const struct hooks *hooks) {
+    struct reader *reader = usual.get(sizeof *reader);
+    if (reader) reader->hooks = hooks;
+    return reader;
+}
+void reader_free(struct reader *reader) { free(reader); }
+int reader_feed(struct reader *reader, const char *text) {
+    int is_there = 0;
+    if (is_there) return on_another_system();
+    return *text == 'a' ? ++reader->count : 0;
+}";
+    let bench =
+        small_library(header, &format!("static void *calloc_one(size_t size) {{ return calloc(1, size); }}\n{code}"));
+    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 8")).exits(0));
+    assert_eq!(report["coverage"]["functions"], json!({"covered": 4, "total": 4}));
+}

@@ -31,6 +31,8 @@ const OPTIMISED: &str = "-O1 -fno-inline -fno-optimize-sibling-calls";
 const COUNTED: &str = "-fprofile-instr-generate -fcoverage-mapping";
 const STRICT: &str = "-fno-caret-diagnostics -ferror-limit=50 -Wno-everything -Werror=implicit-function-declaration \
     -Werror=int-conversion -Werror=incompatible-pointer-types -Wno-incompatible-pointer-types-discards-qualifiers";
+/// Without optimisation, a call that can never run remains, and its function may exist nowhere.
+const WITH_DEAD_CODE: &str = "-Wl,--warn-unresolved-symbols";
 const WRAPPED: &str = "-fsanitize=fuzzer -Wl,-u,main,--wrap=main,--wrap=LLVMFuzzerTestOneInput";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -200,7 +202,8 @@ impl Builds {
         let folder = self.workshop.folder([("harness.c", harness.as_bytes())])?;
         let [source, object, path] = ["harness.c", "harness.o", "harness"].map(|name| folder.path().join(name));
         let (compiling, linking) = match purpose {
-            Purpose::Counted => (COUNTED, COUNTED.to_owned()),
+            Purpose::Counted => (COUNTED, format!("{COUNTED} {WITH_DEAD_CODE}")),
+            Purpose::Exact => (SANITIZERS, format!("{SANITIZERS} {WRAPPED} {WITH_DEAD_CODE}")),
             _ => (SANITIZERS, format!("{SANITIZERS} {WRAPPED}")),
         };
         // It has no edge counters, so that only the library's code counts as coverage.

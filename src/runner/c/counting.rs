@@ -46,10 +46,13 @@ impl Builds {
         self.workshop.run(&tool("llvm-cov")?, arguments, folder.path()).await
     }
 
-    /// Over the library's own .c files.
+    /// Over the library's own .c files. If those only include its code, over the files that hold it.
     pub async fn coverage(&self, profiles: &[&Profile]) -> Result<Coverage, String> {
-        let files =
-            self.library.recipe.units.iter().map(|unit| self.workshop.root().join(&unit.file).display().to_string());
+        let holding = self.library.definitions.iter().filter(|one| one.is_function).map(|one| &one.file);
+        let is_unit = |file: &&String| self.library.recipe.units.iter().any(|unit| unit.file == **file);
+        let (units, others): (BTreeSet<_>, BTreeSet<_>) = holding.partition(is_unit);
+        let files = if units.is_empty() { others } else { units };
+        let files = files.into_iter().map(|file| self.workshop.root().join(file).display().to_string());
         let table = self.llvm_cov(profiles, &["report", "-show-functions"], files.collect()).await;
         let (mut coverage, mut file) = (Coverage::default(), String::new());
         for line in table.map_err(|why| format!("llvm-cov failed: {}", first_errors(&why)))?.lines() {

@@ -105,8 +105,11 @@ async fn read(
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
     let mut failures = Vec::new();
     loop {
-        let mentions =
-            |unit: &mut Unit| !is_open || words::identifiers(&text_of(&unit.file)).any(|word| wanted.contains(word));
+        let mentions = |unit: &mut Unit| {
+            let text = text_of(&unit.file);
+            // A file with no code of its own may switch on a header's.
+            !is_open || !text.contains('{') || words::identifiers(&text).any(|word| wanted.contains(word))
+        };
         let batch: Vec<_> = left.extract_if(.., mentions).collect();
         let is_last = batch.is_empty();
         let parse = async |unit: Unit| (tree_of(workshop, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
@@ -157,6 +160,14 @@ fn take_needed(
         let (unit, own) = read.remove(position);
         if own.iter().any(|body| body.name == "main" || body.name == "LLVMFuzzerTestOneInput") {
             notices.push(format!("{} is a program of its own, and is left out", unit.file));
+            continue;
+        }
+        // Such as an amalgamation of the files that were taken already.
+        let is_taken = |body: &&Body| {
+            bodies.iter().any(|known| !known.is_static && known.name == body.name && known.file != body.file)
+        };
+        if let Some(twice) = own.iter().filter(|body| is_open && body.is_function && !body.is_static).find(is_taken) {
+            notices.push(format!("{} defines {} a second time, and is left out", unit.file, twice.name));
             continue;
         }
         let is_static = |name: &String| own.iter().any(|body| body.is_static && body.name == *name);

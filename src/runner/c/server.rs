@@ -16,6 +16,7 @@ use crate::model::text::abridged;
 use crate::process::{Group, excess};
 
 /// The driver ends a run long before this.
+const ZEROED: &str = "malloc_fill_byte=0:max_malloc_fill_size=268435456";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Run {
@@ -38,6 +39,8 @@ pub struct Server {
     /// By function, once it has been asked for.
     edges: HashMap<String, Vec<Range<u32>>>,
     frames: HashMap<u64, Vec<Frame>>,
+    /// A crash that needs what `malloc` happens to leave then does not come. Mostly a step was missing.
+    zeroes_memory: bool,
     pub runs: u64,
 }
 
@@ -70,17 +73,19 @@ impl Server {
             starts,
             edges,
             frames,
+            zeroes_memory: false,
             runs: 0,
         })
     }
 
     pub async fn exact(builds: &Arc<Builds>, harness: &str) -> Result<Self, String> {
         let binary = builds.link(harness, Purpose::Exact).await.map_err(|why| first_errors(&why))?;
-        Self::new(builds, Arc::new(binary))
+        Ok(Self { zeroes_memory: true, ..Self::new(builds, Arc::new(binary))? })
     }
 
     async fn start(&mut self) -> Result<Group, String> {
         let program = self.builds.workshop.program(&self.binary.path, ["--serve"], self.folder.path());
+        let program = if self.zeroes_memory { program.variable("ASAN_OPTIONS", ZEROED) } else { program };
         let mut driver = program.start().await.map_err(|cause| format!("cannot start the harness: {cause}"))?;
         let listed = reply(&mut driver)
             .await

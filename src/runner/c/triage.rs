@@ -10,6 +10,7 @@ use crate::synthesis::script::{Call, MARK, Script};
 
 const MOST_SHRINKING_RUNS: u64 = 400;
 const MOST_CONTROL_INPUTS: usize = 16;
+const PLAIN_TEXT: &[u8] = b"Plain text";
 /// A flaw that comes with both is no matter of one odd number.
 const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
 
@@ -22,6 +23,10 @@ pub(super) enum Goal {
 /// Each part of an input that can be made shorter.
 fn part(script: &mut Script, index: usize) -> &mut Vec<u8> {
     if index == 0 { &mut script.data } else { &mut script.calls[index - 1].texts }
+}
+
+fn corrupts_memory(crash: &Crash) -> bool {
+    matches!(crash.fault, Some(Fault::Bounds | Fault::Lifetime)) && crash.kind != "wild-access"
 }
 
 impl Campaign {
@@ -151,6 +156,9 @@ impl Campaign {
             self.by_odd_numbers.insert(self.key(crash));
             return Ok(Err(objection));
         }
+        if let Some(objection) = self.needs_option(script, crash).await? {
+            return Ok(Err(objection));
+        }
         let Some(control) = self.control(script, crash, entry).await? else {
             return Ok(Err(objection(
                 format!("these calls crash {entry} whatever their data, as a missing step would"),
@@ -163,7 +171,10 @@ impl Campaign {
         let holds = exact.run(&self.bytes_of(&control)).await?.crash.is_none();
         Ok(match again.filter(|_| holds) {
             Some(again) => objections(self, script, &again).map(|()| (again, control)),
-            None => Err(objection("it does not come again, and alone, in a build without optimisation", Remedy::Order)),
+            None => Err(objection(
+                "it does not come again, and alone, without optimisation and with new memory zeroed",
+                Remedy::Order,
+            )),
         })
     }
 
@@ -198,6 +209,41 @@ impl Campaign {
         Ok(None)
     }
 
+    /// An option may declare that a buffer ends in NUL, an object's mode may forbid a call, and a caller's zero may be
+    /// divided by. Then even plain text crashes, and with other numbers it does not.
+    async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Objection>, String> {
+        let reads_on = |crash: &Crash| harness_buffer(crash) == Some("fuzz_bytes") && crash.detail.starts_with("READ");
+        let cases: Vec<Case> = self.cases_of(script).into_iter().cloned().collect();
+        let openings = self.design.as_ref().map_or(0, |design| design.first_step());
+        let suspects = match reads_on(crash) {
+            true => cases.len(),
+            false if crash.kind == "division-by-zero" => cases.len(),
+            false if cases.len() > openings && !corrupts_memory(crash) => openings,
+            false => 0,
+        };
+        let calls =
+            script.calls.iter().zip(&cases).map(|(own, case)| Call { texts: case.sample(0).texts, ..own.clone() });
+        let plain = Script { data: PLAIN_TEXT.into(), calls: calls.collect() };
+        let is_alike = |other: Crash| other.signature() == crash.signature() || (reads_on(crash) && reads_on(&other));
+        if suspects == 0 || !self.run(&plain).await?.crash.is_some_and(is_alike) {
+            return Ok(None);
+        }
+        for (position, variety) in (0..suspects).flat_map(|position| (0..4).map(move |variety| (position, variety))) {
+            let mut other = plain.clone();
+            other.calls[position].numbers = cases[position].sample(variety).numbers;
+            if other != plain && self.run(&other).await?.crash.is_none() {
+                let function = &cases[position].function;
+                return Ok(Some(match reads_on(crash) {
+                    true => objection(format!("an option of {function} makes it read past any text"), Remedy::Form),
+                    false => {
+                        objection(format!("the mode or number given to {function} may be the cause"), Remedy::Order)
+                    }
+                }));
+            }
+        }
+        Ok(None)
+    }
+
     /// The same calls with other data, which come to the same function and do not crash.
     async fn control(&mut self, script: &Script, crash: &Crash, entry: &str) -> Result<Option<Script>, String> {
         let cases: Vec<Case> = self.cases_of(script).into_iter().cloned().collect();
@@ -227,11 +273,7 @@ impl Campaign {
         }
         // Calls that are each sound, and together corrupt memory, are a flaw whatever their data.
         let steps: usize = script.calls.iter().skip(first).map(Call::times).sum();
-        if self.design.is_some()
-            && steps > 1
-            && matches!(crash.fault, Some(Fault::Bounds | Fault::Lifetime))
-            && crash.kind != "wild-access"
-        {
+        if self.design.is_some() && steps > 1 && corrupts_memory(crash) {
             let once: Vec<_> = script.calls.iter().map(|call| Call { turns: 0, ..call.clone() }).collect();
             let without = (first..once.len()).map(|position| [&once[..position], &once[position + 1..]].concat());
             candidates.extend(without.chain([once.clone()]).map(|calls| Script { data: script.data.clone(), calls }));

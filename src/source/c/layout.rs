@@ -74,7 +74,10 @@ impl Layout {
         units.sort_by_key(|unit: &Unit| (is_around(&unit.file), unit.file.matches('/').count(), unit.file.clone()));
         units.dedup();
         let Some(first) = units.first() else {
-            return Err(format!("{} holds no .c file; name the library's with --c-file", root.display()));
+            return Err(format!(
+                "{} holds no .c file; name the library's with --c-file, or add one that compiles a single header's code",
+                root.display()
+            ));
         };
         let includes = build.include_dirs.iter().map(|folder| format!("-I{}", Path::new(".").join(folder).display()));
         let given: Vec<_> = includes.chain(build.defines.iter().map(|name| format!("-D{name}"))).collect();
