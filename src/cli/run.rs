@@ -146,8 +146,10 @@ impl Batch {
         if let Some(Err(error @ PipelineError::NothingToReplay(_))) = ran {
             return Err(error.into());
         }
-        // After a failure to store, what was heard is all there is. After an interruption, the store has more.
-        let was_cut_short = matches!(ran, None | Some(Err(PipelineError::Runner(_))));
+        // After a failure to store, what was heard is all there is. After an interruption, or a remote run that
+        // broke off, the store has more.
+        let broke_off = settings.cluster.is_some() && matches!(ran, Some(Err(PipelineError::Runner(_))));
+        let was_cut_short = ran.is_none() || broke_off;
         let records = if was_cut_short { pipeline.records(&target_ids)? } else { heard };
         let exit = judge(&pipeline, &records, output, baseline.as_ref())?;
         let exit = match ran {
