@@ -31,6 +31,8 @@ struct State {
     records: Vec<Record>,
     positions: HashMap<String, usize>,
     running: HashMap<String, ProgressBar>,
+    /// Target ids with a violation, whose jobs have not finished.
+    unfinished_proofs: HashSet<String>,
     confirmed: usize,
     requests: usize,
     cached: usize,
@@ -123,14 +125,18 @@ impl Progress {
                         let message = format!("{}: {} calls, {sink}", now.step, now.executions);
                         state.running.get(&target_id).inspect(|bar| bar.set_message(printable(&message).into_owned()));
                     }
-                    JobEvent::Violation(violation) if !self.bars.is_hidden() => {
-                        say(format!("confirmed {place}: {}", violation.proof.probe))
+                    JobEvent::Violation(violation) => {
+                        state.unfinished_proofs.insert(target_id);
+                        if !self.bars.is_hidden() {
+                            say(format!("confirmed {place}: {}", violation.proof.probe));
+                        }
                     }
                     _ => {}
                 }
             }
             Event::Finished(record) => {
                 state.running.remove(&record.finding.target_id).inspect(ProgressBar::finish_and_clear);
+                state.unfinished_proofs.remove(&record.finding.target_id);
                 let outcome = record.result().outcome;
                 state.confirmed += usize::from(outcome == Outcome::Confirmed);
                 self.total.inc(1);
@@ -148,6 +154,10 @@ impl Progress {
                 }
             }
         }
+    }
+
+    pub fn unfinished_proofs(&self) -> Vec<String> {
+        self.state.lock().map(|state| state.unfinished_proofs.iter().cloned().collect()).unwrap_or_default()
     }
 
     /// The records, with the results that were heard.

@@ -141,16 +141,22 @@ impl Batch {
             Ok::<_, PipelineError>(pipeline.fuzz(project, records, mode, &settings, &emit).await)
         };
         let ran = unless_interrupted(work).await?;
-        let heard = progress.finish();
+        let unfinished_proofs = progress.unfinished_proofs();
+        let mut records = progress.finish();
         let ran = ran.transpose()?;
         if let Some(Err(error @ PipelineError::NothingToReplay(_))) = ran {
             return Err(error.into());
         }
-        // After a failure to store, what was heard is all there is. After an interruption, or a remote run that
-        // broke off, the store has more.
-        let broke_off = settings.cluster.is_some() && matches!(ran, Some(Err(PipelineError::Runner(_))));
-        let was_cut_short = ran.is_none() || broke_off;
-        let records = if was_cut_short { pipeline.records(&target_ids)? } else { heard };
+        // After a failure to store, what was heard is all there is. Work that was cut short has left more in the store.
+        if ran.is_none() {
+            records = pipeline.records(&target_ids)?;
+        } else if let Some(Err(PipelineError::Runner(_))) = ran {
+            for stored in pipeline.records(&unfinished_proofs)? {
+                if let Some(heard) = records.iter_mut().find(|one| one.finding.target_id == stored.finding.target_id) {
+                    *heard = stored;
+                }
+            }
+        }
         let exit = judge(&pipeline, &records, output, baseline.as_ref())?;
         let exit = match ran {
             Some(Ok(())) => exit,

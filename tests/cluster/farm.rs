@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::support::{Bench, eventually, fixture};
 
@@ -56,10 +58,17 @@ fn temporal() -> Command {
     command
 }
 
+/// Below the range that the system hands out, so that no connection takes it while the server is down.
+fn unused_port() -> u16 {
+    static TAKEN: AtomicU16 = AtomicU16::new(0);
+    let first = 20_000 + (std::process::id() % 100) as u16 * 100;
+    let mut ports = std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::SeqCst));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
 impl Farm {
     pub fn with_workers(count: usize) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut farm = Self { workers: Vec::new(), server: None, port, home: Bench::new() };
+        let mut farm = Self { workers: Vec::new(), server: None, port: unused_port(), home: Bench::new() };
         farm.start_server();
         (0..count).for_each(|_| farm.add_worker());
         farm
@@ -69,12 +78,25 @@ impl Farm {
         format!("--temporal 127.0.0.1:{} --artifacts file://{}", self.port, self.home.path("artifacts").display())
     }
 
+    /// The server picks its inner ports some time before it binds them, so a start can lose one to another process.
     pub fn start_server(&mut self) {
-        let mut command = temporal();
-        command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--namespace", "other", "--port"]);
-        command.arg(self.port.to_string()).arg("--db-filename").arg(self.home.path("temporal.db"));
-        self.server = Some(Process::start(command, self.home.path("server.log")));
-        eventually("the server answers", || self.ask("operator namespace describe --namespace default").is_some());
+        let mut said = String::new();
+        for _ in 0..4 {
+            let mut command = temporal();
+            command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--namespace", "other", "--port"]);
+            command.arg(self.port.to_string()).arg("--db-filename").arg(self.home.path("temporal.db"));
+            let mut server = Process::start(command, self.home.path("server.log"));
+            let deadline = Instant::now() + Duration::from_secs(90);
+            while server.child.try_wait().unwrap().is_none() && Instant::now() < deadline {
+                if self.ask("operator namespace describe --namespace default").is_some() {
+                    self.server = Some(server);
+                    return;
+                }
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            said += &server.said();
+        }
+        panic!("the server does not start: {said}");
     }
 
     /// From now on the server is reached over TLS, with the certificates that this leaves in the farm's folder.
