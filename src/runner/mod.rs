@@ -6,7 +6,7 @@ pub mod python;
 mod revision;
 mod scratch;
 
-pub use leftovers::claimed_folder;
+pub use leftovers::ClaimedFolder;
 pub use revision::revision;
 
 use crate::model::{Job, JobEvent, JobOutput};

@@ -7,9 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use tempfile::TempDir;
-
-use super::claimed_folder;
+use super::ClaimedFolder;
 use crate::process::{Access, confined_thread};
 use crate::source::{Tree, TreeFile};
 
@@ -29,8 +27,7 @@ type Stamp = (u64, u64, Option<SystemTime>);
 type Contents = BTreeMap<PathBuf, Kept>;
 
 pub struct Scratch {
-    folder: TempDir,
-    _in_use: File,
+    folder: ClaimedFolder,
     source: PathBuf,
     /// All that the target may write to.
     pub yard: PathBuf,
@@ -46,7 +43,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create(tree: &Tree) -> io::Result<Self> {
-        let (folder, in_use) = claimed_folder()?;
+        let folder = ClaimedFolder::create()?;
         let yard = folder.path().canonicalize()?.join("scratch");
         let root = yard.join(PARENTS).join(tree.root.file_name().unwrap_or("source".as_ref()));
         let own = ["home", "tmp", "work"].map(|name| yard.join(name));
@@ -65,7 +62,6 @@ impl Scratch {
         fs::create_dir(&yard)?;
         let mut scratch = Self {
             folder,
-            _in_use: in_use,
             source: tree.root.clone(),
             yard,
             root,
@@ -204,6 +200,8 @@ fn rewrite(path: &Path, mut content: File) -> io::Result<Stamp> {
 
 #[cfg(test)]
 mod tests {
+    use tempfile::TempDir;
+
     use super::*;
 
     #[test]

@@ -7,10 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::artifacts::Artifacts;
-use crate::runner::{claimed_folder, revision};
+use crate::runner::{ClaimedFolder, revision};
 use crate::source::c::Library;
 use crate::source::{Project, Revision, TreeFile};
 
@@ -39,7 +38,7 @@ struct Pack {
 
 pub struct Checkout {
     pub project: Arc<Project>,
-    _folder: (TempDir, File),
+    _folder: ClaimedFolder,
 }
 
 /// Gives the hash of its manifest.
@@ -94,8 +93,8 @@ pub async fn unpack(artifacts: &Artifacts, hash: &str) -> Result<Checkout, Strin
     if lengths.fold(0, u64::saturating_add) > MOST_UNPACKED_BYTES {
         return Err(format!("the source is larger than {} GB", MOST_UNPACKED_BYTES >> 30));
     }
-    let folder = claimed_folder().map_err(failed)?;
-    let root = inside(&folder.0.path().canonicalize().map_err(failed)?.join("source"), &manifest.name)?;
+    let folder = ClaimedFolder::create().map_err(failed)?;
+    let root = inside(&folder.path().canonicalize().map_err(failed)?.join("source"), &manifest.name)?;
     fs::create_dir_all(&root).map_err(failed)?;
     manifest.folders.iter().try_for_each(|path| fs::create_dir(inside(&root, path)?).map_err(failed))?;
     for pack in &manifest.packs {
@@ -139,6 +138,8 @@ pub async fn unpack(artifacts: &Artifacts, hash: &str) -> Result<Checkout, Strin
 
 #[cfg(test)]
 mod tests {
+    use tempfile::TempDir;
+
     use super::*;
 
     async fn artifacts(folder: &TempDir) -> Artifacts {
