@@ -78,9 +78,10 @@ impl Batch<'_> {
         };
         let is_inside = |file: &String| !file.starts_with('/') && !file.split('/').any(|part| part == "..");
         let is_gone = |saved: &&Violation| output.result.violations.iter().all(|one| one.signature != saved.signature);
+        let basis = record.basis(Stage::Fuzz);
+        let earlier_coverage = || record.run.as_ref().filter(|run| run.basis == basis)?.coverage.clone();
         let run = StoredRun {
             former_violations: job.saved.iter().filter(is_gone).cloned().collect(),
-            basis: record.basis(Stage::Fuzz),
             conditions: if is_whole { self.conditions(job, output.has_every_file) } else { String::new() },
             files: output
                 .files
@@ -95,7 +96,8 @@ impl Batch<'_> {
                 false => Some(job.spec.clone()),
             },
             result: output.result,
-            coverage: output.coverage.or_else(|| record.run.as_ref()?.coverage.clone()),
+            coverage: output.coverage.or_else(earlier_coverage),
+            basis,
             shared_from: shared_from.map(str::to_owned),
         };
         let store = &self.pipeline.store;

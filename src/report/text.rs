@@ -42,7 +42,7 @@ fn harnesses(report: &Report) -> Vec<String> {
             format!("    {}", record.result().reason),
         ]);
     }
-    lines.push(format!("  together: {}", exploration.coverage));
+    lines.push(format!("  together, when last explored: {}", exploration.coverage));
     let rejected = exploration.rejected.len();
     lines.extend(
         (!exploration.rejected.is_empty())

@@ -207,7 +207,31 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
     bench.write(&format!("output/c/source/{path}"), harness);
     bench.call("fuzz --budget 3").exits(0).says("was not told the size of the harness's buffer");
     bench.write(&format!("output/c/source/{path}"), harness.replace("free(own);", "free(own)"));
+    let has_coverage = || {
+        let results = bench.contents("output/c/source/fuzz_results").into_iter();
+        results.map(|(_, json)| serde_json::from_slice::<Value>(&json).unwrap()).any(|run| run["coverage"].is_object())
+    };
+    assert!(has_coverage());
     bench.call("fuzz").exits(2).says("the harness does not compile");
+    assert!(!has_coverage(), "it was another harness's");
+}
+
+#[test]
+fn the_fuzzer_passes_the_checks_in_an_analysts_harness() {
+    for engine in ["libfuzzer", "afl"] {
+        let bench = small_library(COPIES.0, COPIES.1);
+        scan(&bench, &[("cwe-120", "// flagged")]);
+        bench.call(&RUN.replace("run", "ingest"));
+        let path = bench.call("harness").exits(0).out.split_whitespace().last().unwrap().to_owned();
+        let checks: String =
+            "kq7z".chars().enumerate().map(|(at, one)| format!("if (data[{at}] != '{one}') return 0;\n")).collect();
+        let harness = format!(
+            "#include \"small.h\"\nint LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {{
+            if (size < 4) return 0;\n{checks}name_of(data + 4, size - 4);\nreturn 0;\n}}"
+        );
+        bench.write(&format!("output/c/source/{path}"), harness);
+        bench.call(&format!("fuzz --budget 240 --engine {engine}")).exits(1);
+    }
 }
 
 #[test]

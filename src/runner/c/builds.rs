@@ -45,6 +45,15 @@ pub(super) enum Purpose {
     Counted,
 }
 
+/// Whose code has edge counters.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Seen {
+    /// Only this counts as coverage.
+    Library,
+    /// So that the fuzzer gets past the harness's own checks of its input.
+    HarnessToo,
+}
+
 struct Objects {
     _folder: TempDir,
     paths: Vec<String>,
@@ -198,6 +207,10 @@ impl Builds {
 
     /// The error is all that the compiler has printed.
     pub(super) async fn link(&self, harness: &str, purpose: Purpose) -> Result<Binary, String> {
+        self.link_seeing(harness, purpose, Seen::Library).await
+    }
+
+    pub(super) async fn link_seeing(&self, harness: &str, purpose: Purpose, seen: Seen) -> Result<Binary, String> {
         let (objects, recipe) = (self.objects(purpose).await?, &self.library.recipe);
         let folder = self.workshop.folder([("harness.c", harness.as_bytes())])?;
         let [source, object, path] = ["harness.c", "harness.o", "harness"].map(|name| folder.path().join(name));
@@ -206,16 +219,18 @@ impl Builds {
             Purpose::Exact => (SANITIZERS, format!("{SANITIZERS} {WRAPPED} {WITH_DEAD_CODE}")),
             _ => (SANITIZERS, format!("{SANITIZERS} {WRAPPED}")),
         };
-        // It has no edge counters, so that only the library's code counts as coverage.
-        let flags =
-            split(compiling).chain(split(STRICT)).chain(["-iquote.".into()]).chain(recipe.flags.iter().cloned());
-        self.workshop
-            .clang(flags.chain(["-c".into(), "-o".into(), text(&object), text(&source)]).collect(), folder.path())
-            .await?;
+        let (compiler, counters) = match (seen, purpose) {
+            (Seen::Library, _) => (self.workshop.toolchain.clang.clone(), ""),
+            (Seen::HarnessToo, Purpose::Afl) => (self.compiler(purpose)?, "-O0"),
+            (Seen::HarnessToo, _) => (self.compiler(purpose)?, "-fsanitize=fuzzer-no-link"),
+        };
+        let flags = [compiling, counters, STRICT, "-iquote."].into_iter().flat_map(split).chain(recipe.flags.clone());
+        let arguments = flags.chain(["-c".into(), "-o".into(), text(&object), text(&source)]).collect();
+        self.workshop.run(&compiler, arguments, folder.path()).await?;
         // ASan's heap collides with a position-independent program where addresses are randomised widely.
-        let files = ["-no-pie".into(), "-o".into(), text(&path), text(&object)]
-            .into_iter()
-            .chain(objects.paths.iter().cloned());
+        let output = ["-no-pie".into(), "-o".into(), text(&path)];
+        // The harness comes last, so that the library's edges are numbered alike whether it has any or not.
+        let files = output.into_iter().chain(objects.paths.iter().cloned()).chain([text(&object)]);
         let links = recipe.links.iter().map(|name| format!("-l{name}")).chain(split("-lm -ldl -lpthread"));
         self.workshop
             .run(&self.compiler(purpose)?, split(&linking).chain(files).chain(links).collect(), folder.path())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::builds::{Binary, Builds, Purpose};
+use super::builds::{Binary, Builds, Purpose, Seen};
 use super::corpus::Corpus;
 use super::crash::{Aim, Crash, entry_of};
 use super::engines::Harvest;
@@ -64,10 +64,15 @@ async fn build(
     loop {
         design.iter().for_each(|design| *text = synthesis::render(design));
         let printed = match builds.link(text, Purpose::Sanitized).await.map(Arc::new) {
-            Ok(binary) if builds.engine == Engine::LibFuzzer => {
-                return Ok((Server::new(builds, Arc::clone(&binary))?, binary));
+            Ok(binary) => {
+                let seen = if design.is_some() { Seen::Library } else { Seen::HarnessToo };
+                let fuzzed = match (builds.engine, seen) {
+                    (Engine::LibFuzzer, Seen::Library) => Arc::clone(&binary),
+                    (Engine::LibFuzzer, _) => Arc::new(builds.link_seeing(text, Purpose::Sanitized, seen).await?),
+                    (Engine::Afl, _) => Arc::new(builds.link_seeing(text, Purpose::Afl, seen).await?),
+                };
+                return Ok((Server::new(builds, binary)?, fuzzed));
             }
-            Ok(binary) => return Ok((Server::new(builds, binary)?, Arc::new(builds.link(text, Purpose::Afl).await?))),
             Err(printed) => printed,
         };
         let case_of = |error: &str| {

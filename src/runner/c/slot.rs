@@ -196,7 +196,7 @@ impl CSlot {
         let remarks: String = set_aside.into_iter().chain(elsewhere).collect();
         if campaign.is_empty() || campaign.inputs().is_empty() {
             return Ok(RunResult {
-                reason: format!("no input runs the harness cleanly{remarks}; edit the harness"),
+                reason: format!("no input gets to the library and returns{remarks}; edit the harness"),
                 ..result
             }
             .into());

@@ -21,7 +21,7 @@ int __sanitizer_get_ownership(const volatile void *memory);
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
 void __sanitizer_print_stack_trace(void);
 int oraculum_is_muted(const uint8_t *data, size_t size);
-/* The library's edge counters. The harness and this file have none. */
+/* The library's edge counters, then any that the harness has. This file has none. */
 extern uint8_t __start___sancov_cntrs[] __attribute__((weak)), __stop___sancov_cntrs[] __attribute__((weak));
 extern uintptr_t __start___sancov_pcs[] __attribute__((weak));
 
