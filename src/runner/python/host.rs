@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::packages::Installation;
 use super::server::{Message, Mishap, Peer, describe_exit};
 use super::{Runner, import_key, imported_by};
 use crate::model::text::abridged;
@@ -34,6 +35,7 @@ pub struct Host {
     server: Option<Server>,
     judge: Option<Peer>,
     scratch: Option<Scratch>,
+    installation: Option<Arc<Installation>>,
     dependencies: BTreeMap<String, String>,
     failed_imports: BTreeMap<String, Blocked>,
 }
@@ -52,13 +54,15 @@ impl Host {
             server: None,
             judge: None,
             scratch: None,
+            installation: None,
             dependencies: BTreeMap::new(),
             failed_imports: BTreeMap::new(),
         }
     }
 
     pub fn provenance(&self) -> Provenance {
-        Provenance { dependencies: self.dependencies.clone(), ..self.runner.provenance.clone() }
+        let python = self.installation.iter().map(|one| one.tools.interpreter.version.as_str()).collect();
+        Provenance { python, dependencies: self.dependencies.clone(), ..self.runner.provenance.clone() }
     }
 
     /// Where a search keeps its corpus.
@@ -74,11 +78,12 @@ impl Host {
 
     pub async fn ask_judge(&mut self, mut request: Value) -> Result<Message, Mishap> {
         let scratch = self.scratch.as_ref().ok_or("has no scratch folder")?;
+        let installation = self.installation.as_ref().ok_or("has no interpreter")?;
         request["root"] = json!(scratch.root);
         request["scratch"] = json!(scratch.yard);
         let mut judge = match self.judge.take() {
             Some(judge) => judge,
-            None => Peer::judge(&self.runner, scratch).await?,
+            None => Peer::judge(installation, scratch, self.runner.is_sandboxed).await?,
         };
         judge.send(&request).await?;
         let verdict = judge.receive(Instant::now() + IMPORT_DEADLINE).await?;
@@ -154,12 +159,17 @@ impl Host {
                 last_words.unwrap_or_default()
             )
         };
-        let mut peer = Peer::server(&self.runner, scratch, &target.environment.folder)
+        // The judge parses code as the target's own interpreter would.
+        let before = self.installation.replace(Arc::clone(&target.installation));
+        if before.is_some_and(|before| before.tools.interpreter.path != target.installation.tools.interpreter.path) {
+            self.judge = None;
+        }
+        let mut peer = Peer::server(&target.installation, scratch, self.runner.is_sandboxed)
             .await
             .map_err(|mishap| failed(mishap, String::new()))?;
         let setup = json!({
             "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
-            "setup": job.spec.setup, "is_dated": target.environment.is_dated,
+            "setup": job.spec.setup, "packages": target.installation.runtime_setup,
         });
         let answer = async {
             peer.send(&setup).await?;

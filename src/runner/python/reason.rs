@@ -89,7 +89,7 @@ impl Findings {
         }
         let mut assumptions = job.spec.assumptions.clone();
         assumptions.extend(
-            runner.targets.get(&import_key(job)).iter().flat_map(|target| target.environment.departures.clone()),
+            runner.targets.get(&import_key(job)).iter().flat_map(|target| target.installation.departures.clone()),
         );
         for assumption in self.violations.iter().flat_map(|violation| &violation.proof.assumptions) {
             if !assumptions.contains(assumption) {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Runner;
+use super::packages::{Installation, Tools};
 use crate::model::{Entry, Inputs, Progress, Proof};
 use crate::process::{Access, Group, MEMORY_BYTES, Program, excess};
 use crate::runner::scratch::Scratch;
@@ -79,16 +79,23 @@ pub fn describe_exit(code: Option<i32>) -> Mishap {
 }
 
 impl Peer {
-    pub async fn server(runner: &Runner, scratch: &Scratch, project_packages: &Path) -> Result<Self, Mishap> {
-        Self::start(runner, scratch, "server", &[project_packages, &runner.tools.packages.folder]).await
+    pub async fn server(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
+        let packages = [&*installation.folder, &installation.tools.packages.folder];
+        Self::start(&installation.tools, scratch, "server", &packages, is_sandboxed).await
     }
 
-    pub async fn judge(runner: &Runner, scratch: &Scratch) -> Result<Self, Mishap> {
-        Self::start(runner, scratch, "judge", &[&runner.tools.packages.folder]).await
+    pub async fn judge(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
+        let tools = &installation.tools;
+        Self::start(tools, scratch, "judge", &[&tools.packages.folder], is_sandboxed).await
     }
 
-    async fn start(runner: &Runner, scratch: &Scratch, role: &str, packages: &[&Path]) -> Result<Self, Mishap> {
-        let tools = &runner.tools;
+    async fn start(
+        tools: &Tools,
+        scratch: &Scratch,
+        role: &str,
+        packages: &[&Path],
+        is_sandboxed: bool,
+    ) -> Result<Self, Mishap> {
         let is_server = role == "server";
         let own_packages = if is_server && tools.interpreter.is_base { "-s" } else { "-S" };
         let mut program = Program::new(&tools.interpreter.path, ["-B", own_packages]);
@@ -98,7 +105,7 @@ impl Peer {
         let mut readable: Vec<PathBuf> = packages.iter().map(Into::into).collect();
         readable.extend(tools.interpreter.own_files().into_iter().chain([tools.runtime.clone()]));
         let writable = if is_server { vec![scratch.yard.clone()] } else { Vec::new() };
-        program.confinement = runner.is_sandboxed.then_some(Access {
+        program.confinement = is_sandboxed.then_some(Access {
             readable,
             writable,
             address_space_bytes: Some(MEMORY_BYTES),

@@ -172,7 +172,7 @@ impl PythonSlot {
     }
 
     fn with_missing_packages(&self, job: &Job, reason: String) -> String {
-        let left_out = self.runner.targets.get(&import_key(job)).map(|target| target.environment.left_out.join(", "));
+        let left_out = self.runner.targets.get(&import_key(job)).map(|target| target.installation.left_out.join(", "));
         match left_out.filter(|names| !names.is_empty() && reason.contains("ModuleNotFoundError")) {
             Some(names) => format!("{reason} (no wheel was found for {names}; --allow-builds builds from source)"),
             None => reason,

@@ -22,7 +22,7 @@ from . import channel, drivers, execution, oracles, preparation, tasks, warming,
 from .errors import Blocked
 from .search import instrument
 from .sites import Site
-from .standins import old_python, own_package
+from .standins import packages
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A worker reports several times a second, and gives up on a call well before this.
@@ -61,9 +61,7 @@ def _load(setup: dict[str, Any]) -> None:
     execution.prepare_process(map(Site.from_json, setup["sites"]))
     for name in setup["oracles"]:
         oracles.named(name, "").preload()
-    if setup["is_dated"]:
-        old_python.install()
-    own_package.install()
+    packages.install(setup["packages"])
     preparation.apply(setup["setup"])
     drivers.import_target(setup["target"])
     warming.warm_libraries(site["file"] for site in setup["sites"])

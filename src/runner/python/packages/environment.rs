@@ -23,7 +23,7 @@ const WHEELS_ONLY: &[&str] = &["--only-binary", ":all:"];
 /// Written last, so a folder that has it is whole.
 const RECEIPT: &str = "oraculum.json";
 
-pub(super) type Say<'a> = &'a (dyn Fn(String) + Sync);
+pub type Say<'a> = &'a (dyn Fn(String) + Sync);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {

@@ -1,0 +1,16 @@
+"""Makes the process look as it would with the project installed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import old_python, own_package
+
+# The project's own commands: each name, and the `module:function` that it calls.
+console_scripts: dict[str, str] = {}
+
+
+def install(setup: dict[str, Any]) -> None:
+    if setup["is_dated"]:
+        old_python.install()
+    own_package.install()
