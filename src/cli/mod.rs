@@ -18,6 +18,7 @@ mod report;
 mod run;
 mod scan;
 mod stage;
+mod up;
 mod workbench;
 
 use std::io::Write;
@@ -34,6 +35,7 @@ const EXAMPLES: &str = "\
 Examples:
   oraculum demo                                try it on a bundled application
   oraculum scan .                              scan a checkout with Bandit, and test what it finds
+  oraculum up --source .                       see whether a checkout starts, and why not
   oraculum run scan.sarif --source .           every stage, then the report
   oraculum scan.sarif --source .               ingest, and open the workbench
   oraculum explore --source . --header pack.h  write harnesses for a C library, and fuzz them
@@ -59,6 +61,8 @@ enum Command {
     Run(run::Flags),
     /// Scan a checkout with Bandit or Semgrep, then do as `run` does
     Scan(scan::Flags),
+    /// Install a checkout, start its applications as they are deployed, and say how it went
+    Up(up::Flags),
     /// Write harnesses for a C library from its headers, fuzz them, and report the crashes
     Explore(explore::Flags),
     /// Open the workbench on a bundled application
@@ -125,7 +129,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let location = cli.store.location();
     let Some(command) = cli.command else { return workbench::run(cli.workbench, location).await };
     cli.workbench.refuse_before_command()?;
-    let is_for_python = matches!(command, Command::Scan(_) | Command::Demo(_));
+    let is_for_python = matches!(command, Command::Scan(_) | Command::Up(_) | Command::Demo(_));
     anyhow::ensure!(
         !is_for_python || location.language != Some(Language::C),
         "this command is for Python; for C, use `explore` or `run`"
@@ -145,6 +149,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Override(flags) => overrides::run(&flags, &location),
         Command::Report(flags) => report::run(&flags, &location),
         Command::Scan(flags) => scan::run(flags, location).await,
+        Command::Up(flags) => up::run(flags).await,
         Command::Export(flags) => export::run(flags, &location).await,
         Command::CheckFix(flags) => check_fix::run(flags, &location).await,
         Command::Completions(flags) => manual::completions(&flags, Cli::command()),

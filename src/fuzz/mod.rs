@@ -80,7 +80,7 @@ async fn run_here(
     }
     let jobs: Vec<_> =
         orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
-    let runner = Arc::new(steering.set_up(Runner::prepare(project, &jobs, settings, &say)).await?);
+    let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
     drop(jobs);
     orders.sort_by_cached_key(|order| import_key(&order.job));
     work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;

@@ -34,7 +34,7 @@ impl Steering {
         self.withdrawn.borrow().contains(target_id)
     }
 
-    /// One batch at a time, since they would build the same environments.
+    /// One batch at a time, since they would build the same library.
     pub(super) async fn set_up<T>(&self, work: impl Future<Output = T>) -> T {
         let _alone = self.setting_up.lock().await;
         work.await

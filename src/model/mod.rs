@@ -15,6 +15,7 @@ mod outcome;
 mod overrides;
 mod record;
 mod spec;
+mod start;
 pub mod text;
 mod weakness;
 mod weakness_table;
@@ -34,6 +35,7 @@ pub use outcome::*;
 pub use overrides::*;
 pub use record::*;
 pub use spec::*;
+pub use start::{Failure, Health, PageAnswer, StartReport, Tried, Versions};
 pub use weakness::*;
 
 /// Gives a fieldless enum one name for each variant, used alike in JSON, on the command line and on screen.

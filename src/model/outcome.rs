@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Entry, OracleSpec, named_enum};
+use super::{Coverage, Entry, OracleSpec, Versions, named_enum};
 
 named_enum! {
     Outcome {
@@ -103,6 +103,8 @@ pub struct RunResult {
     pub violations: Vec<Violation>,
     pub executions: u64,
     pub seconds: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Versions>,
 }
 
 /// A result, with what it rests on.
@@ -149,6 +151,7 @@ impl RunResult {
             violations: Vec::new(),
             executions: 0,
             seconds: 0.0,
+            versions: None,
         }
     }
 

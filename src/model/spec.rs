@@ -94,6 +94,15 @@ pub struct Setup {
     pub login: Option<Login>,
     /// Whether the commands must leave source and templates as they are.
     pub keeps_code: bool,
+    /// The command line that starts the application.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// A version, such as `3.12`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub python: Option<String>,
+    /// The least processor time that any call is allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_seconds: Option<f64>,
 }
 
 /// How to become an ordinary user: by a request, by fixed headers and cookies, or both.
@@ -138,7 +147,7 @@ pub struct Research {
 
 impl Setup {
     pub fn is_empty(&self) -> bool {
-        self.environment.is_empty() && self.commands.is_empty() && self.login.is_none()
+        *self == Self { folder: self.folder.clone(), keeps_code: self.keeps_code, ..Self::default() }
     }
 
     /// A login is not among them, since it counts only where it is used.

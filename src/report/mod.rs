@@ -7,6 +7,7 @@ mod json;
 mod markdown;
 mod sarif;
 pub mod stage_log;
+pub mod start;
 mod text;
 
 use std::collections::{BTreeMap, HashMap};

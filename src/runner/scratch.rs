@@ -118,6 +118,26 @@ impl Scratch {
         Ok(())
     }
 
+    /// A file that the target may have made into anything. The path is from the yard.
+    pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        confined_thread(&self.access(), || {
+            let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+            let mut file = File::options().read(true).custom_flags(flags).open(self.yard.join(path))?;
+            let mut content = Vec::new();
+            io::Read::read_to_end(&mut file, &mut content).map(|_| content)
+        })
+    }
+
+    /// For when no target runs in it.
+    pub fn write(&self, path: &str, content: &[u8]) -> io::Result<()> {
+        confined_thread(&self.access(), || fs::write(self.yard.join(path), content))
+    }
+
+    /// Without this copy's folder names, which mean nothing to a reader.
+    pub fn portable(&self, text: &str) -> String {
+        text.replace(&*self.root.to_string_lossy(), "/$SOURCE").replace(&*self.yard.to_string_lossy(), "/$SCRATCH")
+    }
+
     fn access(&self) -> Access {
         Access {
             readable: vec![self.source.clone()],

@@ -1,10 +1,12 @@
 //! Finds the web applications of a checkout, and which of them serves a file.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::entries::callers;
-use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind};
+use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind, last_name};
 use super::project::{Definition, Project, is_test};
+use super::references::{is_aside, is_vendored};
 
 /// The runtime takes whatever the script hands to a server.
 const SCRIPT: &str = "__main__";
@@ -25,6 +27,8 @@ pub enum Framework {
     Pyramid,
     Connexion,
     Wsgi,
+    /// Known only by the server that it is handed to.
+    Other,
 }
 
 /// Each with the packages that its views import, and the classes that make an application.
@@ -42,14 +46,48 @@ const FRAMEWORKS: &[(Framework, &str, &str)] = &[
     (Framework::Connexion, "connexion", "connexion.App connexion.FlaskApp connexion.AsyncApp"),
 ];
 
+/// Calls that serve whatever application they are given, and the applications of frameworks that have no driver.
+const SERVERS: &str = "uvicorn.run uvicorn.Server waitress.serve hypercorn.asyncio.serve werkzeug.serving.run_simple \
+    werkzeug.run_simple wsgiref.simple_server.make_server gevent.pywsgi.WSGIServer eventlet.wsgi.server cheroot.wsgi.Server \
+    cherrypy.quickstart cherrypy.tree.mount granian.Granian litestar.Litestar sanic.Sanic web.application";
+
 #[derive(Debug)]
 pub struct Application {
     framework: Framework,
-    module: usize,
+    pub(super) module: usize,
     pub(super) name: String,
     is_factory: bool,
+    /// For `app = create_app()`, the factory as `file.py:name`.
+    pub(super) factory: Option<String>,
     /// The modules that importing it imports.
-    closure: HashSet<usize>,
+    pub(super) closure: HashSet<usize>,
+}
+
+impl Application {
+    pub(super) fn reference(&self, project: &Project) -> String {
+        format!("{}:{}", project.modules[self.module].file, self.name)
+    }
+
+    /// A function of the right form, or a call of a server, may belong to a helper.
+    pub(super) fn is_only_a_guess(&self) -> bool {
+        matches!(self.framework, Framework::Wsgi | Framework::HttpServer | Framework::Other)
+    }
+}
+
+impl Project {
+    /// The modules that may start a server when they are run, each with all that it imports. Shallow ones first.
+    pub(super) fn scripts(&self) -> Vec<(usize, HashSet<usize>)> {
+        let is_script = |module: &Module| {
+            let is_runnable =
+                module.file.ends_with("__main__.py") || module.constants.iter().any(|one| one.text == SCRIPT);
+            is_runnable && !is_test(&module.file) && !is_vendored(&module.file)
+        };
+        let found = self.modules.iter().enumerate().filter(|(_, module)| is_script(module));
+        let mut scripts: Vec<_> = found.map(|(index, _)| (index, closure(self, index))).collect();
+        scripts
+            .sort_by_key(|(index, closure)| (self.modules[*index].file.matches('/').count(), Reverse(closure.len())));
+        scripts
+    }
 }
 
 impl Framework {
@@ -71,22 +109,30 @@ impl Framework {
             _ => None,
         }
     }
+
+    /// A method or inner function that every request to some application may pass through.
+    pub fn is_middleware(scope: &Scope) -> bool {
+        let names: Vec<_> = scope.parameters.iter().map(String::as_str).collect();
+        let has_form = matches!(names[..], [.., _, "start_response"] | [.., "scope", "receive", "send"]);
+        has_form && scope.parent != MODULE_SCOPE
+    }
 }
 
 pub fn applications(project: &Project) -> Vec<Application> {
     let mut found = Vec::new();
-    for (index, module) in project.modules.iter().enumerate() {
-        let mut add = |framework, module: usize, name: &str, is_factory| {
+    for (index, module) in project.modules.iter().enumerate().filter(|(_, module)| !is_vendored(&module.file)) {
+        let mut add = |framework, module: usize, name: &str, is_factory, factory| {
             found.push(Application {
                 framework,
                 module,
                 name: name.to_owned(),
                 is_factory,
+                factory,
                 closure: closure(project, module),
             });
         };
         if module.bindings.contains_key(&(MODULE_SCOPE, DJANGO_SETTINGS.to_owned())) {
-            add(Framework::Django, index, DJANGO_SETTINGS, false);
+            add(Framework::Django, index, DJANGO_SETTINGS, false, None);
         }
         for scope in module.scopes.iter().skip(1).filter(|scope| scope.parent == MODULE_SCOPE) {
             let is_handler =
@@ -94,26 +140,32 @@ pub fn applications(project: &Project) -> Vec<Application> {
             if let Some(framework) =
                 is_handler.then_some(Framework::HttpServer).or_else(|| Framework::of_callable(scope))
             {
-                add(framework, index, &scope.name, false);
+                add(framework, index, &scope.name, false, None);
             }
         }
         for (call, framework) in
             module.calls.iter().filter_map(|call| Some((call, framework_made_by(project, index, call)?)))
         {
             let scope = &module.scopes[call.scope];
-            if call.scope == MODULE_SCOPE && framework == Framework::Django {
-                add(framework, index, DJANGO_SETTINGS, false);
+            if framework == Framework::Other {
+                let name = assigned_name(module, call).filter(|_| call.scope == MODULE_SCOPE);
+                add(framework, index, name.unwrap_or(SCRIPT), true, None);
+            } else if call.scope == MODULE_SCOPE && framework == Framework::Django {
+                add(framework, index, DJANGO_SETTINGS, false, None);
             } else if call.scope == MODULE_SCOPE {
-                add(framework, index, assigned_name(module, call).unwrap_or(SCRIPT), false);
-            } else if scope.parent == MODULE_SCOPE {
-                add(framework, index, &scope.name, true);
+                add(framework, index, assigned_name(module, call).unwrap_or(SCRIPT), false, None);
+            } else if scope.parent != MODULE_SCOPE {
+                // A method makes it, and only running the project shows how that is called.
+                add(Framework::Other, index, SCRIPT, true, None);
+            } else {
+                add(framework, index, &scope.name, true, None);
                 // `app = create_app(settings)` shows how the factory is meant to be called.
                 for (outer, mention) in callers(project, Definition { module: index, scope: call.scope }) {
                     let source = &project.modules[outer];
                     let made =
                         source.calls.iter().find(|call| call.callee == mention.range && call.scope == MODULE_SCOPE);
                     if let Some(name) = made.and_then(|call| assigned_name(source, call)) {
-                        add(framework, outer, name, false);
+                        add(framework, outer, name, false, Some(format!("{}:{}", module.file, scope.name)));
                     }
                 }
             }
@@ -123,7 +175,9 @@ pub fn applications(project: &Project) -> Vec<Application> {
 }
 
 fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Framework> {
-    if !call.name().starts_with(char::is_uppercase) && !["run", "configure", "make_wsgi_app"].contains(&call.name()) {
+    let may_serve = SERVERS.split_ascii_whitespace().any(|server| last_name(server) == call.name());
+    let may_make = call.name().starts_with(char::is_uppercase) || ["configure", "make_wsgi_app"].contains(&call.name());
+    if !may_serve && !may_make {
         return None;
     }
     let mut resolved = project.resolve_call(module, call);
@@ -132,7 +186,8 @@ fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Fr
         resolved = project.resolve(class.module, MODULE_SCOPE, base);
     }
     let makes_it = |classes: &str| classes.split(' ').any(|class| class == resolved.name);
-    FRAMEWORKS.iter().find(|(_, _, classes)| makes_it(classes)).map(|(framework, ..)| *framework)
+    let known = FRAMEWORKS.iter().find(|(_, _, classes)| makes_it(classes)).map(|(framework, ..)| *framework);
+    known.or(makes_it(SERVERS).then_some(Framework::Other))
 }
 
 /// The global that the call's result is given to, unless that happens only when the file is run as a script.
@@ -162,6 +217,20 @@ pub fn application_importing(project: &Project, module: usize) -> Option<String>
     is_imported.then(|| application_for(project, &source.file, None)).flatten()
 }
 
+/// The application that must be started before a function of this file can work as it does when deployed.
+pub fn application_around(project: &Project, file: &str) -> Option<String> {
+    let module = project.module_index(file)?;
+    let is_under = |manager: &str| manager.strip_suffix("manage.py").is_some_and(|folder| file.starts_with(folder));
+    let is_djangos = Framework::used_in(&project.modules[module]) == Some(Framework::Django)
+        || (project.imports_from_outside("django") && project.modules.iter().any(|one| is_under(&one.file)));
+    let imports_it = |one: &Application| !one.is_only_a_guess() && one.closure.contains(&module);
+    let found = match is_djangos {
+        true => application_for(project, file, Some(Framework::Django)),
+        false => project.applications.iter().any(imports_it).then(|| application_for(project, file, None)).flatten(),
+    };
+    found.filter(|application| !is_test(application.split(':').next().unwrap_or_default()))
+}
+
 /// The application most likely to serve a module or a template, as `file.py:name`.
 pub fn application_for(project: &Project, file: &str, framework: Option<Framework>) -> Option<String> {
     if let Some(named) = project.settings_for(file).and_then(|settings| settings.application.clone()) {
@@ -169,7 +238,9 @@ pub fn application_for(project: &Project, file: &str, framework: Option<Framewor
     }
     let module = project.module_index(file);
     // Connexion's views may be Flask's.
-    let fits = |wanted, found| found == wanted || (wanted, found) == (Framework::Flask, Framework::Connexion);
+    let fits = |wanted, found| {
+        found == wanted || found == Framework::Other || (wanted, found) == (Framework::Flask, Framework::Connexion)
+    };
     let candidates =
         project.applications.iter().filter(|one| framework.is_none_or(|wanted| fits(wanted, one.framework)));
     let best = candidates.rev().max_by_key(|application| {
@@ -185,7 +256,17 @@ pub fn application_for(project: &Project, file: &str, framework: Option<Framewor
         let words = |path: &str| path.split(['/', '_', '.']).map(str::to_owned).collect::<HashSet<_>>();
         let shared_words = words(home).intersection(&words(file)).count();
         let is_own = !is_test(home) || home == file;
-        (is_own, is_linked, is_beside_template, !application.is_factory, shared_folders, shared_words)
+        let is_sure = application.framework != Framework::Other;
+        (
+            is_own,
+            is_sure,
+            is_linked,
+            !is_aside(home) || shared_folders > 0,
+            is_beside_template,
+            !application.is_factory,
+            shared_folders,
+            shared_words,
+        )
     })?;
-    Some(format!("{}:{}", project.modules[best.module].file, best.name))
+    Some(best.reference(project))
 }

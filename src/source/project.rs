@@ -116,6 +116,11 @@ impl Project {
         self.settings.iter().find(|settings| settings.covers(file))
     }
 
+    /// Those that the checkout's settings name.
+    pub(super) fn named_applications(&self) -> impl Iterator<Item = &str> {
+        self.settings.iter().rev().filter_map(|settings| settings.application.as_deref())
+    }
+
     pub fn module_index(&self, file: &str) -> Option<usize> {
         self.by_file.get(file).copied()
     }

@@ -1,6 +1,6 @@
 //! Finds the routes that a function serves.
 
-use super::applications::{Framework, application_for};
+use super::applications::{Framework, application_for, application_importing};
 use super::entries::callers;
 use super::module::{Binding, Call, MODULE_SCOPE, Module, Scope, ScopeKind, StatementKind};
 use super::project::{Definition, Project};
@@ -45,6 +45,12 @@ pub fn served_by(project: &Project, function: Definition) -> Served {
     }
     if rules.is_empty()
         && let Some(app) = declaring_application(project, function)
+    {
+        return Served::Routes(vec![Entry::route(Entry::EVERY, Entry::EVERY, &app, None)]);
+    }
+    if rules.is_empty()
+        && Framework::is_middleware(scope)
+        && let Some(app) = application_importing(project, function.module)
     {
         return Served::Routes(vec![Entry::route(Entry::EVERY, Entry::EVERY, &app, None)]);
     }

@@ -12,6 +12,7 @@ use super::tree::{Tree, TreeError};
 use crate::model::{Login, Setup};
 
 pub const SETTINGS_FILE: &str = "oraculum.toml";
+const MAX_CALL_SECONDS: f64 = 600.0;
 const LARGEST_BYTES: u64 = 1 << 20;
 
 /// With every path relative to the source root.
@@ -27,6 +28,9 @@ pub struct Settings {
 #[serde(default, deny_unknown_fields)]
 struct Written {
     application: Option<String>,
+    command: Option<String>,
+    python: Option<String>,
+    call_seconds: Option<f64>,
     setup: Option<Value>,
     environment: BTreeMap<String, Value>,
     login: Option<WrittenLogin>,
@@ -93,12 +97,25 @@ impl Settings {
         if let Some(name) = environment.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
             return Err(format!("`{name}` cannot be the name of an environment variable"));
         }
+        if written.command.as_ref().is_some_and(|line| line.trim().is_empty() || line.contains('\0')) {
+            return Err("`command` must be a command line".into());
+        }
+        let is_version = |text: &String| text.strip_prefix("3.").is_some_and(|minor| minor.parse::<u8>().is_ok());
+        if written.python.as_ref().is_some_and(|text| !is_version(text)) {
+            return Err("write `python` as a version, such as \"3.12\"; only --python can name a program".into());
+        }
+        if written.call_seconds.is_some_and(|seconds| !(0.5..=MAX_CALL_SECONDS).contains(&seconds)) {
+            return Err(format!("`call_seconds` must be from 0.5 to {MAX_CALL_SECONDS}"));
+        }
         let setup = Setup {
             environment,
             commands: commands.into_iter().map(|line| text_of("setup", line)).collect::<Result<_, _>>()?,
             folder: folder.to_owned(),
             login: written.login.map(WrittenLogin::checked).transpose()?,
             keeps_code: false,
+            command: written.command,
+            python: written.python,
+            call_seconds: written.call_seconds,
         };
         Ok(Self { application, setup, entries })
     }

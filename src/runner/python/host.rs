@@ -11,9 +11,10 @@ use tokio::time::Instant;
 
 use super::packages::Installation;
 use super::server::{Message, Mishap, Peer, describe_exit};
-use super::{Runner, import_key, imported_by};
+use super::start::{SAVED_FILES, START_DEADLINE};
+use super::{Runner, import_key, imported_by, reason};
 use crate::model::text::abridged;
-use crate::model::{Entry, Job, JobEvent, OracleSpec, Provenance};
+use crate::model::{Entry, Health, Job, JobEvent, OracleSpec, Provenance, Versions};
 use crate::runner::Emit;
 use crate::runner::scratch::Scratch;
 
@@ -38,6 +39,7 @@ pub struct Host {
     installation: Option<Arc<Installation>>,
     dependencies: BTreeMap<String, String>,
     failed_imports: BTreeMap<String, Blocked>,
+    uses_saved_files: bool,
 }
 
 /// The task of one call through the stock driver.
@@ -57,6 +59,7 @@ impl Host {
             installation: None,
             dependencies: BTreeMap::new(),
             failed_imports: BTreeMap::new(),
+            uses_saved_files: true,
         }
     }
 
@@ -70,7 +73,27 @@ impl Host {
         self.scratch.as_ref().map(|scratch| scratch.yard.join("work"))
     }
 
-    pub async fn stop_server(&mut self) {
+    /// The next server starts from nothing, so whatever the target has made up for itself is made up again.
+    pub async fn forget_secrets(&mut self) {
+        self.stop_server().await;
+        self.uses_saved_files = false;
+    }
+
+    pub fn begin_job(&mut self) {
+        self.uses_saved_files = true;
+    }
+
+    pub fn versions(&self, job: &Job) -> Option<Versions> {
+        let key = import_key(job);
+        let installation = &self.runner.targets.get(&key)?.installation;
+        Some(Versions {
+            python: installation.tools.interpreter.version.clone(),
+            origin: installation.origin.clone(),
+            packages: if self.failed_imports.contains_key(&key) { BTreeMap::new() } else { self.dependencies.clone() },
+        })
+    }
+
+    async fn stop_server(&mut self) {
         if let Some(server) = self.server.take() {
             server.peer.end().await;
         }
@@ -148,6 +171,15 @@ impl Host {
         let (Some(scratch), Some(target)) = (&self.scratch, self.runner.targets.get(&key)) else {
             return Err("the job was not among those that the runner was prepared for".into());
         };
+        let (application, start) = target.start.as_ref().map(|(name, start)| (name, start)).unzip();
+        if let Some(start) = start.filter(|start| start.report.health == Health::Failed) {
+            return Err(reason::of_start(&start.report));
+        }
+        if let Some(content) = start.and_then(|start| start.saved_files.as_ref()).filter(|_| self.uses_saved_files) {
+            scratch
+                .write(SAVED_FILES, content)
+                .map_err(|cause| format!("the scratch copy could not be made ({cause})"))?;
+        }
         let failed = |mishap: Mishap, errors: String| {
             let last_words = errors
                 .lines()
@@ -169,11 +201,12 @@ impl Host {
             .map_err(|mishap| failed(mishap, String::new()))?;
         let setup = json!({
             "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
-            "setup": job.spec.setup, "packages": target.installation.runtime_setup,
+            "setup": job.spec.setup, "purpose": "serve", "application": application, "launch": start.map(|start| &start.launch),
+            "packages": target.installation.runtime_setup,
         });
         let answer = async {
             peer.send(&setup).await?;
-            peer.receive(Instant::now() + IMPORT_DEADLINE).await
+            peer.receive(Instant::now() + if start.is_some() { START_DEADLINE } else { IMPORT_DEADLINE }).await
         };
         let reason = match answer.await {
             Ok(Message::Ready { can_fork, dependencies }) => {

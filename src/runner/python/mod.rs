@@ -5,25 +5,28 @@ mod packages;
 mod reason;
 mod server;
 mod slot;
+mod start;
 mod visit;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use packages::{Declared, Installer, Interpreter, SetupError, Tools, bandit};
-use packages::{Installation, Request, Say};
+use packages::{Installation, Say};
 pub use slot::PythonSlot;
+use start::Start;
+pub use start::Starter;
 pub use visit::{Visit, Visitor};
 
-use super::revision;
 use crate::config::RunSettings;
-use crate::model::{Job, Provenance, Site, digest_of};
-use crate::process::sandbox_support;
-use crate::source::Project;
+use crate::model::{Entry, Health, Job, Provenance, Site, digest_of};
+use crate::source::{Project, Revision, application_around};
 
 /// What the jobs that enter one application, or one file, share.
 struct Target {
     installation: Arc<Installation>,
+    /// The application, as `file.py:name`, and how it starts. A function outside any has none.
+    start: Option<(String, Start)>,
     /// All are wrapped at import, so that each fork can arm any of them.
     sites: BTreeSet<Site>,
     oracles: BTreeSet<String>,
@@ -52,35 +55,58 @@ pub fn import_key(job: &Job) -> String {
 }
 
 impl Runner {
-    /// Finds an interpreter and builds the environments that these jobs need. `say` hears of slow steps.
+    /// Installs what these jobs need, and finds out how their applications start. `say` hears of slow steps.
     pub async fn prepare(
         project: Arc<Project>,
         jobs: &[Job],
         settings: &RunSettings,
         say: Say<'_>,
     ) -> Result<Self, SetupError> {
-        if settings.sandbox {
-            sandbox_support()?;
-        }
-        let revision = revision(&project, settings.sandbox).await;
+        let mut starter = Starter::new(&project, settings, say).await?;
         let mut targets: HashMap<String, Target> = HashMap::new();
-        let mut installations: HashMap<Request, Arc<Installation>> = HashMap::new();
+        let mut starts: HashMap<(String, String), Start> = HashMap::new();
         for job in jobs {
-            let folder = entry_file(job).rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
-            let request = Request { folder, ..Request::default() };
-            if !installations.contains_key(&request) {
-                let installation = packages::install(&project, &request, &revision, settings, say).await?;
-                installations.insert(request.clone(), Arc::new(installation));
+            let (key, setup) = (import_key(job), &job.spec.setup);
+            if !targets.contains_key(&key) {
+                let is_route = matches!(job.spec.entries.first(), Some(Entry::Route { .. }));
+                let application = if is_route {
+                    Some(imported_by(job).to_owned())
+                } else {
+                    application_around(&project, entry_file(job))
+                };
+                let mut start = None;
+                if let Some(name) = application {
+                    let start_key = (name.clone(), digest_of(setup));
+                    if !starts.contains_key(&start_key) {
+                        starts.insert(start_key.clone(), starter.start(Some(&name), setup).await?);
+                        say(reason::of_start(&starts[&start_key].report));
+                    }
+                    // A function may work although its application does not.
+                    start = Some((name, starts[&start_key].clone()))
+                        .filter(|(_, start)| is_route || start.report.health > Health::Failed);
+                }
+                let installation = match &start {
+                    Some((_, start)) => starter.installation_of(start, setup).await?,
+                    None => starter.install_for(entry_file(job), setup).await?,
+                };
+                targets.insert(
+                    key.clone(),
+                    Target { installation, start, sites: BTreeSet::new(), oracles: BTreeSet::new() },
+                );
             }
-            let target = targets.entry(import_key(job)).or_insert_with(|| Target {
-                installation: Arc::clone(&installations[&request]),
-                sites: BTreeSet::new(),
-                oracles: BTreeSet::new(),
-            });
-            target.sites.extend(job.spec.sink.all_sites().cloned());
-            target.oracles.insert(job.spec.oracle.clone());
+            if let Some(target) = targets.get_mut(&key) {
+                target.sites.extend(job.spec.sink.all_sites().cloned());
+                target.oracles.insert(job.spec.oracle.clone());
+            }
         }
-        let provenance = Provenance { commit: revision.commit, modified: revision.modified, ..Provenance::default() };
+        let Revision { commit, modified, .. } = starter.revision;
+        let provenance = Provenance { commit, modified, ..Provenance::default() };
         Ok(Self { project, targets, is_sandboxed: settings.sandbox, provenance })
+    }
+}
+
+impl Target {
+    fn assumptions(&self) -> &[String] {
+        self.start.as_ref().map_or(&self.installation.departures, |(_, start)| &start.report.assumptions)
     }
 }

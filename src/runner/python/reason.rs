@@ -1,9 +1,10 @@
 //! Adds up what a job's searches and replays showed, and says it as an outcome with a reason.
 
+use super::packages::Installation;
 use super::server::Mishap;
 use super::{Runner, import_key};
 use crate::model::text::{abridged, counted};
-use crate::model::{Job, JobOutput, Outcome, Progress, RunResult, Stop, Violation};
+use crate::model::{Health, Job, JobOutput, Outcome, Progress, RunResult, StartReport, Stop, Versions, Violation};
 
 #[derive(Default)]
 pub struct Findings {
@@ -65,7 +66,7 @@ impl Findings {
         self.failure = None;
     }
 
-    pub fn conclude(mut self, job: &Job, runner: &Runner) -> JobOutput {
+    pub fn conclude(mut self, job: &Job, runner: &Runner, versions: Option<Versions>) -> JobOutput {
         let (outcome, mut reason) = match self.violations.first() {
             Some(first) if first.proof.slot.is_empty() => (Outcome::Confirmed, first.proof.summary.clone()),
             Some(first) => (Outcome::Confirmed, format!("{}, through {}", first.proof.summary, first.proof.slot)),
@@ -88,10 +89,8 @@ impl Findings {
             }
         }
         let mut assumptions = job.spec.assumptions.clone();
-        assumptions.extend(
-            runner.targets.get(&import_key(job)).iter().flat_map(|target| target.installation.departures.clone()),
-        );
-        for assumption in self.violations.iter().flat_map(|violation| &violation.proof.assumptions) {
+        let of_target = runner.targets.get(&import_key(job)).into_iter().flat_map(|target| target.assumptions());
+        for assumption in of_target.chain(self.violations.iter().flat_map(|violation| &violation.proof.assumptions)) {
             if !assumptions.contains(assumption) {
                 assumptions.push(assumption.clone());
             }
@@ -107,6 +106,7 @@ impl Findings {
             violations: self.violations,
             executions: self.progress.executions,
             seconds: (self.progress.seconds * 1e4).round() / 1e4,
+            versions,
         };
         let (has_every_file, arrived) = (!self.ending.is_empty(), !self.progress.arrived_by.is_empty());
         JobOutput { corpus: self.corpus, files: self.files, has_every_file, arrived, ..result.into() }
@@ -130,6 +130,25 @@ impl Findings {
         } else {
             format!("the sink ran, but the {} strategy saw nothing to judge there in {calls}", job.spec.strategy)
         }
+    }
+}
+
+pub fn of_start(report: &StartReport) -> String {
+    match report.health {
+        Health::Failed => format!(
+            "`{}` did not start: {}; `oraculum up` shows the traceback, what was tried, and what to put in oraculum.toml",
+            report.entry,
+            report.reason()
+        ),
+        Health::Sound => format!("`{}` is up, with {}", report.entry, counted(report.routes.len(), "route")),
+        Health::Loaded | Health::Up => format!("`{}` has started, but {}", report.entry, report.reason()),
+    }
+}
+
+pub fn with_missing_packages(installation: &Installation, reason: String) -> String {
+    match installation.left_out.join(", ") {
+        names if names.is_empty() || !reason.contains("ModuleNotFoundError") => reason,
+        names => format!("{reason} (no wheel was found for {names}; --allow-builds builds from source)"),
     }
 }
 

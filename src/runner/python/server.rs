@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::packages::{Installation, Tools};
-use crate::model::{Entry, Inputs, Progress, Proof};
+use crate::model::{Entry, Failure, Inputs, Progress, Proof, StartReport};
 use crate::process::{Access, Group, MEMORY_BYTES, Program, excess};
 use crate::runner::scratch::Scratch;
 use crate::runtime::LAUNCHER_FILE;
@@ -25,6 +25,27 @@ pub struct Nomination {
     pub needs_new_import: bool,
 }
 
+/// How far the check of a launch has come.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Checked {
+    pub launch: Value,
+    pub subcommand: Vec<String>,
+    pub packages: BTreeMap<String, String>,
+    pub failure: Option<Diagnosis>,
+    pub is_final: bool,
+    #[serde(flatten)]
+    pub report: StartReport,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Diagnosis {
+    #[serde(flatten)]
+    pub failure: Failure,
+    pub missing_module: Option<String>,
+    pub repaired: Option<Value>,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Message {
@@ -32,6 +53,11 @@ pub enum Message {
         can_fork: bool,
         dependencies: BTreeMap<String, String>,
     },
+    Surveyed {
+        launches: Vec<Value>,
+        problems: Vec<String>,
+    },
+    Started(Box<Checked>),
     Blocked {
         reason: String,
     },

@@ -8,14 +8,17 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::host::{Blocked, Host, observing};
-use super::reason::Findings;
+use super::reason::{Findings, with_missing_packages};
 use super::server::{Message, Nomination};
 use super::{Runner, import_key};
 use crate::model::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
 use crate::runner::{Emit, Slot};
 
-/// Past the budget, for the call in progress and for minimising.
-const GRACE: Duration = Duration::from_secs(20);
+/// Past the budget, for warming up and for minimising.
+const GRACE: Duration = Duration::from_secs(50);
+/// How long the runtime lets a first call take, as `call_seconds` is multiplied there, and its usual value.
+const FIRST_CALL_FACTOR: f64 = 7.0;
+const USUAL_CALL_SECONDS: f64 = 3.0;
 const MOST_NOMINATIONS: usize = 12;
 const SHORTEST_SECRET: usize = 8;
 
@@ -27,14 +30,19 @@ pub struct PythonSlot {
 impl Slot for PythonSlot {
     async fn run(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
         emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
+        self.host.begin_job();
         let mut findings = Findings::default();
         let outcome = self.investigate(job, &mut findings, emit).await;
         self.host.log_errors(emit);
         match outcome {
             Err(reason) if findings.violations.is_empty() => {
-                RunResult::blocked(self.with_missing_packages(job, reason)).into()
+                let reason = match self.runner.targets.get(&import_key(job)) {
+                    Some(target) if target.start.is_none() => with_missing_packages(&target.installation, reason),
+                    _ => reason,
+                };
+                RunResult { versions: self.host.versions(job), ..RunResult::blocked(reason) }.into()
             }
-            _ => findings.conclude(job, &self.runner),
+            _ => findings.conclude(job, &self.runner, self.host.versions(job)),
         }
     }
 }
@@ -87,18 +95,19 @@ impl PythonSlot {
         });
         let mut nomination = None;
         findings.begin_round();
-        let mishap = self.host.perform(job, &task, Duration::from_secs_f64(seconds) + GRACE, |message| match message {
-            Message::Checked { reached } => {
-                findings.is_checked = true;
-                emit(JobEvent::Checked { reached });
-            }
-            Message::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
-            Message::Nominated(found) => nomination = Some(*found),
-            Message::Finished { why, corpus, files } => {
-                findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
-            }
-            _ => {}
-        });
+        let mishap =
+            self.host.perform(job, &task, Duration::from_secs_f64(seconds) + grace(job), |message| match message {
+                Message::Checked { reached } => {
+                    findings.is_checked = true;
+                    emit(JobEvent::Checked { reached });
+                }
+                Message::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
+                Message::Nominated(found) => nomination = Some(*found),
+                Message::Finished { why, corpus, files } => {
+                    findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
+                }
+                _ => {}
+            });
         findings.mishap = mishap.await?;
         match &findings.mishap {
             Some(mishap) if !findings.is_checked && !findings.progress.reached => {
@@ -118,7 +127,7 @@ impl PythonSlot {
     ) -> Result<(), Blocked> {
         let Nomination { signature, entry, inputs, needs_new_import } = nomination;
         if needs_new_import {
-            self.host.stop_server().await;
+            self.host.forget_secrets().await;
         }
         let spec = &job.spec;
         if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_door(&entry)) {
@@ -140,7 +149,7 @@ impl PythonSlot {
         let mut observations = BTreeMap::new();
         for (role, input) in [("harmless", &inputs.harmless), ("control", &inputs.control), ("probe", &inputs.probe)] {
             let task = observing(spec, &entry, input);
-            let mishap = self.host.perform(job, &task, GRACE, |message| {
+            let mishap = self.host.perform(job, &task, grace(job), |message| {
                 if let Message::Observed { observation, reached, seconds } = message {
                     findings.add_replayed_call(reached, seconds);
                     observations.insert(role, observation);
@@ -170,14 +179,11 @@ impl PythonSlot {
         }
         Ok(())
     }
+}
 
-    fn with_missing_packages(&self, job: &Job, reason: String) -> String {
-        let left_out = self.runner.targets.get(&import_key(job)).map(|target| target.installation.left_out.join(", "));
-        match left_out.filter(|names| !names.is_empty() && reason.contains("ModuleNotFoundError")) {
-            Some(names) => format!("{reason} (no wheel was found for {names}; --allow-builds builds from source)"),
-            None => reason,
-        }
-    }
+/// Only the last resort. A call's own limit counts processor time, and this cannot.
+fn grace(job: &Job) -> Duration {
+    GRACE + Duration::from_secs_f64(FIRST_CALL_FACTOR * job.spec.setup.call_seconds.unwrap_or(USUAL_CALL_SECONDS))
 }
 
 /// A model chooses both its set-up and its seeds, and the fuzzer copies what input is compared with.

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import os
-import signal
 import threading
 import time
 from collections.abc import Iterable
 
-from . import rewrite, standins, state, templates, watch
+from . import limits, rewrite, standins, state, templates, watch
 from .drivers.base import Entry
-from .errors import Blocked, TooSlow, describe
+from .errors import Blocked, describe
 from .inputs import ROWS, Case
 from .observation import Observation
 from .oracles.base import Oracle
 from .sites import Sink, Site
 from .standins import files, rows, storage, system_folders, variables
 
-CALL_SECONDS = 3.0
 _THREAD_SECONDS = 0.5
 
 
@@ -25,10 +23,6 @@ def prepare_process(sites: Iterable[Site]) -> None:
     """Must come before the target is imported."""
     rewrite.install(sites, watch.on_call, watch.on_value)
     standins.install()
-
-
-def _too_slow(*_: object) -> None:
-    raise TooSlow(f"one call took more than {CALL_SECONDS:.0f} s")
 
 
 class Runner:
@@ -49,11 +43,9 @@ class Runner:
         for site in self._templates:
             templates.mark(site)
         storage.keep_as_is()
-        self.claim_alarm()
-
-    def claim_alarm(self) -> None:
-        """The alarm only lets the search go on past a slow input. The real watchdog is another process."""
-        signal.signal(signal.SIGALRM, _too_slow)
+        limits.claim_alarm()
+        # The processor time of each entry's second call, which is harmless and warm. None after its first.
+        self._usual_seconds: dict[Entry, float | None] = {}
 
     def check_sites(self) -> None:
         for site in self.sink.all_sites():
@@ -61,7 +53,11 @@ class Runner:
                 raise Blocked(f"the code at {site.file}:{site.span[0]} has changed since ingest; ingest again")
 
     def run(self, entry: Entry, case: Case) -> Observation:
-        seen = self._run_once(entry, case)
+        if entry in self._usual_seconds:
+            seen = self._run_once(entry, case)
+        else:
+            with limits.warming_up():
+                seen = self._run_once(entry, case)
         self.oracle.second_look(seen, lambda: self._run_once(entry, case))
         return seen
 
@@ -73,7 +69,8 @@ class Runner:
         files.begin(case)
         state.is_in_call = True
         try:
-            signal.setitimer(signal.ITIMER_REAL, CALL_SECONDS)
+            usual = self._usual_seconds.get(entry)
+            limits.begin(limits.for_call(usual), limits.call_seconds)
             try:
                 rows.begin(is_wanted=ROWS in case.helps)
                 self.oracle.experiment(lambda other: entry.call(case, other, describe_request=False))
@@ -81,7 +78,9 @@ class Runner:
                 if threading.active_count() > threads:
                     _await_threads()
             finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                used = limits.end()
+                if usual is None:
+                    self._usual_seconds[entry] = used if entry in self._usual_seconds else None
         except Blocked:
             raise
         except BaseException as error:

@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import workspace
+from . import limits, workspace
 from .drivers import accounts
 from .errors import Blocked
 from .sites import PYTHON_ENDINGS
@@ -27,7 +27,8 @@ _PYTHON = ("python", "python3")
 
 
 def apply(setup: dict[str, Any]) -> None:
-    os.environ.update(setup.get("environment", {}))
+    variables.set_as_given(setup.get("environment", {}))
+    limits.call_seconds = setup.get("call_seconds") or limits.call_seconds
     accounts.given_login.update(setup.get("login") or {})
     commands = setup.get("commands", ())
     code = _code() if commands and setup.get("keeps_code") else None

@@ -9,24 +9,26 @@ import contextlib
 import ctypes
 import gc
 import importlib
-import importlib.metadata
 import json
 import os
 import select
 import signal
-import sys
 import threading
-from typing import Any
+import time
+from typing import Any, NoReturn
 
-from . import channel, drivers, execution, oracles, preparation, tasks, warming, workspace
+from . import channel, drivers, execution, limits, oracles, preparation, tasks, versions, warming, workspace
+from .drivers import loader, startup
 from .errors import Blocked
 from .search import instrument
-from .sites import Site
-from .standins import packages
+from .sites import PYTHON_ENDINGS, Site
+from .standins import locks, packages
+from .start import candidates, check, images, run
+from .start.launch import Launch
+from .start.references import Reference
 
 _PR_SET_CHILD_SUBREAPER = 36
-# A worker reports several times a second, and gives up on a call well before this.
-_SILENT_SECONDS = 2 * execution.CALL_SECONDS + 2
+_LOOK_SECONDS = 1.0
 _LONGEST_EVENT = 32_000_000
 _EVENTS_OF = {
     "search": ("checked", "progress", "nominated", "finished", "blocked"),
@@ -38,6 +40,9 @@ def main() -> None:
     parent = channel.Channel()
     requests = iter(parent)
     setup = next(requests)
+    workspace.configure(setup["root"], setup["scratch"])
+    if setup["purpose"] != "serve":
+        _look(setup, parent)
     try:
         _load(setup)
     except Blocked as failure:
@@ -45,15 +50,29 @@ def main() -> None:
         return
     # Threads do not survive a fork, so such a target gets a server of its own for each task.
     can_fork = threading.active_count() == 1
-    parent.send({"event": "ready", "can_fork": can_fork, "dependencies": _versions()})
+    parent.send({"event": "ready", "can_fork": can_fork, "dependencies": versions.imported()})
+    locks.snapshot()
     for task in requests:
+        locks.restore()
         if not can_fork:
             tasks.perform(task, parent.send)
         parent.send({"event": "ended", **_fork(task, parent)})
 
 
+def _look(setup: dict[str, Any], parent: channel.Channel) -> NoReturn:
+    """Lists the ways to start an application, or checks one."""
+    execution.prepare_process(())
+    packages.install(setup["packages"])
+    if setup["purpose"] == "survey":
+        named = (Reference(**one) for one in setup["references"] if one["name"] == setup["application"])
+        launches = [launch.to_json() for launch in candidates.survey(next(named, None), setup["setup"])]
+        parent.send({"event": "surveyed", "launches": launches, "problems": images.problems})
+    else:
+        check.check(setup, parent.send)
+    os._exit(0)
+
+
 def _load(setup: dict[str, Any]) -> None:
-    workspace.configure(setup["root"], setup["scratch"])
     # Orphans become our children, so we know when a worker left any.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(ImportError):
@@ -63,21 +82,27 @@ def _load(setup: dict[str, Any]) -> None:
         oracles.named(name, "").preload()
     packages.install(setup["packages"])
     preparation.apply(setup["setup"])
+    if setup["launch"]:
+        _start(setup)
     drivers.import_target(setup["target"])
     warming.warm_libraries(site["file"] for site in setup["sites"])
     instrument.index_functions()
     gc.freeze()
 
 
-def _versions() -> dict[str, str]:
-    """Of the installed packages that the target's process has imported."""
-    imported = {name.partition(".")[0].lower() for name in sys.modules}
-    versions: dict[str, str] = {}
-    for package in importlib.metadata.distributions():
-        listed = (package.read_text("RECORD") or package.read_text("top_level.txt") or "").lower().splitlines()
-        if not imported.isdisjoint(line.partition("/")[0].partition(".")[0] for line in listed):
-            versions.setdefault(package.metadata["Name"], package.version)
-    return versions
+def _start(setup: dict[str, Any]) -> None:
+    launch = Launch.from_json(setup["launch"])
+    try:
+        application = run.start(launch, setup["application"], saves=False)
+    except Blocked:
+        raise
+    except BaseException as error:
+        raise Blocked(loader.explain(f"starting `{launch.serve}`", error)) from error
+    startup.register(setup["application"], application)
+    # A template that is already compiled would not show the marks that a worker puts into its file.
+    if all(site["file"].endswith(PYTHON_ENDINGS) for site in setup["sites"]):
+        for path in launch.warm_paths:
+            check.visit(application, path)
 
 
 def _fork(task: dict[str, Any], parent: channel.Channel) -> dict[str, Any]:
@@ -105,7 +130,7 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
     poll = select.poll()
     poll.register(reader, select.POLLIN)
     while len(pending) < _LONGEST_EVENT:
-        if not poll.poll(_SILENT_SECONDS * 1000):
+        if _falls_silent(poll, worker):
             return True
         chunk = os.read(reader, 1 << 20)
         if not chunk:
@@ -122,6 +147,18 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
         handle = os.pidfd_open(worker)
         select.select([handle], [], [], 1.0)
         os.close(handle)
+    return False
+
+
+def _falls_silent(poll: select.poll, worker: int) -> bool:
+    """A worker reports several times a second, and gives up on a call well before this does."""
+    # As clock_getcpuclockid(3) names a process's clock.
+    clock = (~worker << 3) | 2
+    usage = limits.Usage(time.clock_gettime(clock))
+    while not poll.poll(_LOOK_SECONDS * 1000):
+        usage.look(time.clock_gettime(clock), _LOOK_SECONDS)
+        if usage.worked > limits.for_call(None) + limits.call_seconds or usage.waited >= 2 * limits.call_seconds + 2:
+            return True
     return False
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
+from .errors import describe
 from .markers import has_word
 from .observation import Observation
 
@@ -15,6 +16,10 @@ seen = Observation()
 is_in_call = False
 # The SQL dialect of the server that SQLite stands in for, behind an ORM.
 replaced_dialect: str | None = None
+
+# The error behind the latest failed request, and the one that kept an application's start-up handler from finishing.
+last_error: BaseException | None = None
+startup_error: BaseException | None = None
 
 # True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
 in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
@@ -36,6 +41,11 @@ def may_hold_input(text: str) -> bool:
     if len(_constant_texts) < _MOST_CONSTANT_TEXTS:
         _constant_texts.add(text)
     return False
+
+
+def note_error(error: BaseException | None) -> None:
+    global last_error
+    seen.error, last_error = describe(error) if error else None, None if is_in_call else error
 
 
 def listen(event: str, listener: Callable[[tuple[Any, ...]], None]) -> None:

@@ -7,7 +7,7 @@ import functools
 import re
 from typing import Any
 
-from .. import state
+from .. import limits, state
 from ..errors import Blocked
 from ..inputs import Case, Slot, Value
 from ..observation import Observation, Response
@@ -46,7 +46,7 @@ def _typed(field_name: str, user: str) -> str:
 @functools.cache
 def session_with(application: Application) -> Session | None:
     """None if the application gave us nothing to show for it."""
-    with state.aside():
+    with state.aside(), limits.warming_up():
         session = _sign_in_as_given(application) if given_login else _sign_in(application)
     storage.keep_as_is()
     return session

@@ -8,6 +8,7 @@ import importlib.util
 import os
 import sys
 import traceback
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +18,34 @@ from ..errors import Blocked, describe
 from ..standins import variables
 
 _modules: dict[str, ModuleType] = {}
+_is_settled = False
+
+
+def settle() -> None:
+    """From now on the working folder is the application's own choice."""
+    global _is_settled
+    _is_settled = True
+
+
+def import_path(path: Path) -> ModuleType:
+    """For a server that is given a file, and leaves the working folder alone."""
+    settle()
+    return _import(path, enter(path))
+
+
+def run_as_script(path: Path) -> None:
+    """As `python file.py`, or as `python -m` if the file is part of a package and imports it so."""
+    imported, levels = _imports(path)
+    base = _import_base(path)
+    parts = path.relative_to(base).with_suffix("").parts
+    is_in_package = len(parts) > 1 and (levels > 0 or parts[0] in imported) and path.name != "manage.py"
+    sys.path.insert(0, str(base if is_in_package else path.parent))
+    script = sys.modules["__main__"] = ModuleType("__main__")
+    script.__file__, script.__package__ = str(path), ".".join(parts[:-1]) if is_in_package else None
+    if script.__package__:
+        importlib.import_module(script.__package__)
+    code = SourceFileLoader("__main__", str(path)).get_code("__main__")
+    exec(code or "", vars(script))
 
 
 def find_object(reference: str) -> Any:
@@ -31,10 +60,10 @@ def find_object(reference: str) -> Any:
 
 
 def is_imported(file: str) -> bool:
-    return _loaded(Path(workspace.root, file)) is not None
+    return loaded(Path(workspace.root, file)) is not None
 
 
-def _loaded(path: Path) -> ModuleType | None:
+def loaded(path: Path) -> ModuleType | None:
     modules = list(sys.modules.values())
     return next((one for one in modules if getattr(one, "__dict__", {}).get("__file__") == str(path)), None)
 
@@ -56,7 +85,7 @@ def enter(path: Path) -> Path:
     base = _import_base(path)
     for folder in (Path(workspace.root), Path(workspace.root, "src"), path.parent, base):
         _add_to_path(folder, first=folder == base)
-    if not _modules:
+    if not _modules and not _is_settled:
         os.chdir(base.parent if base.name == "src" and base != Path(workspace.root) else base)
     return base
 
@@ -87,16 +116,16 @@ def _add_to_path(folder: Path, *, first: bool) -> None:
 def _import(path: Path, base: Path) -> ModuleType:
     parts = path.relative_to(base).with_suffix("").parts
     name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
-    loaded = _loaded(path)
-    if loaded is not None:
-        return loaded
+    if (known := loaded(path)) is not None:
+        return known
     _forget_namesake(parts[0], base)
-    if name and "." not in "".join(parts) and parts[-1] != "__main__":
+    if name and path.suffix == ".py" and "." not in "".join(parts) and parts[-1] != "__main__":
         module = importlib.import_module(name)
         if getattr(module, "__file__", None) == str(path):
             return module
     # The name is unusable, or belongs to another module.
-    spec = importlib.util.spec_from_file_location(f"{name.replace('.', '_')}_target", path)
+    name = f"{name.replace('.', '_')}_target"
+    spec = importlib.util.spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
     if spec is None or spec.loader is None:
         raise ImportError(f"{path.name} is not a Python module")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

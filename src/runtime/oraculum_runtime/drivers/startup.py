@@ -1,4 +1,4 @@
-"""Starts a web application as its own scripts would, up to the point where it would listen."""
+"""Takes the application that a `file.py:name` stands for."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ import inspect
 import os
 import re
 import runpy
-import signal
-from collections.abc import Iterator
+import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .. import workspace
-from ..errors import Blocked, TooSlow
+from ..errors import Blocked, describe
 from ..standins import orm, variables
-from ..standins.imports import after_import
+from ..start import handover
 from . import frameworks, loader
 from .frameworks.base import Application
 from .frameworks.django_app import DjangoApplication
+from .frameworks.layers import inside, own_attributes
 
 _DJANGO = "ROOT_URLCONF"
 _DJANGO_SCRIPTS = ("manage.py", "*/wsgi.py")
@@ -29,33 +29,44 @@ _CHOSEN_SETTINGS = re.compile(r"DJANGO_SETTINGS_MODULE[\"'\]]+\s*[,=]\s*[\"']([\
 _SCRIPT = "__main__"
 _SERVES = re.compile(r"\b(run|run_app|serve|serve_forever|listen|main)\(")
 _MAKES_DATABASE = re.compile(r"(db|database)_?(init|setup)|(init|create|setup)_?(db|database)")
-_SCRIPT_SECONDS = 20
+_USUAL_NAMES = ("application", "app")
 
 _applications: dict[str, Application] = {}
-# What the target has asked a server to serve.
-_served: list[Any] = []
-_is_in_script = False
 
 
-class _Listening(BaseException):
-    """Leaves a script at the point where it would serve."""
+def register(reference: str, application: Application) -> None:
+    """The application that was started as deployed stands for the one that it is or holds."""
+    _applications[reference] = application
 
 
 def load_application(reference: str) -> Application:
     """`file.py:name` is an application or its factory. `__main__` is whatever the script serves."""
     if reference not in _applications:
-        file, _, name = reference.rpartition(":")
-        assumptions = _make_databases(Path(workspace.root, file).parent)
         try:
-            application = _django(file) if name == _DJANGO else _find(loader.import_file(file), reference)
-            orm.make_tables()
+            _applications[reference] = load(reference)
         except Blocked:
             raise
         except BaseException as error:
             raise Blocked(loader.explain(f"starting {reference}", error)) from error
-        application.assumptions += assumptions + orm.assumptions
-        _applications[reference] = application
     return _applications[reference]
+
+
+def load(reference: str, *, runs_database_scripts: bool = True) -> Application:
+    """With no name after the colon, it is the file's one application."""
+    file, _, name = reference.rpartition(":")
+    sys.argv = [os.path.join(workspace.root, file)]
+    notes = make_databases(Path(workspace.root, file).parent) if runs_database_scripts else []
+    return with_tables(_django(file) if name == _DJANGO else _find(loader.import_file(file), reference), notes)
+
+
+def with_tables(application: Application, notes: list[str]) -> Application:
+    orm.make_tables()
+    application.assumptions += notes + orm.assumptions
+    return application
+
+
+def awaited(made: Any) -> Any:
+    return asyncio.new_event_loop().run_until_complete(made) if inspect.iscoroutine(made) else made
 
 
 def start_framework_around(file: str) -> None:
@@ -63,7 +74,7 @@ def start_framework_around(file: str) -> None:
     path = Path(workspace.root, file)
     folders = (folder for folder in path.parents if workspace.is_within(str(folder), workspace.root))
     base = next((folder for folder in folders if (folder / "manage.py").is_file()), None)
-    if base and re.search(rb"^(from|import) .*(django|models)", path.read_bytes(), re.MULTILINE):
+    if base and not _applications and re.search(rb"^(from|import) .*(django|models)", path.read_bytes(), re.MULTILINE):
         for settings in _settings_chosen_in(base)[:1]:
             with contextlib.suppress(Blocked):
                 load_application(f"{settings}:{_DJANGO}")
@@ -91,31 +102,56 @@ def _django(file: str) -> Application:
 
 
 def _find(module: ModuleType, reference: str) -> Application:
-    name = reference.rpartition(":")[2]
-    is_factory = inspect.isfunction(vars(module).get(name)) and frameworks.adapt(vars(module)[name]) is None
+    file, _, name = reference.rpartition(":")
+    if not name:
+        names = [*_USUAL_NAMES, *(one for one, thing in vars(module).items() if _is_instance_application(thing))]
+        name = next((one for one in names if one in vars(module)), _SCRIPT)
+    served, given = handover.served, vars(module).get(name)
+    is_factory = inspect.isfunction(given) and not frameworks.is_application(given)
     failure = None if is_factory else _run_main_block(module)
-    if name == _SCRIPT and not _served:
-        raise Blocked(loader.explain(f"running {reference}", failure or RuntimeError("it serves nothing")))
-    found = _served[-1] if name == _SCRIPT else loader.find_object(reference)
+    if name == _SCRIPT and not served:
+        raise Blocked(loader.explain(f"running {file}", failure or RuntimeError("it serves nothing"))) from failure
+    found = awaited(served[-1]) if name == _SCRIPT else loader.find_object(f"{file}:{name}")
     if is_factory:
         found = _call_factory(found)
     elif inspect.isclass(found):
-        found = next((server for server in _served if getattr(server, "RequestHandlerClass", None) is found), found)
-    application = frameworks.adapt(found)
+        found = next((server for server in served if getattr(server, "RequestHandlerClass", None) is found), found)
+    is_sure = name in (_SCRIPT, "application") or is_factory
+    application = (frameworks.adapt_served if is_sure else frameworks.adapt)(_outermost(found))
     if application is None:
         raise Blocked(f"{reference} is not a web application; set `application` in oraculum.toml")
     return application
 
 
+def _is_instance_application(thing: Any) -> bool:
+    is_instance = callable(thing) and not issubclass(type(thing), type) and "Proxy" not in type(thing).__name__
+    return frameworks.is_known(thing) or (is_instance and frameworks.is_application(thing))
+
+
+def _outermost(found: Any) -> Any:
+    """What a server was given, or what the project's modules keep, may be middleware or a parent around it."""
+    modules = [own_attributes(module) for module in list(sys.modules.values())]
+    kept = [
+        thing
+        for members in modules
+        if workspace.is_target(str(members.get("__file__")))
+        for name, thing in members.items()
+        if (name in _USUAL_NAMES or not inspect.isfunction(thing)) and _is_instance_application(thing)
+    ]
+    for outer in (*handover.served, *kept, *kept):
+        if outer is not found and any(inner is found for _, inner in inside(outer)):
+            is_mutual = any(inner is outer for _, inner in inside(found))
+            found = found if is_mutual else outer
+    return found
+
+
 def _call_factory(factory: Any) -> Any:
     made = None
-    with _as_script():
-        made = _with_usual_arguments(factory)
-        if inspect.isawaitable(made):
-            made = asyncio.new_event_loop().run_until_complete(made)
+    with handover.as_script():
+        made = awaited(_with_usual_arguments(factory))
     if isinstance(made, tuple):
         made = made[0]
-    return _served[-1] if made is None and _served else made
+    return handover.served[-1] if made is None and handover.served else made
 
 
 def _with_usual_arguments(factory: Any) -> Any:
@@ -133,27 +169,6 @@ def _with_usual_arguments(factory: Any) -> Any:
     return factory(None)
 
 
-@contextlib.contextmanager
-def _as_script() -> Iterator[None]:
-    global _is_in_script
-
-    def leave(*_: object) -> None:
-        raise _Listening
-
-    def too_slow(*_: object) -> None:
-        raise TooSlow(f"it did not start in {_SCRIPT_SECONDS} s")
-
-    real_exit, os._exit, _is_in_script = os._exit, leave, True  # type: ignore[assignment]
-    signal.signal(signal.SIGALRM, too_slow)
-    signal.alarm(_SCRIPT_SECONDS)
-    try:
-        with contextlib.suppress(_Listening):
-            yield
-    finally:
-        signal.alarm(0)
-        os._exit, _is_in_script = real_exit, False
-
-
 def _run_main_block(module: ModuleType) -> BaseException | None:
     """Scripts often make their tables there, just before they serve. Gives the error, if it failed."""
     path = module.__file__ or ""
@@ -164,42 +179,22 @@ def _run_main_block(module: ModuleType) -> BaseException | None:
     ]
     try:
         for block in (block for block in blocks if _SERVES.search(ast.unparse(block))):
-            with _as_script():
+            with handover.as_script():
                 exec(compile(ast.Module(block.body, []), path, "exec"), vars(module))
     except BaseException as error:
         return error
     return None
 
 
-def _make_databases(folder: Path) -> list[str]:
+def make_databases(folder: Path) -> list[str]:
     assumptions = []
     for script in sorted(path for path in folder.glob("*.py") if _MAKES_DATABASE.fullmatch(path.stem)):
-        with contextlib.suppress(BaseException), _as_script():
-            loader.enter(script)
-            runpy.run_path(str(script), run_name=_SCRIPT)
-            assumptions.append(f"the database is as {workspace.relative(str(script))} makes it")
+        name = workspace.relative(str(script))
+        try:
+            with handover.as_script():
+                loader.enter(script)
+                runpy.run_path(str(script), run_name=_SCRIPT)
+            assumptions.append(f"the database is as {name} makes it")
+        except BaseException as error:
+            assumptions.append(f"{name} was run to make the database, and ended with {describe(error)}")
     return assumptions
-
-
-def _serve(application: Any, *_: Any, **__: Any) -> None:
-    _served.append(application)
-    if _is_in_script:
-        raise _Listening
-
-
-def _patch_socketserver(socketserver: Any) -> None:
-    create = socketserver.TCPServer.__init__
-    socketserver.TCPServer.__init__ = lambda server, address, handler, *_, **__: create(server, address, handler, False)
-    socketserver.BaseServer.serve_forever = lambda server, *_, **__: _serve(getattr(server, "application", server))
-
-
-after_import("flask.app", lambda module: setattr(module.Flask, "run", _serve))
-after_import("uvicorn", lambda module: setattr(module, "run", lambda app, **_: _serve(app)))
-after_import("aiohttp.web", lambda module: setattr(module, "run_app", lambda app, **_: _serve(app)))
-after_import("tornado.web", lambda module: setattr(module.Application, "listen", _serve))
-after_import("quart.app", lambda module: setattr(module.Quart, "run", _serve))
-after_import("waitress", lambda module: setattr(module, "serve", lambda app, **_: _serve(app)))
-after_import("flask_socketio", lambda module: setattr(module.SocketIO, "run", lambda _, app, *__, **___: _serve(app)))
-after_import("bottle", lambda module: setattr(module, "run", lambda app=None, **_: _serve(app or module.default_app())))
-after_import("connexion", lambda module: setattr(module.FlaskApp, "run", _serve))
-after_import("socketserver", _patch_socketserver)

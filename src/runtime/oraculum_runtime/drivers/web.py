@@ -127,6 +127,7 @@ class WebEntry(Entry):
         ]
 
     def load(self) -> None:
+        self._application.start()
         self._samples = self._table.samples(*self._door)
         for where in self._samples:
             self.add_slot(where)

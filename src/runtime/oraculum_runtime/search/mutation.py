@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from .. import encoders, state
+from .. import encoders, limits, state
 from ..drivers.base import Entry
 from ..inputs import Case, Slot, Value
 from ..markers import HARMLESS, MARKER
@@ -73,7 +73,7 @@ class Mutation:
 
     def test_one_input(self, data: bytes) -> None:
         if self._calls == 0:
-            self.runner.claim_alarm()
+            limits.claim_alarm()
             self.status.note_progress()
         entry, case = self.wire.decode(data)
         seen = self.runner.run(entry, case)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import limits as call_limits
 from .. import workspace
 from ..execution import Runner
 from ..observation import Observation
@@ -15,6 +16,8 @@ from .coverage import FAR, Edge, Trace
 Emit = Callable[[dict[str, Any]], None]
 
 _REPORT_SECONDS = 0.2
+# The parent allows a search this much beyond its budget.
+_MAX_WARM_UP_SECONDS = 30.0
 
 
 class Finished(BaseException):
@@ -34,6 +37,7 @@ class Status:
     def __init__(self, runner: Runner, limits: Limits, emit: Emit) -> None:
         self.runner, self.limits, self.emit = runner, limits, emit
         self.started = time.monotonic()
+        self._warmed_before = call_limits.warm_up_seconds
         self.step = "markers"
         self.edges: set[Edge] = set()
         self.corpus = 0
@@ -48,7 +52,8 @@ class Status:
 
     @property
     def share_used(self) -> float:
-        return (time.monotonic() - self.started) / self.limits.seconds
+        warm_up = min(call_limits.warm_up_seconds - self._warmed_before, _MAX_WARM_UP_SECONDS)
+        return (time.monotonic() - self.started - warm_up) / self.limits.seconds
 
     @property
     def idle_calls(self) -> int:
@@ -65,7 +70,7 @@ class Status:
         now = time.monotonic()
         if now >= self._next_report:
             self.report()
-        if now - self.started >= self.limits.seconds:
+        if self.share_used >= 1:
             raise Finished("budget")
 
     def note_arrival(self, where: str) -> None:

@@ -1,7 +1,20 @@
 """Stand-ins for what the sandbox withholds, placed below every library so that no alias avoids them."""
 
 from .. import patterns, watch
-from . import clock, database, directory, django_settings, files, mongo, network, orm, rows, sqlite_state
+from . import (
+    clock,
+    database,
+    directory,
+    django_database,
+    django_settings,
+    files,
+    locks,
+    mongo,
+    network,
+    orm,
+    rows,
+    sqlite_state,
+)
 
 _installed = False
 
@@ -12,5 +25,7 @@ def install() -> None:
         _installed = True
         watch.follow_into_threads()
         patterns.watch_compiling()
-        for standin in (files, network, clock, database, orm, django_settings, mongo, directory, sqlite_state, rows):
+        for standin in (files, network, clock, locks, database, orm, django_settings, django_database):
+            standin.install()
+        for standin in (mongo, directory, sqlite_state, rows):
             standin.install()

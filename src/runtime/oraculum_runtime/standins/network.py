@@ -26,6 +26,7 @@ _WAIT_SECONDS = 1.0
 _MOST_KEPT_REQUESTS = 8
 # Mail, directory, database and queue servers do not speak HTTP.
 _OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
+_WEB_PORTS = (80, 443)
 # Reserved for documentation by RFC 5737.
 _ADDRESS_PREFIX = "192.0.2."
 _ADDRESSES = 250
@@ -85,10 +86,11 @@ def _patch_socket() -> None:
 
     socket.socket.__init__ = __init__  # type: ignore[method-assign,assignment]
     for_internet("connect", _connect)
-    for_internet("connect_ex", lambda sock, address: _connect(sock, address) or 0)  # type: ignore[func-returns-value]
+    for_internet("connect_ex", _connect_ex)
     for name in ("send", "sendall", "sendmsg"):
         for_internet(name, functools.partial(_send, getattr(socket.socket, name)))
-    for_internet("setsockopt", lambda *_: None)
+    for name in ("setsockopt", "bind", "listen"):
+        for_internet(name, lambda *_: None)
     for_internet("getsockname", lambda _: ("127.0.0.1", 0))
     for_internet("getpeername", lambda _: (_ADDRESS_PREFIX + "1", 0))
 
@@ -98,7 +100,9 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     for listener in listeners:
         listener(host, port)
     far = _far_ends.pop(sock.fileno(), None)
-    if far is None or port in _OTHER_PROTOCOLS:
+    # A client that is sent an empty object by what it takes for its own server fails in stranger ways than if refused.
+    is_unknown = port not in (*_WEB_PORTS, redis.PORT) and not state.is_in_call
+    if far is None or port in _OTHER_PROTOCOLS or is_unknown:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
     if port == redis.PORT:
         far.setblocking(False)
@@ -107,6 +111,14 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
     threading.Thread(target=_answer, args=(far,), daemon=True).start()
+
+
+def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
+    try:
+        _connect(sock, address)
+    except ConnectionRefusedError:
+        return errno.ECONNREFUSED
+    return 0
 
 
 def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) -> Any:

@@ -15,6 +15,7 @@ from .base import VERBS, Application, Route, methods_of
 
 
 class AiohttpApplication(Application):
+    runs_event_loop = True
     _runner: Any = None
 
     def routes(self) -> list[Route]:

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote_from_bytes
 
-from ... import state
-from ...errors import describe
+from ... import limits, state
 from ...observation import Response
 from .. import openapi
 from ..http import CLIENT, HOST, Request
 from . import event_loop
 from .base import VERBS, Application, Route, from_braces, methods_of
+from .tables import routes_in_tables
 
-_STARTUP_SECONDS = 2.0
+_STARTUP_WAIT_SECONDS = 2.0
+_LOOK_SECONDS = 0.25
 
 
 class AsgiApplication(Application):
+    runs_event_loop = True
+
     def __init__(self, application: Any) -> None:
         super().__init__(application)
         self._lifespan: asyncio.Task[None] | None = None
@@ -29,34 +34,46 @@ class AsgiApplication(Application):
         description: dict[str, Any] = {}
         with contextlib.suppress(Exception):
             description = self.application.openapi()
-        return list(_routes(getattr(self.application, "routes", ()), "", description)) or super().routes()
+        is_starlette = any(kind.__module__.startswith("starlette.") for kind in type(self.application).__mro__)
+        own = getattr(self.application, "routes", ()) if is_starlette else ()
+        return list(_routes(own, "", description)) or routes_in_tables(self.application) or super().routes()
+
+    def start(self) -> None:
+        event_loop.run(self._start_once())
 
     def send(self, request: Request) -> Response:
         return event_loop.run(self._exchange(request))
 
-    async def _start(self) -> None:
+    async def _start_once(self) -> None:
         """In the worker, since what start-up opens belongs to one event loop."""
+        if self._lifespan is not None and self._lifespan.get_loop() is asyncio.get_running_loop():
+            return
         inbox: asyncio.Queue[dict[str, str]] = asyncio.Queue()
         inbox.put_nowait({"type": "lifespan.startup"})
         answered = asyncio.Event()
 
-        async def hear(_message: Any) -> None:
+        async def hear(message: Any) -> None:
+            if message["type"] == "lifespan.startup.failed":
+                state.startup_error = sys.exc_info()[1] or RuntimeError(message.get("message", ""))
             answered.set()
 
         async def live() -> None:
-            with contextlib.suppress(Exception):
+            # By the specification, an error here says only that the application has no use for such events.
+            with contextlib.suppress(Exception, SystemExit):
                 await self.application(
                     {"type": "lifespan", "asgi": {"version": "3.0"}, "state": self._state}, inbox.get, hear
                 )
             answered.set()
 
         self._lifespan = asyncio.ensure_future(live())
-        with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(answered.wait(), _STARTUP_SECONDS)
+        usage = limits.Usage(time.process_time())
+        while not answered.is_set() and usage.waited < _STARTUP_WAIT_SECONDS:
+            with contextlib.suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(answered.wait(), _LOOK_SECONDS)
+            usage.look(time.process_time(), _LOOK_SECONDS)
 
     async def _exchange(self, request: Request) -> Response:
-        if self._lifespan is None or self._lifespan.get_loop() is not asyncio.get_running_loop():
-            await self._start()
+        await self._start_once()
         response, body, finished = Response("", [], ""), bytearray(), asyncio.Event()
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
 
@@ -82,7 +99,7 @@ class AsgiApplication(Application):
         try:
             await self.application(self._scope(request), receive, send)
         except Exception as error:
-            state.seen.error = describe(error)
+            state.note_error(error)
         response.body = body.decode("utf-8", "replace")
         return response
 

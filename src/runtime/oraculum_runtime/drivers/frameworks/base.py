@@ -35,6 +35,8 @@ class Application(ABC):
     watches_request = False
     # Whether `credentials` gives as whole an account as signing up would.
     makes_whole_accounts = False
+    # Whether a request starts an event loop, which no fork could then share.
+    runs_event_loop = False
 
     def __init__(self, application: Any) -> None:
         self.application = application
@@ -43,6 +45,17 @@ class Application(ABC):
     def routes(self) -> list[Route]:
         """Without a table of routes, the path is one more input."""
         return [Route(ANY_PATH, ("GET", "POST"), None, {Slot("path", "path"): Value("/")})]
+
+    def layers(self) -> list[Any]:
+        """The framework's objects that it serves."""
+        return [self.application]
+
+    def start(self) -> None:  # noqa: B027
+        """What a server does in each of its workers before the first request."""
+
+    def as_from_own_page(self, request: Request) -> Request:
+        """With what the framework asks of every form, and any client can give."""
+        return request
 
     @abstractmethod
     def send(self, request: Request) -> Response: ...

@@ -17,6 +17,8 @@ _descriptions: list[Any] = []
 
 
 class ConnexionApplication(Application):
+    runs_event_loop = True
+
     def __init__(self, application: Any) -> None:
         super().__init__(application)
         flask = FlaskApplication(application.app) if hasattr(getattr(application, "app", None), "url_map") else None
@@ -37,6 +39,9 @@ class ConnexionApplication(Application):
                     whole = from_braces(description.base_path.rstrip("/") + path)
                     routes[method, whole] = Route(whole, (method,), None, openapi.slots_of(description, path, method))
         return [*routes.values(), *(one for one in self._own_routes if (one.methods[0], one.path) not in routes)]
+
+    def layers(self) -> list[Any]:
+        return [self.application, getattr(self.application, "app", None)]
 
     def send(self, request: Request) -> Response:
         return self._served.send(request)

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ... import state
-from ...errors import describe
 from ...inputs import Slot, Value
 from ...observation import Response
 from ...patterns import as_path
-from ...standins import column_limits, django_settings
+from ...standins import django_database, django_settings
 from ..http import HOST, Request
 from ..identity import ADMINISTRATOR, PASSWORD, USER
 from ..session import Session
@@ -27,23 +26,14 @@ _CSRF_TOKEN = "a" * 32
 class DjangoApplication(WsgiApplication):
     makes_whole_accounts = True
 
-    def __init__(self) -> None:
-        from django.core.management import call_command
+    def __init__(self, handler: Any = None) -> None:
         from django.core.signals import got_request_exception
         from django.core.wsgi import get_wsgi_application
-        from django.db import connections
 
-        super().__init__(get_wsgi_application())
-        self.assumptions += django_settings.assumptions
+        super().__init__(handler or get_wsgi_application())
         got_request_exception.connect(_note_exception)
-        quietly = {"run_syncdb": True, "verbosity": 0, "interactive": False, "skip_checks": True}
-        try:
-            call_command("migrate", **quietly)
-        except Exception:
-            _make_missing_tables()
-        connections.close_all()
-        for alias in django_settings.replaced:
-            column_limits.enforce(connections[alias].settings_dict["NAME"])
+        django_database.migrate()
+        self.assumptions += django_settings.assumptions + django_database.assumptions
 
     def routes(self) -> list[Route]:
         from django.conf import settings
@@ -55,16 +45,23 @@ class DjangoApplication(WsgiApplication):
         return django_slots.discovering(note)
 
     def send(self, request: Request) -> Response:
+        return super().send(self.as_from_own_page(request))
+
+    def as_from_own_page(self, request: Request) -> Request:
         if request.method == "GET":
-            return super().send(request)
+            return request
         from django.conf import settings
 
-        request = request.with_cookies({settings.CSRF_COOKIE_NAME: _CSRF_TOKEN})
-        request.headers += [("X-CSRFToken", _CSRF_TOKEN)]
+        # A form that was fetched has a token that goes with the cookie which came with it.
+        pairs = (pair.partition("=") for name, text in request.headers if name == "Cookie" for pair in text.split("; "))
+        token = next((text for name, _, text in pairs if name == settings.CSRF_COOKIE_NAME and text.isalnum()), "")
+        token = token if len(token) >= len(_CSRF_TOKEN) else _CSRF_TOKEN
+        request = request.with_cookies({settings.CSRF_COOKIE_NAME: token})
+        header = getattr(settings, "CSRF_HEADER_NAME", "HTTP_X_CSRFTOKEN").removeprefix("HTTP_").replace("_", "-")
         given = {name.lower() for name, _ in request.headers}
-        own_site = (("Origin", f"https://{HOST}"), ("Referer", f"https://{HOST}/"))
-        request.headers += [header for header in own_site if header[0].lower() not in given]
-        return super().send(request)
+        usual = ((header, token), ("Origin", f"https://{HOST}"), ("Referer", f"https://{HOST}/"))
+        request.headers += [pair for pair in usual if pair[0].lower() not in given]
+        return request
 
     def credentials(self, *, is_administrator: bool) -> Session | None:
         from django.apps import apps
@@ -89,19 +86,8 @@ class DjangoApplication(WsgiApplication):
         return session
 
 
-def _make_missing_tables() -> None:
-    """A migration that needs the real engine must not cost the tables that come after it."""
-    from django.apps import apps
-    from django.db import connection
-
-    for model in apps.get_models():
-        with contextlib.suppress(Exception), connection.schema_editor() as editor:
-            editor.create_model(model)
-
-
 def _note_exception(**_: Any) -> None:
-    error = sys.exc_info()[1]
-    state.seen.error = describe(error) if error else None
+    state.note_error(sys.exc_info()[1])
 
 
 def _routes(patterns: Any, prefix: str, declared: dict[Slot, Value]) -> Iterator[Route]:

@@ -29,14 +29,18 @@ class FlaskApplication(WsgiApplication):
         # An outsider gets a token of their own with the form.
         application.config["WTF_CSRF_ENABLED"] = False
         self._create_tables()
+        _note_handled_errors(application)
 
     def _create_tables(self) -> None:
         extension = self.application.extensions.get("sqlalchemy")
         if extension is not None:
-            with contextlib.suppress(Exception), self.application.app_context():
-                database = getattr(extension, "db", extension)
-                database.create_all()
-                database.session.remove()
+            try:
+                with self.application.app_context():
+                    database = getattr(extension, "db", extension)
+                    database.create_all()
+                    database.session.remove()
+            except Exception as error:
+                self.assumptions.append(f"making the models' tables failed with {describe(error)}")
 
     def routes(self) -> list[Route]:
         return routes_in(self.application)
@@ -59,4 +63,16 @@ def routes_in(application: Any) -> list[Route]:
 
 
 def _note_exception(details: tuple[Any, BaseException, Any]) -> None:
-    state.seen.error = describe(details[1])
+    state.note_error(details[1])
+
+
+def _note_handled_errors(application: Any) -> None:
+    """An application's own error page hides the error, which a repair needs."""
+    handle = application.handle_user_exception
+
+    def handle_user_exception(error: BaseException) -> Any:
+        if not state.is_in_call:
+            state.note_error(error)
+        return handle(error)
+
+    application.handle_user_exception = handle_user_exception

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from ... import state
-from ...errors import describe
 from ...observation import Response
 from ..http import CLIENT, HOST, Request, parse_response
 from .base import Application, Route, methods_of
@@ -32,7 +31,7 @@ class HandlerApplication(Application):
         try:
             self.application(connection, (CLIENT, 1024), self._server)
         except Exception as error:
-            state.seen.error = describe(error)
+            state.note_error(error)
         return parse_response(bytes(connection.sent))
 
 

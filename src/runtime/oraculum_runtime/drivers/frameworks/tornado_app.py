@@ -13,6 +13,8 @@ from .base import VERBS, Application, Route
 
 
 class TornadoApplication(Application):
+    runs_event_loop = True
+
     def routes(self) -> list[Route]:
         from tornado.web import RequestHandler
 

@@ -1,0 +1,80 @@
+//! How starting an application went.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    #[default]
+    Failed,
+    /// Its routes are known, and no harmless request was answered below 500.
+    Loaded,
+    /// Some were, but not its front page, or not most.
+    Up,
+    Sound,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PageAnswer {
+    pub path: String,
+    pub status: u16,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: String,
+    pub traceback: String,
+    /// The end of what the application printed.
+    #[serde(default)]
+    pub log: String,
+}
+
+/// A way of starting that was tried and not taken.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tried {
+    pub entry: String,
+    pub why: String,
+    pub result: String,
+}
+
+/// What a result ran on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Versions {
+    pub python: String,
+    /// Where the packages' versions come from, such as `uv.lock`.
+    pub origin: String,
+    /// Those that the target imported.
+    pub packages: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StartReport {
+    /// A command line, or `file.py:name`.
+    pub entry: String,
+    /// The evidence that the project is started so.
+    pub why: String,
+    pub health: Health,
+    pub versions: Versions,
+    /// Each as its methods and its path.
+    pub routes: Vec<String>,
+    pub answers: Vec<PageAnswer>,
+    /// The applications of the source that it is or holds, as `file.py:name`.
+    pub serves: Vec<String>,
+    pub assumptions: Vec<String>,
+    pub failure: Option<Failure>,
+    pub tried: Vec<Tried>,
+}
+
+impl StartReport {
+    pub fn is_up(&self) -> bool {
+        self.health >= Health::Up
+    }
+
+    pub fn reason(&self) -> &str {
+        self.failure.as_ref().map_or("", |failure| &failure.reason)
+    }
+}

@@ -1,0 +1,61 @@
+"""One way to start an application, as plain data. Paths are relative to the source root, or as the target sees them."""
+
+from __future__ import annotations
+
+import dataclasses
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+# In place of a subcommand: whichever of the program's own does this.
+SERVE, INITIALISE, MIGRATE = "<serve>", "<initialise>", "<migrate>"
+# In place of a program: take the application that the next word names, as `file.py:name`.
+LOAD = "<load>"
+# In place of a program: write the last word to the file that the word before it names.
+WRITE = "<write>"
+
+
+@dataclass
+class Command:
+    words: list[str]
+    folder: str = ""
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if self.words[0] == LOAD:
+            return self.words[1]
+        return shlex.join(word for word in self.words if word not in (SERVE, INITIALISE, MIGRATE))
+
+
+@dataclass
+class Launch:
+    serve: Command
+    # The evidence that the project is started so.
+    why: str
+    # Run first, each in a process of its own.
+    prepare: list[Command] = field(default_factory=list)
+    # The project's own commands that may make its tables and settings, if it turns out to lack them.
+    initialisers: list[Command] = field(default_factory=list)
+    # Where its image has folders of the checkout.
+    mounts: dict[str, str] = field(default_factory=dict)
+    # Folders outside the checkout that it uses, which are empty ones in scratch.
+    outside_folders: list[str] = field(default_factory=list)
+    module_folders: list[str] = field(default_factory=list)
+    # Variables with made-up values: how many guesses at each have failed, or a value that its type dictates.
+    made_up: dict[str, int | str] = field(default_factory=dict)
+    # Template tags that fail for want of built assets.
+    silenced_tags: list[str] = field(default_factory=list)
+    # What was done because a start failed without it.
+    repairs: list[str] = field(default_factory=list)
+    # Pages whose first request is slow, and is made before any fork.
+    warm_paths: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"entry": str(self.serve), **dataclasses.asdict(self)}
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> Launch:
+        commands = {name: [Command(**one) for one in data[name]] for name in ("prepare", "initialisers")}
+        members = {**data, **commands, "serve": Command(**data["serve"])}
+        del members["entry"]
+        return Launch(**members)
