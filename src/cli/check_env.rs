@@ -13,7 +13,7 @@ use crate::model::text::{counted, printable};
 use crate::pipeline::{Pipeline, checkout_around};
 use crate::process::sandbox_support;
 use crate::runner::c::Toolchain;
-use crate::runner::python::{Declared, Installer, Interpreter, Tools};
+use crate::runner::python::{Installer, Interpreter, Tools, requirements};
 use crate::source::Project;
 use crate::store::Location;
 
@@ -49,7 +49,7 @@ pub async fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
         ));
     } else {
         match Interpreter::choose(project.as_ref(), flags.python.as_deref()).await {
-            Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref()).await),
+            Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref())),
             Err(why) => checks.push(("python", Err(why.to_string()))),
         }
     }
@@ -84,7 +84,7 @@ fn cache() -> Result<String, String> {
     writable.map(|_| folder.display().to_string()).map_err(advice)
 }
 
-async fn with_interpreter(interpreter: Interpreter, project: Option<&Project>) -> Vec<Check> {
+fn with_interpreter(interpreter: Interpreter, project: Option<&Project>) -> Vec<Check> {
     let least = project.map_or(0, Project::least_python_minor);
     let found = format!("{} at {}", interpreter.version, interpreter.path.display());
     let python = if interpreter.minor >= least {
@@ -94,27 +94,19 @@ async fn with_interpreter(interpreter: Interpreter, project: Option<&Project>) -
             "the source needs Python 3.{least}, and there is only {found}; install it, such as with `uv python install 3.{least}`"
         ))
     };
-    let installer = match Installer::uv() {
-        Some(_) => Ok("uv".to_owned()),
-        None => Installer::pip(&interpreter, &cache_folder().join(&interpreter.tag))
-            .await
-            .map(|_| "pip".into())
-            .map_err(|why| why.to_string()),
-    };
-    let atheris = match Tools::installed(interpreter) {
+    let installer = if Installer::is_installed() { "uv, in the cache" } else { "uv will be installed into the cache" };
+    let atheris = match Tools::installed(&interpreter) {
         None => "will be installed into the cache by the first run, which needs your package index",
-        Some(packages) if packages.has_atheris() => "installed in the cache",
+        Some(packages) if packages.has_atheris => "installed in the cache",
         Some(_) => {
             "has no wheel for this platform, so only the first three steps of the search run; use x86-64 Linux for all four"
         }
     };
-    let mut checks = vec![("python", python), ("installer", installer), ("atheris", Ok(atheris.into()))];
+    let mut checks = vec![("python", python), ("installer", Ok(installer.into())), ("atheris", Ok(atheris.into()))];
     checks.extend(project.map(|project| {
-        let needed = Declared::read(project, "any.py").requirements.len();
-        (
-            "source",
-            Ok(format!("{}, {} to install", counted(project.modules.len(), "Python file"), counted(needed, "package"))),
-        )
+        let files = counted(project.modules.len(), "Python file");
+        let needed = requirements(project, "").map_err(|why| why.to_string());
+        ("source", needed.map(|needed| format!("{files}, {} to install", counted(needed.len(), "package"))))
     }));
     checks
 }

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
-use super::{IngestError, lenient, sarif, vhx};
+use super::{IngestError, bandit, lenient, sarif, vhx};
 
 const LARGEST_FILE_BYTES: u64 = 8 << 30;
 
 pub enum Document {
     Sarif(Vec<sarif::Run>),
     Verdicts(Vec<vhx::Verdict>),
+    Bandit(bandit::Report),
     /// An earlier ingest's summary, which lists its enriched findings by path.
     Index(Vec<String>),
 }
@@ -34,6 +35,8 @@ struct Members {
     start_line: Option<serde::de::IgnoredAny>,
     verdict: Option<serde::de::IgnoredAny>,
     stage: Option<serde::de::IgnoredAny>,
+    results: Option<serde::de::IgnoredAny>,
+    generated_at: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +79,9 @@ pub fn read(path: &Path) -> Result<Document, IngestError> {
     }
     if let Some(verdicts) = members.verdicts {
         return Ok(Document::Verdicts(verdicts));
+    }
+    if members.results.is_some() && members.generated_at.is_some() {
+        return Ok(Document::Bandit(source.parse()?));
     }
     if let Some(listed) = members.findings.filter(|_| members.stage.is_some()) {
         return Ok(Document::Index(listed.into_iter().filter_map(|one| one.artifact).collect()));

@@ -1,5 +1,6 @@
 //! The first stage: reads findings files, places each finding in the source, and gives it its ids.
 
+pub mod bandit;
 mod document;
 mod enrich;
 mod identity;
@@ -34,7 +35,7 @@ pub enum IngestError {
     Unreadable { path: PathBuf, cause: std::io::Error },
     #[error("{} {problem}", path.display())]
     Malformed { path: PathBuf, problem: String },
-    #[error("{} is neither SARIF 2.1.0 nor VulnHunterX; have the scanner write SARIF", .0.display())]
+    #[error("{} is neither SARIF 2.1.0, VulnHunterX nor Bandit's JSON; have the scanner write SARIF", .0.display())]
     UnknownFormat(PathBuf),
     #[error("{} records a failed scan: {message}; mend that and scan again", path.display())]
     FailedScan { path: PathBuf, message: String },

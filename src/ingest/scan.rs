@@ -140,6 +140,15 @@ impl Scan {
         match document {
             Document::Sarif(runs) => self.add_runs(path, runs)?,
             Document::Verdicts(verdicts) => verdicts.into_iter().for_each(|verdict| self.add_verdict(verdict)),
+            Document::Bandit(report) => {
+                let skipped = report.skipped();
+                let count = counted(skipped.len(), "file");
+                self.notices
+                    .extend(skipped.first().map(|first| format!("Bandit could not scan {count}, first {first}")));
+                let runs = serde_json::from_value(report.to_sarif()["runs"].take())
+                    .map_err(|cause| IngestError::Malformed { path: path.to_owned(), problem: cause.to_string() })?;
+                self.add_runs(path, runs)?;
+            }
             Document::Index(artifacts) => {
                 for artifact in artifacts {
                     // The stored path is another machine's.

@@ -50,6 +50,12 @@ pub struct Versions {
     pub packages: BTreeMap<String, String>,
 }
 
+impl std::fmt::Display for Versions {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Python {}, with the versions of {}", self.python, self.origin)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StartReport {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{Emit, Event, PipelineError, checkout_around};
 use crate::config::RunSettings;
+use crate::ingest;
 use crate::model::text::{abridged, counted};
 use crate::process::{Program, find_on_path};
 use crate::runner::python::{Interpreter, bandit};
@@ -41,7 +42,8 @@ pub async fn scan(
         [] => {
             let mut program =
                 bandit(Interpreter::choose(Some(&project), settings.python.as_deref()).await?, &say).await?;
-            let options = ["--quiet", "--exit-zero", "--format", "sarif", "--skip", SKIPPED_BANDIT_TESTS];
+            // Its SARIF writer crashes on a call of many lines.
+            let options = ["--quiet", "--exit-zero", "--format", "json", "--skip", SKIPPED_BANDIT_TESTS];
             program
                 .arguments
                 .extend(options.into_iter().chain(["--exclude", "__pycache__", "--recursive"]).map(Into::into));
@@ -51,7 +53,7 @@ pub async fn scan(
     };
     // A copy holds no environments, and no settings by which a checkout could hide findings or choose plugins.
     let work = tempfile::tempdir().map_err(|cause| failed(cause.to_string()))?;
-    let (copy, output) = (work.path().join("copy"), work.path().join("scan.sarif"));
+    let (copy, output) = (work.path().join("copy"), work.path().join("report"));
     let inner = root.strip_prefix(checkout_around(root)).unwrap_or(Path::new(""));
     let templates = project.tree.regular_files().filter(|file| file.ends_with(".html"));
     let copy_all = || -> io::Result<()> {
@@ -67,15 +69,20 @@ pub async fn scan(
     program.folder = Some(copy);
     say(format!("scanning {} with {name}", counted(files.len(), "Python file")));
     let done = program.run(DEADLINE).await.map_err(|cause| failed(cause.to_string()))?;
-    let written = std::fs::read(&output).unwrap_or_default();
+    let mut written = std::fs::read(&output).unwrap_or_default();
     if !done.succeeded || written.is_empty() {
         let said: Vec<_> = done.errors.lines().filter(|line| !line.trim().is_empty()).collect();
         return Err(failed(abridged(&said[said.len().saturating_sub(6)..].join(" "), 500)));
     }
-    let unparsed: Vec<_> = project.modules.iter().filter(|module| module.syntax_error.is_some()).collect();
-    if let Some(first) = unparsed.first() {
-        let count = counted(unparsed.len(), "file");
-        emit(Event::Notice(format!("{name} may have skipped {count} with syntax errors, first {}", first.file)));
+    let unparsed = project.modules.iter().filter(|module| module.syntax_error.is_some());
+    let mut skipped: Vec<_> = unparsed.map(|module| module.file.clone()).collect();
+    if semgrep_rules.is_empty() {
+        let report: ingest::bandit::Report =
+            serde_json::from_slice(&written).map_err(|cause| failed(cause.to_string()))?;
+        (skipped, written) = (report.skipped(), format!("{:#}\n", report.to_sarif()).into_bytes());
+    }
+    if let Some(first) = skipped.first() {
+        emit(Event::Notice(format!("{name} may have skipped {}, first {first}", counted(skipped.len(), "file"))));
     }
     Ok(store.save_scan(&name.to_lowercase(), &written)?)
 }

@@ -8,6 +8,6 @@ mod syscalls;
 mod usage;
 
 pub use editor::edit;
-pub use group::{Group, Program, find_on_path};
+pub use group::{Finished, Group, Program, find_on_path};
 pub use sandbox::{Access, SandboxError, confined_thread, sandbox_support};
 pub use usage::{MEMORY_BYTES, excess};

@@ -75,6 +75,7 @@ struct Row<'a> {
     violations: Vec<Violation>,
     executions: u64,
     seconds: f64,
+    versions: Option<model::Versions>,
     scanner: Option<&'a str>,
     fingerprint: Option<&'a str>,
     vanished: Option<&'a str>,
@@ -163,12 +164,13 @@ pub fn outcome_of(item: &Item) -> serde_json::Value {
         violations,
         verdict,
         note,
+        versions,
         ..
     } = row(item);
     serde_json::json!({
         "id": id, "target_id": target_id, "weakness": weakness, "strategy": strategy, "outcome": outcome,
         "evidence": evidence, "reason": reason, "assumptions": assumptions, "violations": violations,
-        "verdict": verdict, "note": note,
+        "verdict": verdict, "note": note, "versions": versions,
     })
 }
 
@@ -218,6 +220,7 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
         violations: result.violations.into_iter().map(violation).collect(),
         executions: result.executions,
         seconds: result.seconds,
+        versions: result.versions,
         scanner: finding.reported.tool.as_deref(),
         fingerprint: item.row.map(|row| row.fingerprint.as_str()),
         vanished: item.vanished(),

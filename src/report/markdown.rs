@@ -9,6 +9,7 @@ use crate::model::{Outcome, Violation, Weakness};
 pub fn render(report: &Report) -> String {
     let mut blocks =
         vec![format!("# Findings in {}", code(&report.pipeline.store.repo())), totals(&report.records) + "."];
+    blocks.extend(super::versions(&report.records).iter().map(|sentence| code(sentence)));
     for outcome in READING_ORDER.into_iter().filter(|outcome| report.count(*outcome) > 0) {
         blocks.extend([format!("## {outcome} ({})", report.count(outcome)), meaning(outcome).to_owned()]);
         let groups = report.groups(outcome);

@@ -202,3 +202,9 @@ fn totals(records: &[&Record]) -> String {
         format!("{}: {}", counted(records.len(), "finding"), parts.join(", "))
     }
 }
+
+/// A sentence for each interpreter and set of packages that results ran on.
+fn versions(records: &[&Record]) -> Vec<String> {
+    let all = records.iter().filter_map(|record| Some(record.result().versions.as_ref()?.to_string()));
+    all.collect::<std::collections::BTreeSet<_>>().into_iter().map(|one| format!("Ran on {one}.")).collect()
+}

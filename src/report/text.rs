@@ -26,6 +26,7 @@ pub fn render(report: &Report) -> String {
         lines.push(String::new());
     }
     lines.extend(shared.iter().map(|assumption| format!("Every run assumes: {assumption}")));
+    lines.extend(super::versions(&report.records));
     lines.push(super::totals(&report.records));
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
 }

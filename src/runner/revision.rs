@@ -6,6 +6,9 @@ use std::time::Duration;
 use crate::process::{Access, Program, find_on_path};
 use crate::source::{Project, Revision};
 
+const MIN_ARCHIVE_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+const FIRST_REAL_DAY: &str = "2021-01-01";
+
 pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
     if let Some(known) = &project.revision {
         return known.clone();
@@ -17,6 +20,7 @@ pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
         // A checkout's own settings can make git run a program, so git is confined like the target.
         let mut readable = vec![top.to_owned(), path.clone()];
         readable.extend(linked_repository(top));
+        readable.extend(borrowed_objects(top));
         let mut program =
             Program::new(path, ["-c", "safe.directory=*", "-c", "core.fsmonitor=false"].iter().chain(arguments));
         program.folder = Some(root.to_owned());
@@ -32,7 +36,7 @@ pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
     };
     // A folder that merely lies inside someone's repository is not at that repository's commit.
     if git(&["ls-files", "--", "."]).await.is_none_or(|tracked| tracked.is_empty()) {
-        return Revision::default();
+        return Revision { day: day_of_newest_file(project), ..Revision::default() };
     }
     let last = git(&["log", "-1", "--no-show-signature", "--format=%H %cs"]).await.unwrap_or_default();
     let Some((commit, day)) = last.split_once(' ') else { return Revision::default() };
@@ -40,9 +44,35 @@ pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
     Revision { commit: Some(commit.into()), day: Some(day.into()), modified: changes.map(|listed| !listed.is_empty()) }
 }
 
+/// An archive of a commit or a release keeps its files' times.
+fn day_of_newest_file(project: &Project) -> Option<String> {
+    let times =
+        project.tree.regular_files().filter_map(|file| project.tree.root.join(file).metadata().ok()?.modified().ok());
+    let newest = times.max().filter(|time| time.elapsed().is_ok_and(|age| age > MIN_ARCHIVE_AGE))?;
+    let day = jiff::Timestamp::try_from(newest).ok()?.to_string();
+    // Reproducible archives give every file one made-up time.
+    day.get(..10).filter(|day| *day >= FIRST_REAL_DAY).map(str::to_owned)
+}
+
 /// A work tree or submodule keeps its history elsewhere.
 fn linked_repository(top: &Path) -> Option<std::path::PathBuf> {
     let pointer = std::fs::read_to_string(top.join(".git")).ok()?;
     let folder = top.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
     folder.ancestors().find(|above| above.ends_with(".git")).map(Path::to_owned)
+}
+
+/// A clone made with `--shared` or `--reference` reads another's objects.
+fn borrowed_objects(top: &Path) -> Vec<std::path::PathBuf> {
+    let (mut found, mut pending) = (Vec::new(), vec![top.join(".git/objects")]);
+    while let Some(objects) = pending.pop() {
+        for line in std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default().lines() {
+            // The checkout names it, so it must be nothing but a store of objects.
+            let folder = objects.join(line).canonicalize().ok();
+            let folder =
+                folder.filter(|one| one.ends_with("objects") && one.join("pack").is_dir() && !found.contains(one));
+            pending.extend(folder.clone());
+            found.extend(folder);
+        }
+    }
+    found
 }

@@ -1,4 +1,4 @@
-"""Starts the server or the judge: `launch.py server|judge PACKAGE_FOLDER...`."""
+"""Starts one of the runtime's programs: `launch.py server|judge|setup_script PACKAGE_FOLDER...`."""
 
 import importlib
 import site

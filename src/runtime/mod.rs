@@ -9,9 +9,10 @@ use crate::model::digest_of;
 
 static PACKAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/runtime/oraculum_runtime");
 const LAUNCHER: &str = include_str!("launch.py");
-const REPACKER: &str = include_str!("repack.py");
 
-pub const REPACKER_FILE: &str = "repack.py";
+/// They run beside pip, outside the sandbox. The first is the program.
+pub const INDEX_SCRIPTS: [(&str, &str); 2] =
+    [("index.py", include_str!("index.py")), ("repack.py", include_str!("repack.py"))];
 pub const LAUNCHER_FILE: &str = "launch.py";
 pub const REQUIREMENTS: &str = include_str!("requirements.txt");
 
@@ -25,11 +26,7 @@ fn sources() -> Vec<&'static File<'static>> {
 }
 
 pub fn digest() -> String {
-    digest_of(&(
-        LAUNCHER,
-        REPACKER,
-        sources().iter().map(|file| (file.path(), file.contents_utf8())).collect::<Vec<_>>(),
-    ))
+    digest_of(&(LAUNCHER, sources().iter().map(|file| (file.path(), file.contents_utf8())).collect::<Vec<_>>()))
 }
 
 pub fn unpack(into: &Path) -> io::Result<()> {
@@ -38,6 +35,5 @@ pub fn unpack(into: &Path) -> io::Result<()> {
         std::fs::create_dir_all(path.parent().unwrap_or(into))?;
         std::fs::write(path, file.contents())?;
     }
-    std::fs::write(into.join(REPACKER_FILE), REPACKER)?;
     std::fs::write(into.join(LAUNCHER_FILE), LAUNCHER)
 }

@@ -1,7 +1,4 @@
-"""Makes a wheel of a package that is published only as source, and runs none of its code: `repack.py WANTED FOLDER`.
-
-It runs beside pip, whose finder and session hold the user's index settings. Exit code 0 means that a wheel was written.
-"""
+"""Makes a wheel of a package that is published only as source, and runs none of its code."""
 
 from __future__ import annotations
 
@@ -10,7 +7,6 @@ import email
 import hashlib
 import io
 import re
-import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -23,6 +19,8 @@ _COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", ".f")
 _EXTENSION_IS_OPTIONAL = re.compile(
     "aiohttp|frozenlist|markupsafe|msgpack|multidict|pymongo|pyrsistent|pyyaml|simplejson|sqlalchemy|tornado|wrapt|yarl"
 )
+_BUILDS_EXTENSION = re.compile(rb"ext_modules|cffi_modules|rust_extensions")
+_SURVIVES_FAILED_BUILD = re.compile(rb"optional\s*=\s*True|BuildFailed|BuildExtFailed|optional_build_ext")
 # Database drivers are stood in for, so another build, or another driver, will do.
 _ALIASES: dict[str, tuple[str, Files]] = {
     "psycopg2": ("psycopg2-binary", {}),
@@ -34,37 +32,32 @@ _NOT_PACKAGES = frozenset({"test", "tests", "docs", "examples", "setup"})
 _LARGEST_BYTES = 100 << 20
 
 
-def main() -> None:
-    from pip._vendor.packaging.requirements import Requirement
+class NotRepackable(Exception):
+    pass
 
-    wanted = Requirement(sys.argv[1])
-    name = re.sub(r"[-_.]+", "-", wanted.name).lower()
-    version, archive = _download(name, wanted.specifier)
+
+def needs_no_compiler(name: str) -> bool:
+    """Although it has compiled wheels."""
+    return name in _ALIASES or _EXTENSION_IS_OPTIONAL.fullmatch(name) is not None
+
+
+def repack(name: str, version: str, archive: bytes, folder: Path) -> None:
     if name in _ALIASES:
         other, files = _ALIASES[name]
-        _write_wheel(name, version, files, [other])
+        _write_wheel(folder, name, version, files, [other])
         return
-    source = _unpacked(archive)
-    if any(path.endswith(_COMPILED) for path in source) and not _EXTENSION_IS_OPTIONAL.fullmatch(name):
-        sys.exit(f"{name} must be compiled")
-    _write_wheel(name, version, _packages(name, source), _requirements(source))
-
-
-def _download(name: str, versions: Any) -> tuple[str, bytes]:
-    from pip._internal.commands import create_command
-
-    command: Any = create_command("download")
-    options, _ = command.parse_args(["--no-input", "--no-binary", ":all:"])
-    with command.main_context():
-        session = command.get_default_session(options)
-        best = command._build_package_finder(options, session).find_best_candidate(name, versions).best_candidate
-        if best is None:
-            sys.exit(f"the index has no source of {name}{versions}")
-        answer = session.get(best.link.url_without_fragment, headers={"Accept-Encoding": "identity"})
-        answer.raise_for_status()
-        if best.link.hash and hashlib.new(best.link.hash_name, answer.content).hexdigest() != best.link.hash:
-            sys.exit(f"the source of {name} is not what the index says")
-        return str(best.version), answer.content
+    try:
+        source = _unpacked(archive)
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+        raise NotRepackable from error
+    files = _packages(name, source)
+    script = source.get("setup.py", b"")
+    is_compiled = any(path.endswith(_COMPILED) for path in files) or _BUILDS_EXTENSION.search(script)
+    if (is_compiled or "Cargo.toml" in source) and not (
+        needs_no_compiler(name) or _SURVIVES_FAILED_BUILD.search(script)
+    ):
+        raise NotRepackable
+    _write_wheel(folder, name, version, files, _requirements(source), _from_egg_info(source, "entry_points.txt"))
 
 
 def _unpacked(archive: bytes) -> Files:
@@ -77,7 +70,7 @@ def _unpacked(archive: bytes) -> Files:
         tarred = tarfile.open(fileobj=io.BytesIO(archive))  # noqa: SIM115
         members, read = [(one.name, one.size, one) for one in tarred if one.isfile()], tarred.extractfile
     if sum(size for _, size, _ in members) > _LARGEST_BYTES:
-        sys.exit("the source is too large")
+        raise NotRepackable
     inside = (member for member in members if ".." not in member[0].split("/"))
     return {path.removeprefix("./").partition("/")[2]: read(member).read() for path, _, member in inside}
 
@@ -88,14 +81,17 @@ def _from_egg_info(source: Files, name: str) -> str:
 
 
 def _packages(name: str, source: Files) -> Files:
-    guessed = {name.replace("-", "_"), name.removeprefix("python-").removeprefix("py").replace("-", "_")}
-    tops = set(_from_egg_info(source, "top_level.txt").split()) - _NOT_PACKAGES or guessed
+    short = name.removeprefix("python-").removeprefix("django-")
+    guessed = {one.replace("-", joint) for one in (name, short, short.removeprefix("py")) for joint in ("_", "")}
+    tops = set(_from_egg_info(source, "top_level.txt").lower().split()) - _NOT_PACKAGES or guessed
     for layout in _LAYOUTS:
         below = {path[len(layout) :]: data for path, data in source.items() if path.startswith(layout)}
-        files = {path: data for path, data in below.items() if path.partition("/")[0].removesuffix(".py") in tops}
+        files = {
+            path: data for path, data in below.items() if path.partition("/")[0].removesuffix(".py").lower() in tops
+        }
         if any(path.endswith(".py") for path in files):
             return files
-    sys.exit(f"no package was found in the source of {name}")
+    raise NotRepackable
 
 
 def _requirements(source: Files) -> list[str]:
@@ -111,7 +107,9 @@ def _requirements(source: Files) -> list[str]:
     return [line for line in stated or lines if "@" not in line and "://" not in line]
 
 
-def _write_wheel(name: str, version: str, files: Files, requirements: list[str]) -> None:
+def _write_wheel(
+    folder: Path, name: str, version: str, files: Files, requirements: list[str], entry_points: str = ""
+) -> None:
     stem = f"{name.replace('-', '_')}-{version}"
     fields = [
         f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}",
@@ -120,6 +118,7 @@ def _write_wheel(name: str, version: str, files: Files, requirements: list[str])
     files = {
         **files,
         f"{stem}.dist-info/METADATA": "\n".join([*fields, ""]).encode(),
+        f"{stem}.dist-info/entry_points.txt": re.sub(r"(?m)^[ \t]+", "", entry_points).encode(),
         f"{stem}.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     digests = {
@@ -127,10 +126,6 @@ def _write_wheel(name: str, version: str, files: Files, requirements: list[str])
     }
     record = [f'"{path}",sha256={digest.decode()},{len(files[path])}' for path, digest in digests.items()]
     files[f"{stem}.dist-info/RECORD"] = "\n".join([*record, f"{stem}.dist-info/RECORD,,"]).encode()
-    with zipfile.ZipFile(Path(sys.argv[2], f"{stem}-py3-none-any.whl"), "w") as wheel:
+    with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
         for path, data in files.items():
             wheel.writestr(path, data)
-
-
-if __name__ == "__main__":
-    main()

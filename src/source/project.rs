@@ -60,6 +60,8 @@ pub struct Project {
     by_name: HashMap<String, Vec<usize>>,
     references: HashMap<String, Vec<(usize, usize)>>,
     outside_imports: HashSet<String>,
+    /// Each ends with a slash.
+    project_folders: HashSet<String>,
 }
 
 impl Project {
@@ -72,6 +74,13 @@ impl Project {
         let mut project = Self {
             paths: Resolver::new(tree.regular_files()),
             settings: Settings::read_all(&tree)?,
+            project_folders: tree
+                .regular_files()
+                .filter(|file| !super::is_aside(file))
+                .filter_map(|file| {
+                    Some(file.strip_suffix("pyproject.toml").or(file.strip_suffix("setup.py"))?.to_owned())
+                })
+                .collect(),
             tree,
             modules,
             library: None,
@@ -152,12 +161,24 @@ impl Project {
             let path = dotted_path(&self.modules[candidate].file);
             &path[..path.len() - name.len()]
         };
+        // The packages of a workspace's members can be imported from anywhere.
+        let is_installed = |candidate: usize| {
+            let (base, top) = (base_of(candidate), name.split('.').next().unwrap_or(name));
+            self.project_folders.contains(base) && self.by_file.contains_key(&format!("{base}{top}/__init__.py"))
+        };
         let is_visible = |candidate: &usize| {
             let base = base_of(*candidate);
-            let is_on_path = self.modules[importer].file.starts_with(base) || base.ends_with("src/");
+            let is_on_path =
+                self.modules[importer].file.starts_with(base) || base.ends_with("src/") || is_installed(*candidate);
             base.is_empty() || (is_on_path && !self.by_file.contains_key(&format!("{base}__init__.py")))
         };
-        self.by_name.get(name)?.iter().copied().filter(is_visible).max_by_key(|candidate| base_of(*candidate).len())
+        // A package hides a module of the same name beside it.
+        let rank = |candidate: &usize| {
+            let base = base_of(*candidate);
+            let is_near = self.modules[importer].file.starts_with(base);
+            (is_near, base.len(), self.modules[*candidate].file.ends_with("/__init__.py"))
+        };
+        self.by_name.get(name)?.iter().copied().filter(is_visible).max_by_key(rank)
     }
 
     pub fn resolve_call(&self, module: usize, call: &Call) -> Resolved {

@@ -95,3 +95,23 @@ fn findings_are_enriched_from_the_syntax_tree() {
     let lines: Vec<_> = finding["data_flow"].as_array().unwrap().iter().map(|step| step["line"].clone()).collect();
     assert_eq!(lines, [12, 13, 7, 8]);
 }
+
+#[test]
+fn bandits_json_gives_the_findings_of_a_scan_whose_long_call_crashes_its_sarif_writer() {
+    let bench = Bench::new();
+    let arguments = "        # more\n".repeat(13);
+    bench.write("source/old tool.py", format!("import subprocess\ndef run(name):\n    subprocess.run(\n        'wc ' + name,\n{arguments}        shell=True,\n    )\n"));
+    let scanned = bench.call("scan source --format json").exits(1).rows();
+    assert_eq!([&scanned[0]["rule_id"], &scanned[0]["file"], &scanned[0]["severity"]], ["B602", "old tool.py", "HIGH"]);
+    let issue = serde_json::json!({
+        "test_id": "B602", "filename": ".\\old tool.py", "line_number": 18, "line_range": (3..=19).collect::<Vec<_>>(),
+        "col_offset": 4, "end_col_offset": 5, "issue_cwe": { "id": 78 }, "issue_severity": "HIGH", "code": "18         shell=True,\n",
+    });
+    let errors = [serde_json::json!({ "filename": "./broken.py", "reason": "syntax error" })];
+    bench.write(
+        "bandit.json",
+        serde_json::json!({ "generated_at": "", "results": [issue], "errors": errors }).to_string(),
+    );
+    let rows = bench.call("ingest bandit.json --source source --format json").says("could not scan 1 file").rows();
+    assert_eq!([&rows[0]["id"], &rows[0]["line"], &rows[0]["cwe"]], [&scanned[0]["id"], &3.into(), &78.into()]);
+}

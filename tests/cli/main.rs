@@ -2,14 +2,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
-mod endurance;
 mod environment;
 mod faults;
 mod harnesses;
 mod inputs;
-mod libraries;
 mod projects;
 mod sandbox;
 mod settings;
+mod starting;
 mod store;
 mod support;

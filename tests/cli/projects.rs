@@ -12,11 +12,17 @@ fn has_outcome(row: &Value, wanted: &str) -> bool {
         || (wanted == "not_confirmed" && ["not_reached", "not_reproduced"].iter().any(|one| row["outcome"] == *one))
 }
 
+/// `tests/run case` names a project, a file or a line.
+fn is_chosen(place: &str) -> bool {
+    let chosen = std::env::var("ORACULUM_TEST_CASE").ok();
+    chosen.is_none_or(|chosen| ["/", ":"].iter().any(|end| place.starts_with(&format!("{chosen}{end}"))))
+}
+
 fn check(project: &str, budget: u32) {
     let bench = Bench::new();
     let source = bench.path("source");
     copy_folder(&fixture("projects").join(project), &source);
-    if !source.join("requirements.txt").exists() {
+    if ["requirements.txt", "pyproject.toml"].iter().all(|name| !source.join(name).exists()) {
         fs::copy(fixture("projects/requirements.txt"), source.join("requirements.txt")).unwrap();
     }
     let comment = Regex::new(r#"# (cwe-\d+|B\d+|py/[\w-]+): (\w+)(?: "([^"]*)")?"#).unwrap();
@@ -25,13 +31,13 @@ fn check(project: &str, budget: u32) {
     for (path, content) in &before {
         let file = path.strip_prefix(&source).unwrap().to_str().unwrap();
         for (text, line) in String::from_utf8_lossy(content).lines().zip(1..) {
-            for found in comment.captures_iter(text) {
+            for found in comment.captures_iter(text).filter(|_| is_chosen(&format!("{project}/{file}:{line}:"))) {
                 results.push(result(&found[1], file, line));
                 expected.push((found[2].to_owned(), found.get(3).map_or("", |text| text.as_str()).to_owned()));
             }
         }
     }
-    assert!(!expected.is_empty());
+    assert!(!expected.is_empty(), "no labelled line was found");
     bench.write("scan.sarif", sarif(results).to_string());
     let rows = bench.call(&format!("run scan.sarif --source source --format json --budget {budget}")).rows();
     assert_eq!(rows.len(), expected.len());
@@ -49,37 +55,32 @@ fn check(project: &str, budget: u32) {
     assert_eq!(bench.contents("source"), before, "the checkout was changed");
 }
 
-#[test]
-fn each_oracle_confirms_its_flaws_and_not_their_look_alikes() {
-    check("weaknesses", 10);
+/// Each project, with the seconds that a finding may take.
+macro_rules! projects {
+    ($($project:ident: $budget:literal,)*) => {$(
+        #[test]
+        fn $project() {
+            check(stringify!($project), $budget);
+        }
+    )*};
 }
 
-#[test]
-fn routes_and_functions_are_entered_as_an_outsider_would() {
-    check("entries", 10);
-}
-
-#[test]
-fn the_search_passes_guards() {
-    check("guards", 120);
-}
-
-#[test]
-fn targets_that_misbehave_get_a_true_outcome() {
-    check("unruly", 10);
-}
-
-#[test]
-fn each_framework_has_a_driver() {
-    check("frameworks", 20);
-}
-
-#[test]
-fn stand_ins_and_accounts_let_an_application_go_on() {
-    check("services", 30);
-}
-
-#[test]
-fn a_library_gets_options_structures_and_seeds_from_its_tests() {
-    check("libraries", 30);
+projects! {
+    weaknesses: 10,
+    entries: 10,
+    guards: 120,
+    unruly: 10,
+    frameworks: 20,
+    services: 30,
+    libraries: 30,
+    app_and_views_apart: 20,
+    blank_sample_variable: 20,
+    django_environ: 20,
+    django_login_setting: 20,
+    lock_at_import: 20,
+    pin_in_constraints: 20,
+    pin_in_poetry_lock: 20,
+    pydantic_settings: 20,
+    slow_first_request: 20,
+    uv_workspace: 20,
 }

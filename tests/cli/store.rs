@@ -1,5 +1,7 @@
 //! What a release stored opens in every later one. `tests/stores` has a sample of each format version.
 
+use serde_json::Value;
+
 use crate::support::{Bench, copy_folder, fixture};
 
 fn version_1() -> Bench {
@@ -51,4 +53,52 @@ fn a_damaged_decision_is_an_error_and_a_damaged_stage_is_made_again() {
     bench.call("classify").exits(0).says("recorded_call");
     std::fs::write(bench.stored("overrides/py_sql_injection_shop_views_py_16.json"), "{").unwrap();
     bench.call("override --finding-id 0 --note new").exits(2).says("py_sql_injection_shop_views_py_16.json");
+}
+
+fn released(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(fixture("stores/b9fe8d8").join(name)).unwrap()).unwrap()
+}
+
+/// Whether `now` has all that `then` had. It may have more.
+fn keeps(now: &Value, then: &Value) -> bool {
+    match then {
+        Value::Object(members) => {
+            members.iter().all(|(name, value)| now.get(name).is_some_and(|own| keeps(own, value)))
+        }
+        Value::Array(items) => now
+            .as_array()
+            .is_some_and(|own| own.len() == items.len() && own.iter().zip(items).all(|(a, b)| keeps(a, b))),
+        _ => now == then,
+    }
+}
+
+#[test]
+fn the_store_of_a_release_gives_its_report_and_replays() {
+    let bench = Bench::new();
+    copy_folder(&fixture("stores/b9fe8d8/notes"), &bench.path("notes"));
+    copy_folder(&fixture("stores/b9fe8d8/store"), &bench.path("output"));
+    bench.edit(
+        "output/python/notes/verification_results/summary.json",
+        "SOURCE",
+        bench.path("notes").to_str().unwrap(),
+    );
+    let now: Value = serde_json::from_str(&bench.call("report --format json").out).unwrap();
+    assert!(keeps(&now, &released("report.json")), "{now:#}");
+    bench.call("replay --finding-id 0").exits(1);
+    bench.call("replay --finding-id 1").exits(1);
+    assert_eq!(
+        bench.call("fuzz --force --format json").column("outcome"),
+        ["confirmed", "confirmed", "not_reproduced"]
+    );
+}
+
+#[test]
+fn every_command_and_flag_of_a_release_is_still_there() {
+    let bench = Bench::new();
+    for (command, flags) in released("flags.json").as_object().unwrap() {
+        let help = bench.call(&format!("{command} --help")).exits(0).out;
+        for flag in flags.as_array().unwrap().iter().filter_map(Value::as_str) {
+            assert!(help.split([' ', ',', '\n']).any(|word| word == flag), "{command} has lost {flag}");
+        }
+    }
 }

@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 const MODEL_PREFIXES: [&str; 4] = ["LLM_", "OPENAI_", "ANTHROPIC_", "OLLAMA_"];
 
+/// Pins all that the tests' targets install, indirect packages too.
+const PACKAGES_AS_OF: &str = "2026-12-20T00:00:00Z";
+
 pub struct Bench {
     folder: TempDir,
     pub variables: Vec<(&'static str, String)>,
@@ -135,6 +138,7 @@ impl Bench {
         for (name, _) in std::env::vars().filter(|(name, _)| MODEL_PREFIXES.iter().any(|one| name.starts_with(one))) {
             command.env_remove(name);
         }
+        command.env("UV_EXCLUDE_NEWER", PACKAGES_AS_OF);
         command.env("ORACULUM_CONFIG_DIR", self.path("settings")).envs(self.variables.iter().cloned());
         command
     }

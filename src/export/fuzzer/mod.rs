@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::save;
 use crate::model::{Record, digest};
 use crate::pipeline::Pipeline;
-use crate::runner::python::Declared;
+use crate::runner::python::requirements;
 use crate::runtime;
 use crate::source::Project;
 use crate::store::StoreError;
@@ -28,15 +28,17 @@ pub fn write(pipeline: &Pipeline, project: &Project, record: &Record, folder: &P
     let corpus = folder.join("corpus").join(&name);
     let unwritable = |cause| StoreError::Write { path: folder.to_owned(), cause };
     std::fs::create_dir_all(&corpus).and_then(|()| runtime::unpack(folder)).map_err(unwritable)?;
-    for program in [runtime::LAUNCHER_FILE, runtime::REPACKER_FILE] {
-        std::fs::remove_file(folder.join(program)).map_err(unwritable)?;
-    }
+    std::fs::remove_file(folder.join(runtime::LAUNCHER_FILE)).map_err(unwritable)?;
     for input in pipeline.store.corpus(&record.finding.target_id) {
         save(&corpus.join(digest(&input)), &input)?;
     }
     let entry = record.spec().and_then(|spec| spec.entries.first()).map_or("", |entry| entry.import_key());
-    let declared = Declared::read(project, entry.split(':').next().unwrap_or_default()).completed(None);
-    let projects: String = declared.requirements.iter().map(|requirement| format!("{requirement}\n")).collect();
+    let declared = requirements(project, entry.rsplit_once('/').unwrap_or_default().0);
+    let projects: String = declared
+        .map_err(|cause| unwritable(std::io::Error::other(cause)))?
+        .iter()
+        .map(|line| format!("{line}\n"))
+        .collect();
     let parsers = runtime::REQUIREMENTS.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n");
     let requirements = format!("# The project's.\n{projects}# The harness's.\natheris\n{parsers}\n");
     save(&folder.join("requirements.txt"), requirements.as_bytes())?;

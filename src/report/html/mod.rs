@@ -31,6 +31,7 @@ pub fn render(report: &Report) -> String {
         "repo": report.pipeline.store.repo(),
         "version": env!("CARGO_PKG_VERSION"),
         "totals": totals(&report.records),
+        "versions": super::versions(&report.records),
         "bars": READING_ORDER.map(bar),
         "cards": groups.map(|group| card(&group, &mut highlighter)).collect::<Vec<_>>(),
     });

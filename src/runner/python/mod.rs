@@ -11,8 +11,8 @@ mod visit;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub use packages::{Declared, Installer, Interpreter, SetupError, Tools, bandit};
 use packages::{Installation, Say};
+pub use packages::{Installer, Interpreter, SetupError, Tools, bandit, requirements};
 pub use slot::PythonSlot;
 use start::Start;
 pub use start::Starter;
@@ -86,7 +86,7 @@ impl Runner {
                         .filter(|(_, start)| is_route || start.report.health > Health::Failed);
                 }
                 let installation = match &start {
-                    Some((_, start)) => starter.installation_of(start, setup).await?,
+                    Some((_, start)) => starter.installation_of(start).await?,
                     None => starter.install_for(entry_file(job), setup).await?,
                 };
                 targets.insert(

@@ -1,7 +1,6 @@
 //! Talks to the runtime's two programs: the server that holds the target, and the judge that never does.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::time::Duration;
 
@@ -9,11 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::packages::{Installation, Tools};
+use super::packages::{Installation, Role};
 use crate::model::{Entry, Failure, Inputs, Progress, Proof, StartReport};
-use crate::process::{Access, Group, MEMORY_BYTES, Program, excess};
+use crate::process::{Group, Program, excess};
 use crate::runner::scratch::Scratch;
-use crate::runtime::LAUNCHER_FILE;
 
 #[derive(Debug, Deserialize)]
 pub struct Nomination {
@@ -43,6 +41,8 @@ pub struct Diagnosis {
     #[serde(flatten)]
     pub failure: Failure,
     pub missing_module: Option<String>,
+    /// Whether the code expects what another version of Python has.
+    pub blames_python: bool,
     pub repaired: Option<Value>,
 }
 
@@ -106,49 +106,15 @@ pub fn describe_exit(code: Option<i32>) -> Mishap {
 
 impl Peer {
     pub async fn server(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
-        let packages = [&*installation.folder, &installation.tools.packages.folder];
-        Self::start(&installation.tools, scratch, "server", &packages, is_sandboxed).await
+        let packages = Some(installation.folder());
+        Self::start(installation.tools.program(Role::Server, packages, scratch, is_sandboxed), scratch).await
     }
 
     pub async fn judge(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
-        let tools = &installation.tools;
-        Self::start(tools, scratch, "judge", &[&tools.packages.folder], is_sandboxed).await
+        Self::start(installation.tools.program(Role::Judge, None, scratch, is_sandboxed), scratch).await
     }
 
-    async fn start(
-        tools: &Tools,
-        scratch: &Scratch,
-        role: &str,
-        packages: &[&Path],
-        is_sandboxed: bool,
-    ) -> Result<Self, Mishap> {
-        let is_server = role == "server";
-        let own_packages = if is_server && tools.interpreter.is_base { "-s" } else { "-S" };
-        let mut program = Program::new(&tools.interpreter.path, ["-B", own_packages]);
-        program.arguments.extend([tools.runtime.join(LAUNCHER_FILE).into(), role.into()]);
-        program.arguments.extend(packages.iter().map(Into::into));
-        program.clears_environment = true;
-        let mut readable: Vec<PathBuf> = packages.iter().map(Into::into).collect();
-        readable.extend(tools.interpreter.own_files().into_iter().chain([tools.runtime.clone()]));
-        let writable = if is_server { vec![scratch.yard.clone()] } else { Vec::new() };
-        program.confinement = is_sandboxed.then_some(Access {
-            readable,
-            writable,
-            address_space_bytes: Some(MEMORY_BYTES),
-            ..Access::default()
-        });
-        let programs = tools.interpreter.path.parent().unwrap_or(Path::new("/usr/bin")).display();
-        program = program.variable("PATH", format!("{programs}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"));
-        // Numeric libraries would start a thread for each core, and threads rule out forking.
-        for (name, value) in
-            [("LANG", "C.UTF-8"), ("PYTHONUTF8", "1"), ("PYTHONHASHSEED", "0"), ("OPENBLAS_NUM_THREADS", "1")]
-        {
-            program = program.variable(name, value);
-        }
-        if is_server {
-            program.folder = Some(scratch.root.clone());
-            program = program.variable("HOME", scratch.yard.join("home")).variable("TMPDIR", scratch.yard.join("tmp"));
-        }
+    async fn start(program: Program, scratch: &Scratch) -> Result<Self, Mishap> {
         let group = program.start().await.map_err(|cause| format!("could not be started ({cause})"))?;
         Ok(Self { limits: Box::pin(excess(group.id(), scratch.yard.clone(), scratch.bytes)), group })
     }

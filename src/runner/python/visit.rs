@@ -70,7 +70,7 @@ impl Runner {
         let scratch = scratch.map_err(std::io::Error::other).flatten().map_err(|cause| cause.to_string())?;
         let path = scratch.yard.join("work/script.py");
         std::fs::write(&path, script).map_err(|cause| cause.to_string())?;
-        let (interpreter, packages) = (&target.installation.tools.interpreter, &target.installation.folder);
+        let (interpreter, packages) = (&target.installation.tools.interpreter, target.installation.folder());
         let own_packages = if interpreter.is_base { "-s" } else { "-S" };
         let mut program = Program::new(&interpreter.path, ["-B".as_ref(), own_packages.as_ref(), path.as_os_str()])
             .variable("PYTHONPATH", packages)
@@ -78,7 +78,7 @@ impl Runner {
             .variable("TMPDIR", scratch.yard.join("tmp"));
         (program.folder, program.clears_environment) = (Some(scratch.root.clone()), true);
         program.confinement = self.is_sandboxed.then(|| Access {
-            readable: interpreter.own_files().into_iter().chain([packages.clone()]).collect(),
+            readable: interpreter.own_files().into_iter().chain([packages.to_owned()]).collect(),
             writable: vec![scratch.yard.clone()],
             address_space_bytes: Some(MEMORY_BYTES),
             ..Access::default()

@@ -5,6 +5,7 @@ Patching a library by name misses aliases, and C types cannot be patched at all.
 """
 
 from __future__ import annotations
+import __future__
 
 import ast
 import builtins
@@ -24,6 +25,8 @@ _VALUE_HOOK = "__oraculum_value__"
 _sites_by_file: dict[str, set[Site]] = {}
 # Sites whose file was compiled and holds no such node.
 missing: set[Site] = set()
+# Files that count on annotations being evaluated only when asked for, as they are from Python 3.14.
+with_lazy_annotations: set[str] = set()
 
 
 def install(sites: Iterable[Site], on_call: Callable[..., object], on_value: Callable[..., object]) -> None:
@@ -55,8 +58,9 @@ def _patch_loader() -> None:
 
 def compile_target(source: str, path: str) -> CodeType:
     sites, names_system_folders = _sites_by_file.get(path, ()), system_folders.are_named_in(source)
+    flags = __future__.annotations.compiler_flag if workspace.relative(path) in with_lazy_annotations else 0
     if not sites and not names_system_folders:
-        return compile(source, path, "exec", dont_inherit=True)
+        return compile(source, path, "exec", flags, dont_inherit=True)
     tree = ast.parse(source, path)
     if names_system_folders:
         system_folders.move(tree)
@@ -69,7 +73,7 @@ def compile_target(source: str, path: str) -> CodeType:
         else:
             wrapped.setdefault(node, []).append(site)
     _Wrapper(wrapped).visit(tree)
-    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+    return compile(ast.fix_missing_locations(tree), path, "exec", flags, dont_inherit=True)
 
 
 def _find(site: Site, expressions: list[ast.expr]) -> ast.expr | None:

@@ -50,7 +50,10 @@ pub fn result(page: &mut Page) -> Framing {
             match result.outcome {
                 Outcome::Pending => page.offer(Action::Fuzz, "fuzzes it, after any stage that it still needs"),
                 Outcome::Confirmed => {}
-                _ => page.field("assumes", &result.assumptions),
+                _ => {
+                    page.field("assumes", &result.assumptions);
+                    page.field("ran on", result.versions.as_ref().map(ToString::to_string).as_slice());
+                }
             }
             if result.executions > 0 {
                 let calls = counted(result.executions as usize, "call");

@@ -1,15 +1,18 @@
-//! Finds a Python that can parse the target.
+//! Finds a Python that can parse the target, as near as may be to the one that it is deployed on.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
-use super::environment::SetupError;
-use super::manifests::wanted_python;
+use super::declared::Declared;
+use super::error::SetupError;
+use super::manifests::Wish;
+use crate::config::cache_folder;
 use crate::process::{Program, find_on_path};
-use crate::source::{NEWEST_PYTHON_MINOR, Project};
+use crate::source::Project;
 
 /// Those with the most wheels for old pins first.
 const MINORS: [u8; 6] = [12, 11, 13, 10, 14, 9];
@@ -35,7 +38,7 @@ pub struct Interpreter {
     major: u8,
     pub minor: u8,
     /// Names the binary interface that wheels are built for.
-    pub tag: String,
+    tag: String,
     prefixes: Vec<PathBuf>,
     search_path: Vec<PathBuf>,
     /// Empty unless the user named this interpreter.
@@ -45,57 +48,132 @@ pub struct Interpreter {
     pub is_base: bool,
 }
 
-impl Interpreter {
-    pub async fn choose(project: Option<&Project>, named: Option<&Path>) -> Result<Self, SetupError> {
-        if let Some(named) = named {
-            return Self::named(named).await;
+#[derive(Clone, Default)]
+pub struct Preference {
+    /// By --python.
+    pub named: Option<PathBuf>,
+    /// By oraculum.toml.
+    pub demanded: Option<String>,
+    pub minor: Option<u8>,
+    /// Whether `minor` stands although more pins would install on another.
+    pub is_settled: bool,
+    /// The project's own choice, if it states one.
+    pub stated_minor: Option<u8>,
+    pub least_minor: u8,
+    pub ranges: Vec<VersionSpecifiers>,
+}
+
+/// Each is asked about itself once.
+#[derive(Default)]
+pub struct Interpreters {
+    described: HashMap<PathBuf, Option<Interpreter>>,
+    named: Option<Interpreter>,
+}
+
+impl Preference {
+    pub fn new(project: &Project, wish: &Wish, day: Option<&str>, has_dated_pins: bool) -> Self {
+        Self {
+            minor: wish.minor.or(has_dated_pins.then_some(0)).or(day.and_then(usual_minor_on)),
+            stated_minor: wish.minor,
+            least_minor: project.least_python_minor(),
+            ranges: wish.ranges.clone(),
+            ..Self::default()
         }
-        let least = project.map_or(0, Project::least_python_minor);
-        let (preferred, allowed) = project.map(|project| wanted_python(&project.tree.root)).unwrap_or_default();
-        let mut usable: Vec<Self> = Vec::new();
-        for (path, hinted_minor) in candidates(preferred) {
-            if hinted_minor.is_some_and(|minor| minor < least) && !usable.is_empty() {
+    }
+
+    fn allows(&self, interpreter: &Interpreter) -> bool {
+        let is_in_range =
+            |range: &VersionSpecifiers| interpreter.version.parse().is_ok_and(|version| range.contains(&version));
+        interpreter.minor >= self.least_minor && self.ranges.iter().all(is_in_range)
+    }
+
+    pub fn departure(&self, chosen: &Interpreter) -> Option<String> {
+        let stated = self.stated_minor.filter(|minor| *minor != chosen.minor).map(|minor| format!("3.{minor}"));
+        let range = self.ranges.first().filter(|_| !self.allows(chosen)).map(ToString::to_string);
+        let wanted = range.or(stated).filter(|_| self.named.is_none() && self.demanded.is_none())?;
+        Some(format!("Python {} stands in for {wanted}, which the project asks for", chosen.version))
+    }
+}
+
+/// A version comes out each October, and most packages have wheels for it by the summer.
+fn usual_minor_on(day: &str) -> Option<u8> {
+    let day: jiff::civil::Date = day.parse().ok()?;
+    u8::try_from((day.year() - 2012 - i16::from(day.month() < 7)).max(0)).ok()
+}
+
+impl Interpreters {
+    pub async fn best(&mut self, preference: &Preference, spent: &[PathBuf]) -> Result<Interpreter, SetupError> {
+        if let Some(path) = &preference.named {
+            let named = match self.named.take() {
+                Some(named) => named,
+                None => Interpreter::named(path).await?,
+            };
+            return if spent.is_empty() { Ok(self.named.insert(named).clone()) } else { Err(SetupError::NoPython) };
+        }
+        let demanded = preference.demanded.as_deref().and_then(|version| version.strip_prefix("3.")?.parse().ok());
+        let mut usable: Vec<Interpreter> = Vec::new();
+        for (path, hinted_minor) in candidates(demanded.or(preference.minor)) {
+            if hinted_minor.is_some_and(|minor| minor < preference.least_minor && demanded.is_none())
+                && !usable.is_empty()
+            {
                 continue;
             }
-            let Some(found) = Self::describe(&path, false).await.ok().filter(Self::is_supported) else { continue };
-            if found.minor >= least && found.is_in(allowed.as_ref()) {
+            let Some(found) = self.describe(path).await.filter(|found| !spent.contains(&found.path)) else { continue };
+            if demanded.map_or_else(|| preference.allows(&found), |minor| found.minor == minor) {
                 return Ok(found);
             }
             usable.push(found);
         }
-        // The newest parses the most. A file that it cannot parse blocks only the findings that need it.
-        usable.into_iter().max_by_key(|found| found.minor).ok_or(SetupError::NoPython)
+        if let Some(version) = &preference.demanded {
+            return Err(SetupError::NoSuchPython(version.clone()));
+        }
+        // Of those that parse it, the nearest. Else the newest: a file that it cannot parse blocks only its own findings.
+        let nearest = usable.iter().find(|found| found.minor >= preference.least_minor && preference.minor.is_some());
+        nearest.or(usable.iter().max_by_key(|found| found.minor)).cloned().ok_or(SetupError::NoPython)
     }
 
-    /// The oldest that can still parse the target, if it is older than this one. Old pins have wheels for it.
-    pub async fn oldest_before(&self, project: &Project) -> Option<Self> {
-        self.first_of(project, (project.least_python_minor()..self.minor).collect()).await
-    }
-
-    /// New pins may need it, where the project does not say so.
-    pub async fn newest_after(&self, project: &Project) -> Option<Self> {
-        self.first_of(project, (self.minor + 1..=NEWEST_PYTHON_MINOR).rev().collect()).await
-    }
-
-    async fn first_of(&self, project: &Project, minors: Vec<u8>) -> Option<Self> {
-        let allowed = wanted_python(&project.tree.root).1;
-        let rank = |minor: Option<u8>| minors.iter().position(|wanted| Some(*wanted) == minor);
-        let mut others: Vec<_> = candidates(None).into_iter().filter(|(_, minor)| rank(*minor).is_some()).collect();
-        others.sort_by_key(|(_, minor)| rank(*minor));
-        for (path, _) in others.into_iter().filter(|_| !self.is_base) {
-            let found = Self::describe(&path, false)
-                .await
-                .ok()
-                .filter(|found| found.is_supported() && found.is_in(allowed.as_ref()));
-            if found.is_some() {
-                return found;
+    /// The allowed interpreter that is in the most of these lists of minor versions, if it is not the current one.
+    pub async fn fitting_most(
+        &mut self,
+        preference: &Preference,
+        lists: &[Vec<u8>],
+        current: u8,
+    ) -> Option<Interpreter> {
+        let count = |minor: &u8| lists.iter().filter(|list| list.contains(minor)).count();
+        let is_free = !preference.is_settled && preference.named.is_none() && preference.demanded.is_none();
+        let mut minors: Vec<_> = MINORS.into_iter().filter(|minor| is_free && count(minor) > count(&current)).collect();
+        minors.sort_by_key(|minor| (std::cmp::Reverse(count(minor)), minor.abs_diff(current)));
+        for minor in minors {
+            let found = self.best(&Preference { minor: Some(minor), ..preference.clone() }, &[]).await.ok()?;
+            if found.minor == minor && preference.allows(&found) {
+                return Some(found);
             }
         }
         None
     }
 
-    fn is_in(&self, allowed: Option<&VersionSpecifiers>) -> bool {
-        allowed.zip(self.version.parse().ok()).is_none_or(|(range, version)| range.contains(&version))
+    async fn describe(&mut self, path: PathBuf) -> Option<Interpreter> {
+        if !self.described.contains_key(&path) {
+            let found = Interpreter::describe(&path, false).await.ok().filter(Interpreter::is_supported);
+            self.described.insert(path.clone(), found);
+        }
+        self.described[&path].clone()
+    }
+}
+
+impl Interpreter {
+    /// For parsing the project, without running it.
+    pub async fn choose(project: Option<&Project>, named: Option<&Path>) -> Result<Self, SetupError> {
+        let mut preference = Preference::default();
+        if let Some(project) = project {
+            preference = Preference::new(project, &Declared::read(project, "", &BTreeMap::new())?.python, None, false);
+        }
+        Interpreters::default().best(&Preference { named: named.map(Into::into), ..preference }, &[]).await
+    }
+
+    /// The cache's folder for all that is built for it.
+    pub fn home(&self) -> PathBuf {
+        cache_folder().join(&self.tag)
     }
 
     async fn named(named: &Path) -> Result<Self, SetupError> {
@@ -155,7 +233,9 @@ fn candidates(preferred: Option<u8>) -> Vec<(PathBuf, Option<u8>)> {
         .filter_map(|name| find_on_path(name).into_iter().next())
         .map(|path| (path, None));
     let others = find_on_path("python3").into_iter().skip(1).map(|path| (path, None));
-    preferred
+    let mut nearest: Vec<_> = preferred.iter().flat_map(|_| MINORS).collect();
+    nearest.sort_by_key(|minor| (minor.abs_diff(preferred.unwrap_or_default()), *minor));
+    nearest
         .into_iter()
         .flat_map(of_minor)
         .chain(usual)

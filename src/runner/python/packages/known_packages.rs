@@ -1,8 +1,6 @@
-//! What we know of particular packages: which are imported undeclared, and which releases broke old code.
+//! What we know of particular packages: what they are imported as, and which releases broke old code.
 
-use pep440_rs::{Version, VersionSpecifiers};
-
-use super::requirements::Requirement;
+use super::requirement::{Requirement, normalised};
 use crate::source::Project;
 
 /// Packages that projects often import and forget to declare. Only these are guessed, since anyone can publish a name.
@@ -14,19 +12,13 @@ const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aio
     dateutil=python-dateutil Crypto=pycryptodome rest_framework=djangorestframework fastapi=python-multipart yaml=pyyaml \
     jwt=pyjwt dotenv=python-dotenv bs4=beautifulsoup4 PIL=pillow psycopg2=psycopg2-binary MySQLdb=mysqlclient \
     strawberry=strawberry-graphql";
+/// These are installed only once a start has failed for want of them.
+const KNOWN_ON_DEMAND: &str = "packaging typing_extensions importlib_metadata tzdata greenlet email_validator gunicorn \
+    gevent eventlet attr=attrs psycopg=psycopg-binary OpenSSL=pyopenssl cgi=legacy-cgi ldap=python-ldap";
 
-/// Releases that broke much code, each with the day that it came out.
-const BREAKS: &[(&str, &[(&str, &str)])] = &[
-    ("flask", &[("2", "2021-05-11"), ("2.3", "2023-04-25")]),
-    ("flask-sqlalchemy", &[("3", "2022-10-04")]),
-    ("sqlalchemy", &[("2", "2023-01-26")]),
-    ("django", &[("3", "2019-12-02"), ("4", "2021-12-07"), ("5", "2023-12-04")]),
-    ("pyjwt", &[("2", "2020-12-22")]),
-    ("pyyaml", &[("6", "2021-10-13")]),
-    ("pydantic", &[("2", "2023-06-30")]),
-    ("connexion", &[("3", "2023-11-02")]),
-    ("graphene", &[("3", "2021-11-13")]),
-];
+/// Servers that we stand in for, and tools for developers.
+const TOOLS: &str = "uwsgi pyuwsgi uwsgitop gunicorn mod-wsgi supervisor pip wheel twine build tox nox coverage coveralls \
+    pytest flake8 pylint black isort mypy ruff bandit pre-commit sphinx mkdocs ipython ipdb pip-tools";
 
 /// A package that cannot be as new as this needs these too, and does not say so. The first row that fits counts.
 const COMPANIONS: &[(&str, &str, &str)] = &[
@@ -39,16 +31,17 @@ const COMPANIONS: &[(&str, &str, &str)] = &[
     ("flask-admin", "1.5.9", "wtforms<3"),
     ("jinja2", "3", "markupsafe<2.1"),
     ("connexion", "3", "flask<2.3 werkzeug<2.3"),
-    ("connexion", ANY, "flask a2wsgi"),
-    // Our stand-ins need these.
-    ("pymongo", ANY, "mongomock"),
-    ("flask-pymongo", ANY, "mongomock"),
-    ("mongoengine", ANY, "mongomock"),
-    ("motor", ANY, "mongomock mongomock-motor"),
-    ("asyncpg", ANY, "aiosqlite"),
-    ("aiomysql", ANY, "aiosqlite"),
 ];
-const ANY: &str = "";
+/// What our drivers and stand-ins need beside a package. The checkout's age does not hold these back.
+const FOR_STAND_INS: &[(&str, &str)] = &[
+    ("connexion", "flask a2wsgi"),
+    ("pymongo", "mongomock"),
+    ("flask-pymongo", "mongomock"),
+    ("mongoengine", "mongomock"),
+    ("motor", "mongomock mongomock-motor"),
+    ("asyncpg", "aiosqlite"),
+    ("aiomysql", "aiosqlite"),
+];
 /// Only a requirement with no upper limit allows this release.
 const UNREACHED: &str = "9999";
 
@@ -62,98 +55,115 @@ const FIRST_MODERN: &[(&str, &str)] = &[
     ("sqlalchemy", "1.3"),
 ];
 
+/// Each module, and its package.
+fn pairs(list: &'static str) -> impl Iterator<Item = (&'static str, String)> {
+    let entries = list.split_ascii_whitespace().map(|entry| entry.split_once('=').unwrap_or((entry, entry)));
+    entries.map(|(module, package)| (module, normalised(package)))
+}
+
 pub fn undeclared(project: &Project) -> Vec<String> {
-    let known = KNOWN_IMPORTS.split_ascii_whitespace().map(|entry| entry.split_once('=').unwrap_or((entry, entry)));
-    known.filter(|(import, _)| project.imports_from_outside(import)).map(|(_, package)| package.to_owned()).collect()
+    pairs(KNOWN_IMPORTS)
+        .filter(|(module, _)| project.imports_from_outside(module))
+        .map(|(_, package)| package)
+        .collect()
 }
 
-/// Limits what has no upper limit to the releases of that day, and gives the limits.
-pub fn hold_back(requirements: &mut [Requirement], day: &str) -> Vec<String> {
-    let mut limits = Vec::new();
-    for requirement in requirements.iter_mut().filter(|one| !one.is_below(UNREACHED)) {
-        let breaks = BREAKS.iter().filter(|(name, _)| *name == requirement.name).flat_map(|(_, breaks)| *breaks);
-        if let Some((release, _)) = breaks.into_iter().find(|(_, released)| day < *released) {
-            requirement.limit(&format!("<{release}"));
-            limits.push(format!("{}<{release}", requirement.name));
-        }
-    }
-    limits
+pub fn known_names() -> impl Iterator<Item = String> {
+    pairs(KNOWN_IMPORTS).chain(pairs(KNOWN_ON_DEMAND)).map(|(_, package)| package)
 }
 
-pub fn add_companions(requirements: &mut Vec<Requirement>) {
+/// The names that a package is likely to be imported by, in lower case.
+pub fn modules_of(package: &str) -> Vec<String> {
+    let known = pairs(KNOWN_IMPORTS).chain(pairs(KNOWN_ON_DEMAND));
+    let known =
+        known.filter(|(module, name)| name == package && *module != "fastapi").map(|(module, _)| module.to_lowercase());
+    let stem = ["-binary", "-python", "-py"].iter().find_map(|end| package.strip_suffix(end)).unwrap_or(package);
+    let short = ["python3-", "python-", "django-", "py-", "py"].iter().find_map(|start| stem.strip_prefix(start));
+    let guessed = [stem].into_iter().chain(short).flat_map(|name| [name.replace('-', "_"), name.replace('-', "")]);
+    known.chain(guessed).collect()
+}
+
+/// `module` may also be the name of a distribution whose metadata was asked for.
+pub fn may_provide(package: &str, module: &str) -> bool {
+    let top = module.split('.').next().unwrap_or(module).to_lowercase();
+    normalised(module) == package || modules_of(package).contains(&top)
+}
+
+pub fn is_same_code(one: &str, other: &str) -> bool {
+    one.trim_end_matches("-binary") == other.trim_end_matches("-binary")
+}
+
+pub fn is_idle_tool(package: &str, project: &Project) -> bool {
+    let is_tool = |tool: &str| package == tool || (tool.len() > 5 && package.starts_with(&format!("{tool}-")));
+    let is_imported = modules_of(package).iter().any(|module| project.imports_from_outside(module));
+    // uWSGI's module exists only inside its server.
+    TOOLS.split_ascii_whitespace().any(is_tool) && (!is_imported || package.contains("uwsgi"))
+}
+
+/// Gives the names that were added for our own sake.
+pub fn add_companions(requirements: &mut Vec<Requirement>, is_locked: impl Fn(&str) -> bool) -> Vec<String> {
     let mut settled: Vec<&str> = Vec::new();
     for (name, release, companions) in COMPANIONS {
-        let fits = |one: &Requirement| one.name == *name && (*release == ANY || one.is_below(release));
-        if settled.contains(name) || !requirements.iter().any(fits) {
+        if settled.contains(name) || !requirements.iter().any(|one| is_before(one, name, release)) {
             continue;
         }
         settled.push(name);
-        for companion in companions.split(' ').filter_map(Requirement::parse) {
+        for companion in companions.split(' ').filter_map(Requirement::parse).filter(|one| !is_locked(&one.name)) {
             match requirements.iter_mut().find(|one| one.name == companion.name) {
-                Some(declared) if !declared.is_pinned() => declared.limit(&companion.versions),
+                Some(declared) if !has_both_limits(declared) => declared.limit(&companion.versions),
                 Some(_) => {}
                 None => requirements.push(companion),
             }
         }
     }
+    let mut added = Vec::new();
+    for (name, needed) in FOR_STAND_INS.iter().flat_map(|(name, all)| all.split(' ').map(move |one| (*name, one))) {
+        let has = |name: &str| requirements.iter().any(|one| one.name == name);
+        if has(name) && !has(needed) {
+            requirements.push(Requirement::any(needed));
+            added.extend((needed != "flask").then(|| needed.to_owned()));
+        }
+    }
+    added
+}
+
+fn has_both_limits(requirement: &Requirement) -> bool {
+    requirement.is_below(UNREACHED) && !requirement.versions.split(',').all(|part| part.starts_with('<'))
 }
 
 pub fn is_dated(requirements: &[Requirement]) -> bool {
-    requirements.iter().any(|one| FIRST_MODERN.iter().any(|(name, release)| one.name == *name && one.is_below(release)))
+    requirements.iter().any(|one| FIRST_MODERN.iter().any(|(name, release)| is_before(one, name, release)))
 }
 
-impl Requirement {
-    /// Whether no release from this one on would do.
-    fn is_below(&self, release: &str) -> bool {
-        let Ok((allowed, release)) =
-            self.versions.parse::<VersionSpecifiers>().map(|all| (all, release.parse::<Version>()))
-        else {
-            return false;
-        };
-        let is_limit = |one: &pep440_rs::VersionSpecifier, release: &Version| {
-            let is_floor = one.operator().to_string().starts_with(['>', '!']);
-            !is_floor && one.version() <= release && !one.contains(release)
-        };
-        release.is_ok_and(|release| allowed.iter().any(|one| is_limit(one, &release)))
-    }
-
-    /// Whether it has a limit on both sides, so that the project has made its choice.
-    fn is_pinned(&self) -> bool {
-        self.is_below(UNREACHED) && !self.versions.split(',').all(|part| part.trim().starts_with('<'))
-    }
-
-    fn limit(&mut self, versions: &str) {
-        if self.versions.split(',').any(|part| part == versions) {
-            return;
-        }
-        let parts = [self.versions.as_str(), versions];
-        self.versions = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",");
-    }
+/// One with a marker is often for an interpreter that is not ours.
+fn is_before(requirement: &Requirement, name: &str, release: &str) -> bool {
+    requirement.name == name && requirement.marker.is_empty() && requirement.is_below(release)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn completed(lines: &str, day: &str) -> (String, bool) {
+    fn completed(lines: &str) -> (String, bool) {
         let mut all: Vec<_> = lines.split(' ').filter_map(Requirement::parse).collect();
-        hold_back(&mut all, day);
-        add_companions(&mut all);
+        add_companions(&mut all, |name| name == "itsdangerous");
         (all.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), is_dated(&all))
     }
 
     #[test]
-    fn an_old_checkout_gets_the_releases_of_its_time() {
-        let old = "flask>=1,<2 jinja2<3 werkzeug<2 markupsafe<2.1 itsdangerous<2";
-        let both_limits = "flask-sqlalchemy==2.2 sqlalchemy<2,<1.4";
-        assert_eq!(completed("flask-sqlalchemy==2.2 sqlalchemy", "2018-01-01").0, both_limits);
-        assert_eq!(completed("flask>=1 jinja2", "2020-01-01"), (old.into(), false));
-        assert_eq!(completed("flask jinja2", "2026-01-01"), ("flask jinja2".into(), false));
+    fn an_old_release_gets_its_companions_unless_the_project_has_chosen() {
+        assert_eq!(completed("flask<2 jinja2"), ("flask<2 jinja2<3 werkzeug<2 markupsafe<2.1".into(), false));
+        assert_eq!(completed("flask==3.0 django~=1.9.6"), ("flask==3.0 django~=1.9.6".into(), true));
+        assert_eq!(completed("flask==2.1.* werkzeug==2.0.1").0, "flask==2.1.* werkzeug==2.0.1");
     }
 
     #[test]
-    fn a_pin_is_kept_whatever_the_day() {
-        assert_eq!(completed("flask==3.0 django~=1.9.6", "2010-01-01"), ("flask==3.0 django~=1.9.6".into(), true));
-        assert_eq!(completed("flask==2.1.* werkzeug==2.0.1", "2026-01-01").0, "flask==2.1.* werkzeug==2.0.1");
+    fn a_module_is_matched_to_the_package_that_it_is_named_after() {
+        for (package, module) in
+            [("python-ldap", "ldap.filter"), ("django-cors-headers", "corsheaders"), ("pyyaml", "yaml")]
+        {
+            assert!(may_provide(package, module), "{package}");
+        }
+        assert!(!may_provide("python-multipart", "fastapi") && !may_provide("flask-login", "login"));
     }
 }

@@ -34,6 +34,7 @@ pub struct Trial<'a> {
 pub struct Attempt {
     pub start: Start,
     pub missing_module: Option<String>,
+    pub blames_python: bool,
     /// The launch, with what this one lacked.
     pub repaired: Option<Value>,
 }
@@ -72,17 +73,15 @@ impl Trial<'_> {
         let Checked { launch, subcommand, packages, failure, report, .. } = checked;
         let (missing_module, repaired) =
             failure.as_ref().map(|one| (one.missing_module.clone(), one.repaired.clone())).unzip();
+        let has_crashed = cut_short.as_ref().is_some_and(|mishap| mishap.contains("crashed the interpreter"));
+        let blames_python = has_crashed || failure.as_ref().is_some_and(|one| one.blames_python);
         let failure =
             failure.map(|one| one.failure).or(cut_short.map(|reason| Failure { reason, ..Failure::default() }));
         let launch = if launch.is_null() { start.launch.clone() } else { launch };
         let text_of = |name: &str| launch[name].as_str().unwrap_or_default().to_owned();
         let installation = self.installation;
         let report = StartReport {
-            entry: [text_of("entry").trim_end_matches(':').to_owned()]
-                .into_iter()
-                .chain(subcommand)
-                .collect::<Vec<_>>()
-                .join(" "),
+            entry: [text_of("entry")].into_iter().chain(subcommand).collect::<Vec<_>>().join(" "),
             why: text_of("why"),
             versions: Versions {
                 python: installation.tools.interpreter.version.clone(),
@@ -94,8 +93,8 @@ impl Trial<'_> {
             ..report
         };
         let saved_files = saved_files.filter(|_| report.health > Health::Failed);
-        let start = Start { launch, report, saved_files, packages: installation.folder.clone(), ..start.clone() };
-        Attempt { start, missing_module: missing_module.flatten(), repaired: repaired.flatten() }
+        let start = Start { launch, report, saved_files, packages: installation.folder().into(), ..start.clone() };
+        Attempt { start, blames_python, missing_module: missing_module.flatten(), repaired: repaired.flatten() }
     }
 
     fn with_missing_packages(&self, failure: Failure) -> Failure {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::packages::{self, Installation, Request, Say, SetupError};
+use super::packages::{Installation, Packages, Request, Say, SetupError};
 use crate::config::RunSettings;
 use crate::model::{Failure, Health, Setup, StartReport, Tried, digest_of};
 use crate::source::{ApplicationReference, Project, Revision, application_references};
@@ -27,8 +27,7 @@ pub struct Start {
     /// In the runtime's own form.
     pub launch: Value,
     pub report: StartReport,
-    folder: String,
-    missing_modules: Vec<String>,
+    request: Request,
     packages: PathBuf,
     /// An archive of what the commands before the server left, which only the runtime reads.
     #[serde(skip)]
@@ -41,7 +40,7 @@ pub struct Starter<'a> {
     pub revision: Revision,
     say: Say<'a>,
     references: Vec<ApplicationReference>,
-    installations: HashMap<Request, Arc<Installation>>,
+    packages: Packages<'a>,
     /// By the digest of the set-up that they were made under.
     caches: HashMap<String, Cache>,
     /// What each candidate came to, so that one which several applications share is tried once.
@@ -55,13 +54,14 @@ impl<'a> Starter<'a> {
         if settings.sandbox {
             crate::process::sandbox_support()?;
         }
+        let revision = crate::runner::revision(project, settings.sandbox).await;
         Ok(Self {
-            revision: crate::runner::revision(project, settings.sandbox).await,
+            packages: Packages::new(project, settings, revision.day.clone(), say),
+            revision,
             references: application_references(project),
             project,
             settings,
             say,
-            installations: HashMap::new(),
             caches: HashMap::new(),
             outcomes: HashMap::new(),
             checks_again: false,
@@ -99,26 +99,11 @@ impl<'a> Starter<'a> {
     }
 
     pub async fn install_for(&mut self, file: &str, setup: &Setup) -> Result<Arc<Installation>, SetupError> {
-        self.install(folder_of(file), &[], setup).await
+        self.packages.install(&request_for(file, setup)).await
     }
 
-    pub async fn installation_of(&mut self, start: &Start, setup: &Setup) -> Result<Arc<Installation>, SetupError> {
-        self.install(&start.folder, &start.missing_modules, setup).await
-    }
-
-    async fn install(
-        &mut self,
-        folder: &str,
-        missing: &[String],
-        setup: &Setup,
-    ) -> Result<Arc<Installation>, SetupError> {
-        let request = Request { folder: folder.into(), python: setup.python.clone(), missing_modules: missing.into() };
-        if !self.installations.contains_key(&request) {
-            let installation =
-                packages::install(self.project, &request, &self.revision, self.settings, self.say).await?;
-            self.installations.insert(request.clone(), Arc::new(installation));
-        }
-        Ok(Arc::clone(&self.installations[&request]))
+    pub async fn installation_of(&mut self, start: &Start) -> Result<Arc<Installation>, SetupError> {
+        self.packages.install(&start.request).await
     }
 
     /// The best way to start what serves this application. With none named, whatever the checkout deploys.
@@ -129,7 +114,7 @@ impl<'a> Starter<'a> {
         let key = digest_of(&Setup { login: None, ..setup.clone() });
         let cache = self.caches.entry(key.clone()).or_insert_with(|| Cache::open(self.project, self.settings, &key));
         if let Some(known) = cache.find(application)
-            && self.installation_of(&known, setup).await?.folder == known.packages
+            && self.installation_of(&known).await?.folder() == known.packages
         {
             if !self.checks_again {
                 return Ok(known);
@@ -148,17 +133,17 @@ impl<'a> Starter<'a> {
     }
 
     async fn search(&mut self, application: Option<&str>, setup: &Setup) -> Result<Start, SetupError> {
-        let folder = folder_of(application.unwrap_or_default()).to_owned();
-        let installation = self.install(&folder, &[], setup).await?;
+        let request = request_for(application.unwrap_or_default(), setup);
+        let installation = self.packages.install(&request).await?;
         let (launches, problems) = match self.trial(&installation, application, setup).survey().await {
             Ok(found) => found,
             Err(failure) => (Vec::new(), vec![failure]),
         };
         let (mut best, mut tried): (Option<(usize, Start)>, Vec<Tried>) = (None, Vec::new());
         for launch in launches {
-            let key = digest_of(&(&launch, &installation.folder, setup));
+            let key = digest_of(&(&launch, installation.folder(), setup));
             if !self.outcomes.contains_key(&key) {
-                let candidate = Start { launch, folder: folder.clone(), ..Start::default() };
+                let candidate = Start { launch, request: request.clone(), ..Start::default() };
                 let outcome = self.repair(candidate, application, setup).await?;
                 self.outcomes.insert(key.clone(), outcome);
             }
@@ -186,7 +171,7 @@ impl<'a> Starter<'a> {
                     Failure { reason: problems.first().map_or(usual, |one| one).into(), ..Failure::default() };
                 let entry = application.unwrap_or("none").to_owned();
                 let report = StartReport { entry, failure: Some(failure), ..StartReport::default() };
-                Start { report, folder, ..Start::default() }
+                Start { report, request, ..Start::default() }
             }
         };
         start.report.tried = tried;
@@ -216,16 +201,12 @@ impl<'a> Starter<'a> {
             if health == Health::Sound {
                 break;
             }
-            let module = attempt.missing_module.filter(|module| !start.missing_modules.contains(module));
-            let with_module: Vec<_> = start.missing_modules.iter().cloned().chain(module.clone()).collect();
-            match (module, attempt.repaired) {
-                (Some(module), _)
-                    if self.install(&start.folder, &with_module, setup).await?.provided_modules.contains(&module) =>
-                {
-                    start.missing_modules = with_module;
-                }
-                (_, Some(launch)) => start.launch = launch,
-                _ => break,
+            if let Some(request) = self.other_packages(&start, attempt.missing_module, attempt.blames_python).await? {
+                start.request = request;
+            } else if let Some(launch) = attempt.repaired {
+                start.launch = launch;
+            } else {
+                break;
             }
             if round == MAX_REPAIRS {
                 let assumptions = best.iter_mut().map(|best| &mut best.report.assumptions);
@@ -237,13 +218,39 @@ impl<'a> Starter<'a> {
         Ok(best.unwrap_or(start))
     }
 
+    /// With the missing module, or on the oldest interpreter and then the newest.
+    async fn other_packages(
+        &mut self,
+        start: &Start,
+        missing_module: Option<String>,
+        blames_python: bool,
+    ) -> Result<Option<Request>, SetupError> {
+        let mut request = start.request.clone();
+        if let Some(module) = missing_module.filter(|module| !request.missing_modules.contains(module)) {
+            request.missing_modules.push(module.clone());
+            if self.packages.install(&request).await?.provided_modules.contains(&module) {
+                return Ok(Some(request));
+            }
+        }
+        let current = self.installation_of(start).await?.tools.interpreter.minor;
+        let untried =
+            [u8::MIN, u8::MAX].into_iter().filter(|minor| blames_python && Some(*minor) > start.request.nearest_minor);
+        for minor in untried {
+            let request = Request { nearest_minor: Some(minor), ..start.request.clone() };
+            if self.packages.install(&request).await?.tools.interpreter.minor != current {
+                return Ok(Some(request));
+            }
+        }
+        Ok(None)
+    }
+
     async fn attempt(
         &mut self,
         start: &Start,
         application: Option<&str>,
         setup: &Setup,
     ) -> Result<attempt::Attempt, SetupError> {
-        let installation = self.installation_of(start, setup).await?;
+        let installation = self.installation_of(start).await?;
         Ok(self.trial(&installation, application, setup).check(start).await)
     }
 
@@ -258,7 +265,8 @@ impl<'a> Starter<'a> {
     }
 }
 
-/// Of a file, or of `file.py:name`.
-fn folder_of(file: &str) -> &str {
-    file.rsplit_once('/').map_or("", |(folder, _)| folder)
+/// For a file, or for `file.py:name`.
+fn request_for(file: &str, setup: &Setup) -> Request {
+    let folder = file.rsplit_once('/').unwrap_or_default().0.to_owned();
+    Request { folder, python: setup.python.clone(), ..Request::default() }
 }

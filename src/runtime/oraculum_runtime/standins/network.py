@@ -147,18 +147,22 @@ def _answer(far: socket.socket) -> None:
 class _Unencrypted(socket.socket):
     """What clients ask of a TLS socket."""
 
+    server_hostname = ""
+
     def getpeercert(self, binary_form: bool = False) -> Any:
-        return b"" if binary_form else {}
+        """Old clients match the name themselves."""
+        return b"" if binary_form else {"subjectAltName": (("DNS", self.server_hostname),)}
 
     def selected_alpn_protocol(self) -> None:
         return None
 
 
 def _skip_tls(ssl: Any) -> None:
-    def wrap_socket(_context: Any, sock: socket.socket, *_: Any, **__: Any) -> socket.socket:
+    def wrap_socket(_context: Any, sock: socket.socket, *_: Any, **options: Any) -> socket.socket:
         timeout = sock.gettimeout()
         plain = _Unencrypted(sock.family, sock.type, sock.proto, sock.detach())
         plain.settimeout(timeout)
+        plain.server_hostname = options.get("server_hostname") or ""
         return plain
 
     ssl.SSLContext.wrap_socket = wrap_socket

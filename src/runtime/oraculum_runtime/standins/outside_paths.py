@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import inspect
 import io
 import os
 import sqlite3
@@ -90,7 +91,7 @@ def move(tops: Iterable[str], mounts: dict[str, str]) -> None:
     # Before Python 3.11, pathlib keeps the functions that it found when it was imported.
     accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
     for name in f"{_ONE_PATH} {_TWO_PATHS}".split() if accessor else ():
-        if name in vars(accessor):
+        if inspect.isbuiltin(vars(accessor).get(name)):
             setattr(accessor, name, _moving(getattr(accessor, name), 1 + (name in _TWO_PATHS)))
 
 

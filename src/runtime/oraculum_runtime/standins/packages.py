@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import old_python, own_package
+from . import old_python, own_package, stubs
 
 # The project's own commands: each name, and the `module:function` that it calls.
 console_scripts: dict[str, str] = {}
@@ -13,4 +13,5 @@ console_scripts: dict[str, str] = {}
 def install(setup: dict[str, Any]) -> None:
     if setup["is_dated"]:
         old_python.install()
-    own_package.install()
+    console_scripts.update(own_package.install(setup["members"]))
+    stubs.install(setup["stubs"])

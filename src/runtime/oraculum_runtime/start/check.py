@@ -17,6 +17,7 @@ from ..drivers.frameworks.base import ANY_PATH, Application
 from ..drivers.frameworks.layers import own_attributes
 from ..drivers.route_table import table_of
 from ..drivers.session import Session
+from ..errors import Blocked
 from ..inputs import Case
 from ..observation import Observation
 from ..standins import system_folders, variables
@@ -48,6 +49,8 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
         application = run.start(launch, setup["application"], saves=setup["saves"])
         with limits.starting():
             routes = table_of(application).routes
+        if not routes:
+            raise Blocked("it has no routes")
     except BaseException as error:
         send({**report, "failure": _with_earlier_repair(repairs.diagnose(error, launch)), "is_final": True})
         return

@@ -44,7 +44,7 @@ class _Reader:
         for at, word in enumerate(words):
             name, rest = os.path.basename(word), words[at + 1 :]
             if _NOT_WRAPPERS.fullmatch(name) or name == "install":
-                return
+                return None
             if re.fullmatch(r"[A-Z_][A-Z\d_]*=.*", word):
                 environment.update([word.partition("=")[::2]])
             elif name in _SHELLS and (flag := next((one for one in rest if re.fullmatch(r"-\w*c", one)), None)):
@@ -60,6 +60,7 @@ class _Reader:
                 if file.endswith(".py") or "python" in text.partition("\n")[0]:
                     return self.steps.append(Command(["python", word, *rest], folder, environment))
                 return self._read(text, Command([word, *rest], folder, environment))
+        return None
 
     def _script(self, word: str, folder: str) -> str | None:
         places = [word] if "/" in word else [word, f"/usr/local/bin/{word}", f"/usr/bin/{word}"]

@@ -107,7 +107,10 @@ class _Leave(KeyboardInterrupt):
 
 def _take_from_django(*_: Any, **__: Any) -> None:
     from django.core.servers.basehttp import get_internal_wsgi_application
+    from django.utils import autoreload
 
+    # Django keeps an error in its set-up for later, so that a reload may repair it.
+    autoreload.raise_last_exception()
     take(get_internal_wsgi_application())
 
 
@@ -164,6 +167,8 @@ _SERVERS: tuple[tuple[str, str, Callable[..., Any]], ...] = (
     ("gevent.monkey", "patch_all", _nothing),
     ("eventlet", "monkey_patch", _nothing),
     ("webbrowser", "open", _nothing),
+    # It would report each probe's error from a thread of its own.
+    ("sentry_sdk", "init", _nothing),
 )
 
 for _row in _SERVERS:

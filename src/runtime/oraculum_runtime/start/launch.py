@@ -23,7 +23,7 @@ class Command:
 
     def __str__(self) -> str:
         if self.words[0] == LOAD:
-            return self.words[1]
+            return self.words[1].removesuffix(":")
         return shlex.join(word for word in self.words if word not in (SERVE, INITIALISE, MIGRATE))
 
 
@@ -43,6 +43,9 @@ class Launch:
     module_folders: list[str] = field(default_factory=list)
     # Variables with made-up values: how many guesses at each have failed, or a value that its type dictates.
     made_up: dict[str, int | str] = field(default_factory=dict)
+    # Modules that nothing could provide.
+    stubbed_modules: list[str] = field(default_factory=list)
+    lazily_annotated_files: list[str] = field(default_factory=list)
     # Template tags that fail for want of built assets.
     silenced_tags: list[str] = field(default_factory=list)
     # What was done because a start failed without it.

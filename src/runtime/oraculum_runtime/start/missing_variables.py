@@ -48,8 +48,12 @@ def on_failing_line(launch: Launch, causes: list[BaseException], said: str) -> b
     code = "".join(linecache.getline(file, number) for number in (line - 1, line))
     words = {word.upper() for word in re.findall(r"\w+", code)}
     suspects = [name for name, place in reversed(variables.absent.items()) if place == (file, line) or name in words]
+    # A library that the line calls may read many of its own.
+    suspects = [name for name in suspects if name in "".join(linecache.getlines(file)).upper()]
     suspects += [name for name in os.environ if name in words and f'"{name}"' in code.replace("'", '"')]
-    return any(_guess_again(launch, name) for name in suspects)
+    # Only these errors suggest that another form of value would do.
+    is_of_form = any(isinstance(cause, (ValueError, TypeError)) for cause in causes)
+    return any(_guess_again(launch, name) for name in suspects if is_of_form or name not in launch.made_up)
 
 
 def _guess_again(launch: Launch, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import copy
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 from .. import state, workspace
@@ -20,6 +22,10 @@ from .launch import WRITE, Command, Launch
 # In scratch: all that the target prints while it is checked.
 LOG_FILE = "work/log"
 _SAMPLE_WORDS = re.compile(r"[._-](example|sample|template|dist|default|tmpl|tpl)|(example|sample)[._-]", re.IGNORECASE)
+_ONLY_IN_SOME_PYTHONS = re.compile(
+    "aifc|annotationlib|asynchat|asyncore|audioop|cgi|cgitb|compression|crypt|formatter|imghdr|imp|lib2to3|mailcap|"
+    "nntplib|parser|pipes|smtpd|sndhdr|telnetlib|tomllib|uu|xdrlib"
+)
 _LAST_WORDS_BYTES = 1500
 _MAX_FILES_NOTED = 2000
 
@@ -44,13 +50,22 @@ def diagnose(error: BaseException | None, launch: Launch) -> dict[str, Any]:
     repaired = copy.deepcopy(launch)
     is_repaired = any(repair(repaired, causes, said) for repair in _REPAIRS)
     shown = next((cause for cause in causes if not isinstance(cause, Blocked)), error)
-    lines = traceback.format_exception(type(shown), shown, shown.__traceback__) if shown else []
+    lines = traceback.format_exception(type(shown), shown, _from_target_on(shown.__traceback__)) if shown else []
     return {
         "reason": _printable(_reason(shown) if shown else "the application answered with an error"),
         "traceback": _printable("".join(lines)),
         "missing_module": _missing_module(causes, said),
+        "blames_python": _blames_python(causes, said),
         "repaired": repaired.to_json() if is_repaired else None,
     }
+
+
+def _from_target_on(frames: TracebackType | None) -> TracebackType | None:
+    """Without the frames of our own that led to the target."""
+    first = frames
+    while first and not workspace.is_target(first.tb_frame.f_code.co_filename):
+        first = first.tb_next
+    return first or frames
 
 
 def _printable(text: str) -> str:
@@ -100,6 +115,15 @@ def _missing_module(causes: list[BaseException], said: str) -> str | None:
     )
     named = (cause.name for cause in causes if isinstance(cause, ModuleNotFoundError) and cause.name)
     return next(named, None) or (found and next(filter(None, found.groups()))) or None
+
+
+def _blames_python(causes: list[BaseException], said: str) -> bool:
+    lacking = re.search(r"cannot import name '\w+' from '([\w.]+)'|module '([\w.]+)' has no attribute", said)
+    if lacking and (module := sys.modules.get((lacking[1] or lacking[2]).partition(".")[0])):
+        inside = os.path.relpath(vars(module).get("__file__") or os.__file__, os.path.dirname(os.__file__))
+        return not inside.startswith(("..", "site-packages")) and vars(module).get("__file__", "") is not None
+    is_absent = _ONLY_IN_SOME_PYTHONS.fullmatch(_missing_module(causes, said) or "") is not None
+    return is_absent or any(type(cause) is SyntaxError for cause in causes)
 
 
 def _add(launch: Launch, note: str, *first: Command) -> bool:
@@ -185,8 +209,39 @@ def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> boo
     return name is not None and _add(launch, f"the template tag {name} prints nothing, since it fails here")
 
 
+def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    failed = (cause for cause in causes if isinstance(cause, (NameError, TypeError, AttributeError)))
+    for frame in (frame for cause in failed for frame in traceback.extract_tb(cause.__traceback__)[-1:]):
+        file = workspace.relative(frame.filename)
+        if workspace.is_target(frame.filename) and file not in launch.lazily_annotated_files:
+            nodes = ast.walk(ast.parse(Path(frame.filename).read_bytes()))
+            annotations = filter(
+                None, (getattr(node, name, None) for node in nodes for name in ("annotation", "returns"))
+            )
+            is_at_import = frame.name == "<module>" or frame.name.lstrip("_")[:1].isupper()
+            if is_at_import and any(one.lineno <= (frame.lineno or 0) <= one.end_lineno for one in annotations):
+                launch.lazily_annotated_files.append(file)
+                return _add(launch, f"the annotations of {file} are not evaluated, as on Python 3.14")
+    return False
+
+
+def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """Only for a whole package that is neither the project's nor Python's."""
+    name = next((cause.name for cause in causes if isinstance(cause, ModuleNotFoundError)), None) or "."
+    is_by_target = any(
+        workspace.is_target(frame.filename) for cause in causes for frame in traceback.extract_tb(cause.__traceback__)
+    )
+    if "." in name or not is_by_target or re.search("settings|config|secret", name) or name in launch.stubbed_modules:
+        return False
+    launch.stubbed_modules.append(name)
+    return _add(
+        launch, f"no package is declared for the module {name}, so it is a stub, which fails when a call uses it"
+    )
+
+
 def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    if not launch.initialisers or _missing_module(causes, said):
+    is_in_code = any(isinstance(cause, (ImportError, NameError, SyntaxError)) for cause in causes)
+    if not launch.initialisers or is_in_code:
         return False
     launch.prepare += launch.initialisers
     launch.initialisers = []
@@ -195,8 +250,10 @@ def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool
 
 _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     _module,
+    _annotation,
     _template_tag,
     _outside_folder,
+    _stub,
     missing_variables.named,
     _file,
     _sample_settings,

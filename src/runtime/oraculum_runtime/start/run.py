@@ -11,11 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .. import limits, workspace
+from .. import limits, rewrite, workspace
 from ..drivers import frameworks, loader, startup
 from ..drivers.frameworks.base import Application
 from ..errors import Blocked
-from ..standins import django_database, outside_paths, template_tags, variables
+from ..standins import django_database, outside_paths, stubs, template_tags, variables
 from ..standins.imports import after_import
 from . import commands, handover, repairs, saved_files, subcommands
 from .launch import LOAD, Command, Launch
@@ -56,6 +56,8 @@ def _set_scene(launch: Launch, reference: str | None) -> None:
     outside_paths.move(launch.outside_folders, launch.mounts)
     outside_paths.watch()
     repairs.watch_files()
+    stubs.install(launch.stubbed_modules)
+    rewrite.with_lazy_annotations.update(launch.lazily_annotated_files)
     template_tags.silence(launch.silenced_tags)
     subcommands.answer_prompts()
     sys.path += [os.path.join(workspace.root, folder) for folder in launch.module_folders]

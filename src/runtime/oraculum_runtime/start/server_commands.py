@@ -45,7 +45,7 @@ def load(words: list[str]) -> Any:
 
 
 def _find(module_name: str, name: str | None) -> Any:
-    if module_name.endswith((".py", ".wsgi")):
+    if module_name.endswith((".py", ".wsgi")) and os.path.isfile(module_name):
         module = loader.import_path(Path(os.path.realpath(outside_paths.moved(module_name))))
     else:
         module = importlib.import_module(module_name)

@@ -1,4 +1,9 @@
 //! Kills, full disks, closed folders and rivals: the store stays whole through each.
+#![allow(clippy::unwrap_used)]
+
+#[expect(dead_code, reason = "the command line's tests use the rest")]
+#[path = "../cli/support.rs"]
+mod support;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;

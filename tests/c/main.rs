@@ -1,4 +1,9 @@
 //! C libraries: `explore`, and findings that go through the stages.
+#![allow(clippy::unwrap_used)]
+
+#[expect(dead_code, reason = "the command line's tests use the rest")]
+#[path = "../cli/support.rs"]
+mod support;
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -1,0 +1,103 @@
+//! Bandit's JSON, turned into the SARIF that Bandit itself would write, so that either gives the same findings.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::lenient::{self, or_default};
+
+const NOT_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'#').add(b'?');
+
+#[derive(Deserialize)]
+pub struct Report {
+    results: Vec<Issue>,
+    #[serde(default, deserialize_with = "or_default")]
+    errors: Vec<Skipped>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    test_id: String,
+    filename: String,
+    line_number: u32,
+    #[serde(default, deserialize_with = "or_default")]
+    line_range: Vec<u32>,
+    #[serde(default, deserialize_with = "lenient::number")]
+    col_offset: Option<u32>,
+    #[serde(default, deserialize_with = "lenient::number")]
+    end_col_offset: Option<u32>,
+    #[serde(flatten)]
+    described: Described,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Described {
+    test_name: String,
+    issue_text: String,
+    issue_severity: String,
+    issue_confidence: String,
+    issue_cwe: Value,
+    more_info: Option<String>,
+    /// Each line starts with its number.
+    code: String,
+}
+
+#[derive(Deserialize)]
+struct Skipped {
+    filename: String,
+    reason: String,
+}
+
+impl Report {
+    /// What Bandit says that it could not scan.
+    pub fn skipped(&self) -> Vec<String> {
+        self.errors.iter().map(|Skipped { filename, reason }| format!("{filename} ({reason})")).collect()
+    }
+
+    pub fn to_sarif(&self) -> Value {
+        let rules: BTreeMap<_, _> = self.results.iter().rev().map(|issue| (&issue.test_id, issue.rule())).collect();
+        let driver = json!({ "name": "Bandit", "rules": rules.into_values().collect::<Vec<_>>() });
+        let results: Vec<_> = self.results.iter().map(Issue::result).collect();
+        json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "results": results }] })
+    }
+}
+
+impl Issue {
+    fn rule(&self) -> Value {
+        let Described { test_name, issue_cwe, issue_confidence, more_info, .. } = &self.described;
+        let cwe = issue_cwe["id"].as_u64().map(|id| format!("external/cwe/cwe-{id}"));
+        let tags: Vec<_> = ["security".to_owned()].into_iter().chain(cwe).collect();
+        let properties = json!({ "tags": tags, "precision": issue_confidence.to_lowercase() });
+        let mut rule = json!({ "id": self.test_id, "name": test_name, "properties": properties });
+        more_info.iter().for_each(|address| rule["helpUri"] = json!(address));
+        rule
+    }
+
+    fn result(&self) -> Value {
+        let Described { issue_text, issue_severity, issue_confidence, code, .. } = &self.described;
+        let line = self.line_range.first().copied().filter(|line| *line > 0).unwrap_or(self.line_number);
+        let mut region = json!({ "startLine": line, "endLine": self.line_range.last().unwrap_or(&line).max(&line) });
+        for (name, offset) in [("startColumn", self.col_offset), ("endColumn", self.end_col_offset)] {
+            offset.iter().for_each(|offset| region[name] = json!(offset.saturating_add(1)));
+        }
+        // Of a long call, the code shown may lack the first line.
+        if let Some(text) = code.lines().find_map(|one| one.strip_prefix(&format!("{line} "))) {
+            region["snippet"] = json!({ "text": format!("{text}\n") });
+        }
+        let path = self.filename.replace('\\', "/");
+        let uri = utf8_percent_encode(path.trim_start_matches("./"), NOT_IN_PATH).to_string();
+        let level = match issue_severity.as_str() {
+            "HIGH" => "error",
+            "LOW" => "note",
+            _ => "warning",
+        };
+        json!({
+            "ruleId": self.test_id, "level": level, "message": { "text": issue_text },
+            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } }],
+            "properties": { "issue_confidence": issue_confidence, "issue_severity": issue_severity },
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! `oraculum up`: how an application is found, started, checked and repaired.
+
+use serde_json::Value;
+
+use crate::support::{Bench, Ran, result, sarif};
+
+const UP: &str = "up --source source --format json";
+const HEAD: &str = "import os\nfrom flask import Flask, request\napp = Flask(__name__)\n";
+const VIEW: &str = "@app.get('/')\ndef home():\n    os.system('echo ' + request.args.get('q', ''))\n    return 'ok'\n";
+
+fn project(files: &[(&str, &str)]) -> Bench {
+    let bench = Bench::new();
+    bench.write("source/requirements.txt", "flask");
+    let mut flagged = Vec::new();
+    for (file, text) in files {
+        bench.write(&format!("source/{file}"), text);
+        let lines = text.lines().zip(1..).filter(|(line, _)| line.contains("os.system("));
+        flagged.extend(lines.map(|(_, line)| result("cwe-78", file, line)));
+    }
+    bench.write("scan.sarif", sarif(flagged).to_string());
+    bench
+}
+
+fn applications(ran: Ran) -> Vec<Value> {
+    serde_json::from_str::<Value>(&ran.out).unwrap()["applications"].as_array().unwrap().clone()
+}
+
+#[test]
+fn the_dockerfiles_command_is_followed_through_its_script_with_its_environment_and_volumes() {
+    let script = "#!/bin/sh\nset -e\nif [ -z \"$SKIP\" ]; then python prepare.py; fi\nexec gunicorn -b :$PORT \"shop:make('${MODE:-x}')\"\n";
+    let shop = "import os, flask\ndef make(mode):\n    assert mode == 'real'\n    app = flask.Flask('shop')\n    \
+                app.route('/')(lambda: open(os.environ['DATA'] + '/greeting').read())\n    return app\n";
+    let bench = project(&[
+        (
+            "Dockerfile",
+            "FROM base\nWORKDIR /srv/shop\nCOPY . .\nENV DATA=/data MODE=real PORT=80\nVOLUME /data\nCMD [\"./start.sh\"]\n",
+        ),
+        ("start.sh", script),
+        ("prepare.py", "open('/data/greeting', 'w').write('hello')\n"),
+        ("shop.py", shop),
+    ]);
+    for _cold_then_warm in 0..2 {
+        let up = &applications(bench.call(UP).exits(0).says("`python prepare.py` has been run"))[0];
+        assert_eq!([&up["why"], &up["route_table"][0]], ["Dockerfile starts it so", "GET /"]);
+        assert_eq!(
+            [&up["up"], &up["routes"], &up["answers"][0]["status"]],
+            [&Value::from(true), &1.into(), &200.into()]
+        );
+    }
+}
+
+#[test]
+fn middleware_round_the_application_is_not_skipped() {
+    let wsgi = "from shop import app\ndef application(environ, start_response):\n    environ['QUERY_STRING'] = ''\n    \
+                return app(environ, start_response)\n";
+    let bench = project(&[("shop.py", &format!("{HEAD}{VIEW}")), ("wsgi.py", wsgi)]);
+    assert_eq!(bench.run().column("outcome"), ["not_reproduced"]);
+    std::fs::remove_file(bench.path("source/wsgi.py")).unwrap();
+    assert_eq!(bench.run().column("outcome"), ["confirmed"]);
+}
+
+#[test]
+fn production_settings_beat_those_that_manage_py_chooses() {
+    let choose = |name: &str| format!("import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'web.{name}')\n");
+    let base = "SECRET_KEY = 'x'\nROOT_URLCONF = 'web.urls'\n";
+    let urls = "import os\nfrom django.conf import settings\nfrom django.http import HttpResponse\nfrom django.urls import path\n\
+                def home(request):\n    if settings.HAS_CONSOLE:\n        os.system('echo ' + request.GET.get('q', ''))\n    \
+                return HttpResponse()\nurlpatterns = [path('', home)]\n";
+    let bench = project(&[
+        ("requirements.txt", "django"),
+        (
+            "manage.py",
+            &(choose("dev")
+                + "from django.core.management import execute_from_command_line\nexecute_from_command_line()\n"),
+        ),
+        ("web/__init__.py", ""),
+        (
+            "web/wsgi.py",
+            &(choose("prod")
+                + "from django.core.wsgi import get_wsgi_application\napplication = get_wsgi_application()\n"),
+        ),
+        ("web/base.py", base),
+        ("web/dev.py", "from .base import *\nHAS_CONSOLE = True\n"),
+        ("web/prod.py", "from .base import *\nHAS_CONSOLE = False\n"),
+        ("web/urls.py", urls),
+    ]);
+    assert_eq!(bench.run().column("outcome"), ["not_reached"]);
+}
+
+#[test]
+fn each_kind_of_lack_is_repaired_and_listed() {
+    let needy = "import six, undeclared_metrics, settings\nPORT = int(os.environ['MAIL_PORT'])\nos.makedirs('/var/lib/shop/uploads')\n\
+                 open('logs/shop.log', 'a')\ndef later(value: NotYetDefined): pass\n";
+    let bench = project(&[("shop.py", &format!("{HEAD}{needy}{VIEW}")), ("settings.example.py", "")]);
+    bench
+        .call("up --source source")
+        .exits(0)
+        .says("the module undeclared_metrics, so it is a stub")
+        .says("settings.py is a copy of settings.example.py")
+        .says("MAIL_PORT is set, to a made-up value")
+        .says("empty folders in scratch: /var")
+        .says("the folder logs exists")
+        .says("1 of 1 application up");
+    bench.run().exits(1).says("MAIL_PORT");
+}
+
+#[test]
+fn a_console_script_is_asked_to_initialise_and_to_serve() {
+    let command_line = "import argparse, pathlib\ndef main():\n    parser = argparse.ArgumentParser()\n    \
+        parser.add_argument('verb', choices=['export', 'init', 'serve'])\n    if parser.parse_args().verb == 'init':\n        \
+        return pathlib.Path.home().joinpath('ready').touch()\n    assert pathlib.Path.home().joinpath('ready').exists()\n    \
+        from .web import app\n    app.run()\n";
+    let bench = project(&[
+        ("pyproject.toml", "[project]\nname = 'shop'\nscripts = { shop = 'shop.cli:main' }\n"),
+        ("src/shop/__init__.py", "import importlib.metadata\nimportlib.metadata.version('shop')\n"),
+        ("src/shop/cli.py", command_line),
+        ("src/shop/web.py", &format!("{HEAD}{VIEW}")),
+    ]);
+    assert_eq!(applications(bench.call(UP).exits(0).says("`shop init` has been run"))[0]["entry"], "shop serve");
+}
+
+#[test]
+fn several_applications_each_get_their_own_findings_and_vendored_code_is_none() {
+    let (first, second) = (format!("{HEAD}{VIEW}"), format!("{HEAD}{}", VIEW.replace("'/'", "'/second'")));
+    let bench = project(&[("first/app.py", &first), ("second/app.py", &second), ("vendor/other/app.py", HEAD)]);
+    let entries: Vec<_> = applications(bench.call(UP).exits(0)).iter().map(|one| one["entry"].clone()).collect();
+    assert_eq!(entries, ["first/app.py:app", "second/app.py:app"]);
+    let ways: Vec<_> = bench.run().column("violations").iter().map(|all| all[0]["entry"].clone()).collect();
+    assert_eq!(ways, ["GET /", "GET /second"]);
+}
+
+#[test]
+fn a_failure_is_told_once_with_its_traceback_its_log_and_a_way_out() {
+    let broken =
+        "def connect():\n    print('connecting')\n    raise RuntimeError('the licence has run out')\nconnect()\n";
+    let views = format!("{VIEW}{}", VIEW.replace("'/'", "'/other'").replace("home", "other"));
+    let bench = project(&[("shop.py", &format!("{HEAD}{broken}{views}"))]);
+    let down = &applications(bench.call(UP).exits(2))[0];
+    assert_eq!(down["reason"], "RuntimeError: the licence has run out at shop.py:6");
+    assert_eq!(down["failure"]["log"], "connecting");
+    bench
+        .call("up --source source")
+        .exits(2)
+        .says("line 7, in <module>")
+        .says("line 6, in connect")
+        .says("oraculum.toml");
+    let report = bench.call("run scan.sarif --source source").exits(2).says("2 findings: `shop.py:app` did not start");
+    assert_eq!(report.out.matches("the licence has run out").count(), 1);
+}
+
+#[test]
+fn an_application_that_answers_nothing_is_not_up() {
+    let failing = project(&[("shop.py", &format!("{HEAD}@app.get('/')\ndef home():\n    return 1 / 0\n"))]);
+    failing.call(UP).exits(2).says("GET / failed: ZeroDivisionError");
+    project(&[("shop.py", HEAD)]).call(UP).exits(2).says("it has no routes");
+    project(&[("tool.py", "")]).call(UP).exits(2).says("no Dockerfile");
+}
+
+#[test]
+fn the_command_the_interpreter_and_the_call_limit_are_settings() {
+    let slow = VIEW.replace("    os.system", "    import time; time.sleep(1.5)\n    os.system");
+    let bench = project(&[("shop.py", &format!("{HEAD}{slow}"))]);
+    bench.write("source/oraculum.toml", "command = 'gunicorn shop:app'\ncall_seconds = 0.5\n");
+    bench.call(UP).exits(2).says("oraculum.toml starts it so").says("waited more than 0.5 s");
+    bench.write("source/oraculum.toml", "python = '3.99'\n");
+    bench.call(UP).exits(2).says("asks for Python 3.99");
+}
