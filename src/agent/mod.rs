@@ -5,19 +5,20 @@ mod history;
 mod reading;
 mod tools;
 
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use serde_json::Value;
 
 pub use brief::{brief, with_places};
-pub use tools::Draft;
+pub use tools::{Draft, StartDraft};
 
 use crate::llm::{Conversation, LlmError, Message, Reply, Request, ToolCall, as_data, strict_schema_of};
 use crate::model::text::{abridged, counted};
 use crate::source::Project;
 use history::History;
 use reading::Reader;
-use tools::Call;
+use tools::{Call, Proposal};
 
 const PLAIN_ROUNDS: u32 = 5;
 
@@ -43,27 +44,28 @@ impl From<LlmError> for Failure {
     }
 }
 
-struct Agent<'a, 'c, V> {
+struct Agent<'a, 'c, P, V> {
     conversation: &'a mut Conversation<'c>,
     reader: Reader<'a>,
     prompts: [&'a str; 2],
     brief: Value,
     validate: V,
+    proposes: PhantomData<P>,
     last_failure: Option<String>,
 }
 
 /// Gives what `validate` made of the first draft that passed. `prompts` name the system prompt and the task.
-pub async fn repair<T>(
+pub async fn repair<P: Proposal, T>(
     conversation: &mut Conversation<'_>,
     project: &Project,
     prompts: [&str; 2],
     mut brief: Value,
-    validate: impl AsyncFn(Draft) -> Validation<T>,
+    validate: impl AsyncFn(P) -> Validation<T>,
 ) -> Result<T, Failure> {
     let (reader, limits) = (Reader(project), conversation.model.limits());
     brief["files"] = reader.read("", 0, 0).unwrap_or_default().into();
     brief["most_calls"] = limits.agent_calls.into();
-    let mut agent = Agent { conversation, reader, prompts, brief, validate, last_failure: None };
+    let mut agent = Agent { conversation, reader, prompts, brief, validate, proposes: PhantomData, last_failure: None };
     let work = async {
         match agent.with_tools().await {
             Err(Failure::Model(LlmError::NoTools)) => agent.in_plain_rounds(None).await,
@@ -78,14 +80,14 @@ pub async fn repair<T>(
     }
 }
 
-impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
+impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
     fn opening(&mut self, has_tools: bool) -> Result<(Request, History), LlmError> {
         self.brief["has_tools"] = has_tools.into();
         let prompts = &self.conversation.model.prompts;
         let (system, task) =
             (prompts.render(self.prompts[0], &self.brief)?, prompts.render(self.prompts[1], &self.brief)?);
         let (tools, schema) =
-            if has_tools { (tools::all(), None) } else { (Vec::new(), Some(strict_schema_of::<Draft>())) };
+            if has_tools { (tools::all::<P>(), None) } else { (Vec::new(), Some(strict_schema_of::<P>())) };
         Ok((Request { system, messages: Vec::new(), schema, tools }, History::new(task)))
     }
 
@@ -108,7 +110,7 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
         while calls_left > 0 {
             let mut reply = self.next_reply(&mut request, &history).await?;
             if reply.calls.is_empty() {
-                match self.conversation.whole_text(&reply).and_then(Draft::in_text) {
+                match self.conversation.whole_text(&reply).and_then(P::in_text) {
                     _ if calls_left == most => return self.in_plain_rounds(Some(reply)).await,
                     // Some models read with the tools, and then write their repair as text.
                     Ok(draft) => reply.calls.push(draft.as_call(calls_left)),
@@ -136,7 +138,7 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
 
     /// Gives the repair, or else a line for the history and the result for the model.
     async fn perform(&mut self, call: &ToolCall, is_repeated: bool) -> Result<Result<T, (String, String)>, Failure> {
-        let understood = Call::of(call);
+        let understood = Call::<P>::of(call);
         let title = understood.as_ref().map_or_else(|_| abridged(&call.name, 40), Call::title);
         self.conversation.say(&title);
         let result = match understood {
@@ -156,7 +158,7 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
 
     /// `offered` is a reply that called no tool. If it holds a draft, that is the first round's.
     async fn in_plain_rounds(&mut self, offered: Option<Reply>) -> Result<T, Failure> {
-        let mut offered = offered.filter(|reply| Draft::in_text(&reply.text).is_ok());
+        let mut offered = offered.filter(|reply| P::in_text(&reply.text).is_ok());
         self.conversation.say("without tool calls, it is asked for plain repairs");
         let (mut request, mut history) = self.opening(false)?;
         for round in 1..=PLAIN_ROUNDS {
@@ -166,7 +168,7 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
             };
             let title = format!("round {round} of {PLAIN_ROUNDS}");
             self.conversation.say(&title);
-            let told = match self.conversation.whole_text(&reply).and_then(Draft::in_text) {
+            let told = match self.conversation.whole_text(&reply).and_then(P::in_text) {
                 Ok(draft) => match self.try_draft(draft).await? {
                     Ok(repaired) => return Ok(repaired),
                     Err(told) => told,
@@ -179,7 +181,7 @@ impl<T, V: AsyncFn(Draft) -> Validation<T>> Agent<'_, '_, V> {
         Err(Failure::GaveUp(format!("it used its {PLAIN_ROUNDS} rounds")))
     }
 
-    async fn try_draft(&mut self, draft: Draft) -> Result<Result<T, String>, Failure> {
+    async fn try_draft(&mut self, draft: P) -> Result<Result<T, String>, Failure> {
         match (self.validate)(draft).await {
             Validation::Passed(repaired, told) => {
                 self.conversation.note("validation", &told);

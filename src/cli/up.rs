@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 
+use super::models::ModelFlags;
 use super::{Exit, print, tell, unless_interrupted};
 use crate::config::RunSettings;
 use crate::model::StartReport;
 use crate::model::text::printable;
+use crate::pipeline::{checkout_around, start_all};
 use crate::report::start;
-use crate::runner::python::Starter;
 use crate::source::Project;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,17 +45,20 @@ pub struct Flags {
     /// Run the target unconfined, with your files and rights. Only for code that you trust
     #[arg(long)]
     no_sandbox: bool,
+    #[command(flatten)]
+    models: ModelFlags,
 }
 
 pub async fn run(flags: Flags) -> anyhow::Result<Exit> {
-    let Flags { source, format, routes, python, allow_builds, no_sandbox } = flags;
+    let Flags { source, format, routes, python, allow_builds, no_sandbox, models } = flags;
     if no_sandbox {
         tell("warning: --no-sandbox: the target runs with your files and rights");
     }
     let settings = RunSettings { python, allow_builds, sandbox: !no_sandbox, ..RunSettings::default() };
     let project = Arc::new(Project::read(&source)?);
     let say = |step: String| tell(&printable(&step));
-    let work = async { Starter::new(&project, &settings, &say).await?.start_all().await };
+    let advisor = models.advisor_aloud(Some(&checkout_around(&source)))?;
+    let work = start_all(&project, &settings, &advisor, &say);
     let Some(reports) = unless_interrupted(work).await?.transpose()? else { return Ok(Exit::Interrupted) };
     print(&match format {
         Format::Text => start::text(&reports, routes),

@@ -73,6 +73,10 @@ pub struct StartReport {
     pub assumptions: Vec<String>,
     pub failure: Option<Failure>,
     pub tried: Vec<Tried>,
+    /// The application of the source for which it was tried.
+    pub application: Option<String>,
+    /// An oraculum.toml from the agent, with which it is up.
+    pub proposal: Option<String>,
 }
 
 impl StartReport {

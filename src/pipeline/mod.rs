@@ -13,6 +13,7 @@ mod repairing;
 mod scanning;
 mod sharing;
 mod stages;
+mod starting;
 mod trial;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ pub use fuzzing::Mode;
 pub use rehearsal::{HARMLESS_WORD, MARKER, Rehearsal, ordinary_texts};
 pub use scanning::{EXPORTED_TEST_SIGN, scan};
 pub use stages::{Force, advanced};
+pub use starting::start_all;
 
 use crate::ingest::{self, IngestError, Rescan, Scan, Selection};
 use crate::llm::LlmError;

@@ -102,6 +102,9 @@ fn section(report: &StartReport, lists_routes: bool) -> String {
 
 /// An oraculum.toml for this kind of failure.
 fn suggestion(report: &StartReport) -> String {
+    if let Some(proposal) = &report.proposal {
+        return proposal.clone();
+    }
     let reason = report.reason();
     let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     let is_variable = |word: &&str| word.len() > 3 && word.contains('_') && !word.chars().any(char::is_lowercase);

@@ -117,16 +117,40 @@ fn is_risky(argument: &str) -> bool {
     has_switch_word(&lower) || WORDS.iter().any(|word| lower.contains(word))
 }
 
+pub fn admit_server_command(line: &str) -> Result<(), String> {
+    if line.len() > LONGEST_PART || line.contains([';', '&', '|', '<', '>', '$', '`', '\n', '\0']) {
+        return Err("the command must be one short line, with no shell syntax".into());
+    }
+    let sets_variable =
+        |word: &str| word.split_once('=').is_some_and(|(name, _)| !name.starts_with('-') && !name.contains('('));
+    if line
+        .split_whitespace()
+        .any(|word| has_switch_word(word) || sets_variable(word) || ["-c", "-e", "--env"].contains(&word))
+    {
+        return Err("the command may set no variable, hold no code, and choose nothing for development or tests".into());
+    }
+    Ok(())
+}
+
+fn is_secret(name: &str) -> bool {
+    SECRET_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending))
+}
+
 pub fn add(plan: &Plan, model: &str, spec: &mut OracleSpec) {
     for (name, value) in &plan.environment {
-        let is_secret = SECRET_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending));
-        let shown = if is_secret { "set to a made-up secret".into() } else { format!("`{value}`") };
+        let shown = if is_secret(name) { "set to a made-up secret".into() } else { format!("`{value}`") };
         spec.assumptions.push(format!("the environment variable {name} is {shown}, as {model} proposed"));
-        spec.setup.environment.insert(name.clone(), if is_secret { disguised(name, value) } else { value.clone() });
     }
     spec.assumptions.extend(plan.commands.iter().map(|line| format!("`{line}` has been run, as {model} proposed")));
-    spec.setup.commands.extend(plan.commands.iter().cloned());
-    spec.setup.keeps_code |= !plan.environment.is_empty() || !plan.commands.is_empty();
+    extend(&mut spec.setup, plan);
+}
+
+pub fn extend(setup: &mut Setup, plan: &Plan) {
+    for (name, value) in &plan.environment {
+        setup.environment.insert(name.clone(), if is_secret(name) { disguised(name, value) } else { value.clone() });
+    }
+    setup.commands.extend(plan.commands.iter().cloned());
+    setup.keeps_code |= !plan.environment.is_empty() || !plan.commands.is_empty();
 }
 
 /// A secret of the same form with another ending, so that the model's seeds cannot hold it in any encoding.

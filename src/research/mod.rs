@@ -3,7 +3,7 @@
 mod admission;
 pub mod by_model;
 mod filesystem_state;
-mod given_setup;
+pub mod given_setup;
 mod recorded_call;
 mod return_value;
 mod sanitizer;

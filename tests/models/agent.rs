@@ -202,3 +202,18 @@ fn a_repair_that_a_fault_broke_off_goes_on_from_the_cache() {
     assert_eq!(bench.run().says("did not repair it").column("outcome"), ["blocked"]);
     assert_eq!(bench.run().says("1 request,").says("2 from the cache").column("outcome"), ["confirmed"]);
 }
+
+#[test]
+fn up_shows_the_settings_with_which_the_agent_started_an_application() {
+    let turn = std::sync::atomic::AtomicUsize::new(0);
+    let server = Server::start(move |_| {
+        let offers = [json!({ "command": "gunicorn target:debug" }), json!({ "command": "", "commands": [BUILD] })];
+        OpenAi.calls(&[("try_settings", offers[turn.fetch_add(1, std::sync::atomic::Ordering::SeqCst).min(1)].clone())])
+    });
+    let bench = repairable().asking(OpenAi, &server);
+    let proposed = bench.call("up --source source --format json").exits(2).says("refused: the command may").out;
+    let proposed: Value = serde_json::from_str(&proposed).unwrap();
+    assert!(!bench.path("source/oraculum.toml").exists());
+    bench.write("source/oraculum.toml", proposed["applications"][0]["suggestion"].as_str().unwrap());
+    bench.call("up --source source --model none").exits(0);
+}

@@ -20,6 +20,10 @@ use cache::Cache;
 
 /// Settings are often read one at a time, and each that is missing costs a start.
 const MAX_REPAIRS: usize = 48;
+/// A page that fails alike under so many entries fails for a reason of its own.
+const MAX_SAME_FAILURES: usize = 2;
+
+const SERVES_ANOTHER: &str = "it serves another application";
 
 /// All that it takes to start an application again.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -69,7 +73,7 @@ impl<'a> Starter<'a> {
     }
 
     /// Every application of the checkout. Examples count only where nothing else is up.
-    pub async fn start_all(mut self) -> Result<Vec<StartReport>, SetupError> {
+    pub async fn start_all(&mut self) -> Result<Vec<StartReport>, SetupError> {
         self.checks_again = true;
         let mut reports: Vec<StartReport> = Vec::new();
         let references = self.references.clone();
@@ -151,18 +155,24 @@ impl<'a> Starter<'a> {
             let report = &start.report;
             let is_another = report.health > Health::Failed
                 && application.is_some_and(|name| report.serves.iter().all(|served| served != name));
-            let result = if is_another { "it serves another application" } else { report.reason() };
+            let result = if is_another { SERVES_ANOTHER } else { report.reason() };
             tried.push(Tried { entry: report.entry.clone(), why: report.why.clone(), result: result.to_owned() });
             if !is_another && best.as_ref().is_none_or(|(_, best)| report.health > best.report.health) {
                 best = Some((tried.len() - 1, start.clone()));
-                if report.health == Health::Sound {
-                    break;
-                }
+            }
+            let repeats = tried.iter().filter(|one| one.result == result).count();
+            let is_stuck = report.health > Health::Failed && repeats >= MAX_SAME_FAILURES;
+            if !is_another && (report.health == Health::Sound || is_stuck) {
+                break;
             }
         }
         let mut start = match best {
-            Some((position, start)) => {
+            Some((position, mut start)) => {
                 tried.remove(position);
+                let better = tried[..position].iter().find(|one| one.result != SERVES_ANOTHER && start.report.is_up());
+                start.report.assumptions.extend(better.map(|Tried { entry, why, .. }| {
+                    format!("it is not started by `{entry}` ({why}), which failed, so any checks that only that adds are missing")
+                }));
                 start
             }
             None => {
@@ -175,6 +185,7 @@ impl<'a> Starter<'a> {
             }
         };
         start.report.tried = tried;
+        start.report.application = application.map(str::to_owned);
         start.report.assumptions.extend(problems);
         Ok(start)
     }

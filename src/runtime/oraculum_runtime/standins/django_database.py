@@ -51,7 +51,8 @@ def migrate() -> None:
             call_command("migrate", database=alias, **quietly)
         except Exception as error:
             assumptions.append(f"migrating the `{alias}` database failed with {describe(error)}")
-        _fit_tables_to_models(connections[alias])
+        if _fit_tables_to_models(connections[alias]):
+            _announce_tables(alias)
     connections.close_all()
     if _skipped:
         more = f" and {len(_skipped) - _MAX_NAMED} more" if _skipped[_MAX_NAMED:] else ""
@@ -62,12 +63,23 @@ def migrate() -> None:
         column_limits.enforce(connections[alias].settings_dict["NAME"])
 
 
-def _fit_tables_to_models(connection: Any) -> None:
-    """Makes the tables that no migration has made, and makes again those that one has left unfinished."""
+def _announce_tables(alias: str) -> None:
+    """Content types and permissions are made on this signal, and `migrate` sent it only for the models that it knew."""
+    from django.apps import apps
+    from django.core.management.sql import emit_post_migrate_signal
+
+    try:
+        emit_post_migrate_signal(0, False, alias, apps=apps, plan=[])
+    except Exception as error:
+        assumptions.append(f"what follows the migrations failed with {describe(error)}")
+
+
+def _fit_tables_to_models(connection: Any) -> bool:
+    """Makes the tables that no migration has made or finished. Says whether there were any."""
     from django.apps import apps
     from django.db import router
 
-    failed = []
+    failed, has_made_any = [], False
     for model in apps.get_models(include_auto_created=True):
         options = model._meta
         if options.proxy or not options.managed or not router.allow_migrate_model(connection.alias, model):
@@ -80,10 +92,12 @@ def _fit_tables_to_models(connection: Any) -> None:
             with connection.schema_editor() as editor:
                 editor.execute(f'DROP TABLE IF EXISTS "{options.db_table}"')
                 editor.execute(*_table_of(editor, model))
+            has_made_any = True
         except Exception:
             failed.append(options.db_table)
     if failed:
         assumptions.append(f"SQLite cannot make these tables: {', '.join(failed)}")
+    return has_made_any
 
 
 def _table_of(editor: Any, model: Any) -> tuple[str, Any]:
