@@ -24,6 +24,7 @@ _SURVIVES_FAILED_BUILD = re.compile(rb"optional\s*=\s*True|BuildFailed|BuildExtF
 # Database drivers are stood in for, so another build, or another driver, will do.
 _ALIASES: dict[str, tuple[str, Files]] = {
     "psycopg2": ("psycopg2-binary", {}),
+    "psycopg-c": ("psycopg-binary=={version}", {}),
     "mysqlclient": ("pymysql", {"MySQLdb.py": b"import pymysql\n\npymysql.install_as_MySQLdb()\n"}),
 }
 # Where a source archive may keep its packages, those for Python 3 first.
@@ -44,7 +45,7 @@ def needs_no_compiler(name: str) -> bool:
 def repack(name: str, version: str, archive: bytes, folder: Path) -> None:
     if name in _ALIASES:
         other, files = _ALIASES[name]
-        _write_wheel(folder, name, version, files, [other])
+        _write_wheel(folder, name, version, files, [other.format(version=version)])
         return
     try:
         source = _unpacked(archive)

@@ -17,6 +17,18 @@ is_migrated = False
 
 def install() -> None:
     after_import("django.db.migrations.executor", _go_on_past_failures)
+    after_import("django.db.models.signals", _ignore_historical_models)
+
+
+def _ignore_historical_models(signals: Any) -> None:
+    """Migrations make thousands of model classes. Receivers that follow each new class would take minutes to connect."""
+    connect = signals.ModelSignal.connect
+
+    def connect_unless_historical(signal: Any, receiver: Any, sender: Any = None, *args: Any, **kwargs: Any) -> None:
+        if getattr(sender, "__module__", None) != "__fake__":
+            connect(signal, receiver, sender, *args, **kwargs)
+
+    signals.ModelSignal.connect = connect_unless_historical
 
 
 def _go_on_past_failures(executor: Any) -> None:

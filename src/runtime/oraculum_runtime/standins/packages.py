@@ -14,4 +14,4 @@ def install(setup: dict[str, Any]) -> None:
     if setup["is_dated"]:
         old_python.install()
     console_scripts.update(own_package.install(setup["members"]))
-    stubs.install(setup["stubs"])
+    stubs.install(setup["stubs"], only_for_target=True)

@@ -8,25 +8,34 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
+import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from .. import state
+from .. import state, workspace
 
 _names: set[str] = set()
+# A library may do without one of these, if its import fails.
+_only_for_target: set[str] = set()
 
 
 class NotInstalled(BaseException):
     """Not an Exception, so that no handler goes on as if the package had done its work."""
 
 
-def install(names: Iterable[str]) -> None:
+def install(names: Iterable[str], *, only_for_target: bool = False) -> None:
     """A module that can be found is never replaced."""
-    if not _names and (names := list(names)):
+    (_only_for_target if only_for_target else _names).update(name.lower() for name in names)
+    if (_names or _only_for_target) and not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         sys.meta_path.append(_Finder())
-    _names.update(name.lower() for name in names)
+
+
+def _is_stubbed(name: str) -> bool:
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+    importers = (file for file in files if "importlib" not in file and file != __file__)
+    return name in _names or (name in _only_for_target and workspace.is_target(next(importers, "")))
 
 
 def _refuse_in_call(name: str) -> None:
@@ -91,7 +100,7 @@ class _Module(ModuleType):
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         parent = name.rpartition(".")[0]
-        is_stubbed = isinstance(sys.modules.get(parent), _Module) if parent else name.lower() in _names
+        is_stubbed = isinstance(sys.modules.get(parent), _Module) if parent else _is_stubbed(name.lower())
         return ModuleSpec(name, self, is_package=True) if is_stubbed else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

@@ -9,15 +9,16 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 from .. import state, workspace
 from ..errors import Blocked, describe
-from ..standins import outside_paths, template_tags
+from ..standins import outside_paths, packages, template_tags
 from . import checkout, missing_variables
-from .launch import WRITE, Command, Launch
+from .launch import INITIALISE, WRITE, Command, Launch
 
 # In scratch: all that the target prints while it is checked.
 LOG_FILE = "work/log"
@@ -26,6 +27,7 @@ _ONLY_IN_SOME_PYTHONS = re.compile(
     "aifc|annotationlib|asynchat|asyncore|audioop|cgi|cgitb|compression|crypt|formatter|imghdr|imp|lib2to3|mailcap|"
     "nntplib|parser|pipes|smtpd|sndhdr|telnetlib|tomllib|uu|xdrlib"
 )
+_NOT_A_REPAIR = re.compile("help|version|serve|run|start|debug|dev|test|demo|drop|reset")
 _LAST_WORDS_BYTES = 1500
 _MAX_FILES_NOTED = 2000
 
@@ -234,9 +236,21 @@ def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
     if "." in name or not is_by_target or re.search("settings|config|secret", name) or name in launch.stubbed_modules:
         return False
     launch.stubbed_modules.append(name)
-    return _add(
-        launch, f"no package is declared for the module {name}, so it is a stub, which fails when a call uses it"
-    )
+    return _add(launch, f"no package provides the module {name}, so it is a stub, which fails when a call uses it")
+
+
+def _advised_command(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """The error may name the project's own command that repairs it."""
+    programs = "|".join(map(re.escape, [*packages.console_scripts, "python manage.py", "python3 manage.py"]))
+    for program, words in re.findall(
+        rf"(?:[`'\"]|: +|run |\$ )({programs})((?: [a-z][\w-]*){{1,2}})(?:[`'\"]|$|\n)", said
+    ):
+        command = replace(launch.serve, words=f"{program}{words}".split())
+        if not _NOT_A_REPAIR.search(words) and all(step.words != command.words for step in launch.prepare):
+            later = (at for at, step in enumerate(launch.prepare) if step.words[-1] == INITIALISE)
+            launch.prepare.insert(next(later, len(launch.prepare)), command)
+            return True
+    return False
 
 
 def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -253,6 +267,7 @@ _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     _annotation,
     _template_tag,
     _outside_folder,
+    _advised_command,
     _stub,
     missing_variables.named,
     _file,

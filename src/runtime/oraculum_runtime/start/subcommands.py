@@ -95,9 +95,11 @@ def _answer(question: Any = "", *_: Any, **__: Any) -> str:
     _answers += 1
     if _answers > _MAX_ANSWERS:
         raise EOFError("it keeps asking questions")
-    text = str(question).lower()
+    question = re.sub(r"\x1b\[[\d;]*m", "", str(question))
+    text = question.lower()
     if re.search(r"\[y(es)?/no?\]|\(y(es)?/no?\)", text):
-        return "" if re.search(r"\[(Y/n|y/N)\]", str(question)) else "y"
+        has_default = re.search(r"\[(Y/n|y/N)\]", question)
+        return "" if has_default and not re.search("continue|proceed|sure|overwrite|replace|delete", text) else "y"
     if "[" in text:
         return ""
     return _password if re.search("pass|repeat", text) else f"{_OPERATOR}@mail.invalid" if "mail" in text else _OPERATOR
