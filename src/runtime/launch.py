@@ -12,7 +12,7 @@ def main() -> None:
         site.addsitedir(folder)
     if sys.flags.no_site:
         site.setquit()
-    importlib.import_module(f"oraculum_runtime.{role}").main()
+    importlib.import_module(f"oraculum_runtime.process.{role}").main()
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ import json
 import re
 
 import pytest
-from oraculum_runtime import judge, slot
+from oraculum_runtime import slot
+from oraculum_runtime.core.inputs import Case, Value
+from oraculum_runtime.core.markers import HARMLESS, MARKER
+from oraculum_runtime.core.observation import Observation
+from oraculum_runtime.core.patterns import sample
 from oraculum_runtime.drivers import http, wsgi
-from oraculum_runtime.inputs import Case, Value
-from oraculum_runtime.markers import HARMLESS, MARKER
-from oraculum_runtime.observation import Observation
 from oraculum_runtime.oracles.base import Unproven
-from oraculum_runtime.patterns import sample
+from oraculum_runtime.process import judge
 from werkzeug.wrappers import Request
 
 AWKWARD = "a \"b\"; c='d'&e=%2F\\ é"

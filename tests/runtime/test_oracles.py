@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import pytest
 from oraculum_runtime import oracles
-from oraculum_runtime.markers import HARMLESS, MARKER, PROBE_HOST
-from oraculum_runtime.observation import Observation, Response
+from oraculum_runtime.core.markers import HARMLESS, MARKER, PROBE_HOST
+from oraculum_runtime.core.observation import Observation, Response
 from oraculum_runtime.oracles.base import Unproven
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..inputs import slot
+from ..core.inputs import slot
 from . import loader
 from .base import Entry
 from .function import function

@@ -7,11 +7,11 @@ import functools
 import re
 from typing import Any
 
-from .. import limits, state
-from ..errors import Blocked
-from ..inputs import Case, Slot, Value
-from ..observation import Observation, Response
-from ..standins import rows, storage
+from ..core.errors import Blocked
+from ..core.inputs import Case, Slot, Value
+from ..core.observation import Observation, Response
+from ..hooks import limits, state
+from ..services import rows, storage
 from . import http
 from .frameworks.base import Application
 from .identity import PASSWORD, USER, password_hashes

@@ -18,10 +18,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .. import workspace
-from ..inputs import Value
-from ..markers import HARMLESS
-from ..observation import Observation
+from ..core import workspace
+from ..core.inputs import Value
+from ..core.markers import HARMLESS
+from ..core.observation import Observation
 from .http import plain_data
 from .samples import by_name
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS
-from ..observation import Observation
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS
+from ..core.observation import Observation
 
 _MOST_SLOTS = 40
 

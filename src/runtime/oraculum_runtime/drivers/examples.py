@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import workspace
-from ..inputs import Value
+from ..core import workspace
+from ..core.inputs import Value
 
 _TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*|[^/]*_test|tests|conftest)\.py$")
 _MOST_FILES = 12

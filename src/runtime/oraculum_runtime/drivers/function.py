@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
-from ..errors import Blocked
-from ..inputs import Case, Slot, Value
-from ..observation import Observation, text_of
+from ..core.errors import Blocked
+from ..core.inputs import Case, Slot, Value
+from ..core.observation import Observation, text_of
 from . import examples, http, key_names, loader, wsgi
 from .arguments import Argument, arguments_of, keyword_argument, takes_keywords
 from .base import Entry

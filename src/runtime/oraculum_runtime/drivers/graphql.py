@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..inputs import Case, Slot, Value
-from ..observation import Observation
+from ..core.inputs import Case, Slot, Value
+from ..core.observation import Observation
 from . import http, samples
 from .frameworks.base import ANY_PATH, Application, Route
 

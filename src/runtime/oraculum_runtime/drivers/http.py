@@ -11,10 +11,10 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote_from_bytes
 
-from ..encoders import to_bytes
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS
-from ..observation import Observation, Response
+from ..core.encoders import to_bytes
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS
+from ..core.observation import Observation, Response
 
 HOST = "localhost"
 # An outsider, so that checks for the local machine hold. Reserved for documentation by RFC 5737.

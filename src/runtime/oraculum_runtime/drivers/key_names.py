@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from types import CodeType
 
-from ..inputs import Slot
+from ..core.inputs import Slot
 
 _GETTERS = re.compile(r"get(list|all|one|first|value|_param|_header|_cookie|_(query_|body_)?arguments?)?|pop")
 _KEY = re.compile(r"[A-Za-z_][\w-]{0,39}")

@@ -13,9 +13,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import workspace
-from ..errors import Blocked, describe
-from ..standins import variables
+from ..core import workspace
+from ..core.errors import Blocked, describe
+from ..services import variables
 
 _modules: dict[str, ModuleType] = {}
 _is_settled = False

@@ -7,9 +7,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..inputs import Slot, Value
-from ..markers import HARMLESS
-from ..patterns import sample
+from ..core.inputs import Slot, Value
+from ..core.markers import HARMLESS
+from ..core.patterns import sample
 from .samples import by_name
 
 _DEEPEST = 4

@@ -6,8 +6,8 @@ import functools
 import itertools
 import re
 
-from ..inputs import Slot, Value
-from ..markers import HARMLESS
+from ..core.inputs import Slot, Value
+from ..core.markers import HARMLESS
 from . import graphql, samples
 from .frameworks.base import ANY_PATH, Application, Route
 from .views import functions_behind

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..markers import HARMLESS
+from ..core.markers import HARMLESS
 
 _BY_NAME = (
     (re.compile(r"(^|[_.-])(id|pk|page|limit|offset|amount|count|quantity|size|age|year|port)$|[a-z]Id$"), "1"),

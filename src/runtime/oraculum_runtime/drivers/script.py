@@ -7,9 +7,10 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from .. import rewrite, workspace
-from ..inputs import Case
-from ..observation import Observation
+from ..core import workspace
+from ..core.inputs import Case
+from ..core.observation import Observation
+from ..hooks import rewrite
 from . import loader
 from .base import Entry
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from ..inputs import Case
-from ..observation import Observation, Response
+from ..core.inputs import Case
+from ..core.observation import Observation, Response
 from . import http
 
 _TOKEN = re.compile(r"(access|auth|id)?_?token|access|jwt|key", re.IGNORECASE)

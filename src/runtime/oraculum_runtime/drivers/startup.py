@@ -14,14 +14,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import workspace
-from ..errors import Blocked, describe
-from ..standins import orm, variables
-from ..start import handover
+from ..core import workspace
+from ..core.errors import Blocked, describe
+from ..services import orm, variables
 from . import frameworks, loader
 from .frameworks.base import Application
 from .frameworks.django_app import DjangoApplication
 from .frameworks.layers import inside, own_attributes
+from .start import handover
 
 _DJANGO = "ROOT_URLCONF"
 _DJANGO_SCRIPTS = ("manage.py", "*/wsgi.py")

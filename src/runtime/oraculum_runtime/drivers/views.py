@@ -6,7 +6,7 @@ import contextlib
 import inspect
 from typing import Any
 
-from .. import workspace
+from ..core import workspace
 
 _WRAPPING = ("__wrapped__", "view_class", "cls", "__func__", "func")
 

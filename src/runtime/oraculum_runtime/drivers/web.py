@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
-from .. import state
-from ..errors import Blocked
-from ..inputs import ADMINISTRATOR, FORM, Case, Slot, Value
-from ..observation import Observation
-from ..standins import sqlite_state
+from ..core.errors import Blocked
+from ..core.inputs import ADMINISTRATOR, FORM, Case, Slot, Value
+from ..core.observation import Observation
+from ..hooks import state
+from ..services import sqlite_state
 from . import accounts, examples, http, key_names, loader, samples
 from .base import Entry
 from .frameworks.base import Application, Route

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ..observation import Response
+from ..core.observation import Response
 from .http import CLIENT, HOST, Request
 
 _MOST_BODY_BYTES = 2_000_000

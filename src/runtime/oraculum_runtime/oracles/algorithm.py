@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..observation import Observation
-from ..watch import Call
+from ..core.observation import Observation
+from ..hooks.watch import Call
 from .base import Evidence
 from .observed import Observed, first_weak
 

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import Blocked
-from ..inputs import Case
-from ..markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
-from ..observation import Observation, Record, text_of
-from ..sites import Sink
-from ..watch import Call
+from ..core.errors import Blocked
+from ..core.inputs import Case
+from ..core.markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
+from ..core.observation import Observation, Record, text_of
+from ..core.sites import Sink
+from ..hooks.watch import Call
 
 RECORDED_CALL = "recorded_call"
 RETURN_VALUE = "return_value"

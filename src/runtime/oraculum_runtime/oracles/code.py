@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping
 from types import CodeType
 from typing import Any
 
-from .. import state
-from ..markers import MARKER, is_marker
-from ..observation import Observation, Record, text_of
-from ..watch import Call
+from ..core.markers import MARKER, is_marker
+from ..core.observation import Observation, Record, text_of
+from ..hooks import state
+from ..hooks.watch import Call
 from .injection import Injection, Parsed
 
 

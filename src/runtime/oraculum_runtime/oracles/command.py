@@ -9,11 +9,11 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import Withheld
-from ..markers import MARKER
-from ..observation import Observation, Record
-from ..standins import processes
-from ..watch import Call
+from ..core.errors import Withheld
+from ..core.markers import MARKER
+from ..core.observation import Observation, Record
+from ..hooks.watch import Call
+from ..services import processes
 from . import syntax
 from .injection import Injection, Parsed
 

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .. import state
-from ..observation import text_of
-from ..watch import Call
+from ..core.observation import text_of
+from ..hooks import state
+from ..hooks.watch import Call
 
 _MOST_BYTES = 65536
 

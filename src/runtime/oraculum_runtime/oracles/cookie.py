@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..observation import Observation, text_of
-from ..watch import Call
+from ..core.observation import Observation, text_of
+from ..hooks.watch import Call
 from .base import Evidence
 from .observed import Observed
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
-from .. import state, watch
-from ..errors import Withheld
-from ..markers import MARKER, has_marker
-from ..observation import Observation
-from ..watch import Call
+from ..core.errors import Withheld
+from ..core.markers import MARKER, has_marker
+from ..core.observation import Observation
+from ..hooks import state, watch
+from ..hooks.watch import Call
 from .base import Evidence, Oracle, usual_text
 from .consuming import document_of, run_to_end
 

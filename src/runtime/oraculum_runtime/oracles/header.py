@@ -5,8 +5,8 @@ from __future__ import annotations
 import email.parser
 from collections.abc import Iterable
 
-from ..markers import MARKER, is_marker
-from ..observation import Observation
+from ..core.markers import MARKER, is_marker
+from ..core.observation import Observation
 from .base import Evidence
 from .response import ResponseOracle
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ..markers import HARMLESS, MARKER, has_marker, is_marker
-from ..observation import Observation
+from ..core.markers import HARMLESS, MARKER, has_marker, is_marker
+from ..core.observation import Observation
 from . import syntax
 from .base import Evidence, only_from, was_sent
 from .response import ResponseOracle, flagged_texts

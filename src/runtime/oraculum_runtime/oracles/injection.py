@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-from ..markers import has_marker
-from ..observation import Observation, Record, text_of
-from ..watch import Call
+from ..core.markers import has_marker
+from ..core.observation import Observation, Record, text_of
+from ..hooks.watch import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
 
 

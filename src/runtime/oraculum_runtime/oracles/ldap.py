@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..markers import MARKER, has_marker, is_marker
-from ..observation import Observation, Record
-from ..watch import Call
+from ..core.markers import MARKER, has_marker, is_marker
+from ..core.observation import Observation, Record
+from ..hooks.watch import Call
 from .injection import Injection, Parsed
 
 _GROUP = re.compile(r"\s*\(\s*([&|!])")

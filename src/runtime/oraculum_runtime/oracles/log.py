@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import state, watch
-from ..markers import MARKER
-from ..observation import Observation, text_of
-from ..watch import Call
+from ..core.markers import MARKER
+from ..core.observation import Observation, text_of
+from ..hooks import state, watch
+from ..hooks.watch import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, usual_text
 
 

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..markers import MARKER, has_marker
-from ..observation import Observation, Record
-from ..sites import Sink
-from ..watch import Call
+from ..core.markers import MARKER, has_marker
+from ..core.observation import Observation, Record
+from ..core.sites import Sink
+from ..hooks.watch import Call
 from . import syntax
 from .injection import Injection, Parsed
 

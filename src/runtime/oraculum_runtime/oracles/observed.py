@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..observation import Observation
+from ..core.observation import Observation
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, Unproven
 
 

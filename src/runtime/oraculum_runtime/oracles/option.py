@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from ..markers import MARKER
-from ..observation import Observation
+from ..core.markers import MARKER
+from ..core.observation import Observation
 from .base import Evidence, usual_text, was_sent
 from .command import Command, commands_in
 

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from .. import state, watch, workspace
-from ..inputs import Case
-from ..markers import MARKER, SCRATCH, find_word, has_marker, has_word
-from ..observation import Observation, Record
-from ..sites import Sink, Site
-from ..standins import files
-from ..watch import Call
+from ..core import workspace
+from ..core.inputs import Case
+from ..core.markers import MARKER, SCRATCH, find_word, has_marker, has_word
+from ..core.observation import Observation, Record
+from ..core.sites import Sink, Site
+from ..hooks import state, watch
+from ..hooks.watch import Call
+from ..services import files
 from . import disk
 from .base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle
 

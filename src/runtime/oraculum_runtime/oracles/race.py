@@ -16,9 +16,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .. import state, workspace
-from ..observation import Observation, Record
-from ..standins import files, rows, storage
+from ..core import workspace
+from ..core.observation import Observation, Record
+from ..hooks import state
+from ..services import files, rows, storage
 from . import canary, forked
 from .base import Evidence
 from .observed import Observed

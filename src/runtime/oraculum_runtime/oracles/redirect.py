@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..markers import PROBE_HOST, is_probe_host
-from ..observation import Observation
+from ..core.markers import PROBE_HOST, is_probe_host
+from ..core.observation import Observation
 from .base import Evidence
 from .html import page_of, parsed
 from .response import ResponseOracle

@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import patterns, state
-from ..errors import Withheld
-from ..markers import MARKER, has_marker, has_word
-from ..observation import Observation, text_of
-from ..watch import Call
+from ..core import patterns
+from ..core.errors import Withheld
+from ..core.markers import MARKER, has_marker, has_word
+from ..core.observation import Observation, text_of
+from ..hooks import state
+from ..hooks.watch import Call
 from . import forked
 from .base import Evidence, Oracle
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..markers import has_marker
-from ..observation import Observation
+from ..core.markers import has_marker
+from ..core.observation import Observation
 from .base import Evidence
 from .observed import Observed
 

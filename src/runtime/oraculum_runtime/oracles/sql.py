@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .. import state
-from ..markers import MARKER
-from ..observation import Observation, Record, text_of
-from ..standins.sql_engine import dialect_named
-from ..watch import Call
+from ..core.markers import MARKER
+from ..core.observation import Observation, Record, text_of
+from ..hooks import state
+from ..hooks.watch import Call
+from ..services.sql_engine import dialect_named
 from .injection import Injection, Parsed
 
 # These differ on backslashes. When the engine is unknown, both must agree.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .. import state, watch
-from ..markers import PROBE_HOST, has_marker, is_probe_host
-from ..observation import Observation
-from ..standins import files, network
-from ..watch import Call
+from ..core.markers import PROBE_HOST, has_marker, is_probe_host
+from ..core.observation import Observation
+from ..hooks import state, watch
+from ..hooks.watch import Call
+from ..services import files, network
 from . import canary
 from .base import Evidence, Oracle, usual_text
 

@@ -6,10 +6,10 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from .. import state
-from ..markers import MARKER, is_marker
-from ..observation import Observation, Record
-from ..watch import Call
+from ..core.markers import MARKER, is_marker
+from ..core.observation import Observation, Record
+from ..hooks import state
+from ..hooks.watch import Call
 from .injection import Injection, Parsed
 
 # In the order of jinja2.Environment's first parameters.

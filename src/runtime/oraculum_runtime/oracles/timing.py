@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..markers import has_marker, has_word
-from ..observation import Observation, Record, text_of
+from ..core.markers import has_marker, has_word
+from ..core.observation import Observation, Record, text_of
 from .base import Evidence
 from .observed import Observed
 

@@ -7,11 +7,11 @@ import resource
 from collections.abc import Iterable
 from typing import Any
 
-from .. import state
-from ..errors import Withheld
-from ..markers import MARKER, has_marker
-from ..observation import Observation
-from ..watch import Call
+from ..core.errors import Withheld
+from ..core.markers import MARKER, has_marker
+from ..core.observation import Observation
+from ..hooks import state
+from ..hooks.watch import Call
 from . import forked
 from .base import Evidence, Oracle, usual_text
 from .consuming import document_of, run_to_end

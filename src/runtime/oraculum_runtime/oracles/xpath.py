@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..markers import MARKER
-from ..observation import Observation, Record
-from ..watch import Call
+from ..core.markers import MARKER
+from ..core.observation import Observation, Record
+from ..hooks.watch import Call
 from .injection import Injection, Parsed
 
 # XPath 1.0, section 3.7: a literal runs to its closing quote, with no escapes.

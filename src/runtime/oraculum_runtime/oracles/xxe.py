@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..observation import Observation
-from ..watch import Call
+from ..core.observation import Observation
+from ..hooks.watch import Call
 from . import canary
 from .base import Evidence, Oracle, usual_text
 from .consuming import document_of, run_to_end

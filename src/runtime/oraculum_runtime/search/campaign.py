@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.errors import Blocked
+from ..core.sites import Sink
 from ..drivers.base import Entry
-from ..errors import Blocked
-from ..execution import Runner
 from ..oracles.base import Oracle
-from ..sites import Sink
 from .constants import Dictionary
 from .doors import Doors
+from .execution import Runner
 from .explorer import Explorer
 from .mutation import Mutation
 from .status import Emit, Limits, Status

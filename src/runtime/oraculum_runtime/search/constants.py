@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import Any
 
-from .. import workspace
-from ..markers import SCRATCH, has_word
-from ..patterns import sample
+from ..core import workspace
+from ..core.markers import SCRATCH, has_word
+from ..core.patterns import sample
 
 _LONGEST = 64
 _LARGEST_NUMBER = 2**63

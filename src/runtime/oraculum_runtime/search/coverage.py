@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from .. import workspace
-from ..sites import PYTHON_ENDINGS
+from ..core import workspace
+from ..core.sites import PYTHON_ENDINGS
 
 Edge = tuple[str, int, int]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from ..core.inputs import Case, Slot
+from ..core.observation import Observation
 from ..drivers.base import Entry
-from ..inputs import Case, Slot
-from ..observation import Observation
 from .coverage import Trace
 
 _MOST_DISCOVERIES = 12

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ..core.inputs import ADMINISTRATOR, FORM, ROWS, Case
+from ..core.markers import has_word
+from ..core.observation import Observation
 from ..drivers.base import Entry
-from ..inputs import ADMINISTRATOR, FORM, ROWS, Case
-from ..markers import has_word
-from ..observation import Observation
-from ..standins import sqlite_state
+from ..services import sqlite_state
 from .explorer import Explorer
 
 Start = tuple[Entry, Case, Observation]

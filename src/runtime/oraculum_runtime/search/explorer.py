@@ -10,16 +10,16 @@ from dataclasses import replace
 from types import CodeType
 from typing import Any
 
-from .. import encoders, workspace
+from ..core import encoders, workspace
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS, MARKER
+from ..core.observation import Observation
 from ..drivers.base import Entry
-from ..execution import Runner
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS, MARKER
-from ..observation import Observation
 from . import agenda, guesses
 from .constants import Dictionary
 from .coverage import FAR, Edge, Trace
 from .discovery import Discovery
+from .execution import Runner
 from .opening import Attempt, Opening, minimise
 from .status import Finished, Status
 

@@ -6,10 +6,10 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from .. import patterns
+from ..core import patterns
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS, MARKER
 from .constants import Dictionary
 from .opening import AGAIN, Opening
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
-from .. import workspace
+from ..core import workspace
 
 _functions: dict[CodeType, list[FunctionType]] = {}
 _done: set[CodeType] = set()

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from .. import encoders, limits, state
+from ..core import encoders
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS, MARKER
+from ..core.observation import Observation
 from ..drivers.base import Entry
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS, MARKER
-from ..observation import Observation
+from ..hooks import limits, state
 from . import instrument
 from .explorer import Explorer
 from .opening import Attempt, Opening

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from ..markers import HARMLESS, MARKER
+from ..core.markers import HARMLESS, MARKER
 
 _TOKEN = re.compile(rf"{MARKER}|\.\./|</?\w+>|[A-Za-z]+|.", re.DOTALL)
 _STAND_INS = {

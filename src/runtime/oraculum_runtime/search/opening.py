@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core.inputs import Case, Slot, Value
+from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
-from ..execution import Runner
-from ..inputs import Case, Slot, Value
-from ..markers import HARMLESS, MARKER
 from ..oracles.base import Evidence, Unproven
+from .execution import Runner
 
 _MOST_SHRINKING_RUNS = 200
 # In a suffix, it stands for the same text once more. Unicode keeps the character for private use.

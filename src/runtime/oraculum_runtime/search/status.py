@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import limits as call_limits
-from .. import workspace
-from ..execution import Runner
-from ..observation import Observation
+from ..core import workspace
+from ..core.observation import Observation
+from ..hooks import limits as call_limits
 from .coverage import FAR, Edge, Trace
+from .execution import Runner
 
 Emit = Callable[[dict[str, Any]], None]
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .. import encoders
+from ..core import encoders
+from ..core.inputs import Case, Value
 from ..drivers.base import Entry
-from ..inputs import Case, Value
 
 _SEPARATOR = b"\x1f"
 _ABSENT = b"\0"

@@ -6,9 +6,9 @@ import asyncio
 import socket
 from typing import Any
 
-from ...inputs import Slot, Value
-from ...observation import Response
-from ...patterns import as_path
+from ...core.inputs import Slot, Value
+from ...core.observation import Response
+from ...core.patterns import as_path
 from ..http import Request
 from . import event_loop
 from .base import VERBS, Application, Route, methods_of

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote_from_bytes
 
-from ... import limits, state
-from ...observation import Response
+from ...core.observation import Response
+from ...hooks import limits, state
 from .. import openapi
 from ..http import CLIENT, HOST, Request
 from . import event_loop

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...inputs import Slot, Value
-from ...observation import Response
+from ...core.inputs import Slot, Value
+from ...core.observation import Response
 from ..http import Request
 from ..session import Session
 

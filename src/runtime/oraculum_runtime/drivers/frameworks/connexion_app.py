@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from ...observation import Response
-from ...standins.imports import after_import
+from ...core.observation import Response
+from ...hooks.imports import after_import
 from .. import openapi
 from ..http import Request
 from .asgi_app import AsgiApplication

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ... import state
-from ...inputs import Slot, Value
-from ...observation import Response
-from ...patterns import as_path
-from ...standins import django_database, django_settings
+from ...core.inputs import Slot, Value
+from ...core.observation import Response
+from ...core.patterns import as_path
+from ...hooks import state
+from ...services import django_database, django_settings
 from ..http import HOST, Request
 from ..identity import ADMINISTRATOR, PASSWORD, USER
 from ..session import Session

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...inputs import Slot
+from ...core.inputs import Slot
 
 Note = Callable[[Slot], None]
 

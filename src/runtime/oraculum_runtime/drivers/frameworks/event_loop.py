@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar, cast
 
-from ...observation import Response
+from ...core.observation import Response
 from ..http import Request, parse_response
 
 T = TypeVar("T")

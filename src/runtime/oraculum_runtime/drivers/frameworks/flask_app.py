@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from ... import state
-from ...errors import describe
-from ...inputs import Slot
+from ...core.errors import describe
+from ...core.inputs import Slot
+from ...hooks import state
 from ..session import Session
 from . import flask_slots, flask_users
 from .base import VERBS, Route

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ... import workspace
-from ...inputs import Slot
-from ...markers import has_word
+from ...core import workspace
+from ...core.inputs import Slot
+from ...core.markers import has_word
 
 Note = Callable[[Slot], None]
 

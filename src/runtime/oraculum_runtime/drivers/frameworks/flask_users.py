@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...observation import Response
-from ...standins import rows, storage
+from ...core.observation import Response
+from ...services import rows, storage
 from ..http import CLIENT, HOST
 from ..identity import ADMINISTRATOR, PASSWORD, USER
 from ..session import Session

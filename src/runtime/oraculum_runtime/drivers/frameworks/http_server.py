@@ -7,8 +7,8 @@ import io
 from types import SimpleNamespace
 from typing import Any
 
-from ... import state
-from ...observation import Response
+from ...core.observation import Response
+from ...hooks import state
 from ..http import CLIENT, HOST, Request, parse_response
 from .base import Application, Route, methods_of
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...inputs import Slot
-from ...observation import Response
+from ...core.inputs import Slot
+from ...core.observation import Response
 from ..http import Request
 from ..session import Session
 from .base import ANY_PATH, Application, Route

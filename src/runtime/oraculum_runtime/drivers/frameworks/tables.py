@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...inputs import Slot, Value
-from ...patterns import as_path
+from ...core.inputs import Slot, Value
+from ...core.patterns import as_path
 from .base import VERBS, Route, from_braces, methods_of
 from .layers import inside, own_attributes
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import socket
 
-from ...inputs import Slot, Value
-from ...observation import Response
-from ...patterns import as_path
+from ...core.inputs import Slot, Value
+from ...core.observation import Response
+from ...core.patterns import as_path
 from ..http import CLIENT, Request
 from . import event_loop
 from .base import VERBS, Application, Route

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...observation import Response
+from ...core.observation import Response
 from .. import wsgi
 from ..http import Request
 from .base import Application, Route

@@ -1,0 +1,278 @@
+"""Tells what kind of thing a failed start lacked, and changes the launch so that the next one has it."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from ...core import workspace
+from ...core.errors import Blocked, describe
+from ...hooks import state
+from ...services import outside_paths, packages, template_tags
+from . import checkout, missing_variables
+from .launch import INITIALISE, WRITE, Command, Launch
+
+# In scratch: all that the target prints while it is checked.
+LOG_FILE = "work/log"
+_SAMPLE_WORDS = re.compile(r"[._-](example|sample|template|dist|default|tmpl|tpl)|(example|sample)[._-]", re.IGNORECASE)
+_ONLY_IN_SOME_PYTHONS = re.compile(
+    "aifc|annotationlib|asynchat|asyncore|audioop|cgi|cgitb|compression|crypt|formatter|imghdr|imp|lib2to3|mailcap|"
+    "nntplib|parser|pipes|smtpd|sndhdr|telnetlib|tomllib|uu|xdrlib"
+)
+_NOT_A_REPAIR = re.compile("help|version|serve|run|start|debug|dev|test|demo|drop|reset")
+_LAST_WORDS_BYTES = 1500
+_MAX_FILES_NOTED = 2000
+
+# The files and databases in scratch that the start has tried to open, the latest last.
+_opened: list[str] = []
+
+
+def watch_files() -> None:
+    def note(arguments: tuple[Any, ...]) -> None:
+        if isinstance(arguments[0], (str, os.PathLike)) and not state.is_in_call:
+            _opened.append(os.path.abspath(arguments[0]))
+            del _opened[:-_MAX_FILES_NOTED]
+
+    for event in ("open", "sqlite3.connect"):
+        state.listen(event, note)
+
+
+def diagnose(error: BaseException | None, launch: Launch) -> dict[str, Any]:
+    """`error` is None for a page that failed with no error that we could see."""
+    causes = _causes(error)
+    said = " ".join([*map(_text_of, causes), _last_words() if _may_be_explained_in_log(causes) else ""])
+    repaired = copy.deepcopy(launch)
+    is_repaired = any(repair(repaired, causes, said) for repair in _REPAIRS)
+    shown = next((cause for cause in causes if not isinstance(cause, Blocked)), error)
+    lines = traceback.format_exception(type(shown), shown, _from_target_on(shown.__traceback__)) if shown else []
+    return {
+        "reason": _printable(_reason(shown) if shown else "the application answered with an error"),
+        "traceback": _printable("".join(lines)),
+        "missing_module": _missing_module(causes, said),
+        "blames_python": _blames_python(causes, said),
+        "repaired": repaired.to_json() if is_repaired else None,
+    }
+
+
+def _from_target_on(frames: TracebackType | None) -> TracebackType | None:
+    """Without the frames of our own that led to the target."""
+    first = frames
+    while first and not workspace.is_target(first.tb_frame.f_code.co_filename):
+        first = first.tb_next
+    return first or frames
+
+
+def _printable(text: str) -> str:
+    return workspace.portable(text).encode("utf-8", "backslashreplace").decode()
+
+
+def _reason(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
+    place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    if isinstance(error, SystemExit) and not isinstance(error.code, str):
+        last_line = _last_words().strip().rpartition("\n")[2].strip()[-200:]
+        return f"it exited with code {error.code or 0}{place}" + (f", after `{last_line}`" if last_line else "")
+    return str(error) if isinstance(error, Blocked) else describe(error) + place
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    """The error itself first."""
+    causes: list[BaseException] = []
+    while error is not None and not any(error is cause for cause in causes):
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return causes
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__} {error}"
+    except Exception:
+        return ""
+
+
+def _may_be_explained_in_log(causes: list[BaseException]) -> bool:
+    return all(isinstance(cause, Blocked) for cause in causes) or any(isinstance(one, SystemExit) for one in causes)
+
+
+def _last_words() -> str:
+    for stream in (sys.stdout, sys.stderr):
+        if not getattr(stream, "closed", True):
+            stream.flush()
+    path = Path(workspace.scratch, LOG_FILE)
+    return path.read_bytes()[-_LAST_WORDS_BYTES:].decode("utf-8", "replace") if path.exists() else ""
+
+
+def _missing_module(causes: list[BaseException], said: str) -> str | None:
+    found = re.search(
+        r"No module named '([\w.]+)'|PackageNotFoundError.*? ([\w.-]+)(?: |$)|The '([\w.-]+).*?' distrib", said
+    )
+    named = (cause.name for cause in causes if isinstance(cause, ModuleNotFoundError) and cause.name)
+    return next(named, None) or (found and next(filter(None, found.groups()))) or None
+
+
+def _blames_python(causes: list[BaseException], said: str) -> bool:
+    lacking = re.search(r"cannot import name '\w+' from '([\w.]+)'|module '([\w.]+)' has no attribute", said)
+    if lacking and (module := sys.modules.get((lacking[1] or lacking[2]).partition(".")[0])):
+        inside = os.path.relpath(vars(module).get("__file__") or os.__file__, os.path.dirname(os.__file__))
+        return not inside.startswith(("..", "site-packages")) and vars(module).get("__file__", "") is not None
+    is_absent = _ONLY_IN_SOME_PYTHONS.fullmatch(_missing_module(causes, said) or "") is not None
+    return is_absent or any(type(cause) is SyntaxError for cause in causes)
+
+
+def _add(launch: Launch, note: str, *first: Command) -> bool:
+    if note in launch.repairs:
+        return False
+    launch.repairs.append(note)
+    launch.prepare[:0] = first
+    return True
+
+
+def _from_sample(launch: Launch, is_wanted: Callable[[str], bool]) -> bool:
+    """The manual says to copy such a file."""
+    for sample in checkout.named(rf".*({_SAMPLE_WORDS.pattern}).*"):
+        real = os.path.join(os.path.dirname(sample), _SAMPLE_WORDS.sub("", os.path.basename(sample)))
+        if not checkout.exists(real) and is_wanted(real):
+            return _add(launch, f"{real} is a copy of {sample}", Command(["cp", sample, real]))
+    return False
+
+
+def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    name = _missing_module(causes, said)
+    if name is None:
+        imported = re.search(r"cannot import name '(\w+)'", said)
+        return bool(imported and _from_sample(launch, lambda file: file.endswith(f"/{imported[1]}.py")))
+    endings = tuple(f"/{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
+    if _from_sample(launch, lambda file: f"/{file}".endswith(endings)):
+        return True
+    for file in checkout.named(r".*\.py"):
+        folder = next((f"/{file}".removesuffix(end)[1:] for end in endings if f"/{file}".endswith(end)), None)
+        if folder is not None and folder not in launch.module_folders and _is_imported_from(folder, causes):
+            launch.module_folders.append(folder)
+            return _add(launch, f"{folder or 'the source root'} is on the module path")
+    return False
+
+
+def _is_imported_from(folder: str, causes: list[BaseException]) -> bool:
+    """A folder at or above the code that failed. A module of that name elsewhere is only a namesake."""
+    files = [frame.filename for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
+    own = [workspace.relative(file) for file in files if workspace.is_target(file)]
+    return not own or not folder or any(file.startswith(folder + "/") and file.count("/") > 0 for file in own[-1:])
+
+
+def _outside_folder(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    named = [str(cause.filename) for cause in causes if isinstance(cause, OSError) and cause.filename]
+    tops = [*outside_paths.refused, *filter(None, map(outside_paths.top_of, named))]
+    new = sorted(set(tops) - set(launch.outside_folders))
+    launch.outside_folders += new
+    return bool(new)
+
+
+def _file(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    named = [str(cause.filename) for cause in causes if isinstance(cause, FileNotFoundError) and cause.filename]
+    if "unable to open database file" in said:
+        named += [path for path in _opened if not os.path.isdir(os.path.dirname(path))][-1:]
+    # Some say so in their own words.
+    named += re.findall(r"(?<![\w/:])/[\w./-]+", said) if re.search("exist|found|missing|no such", said, re.I) else []
+    for path in (os.path.abspath(outside_paths.moved(name)) for name in named):
+        if not workspace.is_within(path, workspace.scratch) or os.path.exists(path) or path.endswith(".pyc"):
+            continue
+        own = os.path.relpath(path, workspace.root)
+        shown = workspace.portable(path).removeprefix("/$SOURCE/").removeprefix("/$SCRATCH/system")
+        is_folder = "." not in os.path.basename(path) and path not in _opened
+        folder = own if is_folder else os.path.dirname(own)
+        if _from_sample(launch, own.__eq__):
+            return True
+        if not os.path.isdir(os.path.join(workspace.root, folder)):
+            note = f"the folder {shown if is_folder else os.path.dirname(shown)} exists"
+            return _add(launch, note, Command(["mkdir", folder]))
+        # A program that is not installed is not made up for by an empty file.
+        if path in _opened:
+            content = "{}" if path.endswith(".json") else "<made-up secret>" if re.search("secret|key", own) else ""
+            return _add(launch, f"{shown} exists, and holds nothing of use", Command([WRITE, own, content]))
+    return False
+
+
+def _sample_settings(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    return _from_sample(launch, lambda file: os.path.basename(file) in said or f"{workspace.root}/{file}" in _opened)
+
+
+def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    name = next(filter(None, map(template_tags.to_blame, causes)), None)
+    launch.silenced_tags += [name] if name else []
+    return name is not None and _add(launch, f"the template tag {name} prints nothing, since it fails here")
+
+
+def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    failed = (cause for cause in causes if isinstance(cause, (NameError, TypeError, AttributeError)))
+    for frame in (frame for cause in failed for frame in traceback.extract_tb(cause.__traceback__)[-1:]):
+        file = workspace.relative(frame.filename)
+        if workspace.is_target(frame.filename) and file not in launch.lazily_annotated_files:
+            nodes = ast.walk(ast.parse(Path(frame.filename).read_bytes()))
+            annotations = filter(
+                None, (getattr(node, name, None) for node in nodes for name in ("annotation", "returns"))
+            )
+            is_at_import = frame.name == "<module>" or frame.name.lstrip("_")[:1].isupper()
+            if is_at_import and any(one.lineno <= (frame.lineno or 0) <= one.end_lineno for one in annotations):
+                launch.lazily_annotated_files.append(file)
+                return _add(launch, f"the annotations of {file} are not evaluated, as on Python 3.14")
+    return False
+
+
+def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """Only for a whole package that is neither the project's nor Python's."""
+    name = next((cause.name for cause in causes if isinstance(cause, ModuleNotFoundError)), None) or "."
+    is_by_target = any(
+        workspace.is_target(frame.filename) for cause in causes for frame in traceback.extract_tb(cause.__traceback__)
+    )
+    if "." in name or not is_by_target or re.search("settings|config|secret", name) or name in launch.stubbed_modules:
+        return False
+    launch.stubbed_modules.append(name)
+    return _add(launch, f"no package provides the module {name}, so it is a stub, which fails when a call uses it")
+
+
+def _advised_command(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """The error may name the project's own command that repairs it."""
+    programs = "|".join(map(re.escape, [*packages.console_scripts, "python manage.py", "python3 manage.py"]))
+    for program, words in re.findall(
+        rf"(?:[`'\"]|: +|run |\$ )({programs})((?: [a-z][\w-]*){{1,2}})(?:[`'\"]|$|\n)", said
+    ):
+        command = replace(launch.serve, words=f"{program}{words}".split())
+        if not _NOT_A_REPAIR.search(words) and all(step.words != command.words for step in launch.prepare):
+            later = (at for at, step in enumerate(launch.prepare) if step.words[-1] == INITIALISE)
+            launch.prepare.insert(next(later, len(launch.prepare)), command)
+            return True
+    return False
+
+
+def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    is_in_code = any(isinstance(cause, (ImportError, NameError, SyntaxError)) for cause in causes)
+    if not launch.initialisers or is_in_code:
+        return False
+    launch.prepare += launch.initialisers
+    launch.initialisers = []
+    return True
+
+
+_REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
+    _module,
+    _annotation,
+    _template_tag,
+    _outside_folder,
+    _advised_command,
+    _stub,
+    missing_variables.named,
+    _file,
+    _sample_settings,
+    missing_variables.on_failing_line,
+    _initialiser,
+)

@@ -1,0 +1,149 @@
+"""Carries a launch out: its environment, its commands, and then the one that serves."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ...core import workspace
+from ...core.errors import Blocked
+from ...hooks import limits, rewrite
+from ...hooks.imports import after_import
+from ...services import django_database, outside_paths, stubs, template_tags, variables
+from .. import frameworks, loader, startup
+from ..frameworks.base import Application
+from . import commands, handover, repairs, saved_files, subcommands
+from .launch import LOAD, Command, Launch
+
+# What the commands before the server failed with, and what might repair each.
+earlier_failures: list[dict[str, Any]] = []
+
+
+def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
+    """With `saves`, the files that the commands leave are kept for later starts."""
+    _set_scene(launch, reference)
+    notes = saved_files.restore()
+    save: Callable[[], None] = lambda: None  # noqa: E731
+    if notes is None:
+        before = saved_files.listing()
+        notes = [note for command in launch.prepare for note in _run_aside(command, launch)]
+        if saves:
+            save = functools.partial(saved_files.save, before, notes)
+        save()
+    else:
+        django_database.is_migrated = saved_files.has_django_tables
+    after_import("django", lambda django: _migrate_after_setup(django, notes, save))
+    commands.enter(launch.serve)
+    with limits.starting():
+        application = _serve(launch.serve, runs_database_scripts=not launch.prepare)
+    application.assumptions[:] = dict.fromkeys([*launch.repairs, *_described(launch), *notes, *application.assumptions])
+    return application
+
+
+def _set_scene(launch: Launch, reference: str | None) -> None:
+    made_up = {
+        name: variables.guesses(name)[guess] if isinstance(guess, int) else variables.filled(guess)
+        for name, guess in launch.made_up.items()
+    }
+    variables.set_as_given(made_up)
+    variables.read_samples(Path(workspace.root, (reference or "").rpartition(":")[0] or "any").parent)
+    variables.watch()
+    outside_paths.move(launch.outside_folders, launch.mounts)
+    outside_paths.watch()
+    repairs.watch_files()
+    stubs.install(launch.stubbed_modules)
+    rewrite.with_lazy_annotations.update(launch.lazily_annotated_files)
+    template_tags.silence(launch.silenced_tags)
+    subcommands.answer_prompts()
+    sys.path += [os.path.join(workspace.root, folder) for folder in launch.module_folders]
+
+
+def _described(launch: Launch) -> list[str]:
+    notes = [f"the environment variable {name} is set, to a made-up value" for name in launch.made_up]
+    if folders := [top for top in launch.outside_folders if not any(at.startswith(top) for at in launch.mounts)]:
+        notes.append(f"these are empty folders in scratch: {', '.join(folders)}")
+    return notes
+
+
+def _migrate_after_setup(django: Any, notes: list[str], save: Callable[[], None]) -> None:
+    """The rest of the start may already need the tables."""
+    setup = django.setup
+
+    def setup_and_migrate(*args: Any, **kwargs: Any) -> None:
+        setup(*args, **kwargs)
+        if not django_database.is_migrated:
+            django_database.migrate()
+            notes.extend(django_database.assumptions)
+            save()
+
+    django.setup = setup_and_migrate
+
+
+def _serve(command: Command, *, runs_database_scripts: bool) -> Application:
+    if command.words[0] == LOAD:
+        return startup.load(command.words[1], runs_database_scripts=runs_database_scripts)
+    notes = startup.make_databases(Path.cwd()) if runs_database_scripts else []
+    try:
+        with handover.as_script():
+            commands.run(command)
+    except BaseException:
+        if not handover.served:
+            raise
+    if not handover.served:
+        raise Blocked(f"`{command}` ended and served nothing")
+    application = frameworks.adapt_served(startup.awaited(handover.served[-1]))
+    if application is None:
+        raise Blocked(f"what `{command}` serves, a {type(handover.served[-1]).__name__}, is no web application")
+    loader.settle()
+    return startup.with_tables(application, notes)
+
+
+def _run_aside(command: Command, launch: Launch) -> list[str]:
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child == 0:
+        os.close(reader)
+        _become(command, launch, writer)
+    os.close(writer)
+    os.waitpid(child, 0)
+    # A daemon that it left may hold the pipe open.
+    os.set_blocking(reader, False)
+    said = b""
+    with contextlib.suppress(BlockingIOError):
+        said = os.read(reader, _MAX_REPORT_BYTES)
+    os.close(reader)
+    ending = json.loads(said) if said.endswith(b"}") else {"reason": "it crashed"}
+    shown = " ".join([str(command), *ending.get("subcommand", ())])
+    if "reason" in ending:
+        earlier_failures.append(ending)
+        return [f"`{shown}` failed, and the start went on without it: {ending['reason']}"]
+    is_worth_telling = ending.get("has_run") and commands.is_python_program(command.words[0])
+    return [f"`{shown}` has been run"] if is_worth_telling else []
+
+
+_MAX_REPORT_BYTES = 60_000
+
+
+def _become(command: Command, launch: Launch, writer: int) -> NoReturn:
+    ending: dict[str, Any] = {"has_run": True}
+    try:
+        commands.enter(command)
+        with handover.as_script():
+            commands.run(command)
+    except subcommands.NoSuchSubcommand:
+        ending = {}
+    except BaseException as error:
+        if not (isinstance(error, SystemExit) and not error.code):
+            ending = {**repairs.diagnose(error, launch), "traceback": ""}
+    finally:
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os.write(writer, json.dumps({**ending, "subcommand": subcommands.chosen}).encode()[:_MAX_REPORT_BYTES])
+        os._exit(0)

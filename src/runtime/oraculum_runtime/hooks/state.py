@@ -1,0 +1,72 @@
+"""What stand-ins need to know about the call in progress."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from ..core.errors import describe
+from ..core.markers import has_word
+from ..core.observation import Observation
+
+seen = Observation()
+is_in_call = False
+# The SQL dialect of the server that SQLite stands in for, behind an ORM.
+replaced_dialect: str | None = None
+
+# The error behind the latest failed request, and the one that kept an application's start-up handler from finishing.
+last_error: BaseException | None = None
+startup_error: BaseException | None = None
+
+# True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
+in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
+
+# While Atheris mutates, any text may be input, with or without our words in it.
+mutating = False
+
+_constant_texts: set[str] = set()
+_MOST_CONSTANT_TEXTS = 1000
+_listeners: dict[str, list[Callable[[tuple[Any, ...]], None]]] = {}
+
+
+def may_hold_input(text: str) -> bool:
+    """False for the target's own commands and code, which should run as they always do."""
+    if mutating:
+        return text not in _constant_texts
+    if has_word(text):
+        return True
+    if len(_constant_texts) < _MOST_CONSTANT_TEXTS:
+        _constant_texts.add(text)
+    return False
+
+
+def note_error(error: BaseException | None) -> None:
+    global last_error
+    seen.error, last_error = describe(error) if error else None, None if is_in_call else error
+
+
+def listen(event: str, listener: Callable[[tuple[Any, ...]], None]) -> None:
+    """Calls the listener with the arguments of each such audit event."""
+    if not _listeners:
+        sys.addaudithook(_dispatch)
+    _listeners.setdefault(event, []).append(listener)
+
+
+def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _listeners:
+        for listener in _listeners[event]:
+            listener(arguments)
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """For a request of our own during a call. What it shows is not the input's."""
+    global seen
+    kept, seen = seen, Observation()
+    try:
+        yield
+    finally:
+        seen = kept

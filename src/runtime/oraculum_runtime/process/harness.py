@@ -1,0 +1,65 @@
+"""Ties entries, a sink and an oracle together."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+from ..core import workspace
+from ..core.sites import Sink
+from ..drivers.base import Entry
+from ..oracles.base import Oracle
+from ..search import execution
+from ..search.campaign import Campaign, Plan
+from ..search.status import Limits
+
+
+class Violation(Exception):
+    """Raised under plain Atheris when the oracle fires. It is a nomination, not yet a verdict."""
+
+
+class Harness:
+    """One finding's fuzz target.
+
+    `dictionary` holds constants that guard the way to the sink. `encodings` is the chain that the target
+    undoes, innermost first. `seeds` are texts to try in every slot.
+    """
+
+    def __init__(
+        self,
+        entries: Iterable[Entry],
+        sink: Sink,
+        oracle: Oracle,
+        *,
+        dictionary: Iterable[str] = (),
+        encodings: Iterable[str] = (),
+        seeds: Iterable[str] = (),
+    ) -> None:
+        self.plan = Plan(list(entries), sink, oracle, list(dictionary), tuple(encodings), list(seeds))
+        self.campaign: Campaign | None = None
+
+    def prepare(self) -> list[str]:
+        """For plain Atheris, run in the source's folder: imports the target, and gives flags for `atheris.Setup`."""
+        import atheris
+
+        folder = tempfile.mkdtemp(prefix="oraculum-")
+        workspace.configure(os.getcwd(), folder)
+        execution.prepare_process(self.plan.sink.all_sites())
+        self.campaign = Campaign(self.plan, Limits(seconds=float("inf"), stop_at_plateau=False), _raise_nomination)
+        self.campaign.explore()
+        return self.campaign.start_mutating(atheris, folder, ())
+
+    def test_one_input(self, data: bytes) -> None:
+        if self.campaign is None:
+            raise RuntimeError("call prepare() before fuzzing")
+        self.campaign.test_one_input(data)
+
+
+def _raise_nomination(event: dict[str, Any]) -> None:
+    if event["event"] == "nominated":
+        print(json.dumps(event, indent=2), file=sys.stderr)
+        raise Violation(event["signature"])

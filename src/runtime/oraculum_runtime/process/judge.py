@@ -1,0 +1,126 @@
+"""Gives the verdict on three observations. This process never imports the target or a harness."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+from .. import oracles
+from ..core import workspace
+from ..core.inputs import Case, Slot
+from ..core.markers import HARMLESS, MARKER, has_marker, has_word
+from ..core.observation import Observation
+from ..oracles.base import Evidence, Oracle, Unproven
+from .channel import Channel
+
+_ROLES = ("harmless", "control", "probe")
+_SHOWN_CHARACTERS = 2000
+_SECRET = re.compile(r"key|token|pass|secret|auth|sig|pin\b", re.IGNORECASE)
+# Anything else in a victim's request takes more than a link: a form, a CSRF token, or a cookie that was planted.
+_IN_A_LINK = ("query", "path")
+
+
+def main() -> None:
+    parent = Channel()
+    for request in parent:
+        workspace.configure(request["root"], request["scratch"])
+        try:
+            parent.send({"event": "proven", **judge(request)})
+        except Unproven as why:
+            parent.send({"event": "unproven", "reason": str(why)})
+        except Exception as error:
+            parent.send({"event": "unproven", "reason": f"the observations could not be read ({type(error).__name__})"})
+
+
+def judge(request: dict[str, Any]) -> dict[str, Any]:
+    oracle = oracles.named(request["oracle"], request["strategy"])
+    cases = {role: Case.from_json(request["inputs"][role]) for role in _ROLES}
+    runs = {role: Observation.from_text(request["observations"][role]) for role in _ROLES}
+    for role in _ROLES:
+        runs[role].sent = cases[role].texts()
+    where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
+    evidence = oracle.decide(*runs.values())
+    probe = runs["probe"]
+    value, usual, marked = _excerpts(evidence)
+    return {
+        "summary": _shown(evidence.summary),
+        "evidence": oracle.evidence,
+        "slot": _shown(str(where or "")),
+        "probe": _shown(probe.probe),
+        "request": _shown(probe.request),
+        "sink_value": value,
+        "harmless_value": usual,
+        "injected": marked,
+        "trace": probe.trace,
+        "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
+        "harmless_reply": _reply(runs["harmless"]),
+    }
+
+
+def _reply(seen: Observation) -> dict[str, Any]:
+    return {"status": seen.response.code if seen.response else None, "error": seen.error and _shown(seen.error)}
+
+
+def _marked_slot(case: Case) -> Slot | None:
+    return next((where for where, value in case.values.items() if has_marker(value.text)), None)
+
+
+def _only_difference(cases: dict[str, Case]) -> Slot:
+    """The slot that carries the probe. A harness chose these inputs, so they are checked like any other claim."""
+    probe = cases["probe"]
+    marked = [where for where, value in probe.values.items() if has_marker(value.text)]
+    if not marked or any(has_marker(value.text) for _, value in probe.reading):
+        raise Unproven("one slot must carry the marker")
+    where = marked[0]
+    for case in cases.values():
+        if functools.reduce(Case.without, marked, case) != functools.reduce(Case.without, marked, probe):
+            raise Unproven("the harmless inputs differ from the probe in more than its slot")
+        if where not in case.values or any(case.values.get(twin) != case.values[where] for twin in marked):
+            raise Unproven("one slot must carry the marker, and any other that does must repeat it")
+    control, harmless = (cases[role].values[where].text for role in ("control", "harmless"))
+    if not has_marker(control) or control.replace(MARKER, HARMLESS) != harmless:
+        raise Unproven("the control must be the harmless input with the marker in it")
+    return where
+
+
+def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: Case, where: Slot | None) -> list[str]:
+    assumptions = [*probe.assumptions, *evidence.assumptions]
+    for other, value in case.values.items():
+        if other != where and _SECRET.search(other.name) and not has_word(value.text) and len(value.text) > 1:
+            assumptions.append(f"an outsider knows the value of {other}, which was read from the code")
+    if where and where.kind == "argument":
+        assumptions.append(f"an outsider controls {where}")
+    elif oracle.needs_victim and probe.is_stored:
+        assumptions.append("the victim's page shows what the outsider's request stored")
+    elif where and oracle.needs_victim and not where.kind.startswith(_IN_A_LINK):
+        assumptions.append(f"an outsider can set {where} in the victim's request")
+    return list(dict.fromkeys(assumptions))
+
+
+def _shown(text: str) -> str:
+    return workspace.portable(text).encode("utf-8", "backslashreplace").decode()
+
+
+def _excerpts(evidence: Evidence) -> tuple[str, str, tuple[int, int]]:
+    """Both values cut to the part around the marker, and the characters of the first that the input changed."""
+    value, usual = _around(_shown(evidence.value), MARKER), _around(_shown(evidence.harmless_value), HARMLESS)
+    start = _shared_start(value, usual)
+    end = len(value) - _shared_start(value[start:][::-1], usual[start:][::-1])
+    marker = value.lower().find(MARKER)
+    return value, usual, (min(start, marker), max(end, marker + len(MARKER))) if marker >= 0 else (start, end)
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((index for index, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))
+
+
+def _around(text: str, word: str) -> str:
+    """A long value is cut to whole lines where it can be, so that both excerpts start alike."""
+    if len(text) <= _SHOWN_CHARACTERS:
+        return text
+    middle = max(text.lower().find(word), 0)
+    start = max(text.rfind("\n", 0, middle) + 1, middle - _SHOWN_CHARACTERS // 2)
+    line_end = text.find("\n", middle)
+    end = min(len(text) if line_end < 0 else line_end, middle + _SHOWN_CHARACTERS // 2)
+    return text[start:end]

@@ -1,0 +1,181 @@
+"""Imports the target once, then forks a fresh worker for each task.
+
+The server itself never runs an input or a harness, so every worker starts from the same state.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import threading
+import time
+from typing import Any, NoReturn
+
+from .. import drivers, oracles
+from ..core import workspace
+from ..core.errors import Blocked
+from ..core.sites import PYTHON_ENDINGS, Site
+from ..drivers import loader, startup
+from ..drivers.start import candidates, check, images, preparation, run, versions
+from ..drivers.start.launch import Launch
+from ..drivers.start.references import Reference
+from ..hooks import limits
+from ..search import execution, instrument
+from ..services import locks, packages
+from . import channel, tasks, warming
+
+_PR_SET_CHILD_SUBREAPER = 36
+_LOOK_SECONDS = 1.0
+_LONGEST_EVENT = 32_000_000
+_EVENTS_OF = {
+    "search": ("checked", "progress", "nominated", "finished", "blocked"),
+    "observe": ("observed", "blocked"),
+}
+
+
+def main() -> None:
+    parent = channel.Channel()
+    requests = iter(parent)
+    setup = next(requests)
+    workspace.configure(setup["root"], setup["scratch"])
+    if setup["purpose"] != "serve":
+        _look(setup, parent)
+    try:
+        _load(setup)
+    except Blocked as failure:
+        parent.send({"event": "blocked", "reason": str(failure).encode("utf-8", "backslashreplace").decode()})
+        return
+    # Threads do not survive a fork, so such a target gets a server of its own for each task.
+    can_fork = threading.active_count() == 1
+    parent.send({"event": "ready", "can_fork": can_fork, "dependencies": versions.imported()})
+    locks.snapshot()
+    for task in requests:
+        locks.restore()
+        if not can_fork:
+            tasks.perform(task, parent.send)
+        parent.send({"event": "ended", **_fork(task, parent)})
+
+
+def _look(setup: dict[str, Any], parent: channel.Channel) -> NoReturn:
+    """Lists the ways to start an application, or checks one."""
+    execution.prepare_process(())
+    packages.install(setup["packages"])
+    if setup["purpose"] == "survey":
+        named = (Reference(**one) for one in setup["references"] if one["name"] == setup["application"])
+        launches = [launch.to_json() for launch in candidates.survey(next(named, None), setup["setup"])]
+        parent.send({"event": "surveyed", "launches": launches, "problems": images.problems})
+    else:
+        check.check(setup, parent.send)
+    os._exit(0)
+
+
+def _load(setup: dict[str, Any]) -> None:
+    # Orphans become our children, so we know when a worker left any.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    with contextlib.suppress(ImportError):
+        importlib.import_module("atheris")
+    execution.prepare_process(map(Site.from_json, setup["sites"]))
+    for name in setup["oracles"]:
+        oracles.named(name, "").preload()
+    packages.install(setup["packages"])
+    preparation.apply(setup["setup"])
+    if setup["launch"]:
+        _start(setup)
+    drivers.import_target(setup["target"])
+    warming.warm_libraries(site["file"] for site in setup["sites"])
+    instrument.index_functions()
+    gc.freeze()
+
+
+def _start(setup: dict[str, Any]) -> None:
+    launch = Launch.from_json(setup["launch"])
+    try:
+        application = run.start(launch, setup["application"], saves=False)
+    except Blocked:
+        raise
+    except BaseException as error:
+        raise Blocked(loader.explain(f"starting `{launch.serve}`", error)) from error
+    startup.register(setup["application"], application)
+    # A template that is already compiled would not show the marks that a worker puts into its file.
+    if all(site["file"].endswith(PYTHON_ENDINGS) for site in setup["sites"]):
+        for path in launch.warm_paths:
+            check.visit(application, path)
+
+
+def _fork(task: dict[str, Any], parent: channel.Channel) -> dict[str, Any]:
+    reader, writer = os.pipe()
+    # The target may have asked for children to be reaped unseen.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    worker = os.fork()
+    if worker == 0:
+        parent.close()
+        os.close(reader)
+        private = channel.out_of_the_way(writer)
+        os.close(writer)
+        tasks.perform(task, lambda event: channel.send(private, event))
+    os.close(writer)
+    is_silent = _relay(reader, worker, _EVENTS_OF[task["task"]], parent)
+    os.close(reader)
+    os.kill(worker, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+    return {"code": code, "is_silent": is_silent, "has_strays": _has_strays()}
+
+
+def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.Channel) -> bool:
+    """Passes the worker's events on until it is done. Says whether it fell silent instead."""
+    pending = b""
+    poll = select.poll()
+    poll.register(reader, select.POLLIN)
+    while len(pending) < _LONGEST_EVENT:
+        if _falls_silent(poll, worker):
+            return True
+        chunk = os.read(reader, 1 << 20)
+        if not chunk:
+            break
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in lines:
+            kind = _kind_of(line)
+            if kind in allowed:
+                channel.write_all(parent.descriptor, line + b"\n")
+                if kind in ("finished", "observed", "blocked"):
+                    return False
+    # The pipe closes a moment before the exit status is there to be read.
+    with contextlib.suppress(OSError):
+        handle = os.pidfd_open(worker)
+        select.select([handle], [], [], 1.0)
+        os.close(handle)
+    return False
+
+
+def _falls_silent(poll: select.poll, worker: int) -> bool:
+    """A worker reports several times a second, and gives up on a call well before this does."""
+    # As clock_getcpuclockid(3) names a process's clock.
+    clock = (~worker << 3) | 2
+    usage = limits.Usage(time.clock_gettime(clock))
+    while not poll.poll(_LOOK_SECONDS * 1000):
+        usage.look(time.clock_gettime(clock), _LOOK_SECONDS)
+        if usage.worked > limits.for_call(None) + limits.call_seconds or usage.waited >= 2 * limits.call_seconds + 2:
+            return True
+    return False
+
+
+def _kind_of(line: bytes) -> Any:
+    try:
+        return json.loads(line)["event"]
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _has_strays() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True

@@ -1,0 +1,123 @@
+"""The two things that a worker does: search with a harness, or observe one input through the stock driver."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import drivers, oracles
+from ..core import workspace
+from ..core.errors import Blocked, describe
+from ..core.inputs import Case
+from ..core.markers import has_marker
+from ..core.sites import Sink
+from ..search.campaign import Campaign
+from ..search.execution import Runner
+from ..search.status import Emit, Finished, Limits
+from .harness import Harness
+
+_HARNESS_FILE = "<harness>"
+_MOST_IDLE_INPUTS = 100_000
+
+
+def perform(task: dict[str, Any], emit: Emit) -> NoReturn:
+    try:
+        (_search if task["task"] == "search" else _observe)(task, emit)
+    except BaseException as error:
+        _fail(error, emit)
+    os._exit(0)
+
+
+def _fail(error: BaseException, emit: Emit) -> NoReturn:
+    if isinstance(error, Blocked):
+        reason = str(error)
+    else:
+        traceback.print_exception(type(error), error, error.__traceback__)
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == _HARNESS_FILE]
+        place = f"at line {lines[-1]}" if lines else f"in {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
+        reason = f"the harness failed {place} with {describe(error)}; mend it, or make it afresh with `harness --force`"
+    emit({"event": "blocked", "reason": workspace.portable(reason).encode("utf-8", "backslashreplace").decode()})
+    os._exit(0)
+
+
+def _observe(task: dict[str, Any], emit: Emit) -> None:
+    entry = drivers.from_json(task["entry"])
+    entry.load()
+    runner = Runner(Sink.from_json(task["sink"]), oracles.named(task["oracle"], task["strategy"]), detailed=True)
+    case = Case.from_json(task["input"])
+    if not all(entry.is_outsiders(where) for where, value in case.values.items() if has_marker(value.text)):
+        raise Blocked(
+            "the harness put its probe in an argument that is the caller's own; make it afresh with `harness --force`"
+        )
+    seen = runner.run(entry, case)
+    runner.check_sites()
+    # As text, since it may not be valid Unicode and the parent only passes it on to the judge.
+    emit({"event": "observed", "observation": seen.to_text(), "reached": seen.reached, "seconds": runner.seconds})
+
+
+def _search(task: dict[str, Any], emit: Emit) -> None:
+    page: dict[str, Any] = {"__name__": "harness"}
+    exec(compile(task["harness"], _HARNESS_FILE, "exec"), page)
+    harness, test_one_input = page.get("harness"), page.get("TestOneInput")
+    if not isinstance(harness, Harness) or not callable(test_one_input):
+        raise Blocked("the harness must define `harness` and `TestOneInput`; make it afresh with `harness --force`")
+    limits = Limits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
+    campaign = harness.campaign = Campaign(harness.plan, limits, emit)
+    try:
+        campaign.explore()
+        atheris = sys.modules.get("atheris")
+        if not campaign.has_inputs or atheris is None:
+            raise Finished("no_atheris" if campaign.has_inputs else "no_inputs")
+        flags = campaign.start_mutating(atheris, task["folder"], map(bytes.fromhex, task["corpus"]))
+    except Finished as finished:
+        _finish(campaign, finished)
+    # libFuzzer's own limits would end the process without a word. The server and the sandbox keep ours.
+    quiet = ["-timeout=0", "-rss_limit_mb=0", "-verbosity=0", "-reload=0", f"-artifact_prefix={task['folder']}/"]
+    atheris.Setup(["harness", *quiet, *flags], _ending_cleanly(test_one_input, campaign))
+    atheris.Fuzz()
+
+
+def _ending_cleanly(test_one_input: Callable[[bytes], None], campaign: Campaign) -> Callable[[bytes], None]:
+    """`Fuzz()` never returns, so the search has to end from inside it."""
+    idle = 0
+
+    def run(data: bytes) -> None:
+        nonlocal idle
+        before = campaign.runner.executions
+        try:
+            test_one_input(data)
+            idle = idle + 1 if campaign.runner.executions == before else 0
+            if idle > _MOST_IDLE_INPUTS:
+                raise Blocked("the harness's TestOneInput never calls the entry; call `harness.test_one_input(data)`")
+        except Finished as finished:
+            _finish(campaign, finished)
+        except BaseException as error:
+            _fail(error, campaign.status.emit)
+
+    return run
+
+
+def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
+    emit = campaign.status.emit
+    campaign.status.emit = lambda progress: emit({**progress, "lines": _lines_run(campaign)})
+    campaign.status.report()
+    corpus: list[str] = []
+    with contextlib.suppress(OSError):
+        corpus = campaign.mutation.saved_inputs() if campaign.mutation else []
+    ending = {"event": "finished", "why": finished.args[0], "corpus": corpus, "files": campaign.status.files()}
+    emit(ending)
+    os._exit(0)
+
+
+def _lines_run(campaign: Campaign) -> dict[str, list[int]]:
+    lines: dict[str, set[int]] = {}
+    # An edge to a negative line is a branch within one.
+    for filename, _, line in campaign.status.edges:
+        if line and line > 0:
+            lines.setdefault(workspace.relative(filename), set()).add(line)
+    return {file: sorted(numbers) for file, numbers in lines.items()}

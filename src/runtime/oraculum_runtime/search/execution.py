@@ -1,0 +1,111 @@
+"""Calls an entry once with the sink armed, and tidies up after it."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterable
+
+from .. import services
+from ..core.errors import Blocked, describe
+from ..core.inputs import ROWS, Case
+from ..core.observation import Observation
+from ..core.sites import Sink, Site
+from ..drivers.base import Entry
+from ..hooks import limits, rewrite, state, system_folders, templates, watch
+from ..oracles.base import Oracle
+from ..services import files, rows, storage, variables
+
+_THREAD_SECONDS = 0.5
+
+
+def prepare_process(sites: Iterable[Site]) -> None:
+    """Must come before the target is imported."""
+    rewrite.install(sites, watch.on_call, watch.on_value)
+    services.install()
+
+
+class Runner:
+    def __init__(self, sink: Sink, oracle: Oracle, *, detailed: bool = False) -> None:
+        self.sink = sink
+        self.oracle = oracle
+        self.detailed = detailed
+        self.executions = 0
+        self.seconds = 0.0
+        self._pid = os.getpid()
+        # What stand-ins write to between calls. Nothing reads it.
+        self._between_calls = Observation()
+        if not all(map(rewrite.is_registered, sink.all_sites())):
+            raise Blocked("the harness names a sink that is not this finding's; make it afresh with `harness --force`")
+        watch.Watch(sink, oracle, with_trace=detailed).arm()
+        oracle.install()
+        self._templates = list(filter(templates.is_template, sink.sites))
+        for site in self._templates:
+            templates.mark(site)
+        storage.keep_as_is()
+        limits.claim_alarm()
+        # The processor time of each entry's second call, which is harmless and warm. None after its first.
+        self._usual_seconds: dict[Entry, float | None] = {}
+
+    def check_sites(self) -> None:
+        for site in self.sink.all_sites():
+            if site in rewrite.missing:
+                raise Blocked(f"the code at {site.file}:{site.span[0]} has changed since ingest; ingest again")
+
+    def run(self, entry: Entry, case: Case) -> Observation:
+        if entry in self._usual_seconds:
+            seen = self._run_once(entry, case)
+        else:
+            with limits.warming_up():
+                seen = self._run_once(entry, case)
+        self.oracle.second_look(seen, lambda: self._run_once(entry, case))
+        return seen
+
+    def _run_once(self, entry: Entry, case: Case) -> Observation:
+        entry.prepare(case)
+        seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
+        threads = threading.active_count()
+        started = time.perf_counter()
+        files.begin(case)
+        state.is_in_call = True
+        try:
+            usual = self._usual_seconds.get(entry)
+            limits.begin(limits.for_call(usual), limits.call_seconds)
+            try:
+                rows.begin(is_wanted=ROWS in case.helps)
+                self.oracle.experiment(lambda other: entry.call(case, other, describe_request=False))
+                entry.call(case, seen, describe_request=self.detailed)
+                if threading.active_count() > threads:
+                    _await_threads()
+            finally:
+                used = limits.end()
+                if usual is None:
+                    self._usual_seconds[entry] = used if entry in self._usual_seconds else None
+        except Blocked:
+            raise
+        except BaseException as error:
+            seen.error = describe(error)
+        if os.getpid() != self._pid:
+            # The target forked, and this is its child.
+            os._exit(0)
+        if self._templates:
+            templates.collect(seen, self._templates)
+        if self.detailed:
+            seen.assumptions += variables.assumptions + system_folders.assumptions
+        self.oracle.finish(seen)
+        state.seen, state.is_in_call = self._between_calls, False
+        files.end()
+        seen.changed_storage = storage.put_back()
+        self.executions += 1
+        self.seconds += time.perf_counter() - started
+        return seen
+
+
+def _await_threads() -> None:
+    """A sink in a thread that the entry started belongs to this input, not the next."""
+    deadline = time.monotonic() + _THREAD_SECONDS
+    for thread in threading.enumerate():
+        is_pooled = thread.name.startswith(("ThreadPoolExecutor", "asyncio_", "AnyIO"))
+        if thread is not threading.current_thread() and not is_pooled:
+            thread.join(max(0.0, deadline - time.monotonic()))

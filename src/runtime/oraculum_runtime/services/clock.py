@@ -1,0 +1,29 @@
+"""Cuts short the waits that the target's own code asks for during a call."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..core import workspace
+from ..hooks import state
+from ..hooks.imports import after_import
+
+_LONGEST_SECONDS = 0.002
+
+
+def install() -> None:
+    time.sleep = _shortened(time.sleep)
+    after_import("asyncio", lambda module: setattr(module, "sleep", _shortened(module.sleep)))
+
+
+def _shortened(real: Callable[..., Any]) -> Any:
+    def sleep(delay: float, *args: Any, **kwargs: Any) -> Any:
+        is_targets = state.is_in_call and workspace.is_target(sys._getframe(1).f_code.co_filename)
+        return real(min(delay, _LONGEST_SECONDS) if is_targets else delay, *args, **kwargs)
+
+    # A partial, unlike a function, does not bind when it is stored in a class.
+    return functools.update_wrapper(functools.partial(sleep), real)

@@ -1,0 +1,121 @@
+"""Applies a Django project's migrations, going on past those that need the server which SQLite stands in for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.errors import describe
+from ..hooks.imports import after_import
+from . import column_limits, django_settings
+
+_MAX_NAMED = 3
+
+assumptions: list[str] = []
+_skipped: list[str] = []
+is_migrated = False
+
+
+def install() -> None:
+    after_import("django.db.migrations.executor", _go_on_past_failures)
+    after_import("django.db.models.signals", _ignore_historical_models)
+
+
+def _ignore_historical_models(signals: Any) -> None:
+    """Migrations make thousands of model classes. Receivers that follow each new class would take minutes to connect."""
+    connect = signals.ModelSignal.connect
+
+    def connect_unless_historical(signal: Any, receiver: Any, sender: Any = None, *args: Any, **kwargs: Any) -> None:
+        if getattr(sender, "__module__", None) != "__fake__":
+            connect(signal, receiver, sender, *args, **kwargs)
+
+    signals.ModelSignal.connect = connect_unless_historical
+
+
+def _go_on_past_failures(executor: Any) -> None:
+    apply = executor.MigrationExecutor.apply_migration
+
+    def apply_migration(self: Any, state: Any, migration: Any, **options: Any) -> Any:
+        before = state.clone() if django_settings.replaced else None
+        try:
+            return apply(self, state, migration, **options)
+        except Exception as error:
+            # The models as the earlier migrations left them, which the failed one may have changed in part.
+            before = before or self.loader.project_state((migration.app_label, migration.name), at_end=False)
+            _skipped.append(f"{migration.app_label}.{migration.name} ({describe(error)[:80]})")
+            self.connection.close()
+            self.recorder.record_applied(migration.app_label, migration.name)
+            return migration.mutate_state(before if django_settings.replaced else state, preserve=False)
+
+    executor.MigrationExecutor.apply_migration = apply_migration
+
+
+def migrate() -> None:
+    global is_migrated
+    if is_migrated:
+        return
+    is_migrated = True
+    from django.core.management import call_command
+    from django.db import connections
+
+    quietly = {"run_syncdb": True, "verbosity": 0, "interactive": False, "skip_checks": True}
+    for alias in (alias for alias in connections if "dummy" not in connections[alias].settings_dict["ENGINE"]):
+        try:
+            call_command("migrate", database=alias, **quietly)
+        except Exception as error:
+            assumptions.append(f"migrating the `{alias}` database failed with {describe(error)}")
+        if _fit_tables_to_models(connections[alias]):
+            _announce_tables(alias)
+    connections.close_all()
+    if _skipped:
+        more = f" and {len(_skipped) - _MAX_NAMED} more" if _skipped[_MAX_NAMED:] else ""
+        assumptions.append(
+            f"these migrations fail on SQLite, and were left out: {', '.join(_skipped[:_MAX_NAMED])}{more}"
+        )
+    for alias in django_settings.replaced:
+        column_limits.enforce(connections[alias].settings_dict["NAME"])
+
+
+def _announce_tables(alias: str) -> None:
+    """Content types and permissions are made on this signal, and `migrate` sent it only for the models that it knew."""
+    from django.apps import apps
+    from django.core.management.sql import emit_post_migrate_signal
+
+    try:
+        emit_post_migrate_signal(0, False, alias, apps=apps, plan=[])
+    except Exception as error:
+        assumptions.append(f"what follows the migrations failed with {describe(error)}")
+
+
+def _fit_tables_to_models(connection: Any) -> bool:
+    """Makes the tables that no migration has made or finished. Says whether there were any."""
+    from django.apps import apps
+    from django.db import router
+
+    failed, has_made_any = [], False
+    for model in apps.get_models(include_auto_created=True):
+        options = model._meta
+        if options.proxy or not options.managed or not router.allow_migrate_model(connection.alias, model):
+            continue
+        with connection.cursor() as cursor:
+            columns = {row[1] for row in cursor.execute(f'PRAGMA table_info("{options.db_table}")').fetchall()}
+        if columns >= {field.column for field in options.local_concrete_fields}:
+            continue
+        try:
+            with connection.schema_editor() as editor:
+                editor.execute(f'DROP TABLE IF EXISTS "{options.db_table}"')
+                editor.execute(*_table_of(editor, model))
+            has_made_any = True
+        except Exception:
+            failed.append(options.db_table)
+    if failed:
+        assumptions.append(f"SQLite cannot make these tables: {', '.join(failed)}")
+    return has_made_any
+
+
+def _table_of(editor: Any, model: Any) -> tuple[str, Any]:
+    """Without its indexes, which are what most often needs the real server."""
+    if not hasattr(editor, "table_sql"):
+        editor.create_model(model)
+        return "SELECT 1", None
+    statement, parameters = editor.table_sql(model)
+    return statement, parameters or None

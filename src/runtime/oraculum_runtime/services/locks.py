@@ -1,0 +1,43 @@
+"""Builds multiprocessing's locks on anonymous memory, since the sandbox has no /dev/shm."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+from typing import Any
+
+from ..hooks.imports import after_import
+
+# Larger than `sem_t` in any C library.
+_SEMAPHORE_BYTES = 256
+
+_memories: list[mmap.mmap] = []
+_saved: list[bytes] = []
+
+
+def install() -> None:
+    after_import("multiprocessing.synchronize", _patch)
+    after_import("multiprocessing.heap", lambda heap: setattr(heap.Arena, "_dir_candidates", []))
+
+
+def _patch(synchronize: Any) -> None:
+    real = synchronize._multiprocessing.SemLock
+
+    def sem_lock(kind: int, value: int, maxvalue: int, _name: str, _unlink: bool) -> Any:
+        _memories.append(mmap.mmap(-1, _SEMAPHORE_BYTES))
+        address = ctypes.addressof(ctypes.c_char.from_buffer(_memories[-1]))
+        ctypes.CDLL(None).sem_init(ctypes.c_void_p(address), 1, value)
+        return real._rebuild(address, kind, maxvalue, None)
+
+    sem_lock.__dict__.update(SEM_VALUE_MAX=real.SEM_VALUE_MAX, _rebuild=real._rebuild)
+    synchronize._multiprocessing.SemLock = sem_lock
+
+
+def snapshot() -> None:
+    _saved[:] = [memory[:] for memory in _memories]
+
+
+def restore() -> None:
+    """Forks share the memory, and one that is killed may leave a lock held."""
+    for memory, content in zip(_memories, _saved):
+        memory[:] = content

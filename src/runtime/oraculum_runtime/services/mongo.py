@@ -1,0 +1,77 @@
+"""Stands in for MongoDB with mongomock."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from typing import Any
+
+from ..hooks import state
+from ..hooks.imports import after_import
+
+_ASSUMPTION = "MongoDB is a stand-in that starts empty"
+
+_server: Any = None
+_kept: dict[tuple[str, str], Any] = {}
+
+
+def install() -> None:
+    after_import("pymongo", _patch)
+    after_import("motor.motor_asyncio", _patch_motor)
+    after_import("flask_pymongo", _patch_flask)
+
+
+def _patch(pymongo: Any) -> None:
+    global _server
+    import mongomock
+
+    _server = mongomock.store.ServerStore()
+    count = mongomock.collection.Collection._iter_documents
+
+    @functools.wraps(count)
+    def iterate(*args: Any, **kwargs: Any) -> Any:
+        state.seen.assume(_ASSUMPTION)
+        state.seen.opened_database = True
+        return count(*args, **kwargs)
+
+    class MongoClient(mongomock.MongoClient):  # type: ignore[misc]
+        def __init__(self, host: Any = None, *_: Any, **__: Any) -> None:
+            address = host.replace("mongodb+srv:", "mongodb:") if isinstance(host, str) else None
+            super().__init__(address, _store=_server)
+
+    mongomock.collection.Collection._iter_documents = iterate
+    pymongo.MongoClient = MongoClient
+
+
+def _patch_motor(motor: Any) -> None:
+    import mongomock_motor
+    import pymongo
+
+    motor.AsyncIOMotorClient = lambda *args, **_: mongomock_motor.AsyncMongoMockClient(
+        mock_mongo_client=pymongo.MongoClient(*args[:1])
+    )
+
+
+def _patch_flask(extension: Any) -> None:
+    import pymongo
+
+    extension.MongoClient = pymongo.MongoClient
+
+
+def _collections() -> dict[tuple[str, str], Any]:
+    databases = _server._databases.items() if _server else ()
+    return {(name, inner): one for name, database in databases for inner, one in database._collections.items()}
+
+
+def keep_as_is() -> None:
+    _kept.update({key: copy.deepcopy(one._documents) for key, one in _collections().items()})
+
+
+def put_back() -> bool:
+    if _server is None:
+        return False
+    changed = {key: one for key, one in _collections().items() if one._documents != _kept.get(key, {})}
+    for key, collection in changed.items():
+        collection._documents.clear()
+        collection._documents.update(copy.deepcopy(_kept.get(key, {})))
+    return bool(changed)

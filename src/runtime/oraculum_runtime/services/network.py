@@ -1,0 +1,178 @@
+"""Answers outbound connections from inside the process, and notes where they were bound.
+
+It works at the socket, so every client is covered, and a guard inside a client still runs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import functools
+import ipaddress
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..hooks import state
+from ..hooks.imports import after_import
+from . import redis
+
+# Each is told the host and port of a connection.
+listeners: list[Callable[[str, int], None]] = []
+
+_REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
+_WAIT_SECONDS = 1.0
+_MOST_KEPT_REQUESTS = 8
+# Mail, directory, database and queue servers do not speak HTTP.
+_OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
+_WEB_PORTS = (80, 443)
+# Reserved for documentation by RFC 5737.
+_ADDRESS_PREFIX = "192.0.2."
+_ADDRESSES = 250
+
+_host_at: dict[str, str] = {}
+_lookups = 0
+_far_ends: dict[int, socket.socket] = {}
+# These are answered as the client sends, since a thread that stayed would rule out forking.
+_to_redis: dict[int, tuple[socket.socket, redis.Connection]] = {}
+
+
+def install() -> None:
+    socket.getaddrinfo = _getaddrinfo
+    socket.gethostbyname = _address_of
+    _patch_socket()
+    after_import("ssl", _skip_tls)
+    after_import("asyncio.base_events", _skip_asyncio_tls)
+
+
+def _address_of(host: Any) -> str:
+    global _lookups
+    name = host.decode("latin-1") if isinstance(host, bytes) else str(host or "localhost")
+    if name == "localhost":
+        return "127.0.0.1"
+    with contextlib.suppress(ValueError):
+        return str(ipaddress.ip_address(name))
+    _lookups += 1
+    address = f"{_ADDRESS_PREFIX}{_lookups % _ADDRESSES + 1}"
+    _host_at[address] = name
+    return address
+
+
+def _getaddrinfo(host: Any, port: Any, *_: Any, **__: Any) -> list[Any]:
+    number = int(port) if str(port).isdecimal() else 0
+    return [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (_address_of(host), number))]
+
+
+def _is_internet(sock: socket.socket) -> bool:
+    return sock.family in (socket.AF_INET, socket.AF_INET6)
+
+
+def _patch_socket() -> None:
+    create = socket.socket.__init__
+
+    def __init__(sock: socket.socket, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None) -> None:
+        if fileno is None and family in (-1, socket.AF_INET, socket.AF_INET6) and type in (-1, socket.SOCK_STREAM):
+            near, far = socket.socketpair()
+            fileno = near.detach()
+            _far_ends[fileno] = far
+            _to_redis.pop(fileno, None)
+            family, type, proto = socket.AF_INET if family == -1 else family, socket.SOCK_STREAM, max(proto, 0)
+        create(sock, family, type, proto, fileno)
+
+    def for_internet(name: str, stand_in: Callable[..., Any]) -> None:
+        real = getattr(socket.socket, name)
+        setattr(socket.socket, name, lambda sock, *args: (stand_in if _is_internet(sock) else real)(sock, *args))
+
+    socket.socket.__init__ = __init__  # type: ignore[method-assign,assignment]
+    for_internet("connect", _connect)
+    for_internet("connect_ex", _connect_ex)
+    for name in ("send", "sendall", "sendmsg"):
+        for_internet(name, functools.partial(_send, getattr(socket.socket, name)))
+    for name in ("setsockopt", "bind", "listen"):
+        for_internet(name, lambda *_: None)
+    for_internet("getsockname", lambda _: ("127.0.0.1", 0))
+    for_internet("getpeername", lambda _: (_ADDRESS_PREFIX + "1", 0))
+
+
+def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
+    host, port = _host_at.get(address[0], str(address[0])), int(address[1])
+    for listener in listeners:
+        listener(host, port)
+    far = _far_ends.pop(sock.fileno(), None)
+    # A client that is sent an empty object by what it takes for its own server fails in stranger ways than if refused.
+    is_unknown = port not in (*_WEB_PORTS, redis.PORT) and not state.is_in_call
+    if far is None or port in _OTHER_PROTOCOLS or is_unknown:
+        raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
+    if port == redis.PORT:
+        far.setblocking(False)
+        _to_redis[sock.fileno()] = far, redis.Connection()
+        return
+    if not (listeners and state.in_sink.get()):
+        state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
+    threading.Thread(target=_answer, args=(far,), daemon=True).start()
+
+
+def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
+    try:
+        _connect(sock, address)
+    except ConnectionRefusedError:
+        return errno.ECONNREFUSED
+    return 0
+
+
+def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) -> Any:
+    if sock.fileno() not in _to_redis:
+        return real(sock, data, *rest)
+    far, connection = _to_redis[sock.fileno()]
+    whole = b"".join(data) if real.__name__ == "sendmsg" else bytes(data)
+    far.sendall(connection.answer(whole))
+    return len(whole)
+
+
+def _answer(far: socket.socket) -> None:
+    with far, contextlib.suppress(OSError):
+        far.settimeout(_WAIT_SECONDS)
+        request = far.recv(65536)
+        if not request[:1].isalpha():
+            return
+        if state.is_in_call and len(state.seen.outbound) < _MOST_KEPT_REQUESTS:
+            state.seen.outbound.append(request.partition(b"\r\n\r\n")[0].decode("latin-1"))
+        far.sendall(_REPLY)
+        far.shutdown(socket.SHUT_WR)
+        while far.recv(65536):
+            pass
+
+
+class _Unencrypted(socket.socket):
+    """What clients ask of a TLS socket."""
+
+    server_hostname = ""
+
+    def getpeercert(self, binary_form: bool = False) -> Any:
+        """Old clients match the name themselves."""
+        return b"" if binary_form else {"subjectAltName": (("DNS", self.server_hostname),)}
+
+    def selected_alpn_protocol(self) -> None:
+        return None
+
+
+def _skip_tls(ssl: Any) -> None:
+    def wrap_socket(_context: Any, sock: socket.socket, *_: Any, **options: Any) -> socket.socket:
+        timeout = sock.gettimeout()
+        plain = _Unencrypted(sock.family, sock.type, sock.proto, sock.detach())
+        plain.settimeout(timeout)
+        plain.server_hostname = options.get("server_hostname") or ""
+        return plain
+
+    ssl.SSLContext.wrap_socket = wrap_socket
+
+
+def _skip_asyncio_tls(base_events: Any) -> None:
+    create = base_events.BaseEventLoop.create_connection
+
+    async def create_connection(*args: Any, **kwargs: Any) -> Any:
+        plain = {name: given for name, given in kwargs.items() if not name.startswith(("ssl", "server_hostname"))}
+        return await create(*args, **plain)
+
+    base_events.BaseEventLoop.create_connection = create_connection

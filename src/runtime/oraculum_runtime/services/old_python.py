@@ -1,0 +1,72 @@
+"""Gives back what later Pythons have taken away, for a project whose dependencies are of that time."""
+
+from __future__ import annotations
+
+import base64
+import builtins
+import collections
+import collections.abc
+import functools
+import html
+import inspect
+import re
+import threading
+import time
+import types
+from typing import Any
+
+from ..hooks.imports import after_import
+
+_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+
+
+def install() -> None:
+    _restore(
+        collections,
+        **{name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
+    )
+    _restore(base64, decodestring=base64.decodebytes, encodestring=base64.encodebytes)
+    _restore(inspect, getargspec=lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4]))
+    _restore(time, clock=time.process_time)
+    _restore(re, _pattern_type=re.Pattern)
+    _restore(threading.Thread, isAlive=threading.Thread.is_alive)
+    after_import("cgi", lambda cgi: _restore(cgi, escape=functools.partial(html.escape, quote=False)))
+    after_import("html.parser", lambda parser: _restore(parser.HTMLParser, unescape=staticmethod(html.unescape)))
+    after_import("asyncio", _restore_asyncio)
+    _fill_class_cells()
+
+
+def _restore_asyncio(asyncio: Any) -> None:
+    _restore(asyncio, coroutine=types.coroutine)
+    # Before 3.8 it had no `__slots__`, so a subclass could set what its own do not list.
+    asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
+
+
+def _restore(owner: Any, **members: Any) -> None:
+    for name, member in members.items():
+        if name not in vars(owner):
+            setattr(owner, name, member)
+
+
+def _fill_class_cells() -> None:
+    """Since 3.8 a metaclass must pass `__classcell__` on, and those written before 3.6 never heard of it."""
+    build = builtins.__build_class__
+
+    def build_class(body: Any, name: str, *bases: Any, **keywords: Any) -> Any:
+        is_at_risk = "__class__" in body.__code__.co_cellvars and all(isinstance(base, type) for base in bases)
+        if is_at_risk and "metaclass" not in keywords and any(type(base) is not type for base in bases):
+            keywords["metaclass"] = _CellFiller()
+        return build(body, name, *bases, **keywords)
+
+    builtins.__build_class__ = build_class  # type: ignore[assignment]
+
+
+class _CellFiller:
+    def __prepare__(self, name: str, bases: tuple[type, ...], **keywords: Any) -> Any:
+        self._metaclass, members, _ = types.prepare_class(name, bases, keywords)
+        return members
+
+    def __call__(self, name: str, bases: tuple[type, ...], members: Any, **keywords: Any) -> Any:
+        cell = members["__classcell__"]
+        cell.cell_contents = self._metaclass(name, bases, members, **keywords)
+        return cell.cell_contents

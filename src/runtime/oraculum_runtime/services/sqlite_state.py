@@ -1,0 +1,156 @@
+"""Puts SQLite databases back after each call, so that one input's rows do not meet the next."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..core import workspace
+from ..hooks import state
+from . import files
+
+_LARGEST_BYTES = 16 << 20
+
+_paths: set[str] = set()
+_in_memory: list[sqlite3.Connection] = []
+_kept: dict[object, _Database] = {}
+_connect = sqlite3.connect
+# Each is told of a database that a call opens for the first time.
+listeners: list[Callable[[sqlite3.Connection], None]] = []
+
+
+def install() -> None:
+    state.listen("sqlite3.connect", _on_connect)
+
+    @functools.wraps(_connect)
+    def connect(database: Any, *args: Any, **kwargs: Any) -> Any:
+        connection = _connect(database, *args, **kwargs)
+        if database == ":memory:" and not state.is_in_call:
+            _in_memory.append(connection)
+        return connection
+
+    sqlite3.connect = sqlite3.dbapi2.connect = functools.partial(connect)
+
+
+class _Database:
+    def __init__(self, live: sqlite3.Connection, *, is_shared: bool) -> None:
+        self.live, self._is_shared = live, is_shared
+        self.saved = _connect(":memory:", check_same_thread=False)
+        self.live.backup(self.saved, progress=_unless_locked)
+        self.version = self._version()
+
+    def _version(self) -> Any:
+        by_others = self._is_shared and tuple(self.live.execute("PRAGMA data_version").fetchone())
+        return by_others, self.live.total_changes
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._version() != self.version)
+
+    def put_back(self) -> None:
+        self.live.rollback()
+        self.saved.backup(self.live, progress=_unless_locked)
+        self.version = self._version()
+
+
+def _unless_locked(status: int, _left: int, _total: int) -> None:
+    busy, locked = 5, 6
+    if status in (busy, locked):
+        raise sqlite3.OperationalError("the target holds a lock")
+
+
+def _on_connect(arguments: tuple[Any, ...]) -> None:
+    state.seen.opened_database = True
+    if arguments[0] == ":memory:":
+        return
+    with contextlib.suppress(TypeError, ValueError):
+        path = os.path.abspath(os.fsdecode(arguments[0]))
+        if path not in _paths and workspace.is_within(path, workspace.scratch) and not state.may_hold_input(path):
+            _paths.add(path)
+            # During a call, this is the last moment at which the file is as the call found it.
+            if state.is_in_call:
+                _apply_schema(path)
+                _keep(path)
+                for listener in listeners if path in _kept else ():
+                    listener(_kept[path].live)
+
+
+def _apply_schema(path: str) -> None:
+    """A database that is still empty when a request needs it was meant to be made by hand, from `schema.sql`."""
+    if os.path.exists(path) and os.path.getsize(path):
+        return
+    folder = Path.cwd()
+    with files.unobserved(), contextlib.suppress(sqlite3.Error, OSError, StopIteration):
+        schema = next(found for pattern in ("schema.sql", "*/schema.sql") for found in sorted(folder.glob(pattern)))
+        with contextlib.closing(_connect(path)) as database:
+            database.executescript(schema.read_text())
+        state.seen.assume(f"the database is as {workspace.relative(str(schema))} makes it")
+
+
+def _keep(path: str) -> None:
+    with contextlib.suppress(sqlite3.Error, OSError):
+        if 0 < os.path.getsize(path) <= _LARGEST_BYTES:
+            _kept[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
+
+
+def keep_as_is() -> None:
+    for path in sorted(_paths):
+        _keep(path)
+    for connection in _in_memory:
+        with contextlib.suppress(sqlite3.Error):
+            connection.commit()
+            _kept[connection] = _Database(connection, is_shared=False)
+
+
+def put_back() -> bool:
+    has_changed = False
+    for database in _kept.values():
+        try:
+            if database.has_changed:
+                has_changed = True
+                database.put_back()
+        except sqlite3.Error:
+            continue
+    return has_changed
+
+
+def is_in_use() -> bool:
+    """Whether there is a database that a call could read without opening it."""
+    return any(not isinstance(key, str) for key in _kept)
+
+
+def connections() -> list[sqlite3.Connection]:
+    return [database.live for database in _kept.values()]
+
+
+def tables(connection: sqlite3.Connection) -> list[str]:
+    listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
+    return [row[0] for row in rows_of(connection, listed)]
+
+
+def rows_of(connection: sqlite3.Connection, query: str) -> list[Any]:
+    """As tuples, whatever rows the target has asked its connection for."""
+    cursor = connection.cursor()
+    cursor.row_factory = None
+    return cursor.execute(query).fetchall()
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+def newest_row() -> int | None:
+    """The number of a row that this call has added."""
+    for database in _kept.values():
+        with contextlib.suppress(sqlite3.Error):
+            for table in tables(database.saved) if database.has_changed else ():
+                query = f"SELECT max(rowid) FROM {quoted(table)}"
+                ((before,),), ((now,),) = rows_of(database.saved, query), rows_of(database.live, query)
+                if now != before and "session" not in table:
+                    return int(now or 0)
+    return None

@@ -1,0 +1,174 @@
+"""Gives the target the environment variables that it needs to start, without any of the user's."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import re
+import secrets
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core import workspace
+from . import redis
+
+_SAMPLE = re.compile(r"\.?env[._-](example|sample|template|temp|dist)|(example|sample)\.env")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?([A-Z][A-Z0-9_]*)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))[ \t]*(?:(?<=\s)#.*)?$""",
+    re.MULTILINE,
+)
+_SECRET = re.compile(r"(KEY|TOKEN|PASS|PASSWORD|SECRET|SALT)$")
+_MODE = re.compile(r"(^|_)(ENV|ENVIRONMENT|MODE|STAGE)$")
+# Switching one of these on is not how the application is deployed.
+_SWITCH = re.compile(r"DEBUG|TEST|(^|_)DEV|INSECURE|UNSAFE|BYPASS|DEMO")
+_WEAKENS = re.compile(r"(^|_)(DISABLED?|SKIP|NO|ALLOW)(_|$)")
+_OFF = ("0", "false", "no", "off")
+# They describe the image's own Python, or the machine.
+_NOT_THE_TARGETS = re.compile(
+    r"PATH|HOME|LANG|LC_\w+|TMPDIR|VIRTUAL_ENV|LD_LIBRARY_PATH|PYTHON(?!PATH$)\w*|(PIP|UV)_\w+"
+)
+_MADE_UP = "<made-up secret>"
+_SCHEMES = {"REDIS": "redis", "BROKER": "redis", "CACHE": "redis", "MONGO": "mongodb", "MAIL": "smtp"}
+_BY_ENDING = (
+    (r"PORT|TIMEOUT|SECONDS|MINUTES|HOURS|DAYS|SIZE|LIMIT|COUNT|WORKERS|_DB$|_ID$", "1"),
+    (r"HOSTS?|HOSTNAME|DOMAINS?|SERVER", "localhost"),
+    (r"ORIGINS?", "https://localhost"),
+    (r"E?MAIL|FROM|SENDER", "operator@mail.invalid"),
+    (r"TIME_?ZONE|TZ", "UTC"),
+    (r"LEVEL", "INFO"),
+    (r"ALGORITHM", "HS256"),
+    (r"LANGUAGE(_CODE)?|LOCALE", "en"),
+    (r"NAME|USER|USERNAME", "oraculum"),
+)
+
+assumptions: list[str] = []
+# Variables that were looked for and not found, each with the target's line that looked, the latest last.
+absent: dict[str, tuple[str, int]] = {}
+# Those that the analyst or a repair has set, which nothing else replaces.
+given: set[str] = set()
+_makes_up_at_once = True
+
+
+def guesses(name: str) -> list[str]:
+    """Values to try in turn. Secrets differ at each import, so that no input can come to depend on one."""
+    name = name.upper()
+    if _SWITCH.search(name) or _WEAKENS.search(name):
+        return ["False", "0"]
+    database, folder = f"sqlite:///{workspace.scratch}/tmp/database.sqlite3", f"{workspace.scratch}/tmp"
+    scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
+    address = f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
+    secret, key = secrets.token_hex(32), base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+    if _SECRET.search(name):
+        return [secret, key, secret[:32]]
+    if _MODE.search(name):
+        return ["production", "prod", "PRODUCTION"]
+    if name.endswith(("URL", "URI", "DSN")):
+        server = "postgresql://oraculum:oraculum@service.invalid/data"
+        return [database, server] if re.search("DATABASE|SQL|(^|_)DB", name) else [address, server]
+    if name.endswith("PORT") and "REDIS" in name:
+        return [str(redis.PORT)]
+    named = [value for ending, value in _BY_ENDING if re.search(f"({ending})$", name)][:1]
+    named += [folder] if name.endswith(("DIR", "DIRECTORY", "FOLDER", "ROOT", "PATH")) else []
+    return list(dict.fromkeys([*(named or [secret]), "1", "False", "[]", "{}", address, '["localhost"]']))
+
+
+def as_deployed(environment: Mapping[str, str]) -> dict[str, str]:
+    """Without switches for development, and without published secrets, which no real deployment keeps."""
+    kept = {}
+    for name, value in environment.items():
+        is_for_development = _MODE.search(name) and re.match("dev|test|local|debug", value.lower())
+        if _NOT_THE_TARGETS.fullmatch(name) or (_SWITCH.search(name) and value.lower() not in _OFF):
+            continue
+        is_secret = _SECRET.search(name) and value.lower() not in ("", "true", *_OFF)
+        kept[name] = "production" if is_for_development else _MADE_UP if is_secret else value
+    return kept
+
+
+def filled(text: str) -> str:
+    return text.replace(_MADE_UP, secrets.token_hex(32))
+
+
+def set_unless_given(environment: Mapping[str, str]) -> None:
+    os.environ.update({name: filled(value) for name, value in environment.items() if name not in given})
+
+
+def set_as_given(environment: Mapping[str, str]) -> None:
+    os.environ.update({name: value for name, value in environment.items() if name not in given})
+    given.update(environment)
+
+
+def read_samples(folder: Path) -> None:
+    """A blank stays blank: it is what someone who copied the file would have."""
+    for above in (folder, *folder.parents):
+        if not workspace.is_within(str(above), workspace.root):
+            break
+        for path in sorted(path for path in above.iterdir() if _SAMPLE.fullmatch(path.name) and path.is_file()):
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            listed = {name: "".join(texts) for name, *texts in _ASSIGNMENT.findall(text)}
+            for name, value in as_deployed(listed).items():
+                is_database = value and name.endswith(("DATABASE_URL", "DATABASE_URI"))
+                if name not in dict(os.environ):
+                    os.environ[name] = guesses(name)[0] if is_database else filled(os.path.expandvars(value))
+            assumption = f"the environment is as in {workspace.relative(str(path))}, with other secrets"
+            assumptions.extend([assumption] if assumption not in assumptions else [])
+
+
+def watch() -> None:
+    """From now on an absent variable is noted, for a repair to supply if the start fails without it."""
+    global _makes_up_at_once
+    _makes_up_at_once = False
+    kind: Any = type(os.environ)
+    look_up = kind.__getitem__
+
+    def look_up_or_note(environment: Any, name: str) -> Any:
+        value = None
+        try:
+            value = look_up(environment, name)
+        finally:
+            if not value and (place := _asker()):
+                absent.pop(name, None)
+                absent[name] = place
+        return value
+
+    kind.__getitem__ = look_up_or_note
+
+
+def _asker() -> tuple[str, int] | None:
+    frame: Any = sys._getframe(2)
+    # Neither a listing of all variables, nor a library that reads its own as it is imported.
+    while frame is not None and frame.f_code.co_name not in ("__iter__", "update", "copy", "_call_with_frames_removed"):
+        if workspace.is_target(frame.f_code.co_filename):
+            return frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return None
+
+
+@contextlib.contextmanager
+def supplied(folder: Path) -> Iterator[None]:
+    """For an import that nothing would repair: `os.environ[name]` in the target's own code finds a value."""
+    if not _makes_up_at_once:
+        yield
+        return
+    read_samples(folder)
+    kind: Any = type(os.environ)
+    look_up = kind.__getitem__
+
+    def look_up_or_make(environment: Any, name: str) -> Any:
+        try:
+            return look_up(environment, name)
+        except KeyError:
+            caller = sys._getframe(1)
+            if environment is not os.environ or not workspace.is_target(caller.f_code.co_filename):
+                raise
+        environment[name] = guesses(name)[0]
+        assumptions.append(f"the environment variable {name} is set, to a made-up value")
+        return look_up(environment, name)
+
+    kind.__getitem__ = look_up_or_make
+    try:
+        yield
+    finally:
+        kind.__getitem__ = look_up
