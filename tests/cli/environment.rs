@@ -70,7 +70,7 @@ fn every_result_names_the_versions_that_ran_and_a_lock_chooses_them() {
 
 #[test]
 fn without_a_lock_indirect_packages_too_are_as_of_the_commit() {
-    let bench = needing("python_utils", "python-utils");
+    let bench = needing("python_utils.converters", "python-utils");
     for line in ["init -q", "add .", "-c user.name=a -c user.email=a@mail.invalid commit -qm old"] {
         let mut git = Command::new("git");
         git.args(line.split(' ')).current_dir(bench.path("source")).env("GIT_COMMITTER_DATE", "2020-06-01T12:00:00Z");

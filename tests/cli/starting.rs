@@ -89,7 +89,7 @@ fn production_settings_beat_those_that_manage_py_chooses() {
 
 #[test]
 fn each_kind_of_lack_is_repaired_and_listed() {
-    let needy = "import six, undeclared_metrics, settings\nPORT = int(os.environ['MAIL_PORT'])\nos.makedirs('/var/lib/shop/uploads')\n\
+    let needy = "import six, undeclared_metrics, settings\nPORT = int(os.environ['MAIL_PORT'])\nos.makedirs('/uploads/shop')\n\
                  open('logs/shop.log', 'a')\ndef later(value: NotYetDefined): pass\n";
     let bench = project(&[("shop.py", &format!("{HEAD}{needy}{VIEW}")), ("settings.example.py", "")]);
     bench
@@ -98,7 +98,7 @@ fn each_kind_of_lack_is_repaired_and_listed() {
         .says("the module undeclared_metrics, so it is a stub")
         .says("settings.py is a copy of settings.example.py")
         .says("MAIL_PORT is set, to a made-up value")
-        .says("empty folders in scratch: /var")
+        .says("empty folders in scratch: /uploads")
         .says("the folder logs exists")
         .says("1 of 1 application up");
     bench.run().exits(1).says("MAIL_PORT");

@@ -116,11 +116,11 @@ mod tests {
         for number in 1..8 {
             make(format!("runtime-{number}")).await?;
             let lock = File::open(home.path().join(format!("runtime-{number}.lock")))?;
-            lock.set_modified(SystemTime::now() + Duration::from_secs(number))?;
+            lock.set_modified(SystemTime::now() - Duration::from_secs(100 - number))?;
         }
-        let left = fs::read_dir(home.path())?.flatten().filter(|entry| entry.path().is_dir()).count();
-        assert!(left <= 6 && in_use.folder.exists() && home.path().join("tools-0").exists());
-        assert!(home.path().join("runtime-7").exists());
+        let is_kept = |name: &str| home.path().join(name).exists();
+        assert!(in_use.folder.exists() && is_kept("tools-0") && is_kept("runtime-6") && is_kept("runtime-7"));
+        assert!(!is_kept("runtime-1"));
         Ok(())
     }
 

@@ -22,6 +22,8 @@ use crate::process::Finished;
 /// Both are in the resolution's folder.
 const WHEELS: &str = "wheels";
 const PINS: &str = "pins.txt";
+/// As a line of a list, since the same option on the command line would replace the user's own links.
+const OWN_LINKS: &str = "--find-links ./wheels\n";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Resolution {
@@ -70,7 +72,7 @@ pub async fn resolve(
     let mut resolver = Resolver { installer, interpreter, folder, say, plan: plan.clone(), remedies, offers, unbuilt };
     let pins = if plan.wanted.is_empty() { Vec::new() } else { resolver.settle().await? };
     let lines: String = pins.iter().map(|pin| format!("{pin}\n")).collect();
-    fs::write(folder.join(PINS), lines).map_err(unwritable(folder))?;
+    fs::write(folder.join(PINS), format!("{OWN_LINKS}{lines}")).map_err(unwritable(folder))?;
     Ok(resolver.conclude(plan, pins))
 }
 
@@ -86,16 +88,15 @@ impl Resolution {
         let mut arguments: Vec<OsString> =
             ["install", "--quiet", "--no-deps", "--compile-bytecode"].map(Into::into).into();
         arguments.extend(["--target".into(), into.into(), "--requirements".into(), folder.join(PINS).into()]);
-        arguments.extend(wheel_options(folder, allows_builds, &self.unbuilt));
+        arguments.extend(wheel_options(allows_builds, &self.unbuilt));
         let done = installer.uv(interpreter, arguments).await?;
         if done.succeeded { Ok(()) } else { Err(failure(&done)) }
     }
 }
 
-fn wheel_options(folder: &Path, allows_builds: bool, unbuilt: &BTreeSet<String>) -> Vec<OsString> {
+fn wheel_options(allows_builds: bool, unbuilt: &BTreeSet<String>) -> Vec<OsString> {
     let names = unbuilt.iter().map(String::as_str).chain((!allows_builds).then_some(":all:"));
-    let options = names.map(|name| format!("--only-binary={name}").into());
-    options.chain(["--find-links".into(), folder.join(WHEELS).into()]).collect()
+    names.map(|name| format!("--only-binary={name}").into()).collect()
 }
 
 impl Resolver<'_> {
@@ -158,11 +159,12 @@ impl Resolver<'_> {
             ("--excludes", &left_out),
         ] {
             let path = self.folder.join(format!("list{option}.txt"));
-            fs::write(&path, list.iter().map(|one| format!("{one}\n")).collect::<String>())
-                .map_err(unwritable(&path))?;
+            let lines: String = list.iter().map(|one| format!("{one}\n")).collect();
+            let links = if option.is_empty() { OWN_LINKS } else { "" };
+            fs::write(&path, format!("{links}{lines}")).map_err(unwritable(&path))?;
             lists.extend([option.into(), path.into()].into_iter().filter(|word: &OsString| !word.is_empty()));
         }
-        lists.extend(wheel_options(self.folder, plan.allows_builds, &self.unbuilt));
+        lists.extend(wheel_options(plan.allows_builds, &self.unbuilt));
         if let Some(day) = &plan.day {
             lists.push(format!("--exclude-newer={day}T23:59:59Z").into());
             let pinned = plan.all().filter(|one| one.exact_version().is_some()).map(|one| &one.name);

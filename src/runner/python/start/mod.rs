@@ -206,7 +206,8 @@ impl<'a> Starter<'a> {
             let report = &attempt.start.report;
             let (health, reason) = (report.health, report.reason().to_owned());
             // Of two failures the later has come further. Of two that answer, the earlier has taken less for granted.
-            if best.as_ref().is_none_or(|best| health > best.report.health || !best.report.is_up()) {
+            let has_come_further = |best: &StartReport| !best.is_up() && best.reason() != reason;
+            if best.as_ref().is_none_or(|best| health > best.report.health || has_come_further(&best.report)) {
                 best = Some(attempt.start);
             }
             if health == Health::Sound {

@@ -1,3 +1,4 @@
+from shed import views  # noqa: F401
 from shed.core import app, rows
 
 if __name__ == "__main__":

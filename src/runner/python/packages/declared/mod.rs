@@ -53,7 +53,7 @@ impl Declared {
         let above = Path::new(folder).ancestors().map(|one| one.to_string_lossy().into_owned());
         let mut pending: VecDeque<(String, Vec<String>)> = above.map(|folder| (folder, Vec::new())).collect();
         let outermost = pending.len();
-        let local = manifests::projects_in(project);
+        let (local, anywhere) = (manifests::projects_in(project, false), manifests::projects_in(project, true));
         let (mut declared, mut read, mut lock) = (Self::default(), BTreeSet::new(), None);
         let mut elsewhere = manifests::folder_with_lists(project);
         while let Some((folder, extras)) = pending.pop_front() {
@@ -67,6 +67,7 @@ impl Declared {
             for one in &manifest.required {
                 let path = match manifest.sources.get(&one.name).or(declared.sources.get(&one.name)) {
                     Some(Source::Folder(path)) => Some(path),
+                    Some(Source::Elsewhere) => anywhere.get(&one.name),
                     _ => local.get(&one.name),
                 };
                 pending.extend(path.map(|path| (path.clone(), one.extras.clone())));

@@ -197,11 +197,11 @@ fn name_in_address(address: &str) -> Option<Requirement> {
     Requirement::parse(name)
 }
 
-/// The folder of each named project, outside tests and examples.
-pub fn projects_in(project: &Project) -> BTreeMap<String, String> {
+/// The folder of each named project. Tests, examples and tools count only `with_aside`.
+pub fn projects_in(project: &Project, with_aside: bool) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
-    let mut files: Vec<_> = project.tree.regular_files().filter(|file| !is_aside(file)).collect();
-    files.sort_by_key(|file| file.len());
+    let mut files: Vec<_> = project.tree.regular_files().filter(|file| with_aside || !is_aside(file)).collect();
+    files.sort_by_key(|file| (is_aside(file), file.len()));
     for file in files {
         let (path, name) = file.rsplit_once('/').unwrap_or(("", file));
         let folder = Folder { project, path };

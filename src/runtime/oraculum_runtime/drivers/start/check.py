@@ -43,6 +43,8 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
     log = os.open(os.path.join(workspace.scratch, repairs.LOG_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
     os.dup2(log, 2)
+    # The process is killed once it has reported, and a buffer would be lost.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     launch = Launch.from_json(setup["launch"])
     report: dict[str, Any] = {"event": "started", "launch": launch.to_json(), "health": "failed"}
     try:

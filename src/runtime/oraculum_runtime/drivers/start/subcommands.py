@@ -8,7 +8,7 @@ import getpass
 import re
 import secrets
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...hooks.imports import after_import
@@ -60,7 +60,9 @@ def choose(purpose: str) -> None:
 
         def make_context_with_subcommand(command: Any, info_name: Any, args: Any, *rest: Any, **extra: Any) -> Any:
             if is_pending and not args:
-                add(_click_subcommands(command, core))
+                quietly = {**extra, "resilient_parsing": True}
+                # Options such as Flask's `--app` decide which subcommands there are.
+                add(_click_subcommands(command, lambda: make_context(command, info_name, [], *rest, **quietly)))
                 args = list(chosen)
             return make_context(command, info_name, args, *rest, **extra)
 
@@ -70,12 +72,12 @@ def choose(purpose: str) -> None:
     after_import("click.core", patch_click)
 
 
-def _click_subcommands(group: Any, core: Any) -> list[str]:
+def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> list[str]:
     if not hasattr(group, "list_commands"):
         return []
     names = dict(getattr(group, "commands", {}))
     if not any(re.fullmatch(usual, name) for name in names for usual in _NAMES[SERVE]) or len(names) <= 3:
-        context = core.Context(group)
+        context = make_context()
         names.update({name: group.get_command(context, name) for name in group.list_commands(context)})
     # Flask-Migrate's `db init` and `db migrate` write migrations, and apply none.
     inner = [f"{name} {one}" for name, command in names.items() for one in getattr(command, "commands", ())]
