@@ -68,8 +68,8 @@ fn a_file_as_windows_saves_it_gives_the_same_result() {
 
 #[test]
 fn a_command_or_login_that_fails_is_named() {
-    guarded(SETTINGS.replace("python prepare.py", "exit 3 #")).run().exits(2).says("exit code 3").says("mend `setup`");
-    guarded(SETTINGS.replace("/door", "/wall")).run().exits(2).says("status 404").says("mend `login`");
+    guarded(SETTINGS.replace("python prepare.py", "exit 3 #")).run().exits(2).says("exit code 3").says("fix `setup`");
+    guarded(SETTINGS.replace("/door", "/wall")).run().exits(2).says("status 404").says("fix `login`");
 }
 
 #[test]

@@ -11,7 +11,7 @@ from oraculum_runtime.core.markers import HARMLESS, MARKER
 from oraculum_runtime.core.observation import Observation
 from oraculum_runtime.core.patterns import sample
 from oraculum_runtime.drivers import http, wsgi
-from oraculum_runtime.oracles.base import Unproven
+from oraculum_runtime.oracles.shared.base import Unproven
 from oraculum_runtime.process import judge
 from werkzeug.wrappers import Request
 

@@ -10,7 +10,7 @@ import pytest
 from oraculum_runtime import oracles
 from oraculum_runtime.core.markers import HARMLESS, MARKER, PROBE_HOST
 from oraculum_runtime.core.observation import Observation, Response
-from oraculum_runtime.oracles.base import Unproven
+from oraculum_runtime.oracles.shared.base import Unproven
 
 
 def recorded(**details):

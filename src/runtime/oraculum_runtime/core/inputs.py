@@ -83,7 +83,7 @@ class Case:
     # Folders that the target expects and the checkout lacks, relative to its root.
     folders: tuple[str, ...] = ()
     # Of ROWS, FORM and ADMINISTRATOR.
-    helps: frozenset[str] = frozenset()
+    preconditions: frozenset[str] = frozenset()
     # For stored input, what the request that reads it back holds.
     reading: tuple[tuple[Slot, Value], ...] = ()
 
@@ -98,7 +98,7 @@ class Case:
         return self.with_values(values)
 
     def with_values(self, values: dict[Slot, Value]) -> Case:
-        return Case(values, self.plant_files, self.folders, self.helps, self.reading)
+        return Case(values, self.plant_files, self.folders, self.preconditions, self.reading)
 
     def accepts(self, target: Slot) -> bool:
         """Whether the slot can be filled without displacing another."""
@@ -119,7 +119,7 @@ class Case:
 
     def to_json(self) -> dict[str, Any]:
         data = {"values": _rows(self.values.items()), "plant_files": self.plant_files, "folders": list(self.folders)}
-        extras = {"helps": sorted(self.helps), "reading": _rows(self.reading)}
+        extras = {"helps": sorted(self.preconditions), "reading": _rows(self.reading)}
         return {**data, **{name: extra for name, extra in extras.items() if extra}}
 
     @staticmethod

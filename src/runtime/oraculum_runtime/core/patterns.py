@@ -17,9 +17,9 @@ from .markers import HARMLESS
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _compiler: Any = importlib.import_module("re._compiler" if sys.version_info >= (3, 11) else "sre_compile")
 _CATEGORIES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": "-"}
-_MOST_REPEATS = 64
-_MOST_PLACES = 3
-_MOST_COMPILED = 300
+_MAX_REPEATS = 64
+_MAX_PLACES = 3
+_MAX_COMPILED = 300
 
 # A parser's patterns are its grammar.
 compiled_by_target: dict[re.Pattern[Any], None] = {}
@@ -55,7 +55,7 @@ def watch_compiling() -> None:
     @functools.wraps(real)
     def compile_and_note(pattern: Any, flags: Any = 0) -> Any:
         made = real(pattern, flags)
-        if len(compiled_by_target) < _MOST_COMPILED and workspace.is_target(sys._getframe(1).f_code.co_filename):
+        if len(compiled_by_target) < _MAX_COMPILED and workspace.is_target(sys._getframe(1).f_code.co_filename):
             compiled_by_target[made] = None
         return made
 
@@ -66,7 +66,7 @@ def around_word(pattern: re.Pattern[Any]) -> list[tuple[str, str]]:
     """What must stand before and after our word for the pattern to match, for each place where it takes a word."""
     try:
         texts = _with_word(_parser.parse(pattern.pattern, pattern.flags))
-        fitting = [text for text in itertools.islice(texts, _MOST_PLACES) if pattern.search(text)]
+        fitting = [text for text in itertools.islice(texts, _MAX_PLACES) if pattern.search(text)]
     except Exception:
         return []
     return [(text.partition(HARMLESS)[0], text.partition(HARMLESS)[2]) for text in fitting if text != HARMLESS]
@@ -95,7 +95,7 @@ def pumps(pattern: str) -> list[tuple[str, str]]:
 def _pumps(items: Any, prefix: str) -> Iterator[tuple[str, str]]:
     for kind, detail in items:
         is_repeat = str(kind).endswith("_REPEAT")
-        if is_repeat and detail[1] > _MOST_REPEATS:
+        if is_repeat and detail[1] > _MAX_REPEATS:
             yield prefix, _sequence(detail[2])
         if is_repeat or str(kind) == "SUBPATTERN":
             yield from _pumps(detail[-1], prefix)
@@ -124,5 +124,5 @@ def _item(kind: str, detail: Any) -> str:
     if kind == "SUBPATTERN":
         return _sequence(detail[-1])
     if kind.endswith("_REPEAT"):
-        return _sequence(detail[2]) * int(min(detail[0], _MOST_REPEATS))
+        return _sequence(detail[2]) * int(min(detail[0], _MAX_REPEATS))
     return "a" if kind in ("ANY", "NOT_LITERAL") else ""

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..core.inputs import slot
 from . import loader
+from .applications import load_application, start_framework_around
 from .base import Entry
 from .function import function
 from .route_table import table_of
 from .script import WHOLE_FILE
-from .startup import load_application, start_framework_around
 from .web import WebEntry
 
 

@@ -18,7 +18,7 @@ from .identity import PASSWORD, USER, password_hashes
 from .route_table import table_of
 from .session import Session
 
-_FOUNDER = "founder"
+_FIRST_USER = "founder"
 _SIGN_UP = re.compile(r"(register|registration|sign[-_]?up|users?(/(create|new|add))?|accounts?/(create|new))/?$")
 _SIGN_IN = re.compile(r"(log[-_]?in|sign[-_]?in|token|auth|authenticate|sessions?)/?$")
 _USUAL_FIELDS = (
@@ -29,7 +29,7 @@ _USUAL_FIELDS = (
 _RANK = re.compile(r"admin|role|staff|super", re.IGNORECASE)
 
 # What the spec's set-up says about signing in.
-given_login: dict[str, Any] = {}
+configured_login: dict[str, Any] = {}
 
 
 def own_value(field_name: str) -> str | None:
@@ -46,9 +46,9 @@ def _typed(field_name: str, user: str) -> str:
 @functools.cache
 def session_with(application: Application) -> Session | None:
     """None if the application gave us nothing to show for it."""
-    with state.aside(), limits.warming_up():
-        session = _sign_in_as_given(application) if given_login else _sign_in(application)
-    storage.keep_as_is()
+    with state.unrecorded(), limits.warming_up():
+        session = _sign_in_as_configured(application) if configured_login else _sign_in(application)
+    storage.snapshot()
     return session
 
 
@@ -56,7 +56,7 @@ def session_with(application: Application) -> Session | None:
 def administrator_of(application: Application) -> Session | None:
     """Only ever a victim, who reads a page."""
     session = _made_by_framework(application, is_administrator=True)
-    storage.keep_as_is()
+    storage.snapshot()
     return session
 
 
@@ -69,22 +69,22 @@ def _made_by_framework(application: Application, *, is_administrator: bool) -> S
 def _sign_in(application: Application) -> Session | None:
     if application.makes_whole_accounts and (made := _made_by_framework(application, is_administrator=False)):
         return made
-    paths = [path for _, path in table_of(application).doors(("POST",), "") if not re.search("[<#]|admin", path)]
+    paths = [path for _, path in table_of(application).endpoints(("POST",), "") if not re.search("[<#]|admin", path)]
     sign_ups, sign_ins = ([path for path in paths if kind.search(path)][:2] for kind in (_SIGN_UP, _SIGN_IN))
     signed_up = Session()
     # The first to sign up often becomes the administrator, so somebody else does that.
-    for user, session in ((_FOUNDER, Session()), (USER, signed_up)):
+    for user, session in ((_FIRST_USER, Session()), (USER, signed_up)):
         for path in sign_ups:
             _submit_as(application, path, user, session)
     return (
-        _first_that_admits(application, sign_ins)
+        _first_successful_login(application, sign_ins)
         or _made_by_framework(application, is_administrator=False)
         or _with_planted_account(application, sign_ins)
         or (signed_up if signed_up.cookies or signed_up.token else None)
     )
 
 
-def _first_that_admits(application: Application, paths: list[str]) -> Session | None:
+def _first_successful_login(application: Application, paths: list[str]) -> Session | None:
     """A refusal may set cookies too, so the answer is compared with a stranger's."""
     for path in paths:
         answers = []
@@ -99,25 +99,25 @@ def _first_that_admits(application: Application, paths: list[str]) -> Session | 
 
 def _with_planted_account(application: Application, paths: list[str]) -> Session | None:
     """Where nobody can sign up, an account is put into the table of users."""
-    storage.keep_as_is()
+    storage.snapshot()
     for stored_password in password_hashes() if paths else ():
         if not rows.plant_account(USER, stored_password):
             break
-        if session := _first_that_admits(application, paths):
+        if session := _first_successful_login(application, paths):
             return session
-        storage.put_back()
+        storage.restore()
     return None
 
 
-def _sign_in_as_given(application: Application) -> Session:
-    session = Session(dict(given_login["cookies"]), None, dict(given_login["headers"]))
-    if path := given_login["path"]:
-        kind = "json" if given_login["json"] else "form"
-        fields = {**session.fetch_fields(application.send, path.encode()), **given_login[kind]}
+def _sign_in_as_configured(application: Application) -> Session:
+    session = Session(dict(configured_login["cookies"]), None, dict(configured_login["headers"]))
+    if path := configured_login["path"]:
+        kind = "json" if configured_login["json"] else "form"
+        fields = {**session.fetch_fields(application.send, path.encode()), **configured_login[kind]}
         response = _post(application, path, kind, fields, session)
         if response.code >= 400 or not (session.cookies or session.token):
             failure = f"signing in at {path} gave status {response.code} and no session"
-            raise Blocked(f"{failure}; mend `login` in oraculum.toml")
+            raise Blocked(f"{failure}; fix `login` in oraculum.toml")
     return session
 
 

@@ -38,7 +38,7 @@ _SETTINGS = re.compile(
 # A caller who sets one of these has chosen the risk.
 _SWITCH = re.compile(r"safe|secure|trust|allow|danger|verif|escap|sanit|valid|check|shell|strict|raw|entit|pickle")
 _COUNT = re.compile(r"^(n|num|max|min)_|count$|jobs$|workers$")
-_DEEPEST_OBJECT = 3
+_MAX_OBJECT_DEPTH = 3
 
 
 class _AnyDatabase(sqlite3.Connection):
@@ -159,7 +159,7 @@ def arguments_of(callee: Any, *, prefix: str, skip: int, depth: int = 0) -> list
         argument = _argument(parameter, prefix)
         argument.position = None if parameter.kind == parameter.KEYWORD_ONLY else position
         kind: Any = hints.get(parameter.name)
-        if _is_projects_class(kind) and depth < _DEEPEST_OBJECT:
+        if _is_projects_class(kind) and depth < _MAX_OBJECT_DEPTH:
             about = f"a {kind.__name__} made with harmless values"
             argument.fixture, argument.is_data = (about, functools.partial(_instance, kind, depth)), False
         arguments.append(argument)

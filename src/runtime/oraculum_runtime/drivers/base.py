@@ -12,7 +12,7 @@ from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS
 from ..core.observation import Observation
 
-_MOST_SLOTS = 40
+_MAX_SLOTS = 40
 
 
 class Entry(ABC):
@@ -73,7 +73,7 @@ class Entry(ABC):
     def is_required(self, where: Slot) -> bool:
         return False
 
-    def is_outsiders(self, where: Slot) -> bool:
+    def is_outsider_controlled(self, where: Slot) -> bool:
         """False for slots that the search fills to get on, and that no outsider would control."""
         return True
 
@@ -85,5 +85,5 @@ class Entry(ABC):
         return contextlib.nullcontext()
 
     def add_slot(self, where: Slot) -> None:
-        if where not in self.slots and len(self.slots) < _MOST_SLOTS:
+        if where not in self.slots and len(self.slots) < _MAX_SLOTS:
             self.slots.append(where)

@@ -14,9 +14,9 @@ from ..core import workspace
 from ..core.inputs import Value
 
 _TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*|[^/]*_test|tests|conftest)\.py$")
-_MOST_FILES = 12
-_MOST_VALUES = 8
-_LARGEST_BYTES = 4096
+_MAX_FILES = 12
+_MAX_VALUES = 8
+_MAX_BYTES = 4096
 
 
 @functools.cache
@@ -28,7 +28,7 @@ def _tests() -> dict[Path, str]:
 @functools.cache
 def _trees(mentioning: str) -> list[tuple[Path, ast.AST]]:
     trees: list[tuple[Path, ast.AST]] = []
-    for path in [path for path, text in _tests().items() if mentioning in text][:_MOST_FILES]:
+    for path in [path for path, text in _tests().items() if mentioning in text][:_MAX_FILES]:
         with contextlib.suppress(SyntaxError, ValueError):
             trees.append((path, ast.parse(_tests()[path])))
     return trees
@@ -43,7 +43,7 @@ def for_argument(callee: str, name: str, position: int | None) -> list[Value]:
                 given = [keyword.value for keyword in call.keywords if keyword.arg == name]
                 for node in given or call.args[position : position + 1] if position is not None else given:
                     values += _values(node, path, tree)
-    return list(dict.fromkeys(values))[:_MOST_VALUES]
+    return list(dict.fromkeys(values))[:_MAX_VALUES]
 
 
 @functools.cache
@@ -55,7 +55,7 @@ def for_parameter(path_piece: str, name: str) -> list[Value]:
             for key, node in zip(members.keys, members.values):
                 if isinstance(key, ast.Constant) and key.value == name:
                     values += _values(node, path, tree)
-    return list(dict.fromkeys(values))[:_MOST_VALUES]
+    return list(dict.fromkeys(values))[:_MAX_VALUES]
 
 
 def _values(node: ast.expr, test: Path, tree: ast.AST) -> Iterator[Value]:
@@ -66,9 +66,9 @@ def _values(node: ast.expr, test: Path, tree: ast.AST) -> Iterator[Value]:
             yield from _fixtures(expression, test)
             continue
         if isinstance(literal, bytes):
-            yield Value(literal[:_LARGEST_BYTES].decode("utf-8", "surrogateescape"), ("bytes",))
+            yield Value(literal[:_MAX_BYTES].decode("utf-8", "surrogateescape"), ("bytes",))
         elif isinstance(literal, str):
-            yield Value(literal[:_LARGEST_BYTES])
+            yield Value(literal[:_MAX_BYTES])
         else:
             with contextlib.suppress(TypeError):
                 yield Value(json.dumps(literal), ("literal",))
@@ -84,6 +84,6 @@ def _fixtures(expression: ast.expr, test: Path) -> Iterator[Value]:
     for node in ast.walk(expression):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and re.fullmatch(r"[\w/-]+\.\w+", node.value):
             for path in sorted(test.parent.rglob(Path(node.value).name))[:1]:
-                if path.is_file() and path.stat().st_size <= _LARGEST_BYTES:
+                if path.is_file() and path.stat().st_size <= _MAX_BYTES:
                     text = path.read_text(errors="surrogateescape")
                     yield from (Value(text, shape) for shape in ((), ("file",), ("stream",)))

@@ -18,7 +18,7 @@ from .base import Entry
 from .frameworks import event_loop
 from .script import WHOLE_FILE, Script
 
-_MOST_YIELDED = 1000
+_MAX_YIELDED = 1000
 # As a slot's name, it stands for whatever text the receiver is made with.
 _RECEIVERS_DATA = "self.*"
 _HOLDS_OPTIONS = re.compile(r"(^|[._])(kw|kwargs|kwds|opts|options|params|config)(\.\w+)?$")
@@ -106,7 +106,7 @@ class _Function(Entry):
     def is_required(self, where: Slot) -> bool:
         return where in self._arguments and self._arguments[where].is_required
 
-    def is_outsiders(self, where: Slot) -> bool:
+    def is_outsider_controlled(self, where: Slot) -> bool:
         return where in self._outsiders
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
@@ -170,7 +170,7 @@ def _settle(result: Any) -> Any:
         return result
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         result = event_loop.run(_awaited(result))
-    return list(itertools.islice(result, _MOST_YIELDED)) if inspect.isgenerator(result) else result
+    return list(itertools.islice(result, _MAX_YIELDED)) if inspect.isgenerator(result) else result
 
 
 async def _awaited(result: Any) -> Any:

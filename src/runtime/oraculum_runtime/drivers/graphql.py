@@ -24,7 +24,7 @@ _TYPE = f"kind name enumValues {{ name }} fields {{ {_TYPED} args {{ {_TYPED} }}
 _INTROSPECTION = f"{{ __schema {{ queryType {{ name }} mutationType {{ name }} types {{ {_TYPE} }} }} }}"
 _SCALARS = {"Int": "1", "Float": "1", "Boolean": "true"}
 _TEXTS = {"ID": "1", "Date": "2000-01-01", "DateTime": "2000-01-01T00:00:00"}
-_DEEPEST = 3
+_MAX_DEPTH = 3
 
 
 def operations(application: Application, routes: list[Route]) -> list[Route]:
@@ -75,7 +75,7 @@ class _Schema:
         for field in owner.get("fields") or ():
             if field["args"] or not above:
                 yield (*above, field)
-            if len(above) + 1 < _DEEPEST and field not in above:
+            if len(above) + 1 < _MAX_DEPTH and field not in above:
                 yield from self._chains(self._named(field["type"]), (*above, field))
 
     def _route(self, path: str, kind: str, chain: tuple[Type, ...]) -> Route:
@@ -104,7 +104,7 @@ class _Schema:
             return
         named = self._named(reference)
         if reference["kind"] == "INPUT_OBJECT":
-            for field in named["inputFields"] if depth < _DEEPEST else ():
+            for field in named["inputFields"] if depth < _MAX_DEPTH else ():
                 yield from self._slots(f"{name}.{field['name']}", field["type"], depth + 1)
         elif reference["name"] in _SCALARS:
             yield Slot("json", name), Value(_SCALARS[reference["name"]], ("literal",))

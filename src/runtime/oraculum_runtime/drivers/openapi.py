@@ -12,7 +12,7 @@ from ..core.markers import HARMLESS
 from ..core.patterns import sample
 from .samples import by_name
 
-_DEEPEST = 4
+_MAX_DEPTH = 4
 _LITERALS = {"integer": "1", "number": "1", "boolean": "true"}
 _FORMATS = {
     "email": f"{HARMLESS}@mail.invalid",
@@ -56,7 +56,7 @@ def slots_of(description: Schema, path: str, method: str) -> dict[Slot, Value]:
 
 
 def _resolved(description: Schema, schema: Schema) -> Schema:
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_DEPTH):
         choices = [
             one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ()) if one.get("type") != "null"
         ]
@@ -72,7 +72,7 @@ def _leaves(description: Schema, schema: Schema, path: tuple[str, ...]) -> Itera
     members = {"0": schema["items"]} if "items" in schema else schema.get("properties", {})
     if not members:
         yield ".".join(path), schema
-    elif len(path) < _DEEPEST:
+    elif len(path) < _MAX_DEPTH:
         for name, member in members.items():
             yield from _leaves(description, member, (*path, name))
 

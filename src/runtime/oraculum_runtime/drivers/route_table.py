@@ -25,15 +25,16 @@ class RouteTable:
         for one in routes:
             for name in functions_behind(one.handler, set()):
                 self.by_view.setdefault(name, []).append(one)
-        self._by_door = {(method, one.path): one for one in routes for method in one.methods}
+        self._by_endpoint = {(method, one.path): one for one in routes for method in one.methods}
         # Those that may be tried on the chance that they matter.
         self.routes = [one for one in routes if not _LEAVES.search(one.path)]
 
-    def doors(self, methods: tuple[str, ...], near: str) -> list[tuple[str, str]]:
+    def endpoints(self, methods: tuple[str, ...], near: str) -> list[tuple[str, str]]:
         """Routes that belong together tend to start alike, so those most like `near` come first."""
-        doors = [(method, one.path) for one in self.routes for method in one.methods if method in methods]
+        endpoints = [(method, one.path) for one in self.routes for method in one.methods if method in methods]
         return sorted(
-            dict.fromkeys(doors), key=lambda door: -sum(itertools.takewhile(bool, map(str.__eq__, door[1], near)))
+            dict.fromkeys(endpoints),
+            key=lambda endpoint: -sum(itertools.takewhile(bool, map(str.__eq__, endpoint[1], near))),
         )
 
     def samples(self, method: str, path: str) -> dict[Slot, Value]:
@@ -43,14 +44,14 @@ class RouteTable:
             is_choice = converter == "any" and options
             usual = options.split(",")[0].strip("'\" ") if is_choice else samples.by_name(name)
             found[Slot("path", name)] = Value(_SAMPLES.get(converter, HARMLESS if "/" in usual else usual))
-        known = self._by_door.get((method, path))
+        known = self._by_endpoint.get((method, path))
         for where, value in known.declared.items() if known else ():
             # A pattern that takes any word says less than a name such as `id`.
             found[where] = found.get(where, value) if value.text == HARMLESS else value
         return found
 
     def fixed(self, method: str, path: str) -> dict[Slot, Value]:
-        known = self._by_door.get((method, path))
+        known = self._by_endpoint.get((method, path))
         return known.fixed if known else {}
 
 

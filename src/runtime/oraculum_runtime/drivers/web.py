@@ -14,18 +14,18 @@ from ..core.observation import Observation
 from ..hooks import state
 from ..services import sqlite_state
 from . import accounts, examples, http, key_names, loader, samples
+from .applications import load_application
 from .base import Entry
 from .frameworks.base import Application, Route
 from .route_table import RouteTable, filled, table_of
 from .session import Session
-from .startup import load_application
 
 EVERY = "*"
 # Code often checks that the body is an object, and not empty, before it asks for any member.
 _SOME_OBJECT = Value('{"z": "z"}', ("literal",))
-_MOST_ROUTES = 300
-_MOST_WRITERS = 8
-_MOST_READERS = 16
+_MAX_ROUTES = 300
+_MAX_WRITERS = 8
+_MAX_READERS = 16
 
 
 def route(method: str, path: str, *, app: str, view: str | None = None, slots: Iterable[Slot] = ()) -> Entry:
@@ -75,7 +75,7 @@ class WebEntry(Entry):
         return table_of(self._application)
 
     @property
-    def _door(self) -> tuple[str, str]:
+    def _input_endpoint(self) -> tuple[str, str]:
         """Where the input goes."""
         return self.before or (self.method, self.path)
 
@@ -90,12 +90,15 @@ class WebEntry(Entry):
         named = [
             one for one in routes if self.method in one.methods and self.path != "/" and one.path.endswith(self.path)
         ]
-        doors = [
+        endpoints = [
             (method, one.path)
             for one in named or routes
             for method in ([self.method] if self.method in one.methods else one.methods)
         ]
-        return [WebEntry(*door, self.app, self.view, self.slots) for door in list(dict.fromkeys(doors))[:_MOST_ROUTES]]
+        return [
+            WebEntry(*endpoint, self.app, self.view, self.slots)
+            for endpoint in list(dict.fromkeys(endpoints))[:_MAX_ROUTES]
+        ]
 
     def _routes_to(self, view: str) -> list[Route]:
         file = view.rpartition(":")[0]
@@ -111,31 +114,35 @@ class WebEntry(Entry):
         return WebEntry(self.method, self.path, self.app, self.view, signed_in=True, before=self.before)
 
     def after_writes(self, but: set[str]) -> list[Entry]:
-        writers = self._table.doors(("POST", "PUT", "PATCH"), self.path)
-        doors = [door for door in writers if " ".join(door) not in but][:_MOST_WRITERS] or [self._door]
+        writers = self._table.endpoints(("POST", "PUT", "PATCH"), self.path)
+        endpoints = [endpoint for endpoint in writers if " ".join(endpoint) not in but][:_MAX_WRITERS] or [
+            self._input_endpoint
+        ]
         signed_in = accounts.session_with(self._application) is not None
         reader = (self.method, self.path, self.app, self.view)
         return [
-            WebEntry(*reader, self.slots if door == self._door else (), signed_in=signed_in, before=door)
-            for door in doors
+            WebEntry(
+                *reader, self.slots if endpoint == self._input_endpoint else (), signed_in=signed_in, before=endpoint
+            )
+            for endpoint in endpoints
         ]
 
     def before_reads(self) -> list[Entry]:
         return [
-            WebEntry(*door, self.app, self.view, self.slots, signed_in=self.signed_in, before=self._door)
-            for door in self._table.doors(("GET",), self.path)[:_MOST_READERS]
+            WebEntry(*endpoint, self.app, self.view, self.slots, signed_in=self.signed_in, before=self._input_endpoint)
+            for endpoint in self._table.endpoints(("GET",), self.path)[:_MAX_READERS]
         ]
 
     def load(self) -> None:
         self._application.start()
-        self._samples = self._table.samples(*self._door)
+        self._samples = self._table.samples(*self._input_endpoint)
         for where in self._samples:
             self.add_slot(where)
-        self._is_plain = not (self.before or "<" in self.path or self._table.fixed(*self._door))
+        self._is_plain = not (self.before or "<" in self.path or self._table.fixed(*self._input_endpoint))
         self._session = accounts.session_with(self._application) if self.signed_in else None
 
     def prepare(self, case: Case) -> None:
-        if ADMINISTRATOR in case.helps:
+        if ADMINISTRATOR in case.preconditions:
             accounts.administrator_of(self._application)
 
     def harmless(self, where: Slot) -> Value:
@@ -146,25 +153,25 @@ class WebEntry(Entry):
         return self._samples.get(where) or Value(samples.by_name(where.name))
 
     def examples(self, where: Slot) -> list[Value]:
-        piece = max(self._door[1].split("/"), key=lambda part: len(part) * ("<" not in part))
+        piece = max(self._input_endpoint[1].split("/"), key=lambda part: len(part) * ("<" not in part))
         return examples.for_parameter(piece, where.name.rpartition(".")[2]) if piece and where.name else []
 
     def is_required(self, where: Slot) -> bool:
         return where.kind == "path"
 
     def discovering(self) -> contextlib.AbstractContextManager[None]:
-        is_declared = bool(self._table.fixed(*self._door))
+        is_declared = bool(self._table.fixed(*self._input_endpoint))
         return contextlib.nullcontext() if is_declared else self._application.discovering(self.add_slot)
 
     def learn_from(self, functions: Iterable[CodeType]) -> None:
-        if not self._application.watches_request and not self._table.fixed(*self._door):
+        if not self._application.watches_request and not self._table.fixed(*self._input_endpoint):
             for code in functions:
-                for where in key_names.slots_in(code, self._door[0] != "GET"):
+                for where in key_names.slots_in(code, self._input_endpoint[0] != "GET"):
                     self.add_slot(where)
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
-        seen.has_body = self._door[0] != "GET"
-        if self._is_plain and not (describe_request or case.helps):
+        seen.has_body = self._input_endpoint[0] != "GET"
+        if self._is_plain and not (describe_request or case.preconditions):
             request = http.build(self.method, filled(self.path, case.values), case, seen)
             seen.response = self._application.send(self._session.attach(request) if self._session else request)
             return
@@ -173,7 +180,7 @@ class WebEntry(Entry):
         def send(method: str, path: str, values: dict[Slot, Value]) -> None:
             values = {**values, **self._table.fixed(method, path)}
             address = filled(path, {**self._table.samples(method, path), **values} if "<" in path else values)
-            if FORM in case.helps and method != "GET":
+            if FORM in case.preconditions and method != "GET":
                 values = {**values, **self._fetch_form(address, session, values)}
             sent.append(http.build(method, address, Case(values), seen))
             if describe_request:
@@ -182,10 +189,10 @@ class WebEntry(Entry):
 
         if describe_request:
             self._describe(case, seen)
-        send(*self._door, case.values)
+        send(*self._input_endpoint, case.values)
         if self.before and seen.response is not None:
             session.learn(seen.response)
-            if ADMINISTRATOR in case.helps:
+            if ADMINISTRATOR in case.preconditions:
                 session = (accounts.administrator_of(self._application) or session).copy()
             send(self.method, self.path, self._reading(case))
 
@@ -193,12 +200,12 @@ class WebEntry(Entry):
         values = {**self._table.samples(self.method, self.path), **dict(case.reading)}
         numbered = [where for where, value in values.items() if where.kind == "path" and value.text == "1"]
         # A route that names no row has made a new one, and that is the one to read.
-        if numbered and "<" not in self._door[1] and (newest := sqlite_state.newest_row()):
+        if numbered and "<" not in self._input_endpoint[1] and (newest := sqlite_state.newest_row()):
             values[numbered[-1]] = Value(str(newest))
         return values
 
     def _fetch_form(self, address: bytes, session: Session, values: dict[Slot, Value]) -> dict[Slot, Value]:
-        with state.aside():
+        with state.unrecorded():
             tokens = session.fetch_tokens(self._application.send, address)
         kind = "json" if any(where.kind.startswith("json") for where in values) else "form"
         return {Slot(kind, name): Value(token) for name, token in tokens.items()}
@@ -207,9 +214,9 @@ class WebEntry(Entry):
         seen.is_stored = self.before is not None
         seen.assumptions += self._application.assumptions
         if self._session:
-            account = "the account that the set-up names" if accounts.given_login else "an ordinary account"
+            account = "the account that the set-up names" if accounts.configured_login else "an ordinary account"
             seen.assume(f"the outsider has {account}, and is signed in")
-        if FORM in case.helps:
+        if FORM in case.preconditions:
             seen.assume("the outsider first fetches the form, for its CSRF token")
-        if ADMINISTRATOR in case.helps:
+        if ADMINISTRATOR in case.preconditions:
             seen.assume("the victim who opens the page is an administrator")

@@ -10,7 +10,7 @@ from typing import Any
 from ..core.observation import Response
 from .http import CLIENT, HOST, Request
 
-_MOST_BODY_BYTES = 2_000_000
+_MAX_BODY_BYTES = 2_000_000
 
 
 def send(application: Callable[..., Any], request: Request) -> Response:
@@ -25,7 +25,7 @@ def send(application: Callable[..., Any], request: Request) -> Response:
     try:
         for chunk in chunks:
             body += chunk
-            if len(body) > _MOST_BODY_BYTES:
+            if len(body) > _MAX_BODY_BYTES:
                 break
     finally:
         if hasattr(chunks, "close"):

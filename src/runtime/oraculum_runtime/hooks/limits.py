@@ -31,7 +31,7 @@ class Usage:
         self._first = self._last = processor_time
         self.worked = self.waited = 0.0
 
-    def look(self, processor_time: float, interval: float) -> None:
+    def sample(self, processor_time: float, interval: float) -> None:
         self.waited += interval if processor_time - self._last < _IDLE_SHARE * interval else 0.0
         self.worked, self._last = processor_time - self._first, processor_time
 
@@ -45,7 +45,7 @@ def claim_alarm() -> None:
 
 
 def _tick(*_: object) -> None:
-    _usage.look(time.process_time(), _TICK_SECONDS)
+    _usage.sample(time.process_time(), _TICK_SECONDS)
     if _usage.worked > _allowed[0] or _usage.waited > _allowed[1]:
         did, seconds = ("took", _allowed[0]) if _usage.worked > _allowed[0] else ("waited", _allowed[1])
         # The target may catch it, and then gets as long again.
@@ -62,7 +62,7 @@ def begin(work_seconds: float, wait_seconds: float, what: str = "one call") -> N
 def end() -> float:
     """Gives the processor time since `begin`."""
     signal.setitimer(signal.ITIMER_REAL, 0)
-    _usage.look(time.process_time(), 0.0)
+    _usage.sample(time.process_time(), 0.0)
     return _usage.worked
 
 

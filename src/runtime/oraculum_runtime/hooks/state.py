@@ -28,7 +28,7 @@ in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
 mutating = False
 
 _constant_texts: set[str] = set()
-_MOST_CONSTANT_TEXTS = 1000
+_MAX_CONSTANT_TEXTS = 1000
 _listeners: dict[str, list[Callable[[tuple[Any, ...]], None]]] = {}
 
 
@@ -38,7 +38,7 @@ def may_hold_input(text: str) -> bool:
         return text not in _constant_texts
     if has_word(text):
         return True
-    if len(_constant_texts) < _MOST_CONSTANT_TEXTS:
+    if len(_constant_texts) < _MAX_CONSTANT_TEXTS:
         _constant_texts.add(text)
     return False
 
@@ -62,7 +62,7 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 @contextlib.contextmanager
-def aside() -> Iterator[None]:
+def unrecorded() -> Iterator[None]:
     """For a request of our own during a call. What it shows is not the input's."""
     global seen
     kept, seen = seen, Observation()

@@ -18,14 +18,14 @@ from ..core.sites import Sink
 from . import state
 
 if TYPE_CHECKING:
-    from ..oracles.base import Oracle
+    from ..oracles.shared.base import Oracle
 
 _in_flagged_call: ContextVar[bool] = ContextVar("in_flagged_call", default=False)
 _call_handlers: dict[str, Callable[[Any], Any]] = {}
 _value_handlers: dict[str, Callable[[Any], None]] = {}
 
 # A sink in a loop must not fill the memory.
-_MOST_RECORDS = 64
+_MAX_RECORDS = 64
 
 
 class Call:
@@ -44,7 +44,7 @@ class Call:
         return getattr(self.callee, "__self__", None)
 
     @property
-    def is_projects_own(self) -> bool:
+    def is_project_code(self) -> bool:
         """The project's own function may check or discard its argument, so that is no evidence yet."""
         if type(self.callee) is BuiltinFunctionType:
             return False
@@ -98,7 +98,7 @@ def on_value(key: str, value: Any) -> Any:
 
 def record(text: str, **details: Any) -> None:
     """For stand-ins: keeps what they saw, if the sink's call caused it."""
-    if state.in_sink.get() and len(state.seen.records) < _MOST_RECORDS:
+    if state.in_sink.get() and len(state.seen.records) < _MAX_RECORDS:
         state.seen.records.append({"text": text, **details})
 
 
@@ -127,7 +127,7 @@ class Watch:
     def _arrive(self, records: list[Record], frame: FrameType | None) -> None:
         seen = state.seen
         seen.reached = True
-        seen.records.extend(records[: max(0, _MOST_RECORDS - len(seen.records))])
+        seen.records.extend(records[: max(0, _MAX_RECORDS - len(seen.records))])
         if self.with_trace and (not seen.trace or any(state.may_hold_input(row["text"]) for row in records)):
             seen.trace = _target_frames(frame)
 
@@ -171,7 +171,7 @@ def _flagged_call(callee: Any) -> Any:
 
 def _flagged_value(value: Any) -> None:
     flagged = state.seen.flagged
-    if flagged is not None and len(flagged) < _MOST_RECORDS:
+    if flagged is not None and len(flagged) < _MAX_RECORDS:
         flagged.append(text_of(value) or str(value))
 
 

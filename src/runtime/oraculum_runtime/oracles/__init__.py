@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from .algorithm import Algorithm
-from .base import Oracle
 from .code import Code
 from .command import Command
 from .cookie import HttpOnlyCookie, SecureCookie
@@ -20,6 +19,7 @@ from .randomness import Randomness
 from .redirect import Redirect
 from .regex import PolynomialRegex, Regex
 from .session import Session
+from .shared.base import Oracle
 from .sql import Sql
 from .ssrf import Ssrf
 from .template import Template

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core.observation import Observation
 from ..hooks.watch import Call
-from .base import Evidence
-from .observed import Observed, first_weak
+from .shared.base import Evidence
+from .shared.observed import Observed, first_weak
 
 _BROKEN = re.compile(
     r"(?<![a-z0-9])(md[245]|sha-?1|des3?|tripledes|arc[24]|rc[24]|blowfish|idea|ecb)(?![0-9]|[a-z]{2})"
@@ -23,7 +23,7 @@ class Algorithm(Observed):
         record = call.record(described.partition(" ")[0])
         broken = _BROKEN.search(described)
         # A keyed MD5 or SHA-1 is not broken, and a checksum says that it is one.
-        if broken and "hmac" not in described and call.kwargs.get("usedforsecurity", True) and not call.is_projects_own:
+        if broken and "hmac" not in described and call.kwargs.get("usedforsecurity", True) and not call.is_project_code:
             record.update(text=broken[1], weak=f"{broken[1].upper()} really ran here")
         return made
 

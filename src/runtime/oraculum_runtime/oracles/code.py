@@ -14,7 +14,7 @@ from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record, text_of
 from ..hooks import state
 from ..hooks.watch import Call
-from .injection import Injection, Parsed
+from .shared.injection import Injection, Parsed
 
 
 class Code(Injection):

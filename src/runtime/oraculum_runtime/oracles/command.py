@@ -14,15 +14,15 @@ from ..core.markers import MARKER
 from ..core.observation import Observation, Record
 from ..hooks.watch import Call
 from ..services import processes
-from . import syntax
-from .injection import Injection, Parsed
+from .shared import syntax
+from .shared.injection import Injection, Parsed
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
 _RUNS_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
 # Programs that only start the rest of their arguments.
 _LAUNCHERS = frozenset({"sudo", "env", "nice", "nohup", "timeout", "exec", "time"})
 _SEPARATOR = re.compile(r"(\$\(|[;&|`\n])[ \t]*$")
-_MOST_NESTED_SHELLS = 3
+_MAX_NESTED_SHELLS = 3
 
 
 class Command(Injection):
@@ -83,7 +83,7 @@ def _script_of(words: tuple[str, ...]) -> str | None:
 
 @functools.lru_cache(maxsize=512)
 def _parse_script(script: str, depth: int) -> Parsed | None:
-    root = syntax.parse("tree_sitter_bash", script) if depth <= _MOST_NESTED_SHELLS else None
+    root = syntax.parse("tree_sitter_bash", script) if depth <= _MAX_NESTED_SHELLS else None
     if root is None:
         return None
     source = syntax.source_bytes(script)

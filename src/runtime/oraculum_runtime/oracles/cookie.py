@@ -8,8 +8,8 @@ from typing import Any
 
 from ..core.observation import Observation, text_of
 from ..hooks.watch import Call
-from .base import Evidence
-from .observed import Observed
+from .shared.base import Evidence
+from .shared.observed import Observed
 
 
 class _CookieFlag(Observed):
@@ -26,7 +26,7 @@ class _CookieFlag(Observed):
             call.kwargs[self.flag.lower()] = self._sets_flag or call.kwargs[self.flag.lower()]
         return call.proceed()
 
-    def second_look(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
+    def compare_runs(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
         """A call that only takes the flag as a setting owns the cookies that gain it when the setting is on."""
         if any(record.get("is_setting") for record in seen.records) and self._lacking(seen):
             self._sets_flag = True
@@ -34,8 +34,8 @@ class _CookieFlag(Observed):
                 other = run_again()
             finally:
                 self._sets_flag = False
-            mended = self._lacking(seen).keys() - self._lacking(other).keys() if other.error is None else set()
-            seen.records += [{"text": name} for name in sorted(mended)]
+            fixed = self._lacking(seen).keys() - self._lacking(other).keys() if other.error is None else set()
+            seen.records += [{"text": name} for name in sorted(fixed)]
 
     def _lacking(self, seen: Observation) -> dict[str, str]:
         """The Set-Cookie headers without the flag, by the cookie's name."""

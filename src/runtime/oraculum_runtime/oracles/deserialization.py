@@ -13,8 +13,8 @@ from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation
 from ..hooks import state, watch
 from ..hooks.watch import Call
-from .base import Evidence, Oracle, usual_text
-from .consuming import document_of, run_to_end
+from .shared.base import Evidence, Oracle, usual_text
+from .shared.documents import document_of, run_to_end
 
 _FUNCTION = "call"
 
@@ -42,7 +42,7 @@ class _Deserialization(Oracle):
 
 
 class Pickle(_Deserialization):
-    def carrier(self, word: str) -> str:
+    def benign_input(self, word: str) -> str:
         return f"V{word}\n."
 
     def probes(self, harmless: Observation) -> Iterable[str]:

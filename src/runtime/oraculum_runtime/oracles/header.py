@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation
-from .base import Evidence
-from .response import ResponseOracle
+from .shared.base import Evidence
+from .shared.response import ResponseOracle
 
 
 class Header(ResponseOracle):

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 from ..core.markers import HARMLESS, MARKER, has_marker, is_marker
 from ..core.observation import Observation
-from . import syntax
-from .base import Evidence, only_from, was_sent
-from .response import ResponseOracle, flagged_texts
+from .shared import syntax
+from .shared.base import Evidence, only_from, was_sent
+from .shared.response import ResponseOracle, flagged_texts
 
 _RENDERED_TYPES = ("text/html", "application/xhtml+xml", "image/svg+xml")
 _SCRIPT_TYPES = re.compile(r"|module|(text|application)/(x-)?(java|ecma)script")

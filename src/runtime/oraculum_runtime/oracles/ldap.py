@@ -9,7 +9,7 @@ from typing import Any
 from ..core.markers import MARKER, has_marker, is_marker
 from ..core.observation import Observation, Record
 from ..hooks.watch import Call
-from .injection import Injection, Parsed
+from .shared.injection import Injection, Parsed
 
 _GROUP = re.compile(r"\s*\(\s*([&|!])")
 _ITEM = re.compile(r"\s*\(\s*(?P<attribute>[\w.;:-]+)\s*(?P<test>[~<>]?=)(?P<value>[^()\0]*)\)")

@@ -10,7 +10,7 @@ from ..core.markers import MARKER
 from ..core.observation import Observation, text_of
 from ..hooks import state, watch
 from ..hooks.watch import Call
-from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, usual_text
+from .shared.base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, usual_text
 
 
 class Log(Oracle):
@@ -40,7 +40,7 @@ class Log(Oracle):
     def intercept(self, call: Call) -> Any:
         if call.callee is print:
             call.record(" ".join(map(str, call.args)), is_written=True)
-        elif getattr(call.callee, "__name__", "") == "write" and not call.is_projects_own:
+        elif getattr(call.callee, "__name__", "") == "write" and not call.is_project_code:
             call.record(text_of(call.args) or "", is_written=True)
         return call.proceed()
 

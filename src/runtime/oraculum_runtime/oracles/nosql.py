@@ -10,8 +10,8 @@ from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation, Record
 from ..core.sites import Sink
 from ..hooks.watch import Call
-from . import syntax
-from .injection import Injection, Parsed
+from .shared import syntax
+from .shared.injection import Injection, Parsed
 
 # What follows these is a filter again. What follows any other operator is only compared.
 _JOINS = frozenset({"$and", "$or", "$nor", "$not", "$elemMatch", "$match"})
@@ -23,11 +23,11 @@ class Nosql(Injection):
 
     def intercept(self, call: Call) -> Any:
         given = call.argument()
-        if isinstance(given, (dict, list)) and not call.is_projects_own:
+        if isinstance(given, (dict, list)) and not call.is_project_code:
             call.record(json.dumps(given, default=str, skipkeys=True))
         return call.proceed()
 
-    def containers(self, sink: Sink) -> list[tuple[str, ...]]:
+    def unpacked_encodings(self, sink: Sink) -> list[tuple[str, ...]]:
         return [("literal",), ("document",)]
 
     def probes(self, harmless: Observation) -> Iterable[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from ..core.markers import MARKER
 from ..core.observation import Observation
-from .base import Evidence, usual_text, was_sent
 from .command import Command, commands_in
+from .shared.base import Evidence, usual_text, was_sent
 
 _OPTION = f"--{MARKER}"
 # Their options do nothing that their operands could not.

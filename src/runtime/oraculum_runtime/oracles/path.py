@@ -18,15 +18,15 @@ from ..core.sites import Sink, Site
 from ..hooks import state, watch
 from ..hooks.watch import Call
 from ..services import files
-from . import disk
-from .base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle
+from .shared import disk
+from .shared.base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle
 
 _PATH_SYNTAX = re.compile(r"[/\\]|\.{2,}|%2[eEfF]")
 _SEPARATORS = re.compile(r"[/\\]+")
-_PLANTED = re.compile(f"{re.escape(files.SECRET)}(.*?){re.escape(files.SECRET_END)}")
+_PLANTED = re.compile(f"{re.escape(files.CANARY_START)}(.*?){re.escape(files.CANARY_END)}")
 _ONLY_ASKS = frozenset({"exists", "isfile", "isdir", "is_file", "is_dir", "access"})
 _UNPACKS = re.compile("extract|unpack|unzip|untar")
-_MOST_NEIGHBOURS = 4
+_MAX_NEIGHBOURS = 4
 
 
 class Path(Oracle):
@@ -42,7 +42,7 @@ class Path(Oracle):
             watch.record(**_locate(path, makes_folders=False))
 
     def intercept(self, call: Call) -> Any:
-        path = None if call.is_projects_own else files.as_path(call.argument())
+        path = None if call.is_project_code else files.as_path(call.argument())
         self._watches_all_files = path is None
         with files.unobserved():
             makes_folders = getattr(call.callee, "__name__", "") == "makedirs" or call.kwargs.get("parents") is True
@@ -66,7 +66,7 @@ class Path(Oracle):
             elif self.strategy == FILESYSTEM_STATE:
                 _keep_written(seen)
 
-    def second_look(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
+    def compare_runs(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
         """Asking whether a file exists is a flaw only if the answer gets out, so the other answer is tried too."""
         asked = [record for record in _located(seen) if record.get("only_asks") and has_marker(record["text"])]
         if not asked or not _PATH_SYNTAX.search(seen.probe):
@@ -76,19 +76,19 @@ class Path(Oracle):
             other = run_again()
         finally:
             self._inverts_answer = False
-        if _outward(other) == _outward(seen):
+        if _visible_result(other) == _visible_result(seen):
             for record in asked:
                 del record["resolved"]
 
-    def containers(self, sink: Sink) -> list[tuple[str, ...]]:
+    def unpacked_encodings(self, sink: Sink) -> list[tuple[str, ...]]:
         unpacks = any(_UNPACKS.search(f"{site.callee} {_function_around(site)}") for site in sink.all_sites())
         return [("tar",), ("tar", "gzip"), ("zip",)] if unpacks else []
 
-    def defused(self, probe: str) -> str:
+    def control_for(self, probe: str) -> str:
         # The rest stays, since a suffix may rightly choose another folder.
         return _PATH_SYNTAX.sub("", probe.replace(SCRATCH, ""))
 
-    def starts(self, case: Case) -> list[Case]:
+    def initial_cases(self, case: Case) -> list[Case]:
         return [case, replace(case, plant_files=True)]
 
     def adjust(self, case: Case, harmless: Observation) -> Case:
@@ -96,7 +96,7 @@ class Path(Oracle):
         folders = {
             os.path.relpath(folder, workspace.root)
             for record in _located(harmless)
-            if workspace.is_within(folder := _home(record["resolved"], harmless.sent), workspace.scratch)
+            if workspace.is_within(folder := _base_folder(record["resolved"], harmless.sent), workspace.scratch)
         }
         return replace(case, folders=tuple(sorted({*case.folders, *folders})))
 
@@ -108,24 +108,24 @@ class Path(Oracle):
             yield f"../{os.path.basename(folder)}-{MARKER}"
             with contextlib.suppress(OSError):
                 inner = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
-                for name in inner[:_MOST_NEIGHBOURS]:
+                for name in inner[:_MAX_NEIGHBOURS]:
                     yield f"{name}/../../{MARKER}"
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         usual = _located(harmless)
-        homes = [_home(record["resolved"], harmless.sent) for record in usual]
+        bases = [_base_folder(record["resolved"], harmless.sent) for record in usual]
         for record in _located(seen):
             resolved, missing = record["resolved"], record["missing"]
-            if not homes or not has_marker(resolved) or any(workspace.is_within(resolved, home) for home in homes):
+            if not bases or not has_marker(resolved) or any(workspace.is_within(resolved, base) for base in bases):
                 continue
             # The kernel walks each folder, so `name_/../..` goes nowhere unless `name_` exists.
-            if missing and not any(workspace.is_within(home, missing) for home in homes):
+            if missing and not any(workspace.is_within(base, missing) for base in bases):
                 continue
-            if not _is_led_by_input(record, seen.probe, homes):
+            if not _is_led_by_input(record, seen.probe, bases):
                 continue
             how = record.get("how", "the path")
-            summary = f"{how} {resolved} is outside {homes[0]}"
-            assumptions = (f"the folder {homes[0]} exists",) if missing else ()
+            summary = f"{how} {resolved} is outside {bases[0]}"
+            assumptions = (f"the folder {bases[0]} exists",) if missing else ()
             return Evidence("escape", summary, record["text"], usual[0]["text"], assumptions)
         return None
 
@@ -135,7 +135,7 @@ def _function_around(site: Site) -> str:
     return next((line for line in reversed(above) if line.lstrip().startswith(("def ", "async def "))), "")
 
 
-def _outward(seen: Observation) -> tuple[object, ...]:
+def _visible_result(seen: Observation) -> tuple[object, ...]:
     return (seen.response.status, seen.response.body) if seen.response else (seen.returned, seen.error)
 
 
@@ -158,27 +158,27 @@ def _own_folder(resolved: str) -> str:
     return os.path.dirname(resolved[: find_word(resolved) + 1])
 
 
-def _home(resolved: str, sent: list[str]) -> str:
+def _base_folder(resolved: str, sent: list[str]) -> str:
     """The folder that the code chose. Folders that the input named, even in part, are the outsider's to change."""
     named = {part.lower() for text in sent for part in text.split("/") if part}
     supplied = max((len(_SEPARATORS.findall(text, 0, max(find_word(text), 0))) for text in sent), default=0)
-    home = _own_folder(resolved)
-    while os.path.dirname(home) != "/":
-        name = os.path.basename(home).lower()
+    base = _own_folder(resolved)
+    while os.path.dirname(base) != "/":
+        name = os.path.basename(base).lower()
         if supplied <= 0 and not any(name == part or (len(part) > 2 and part in name) for part in named):
             break
-        home, supplied = os.path.dirname(home), supplied - 1
-    return home
+        base, supplied = os.path.dirname(base), supplied - 1
+    return base
 
 
-def _is_led_by_input(record: Record, probe: str, homes: list[str]) -> bool:
+def _is_led_by_input(record: Record, probe: str, bases: list[str]) -> bool:
     """Whether the input's path syntax led there, rather than code that sorts names into folders."""
     folder = os.path.dirname(record["resolved"])
     if ".." in record["text"].split("/") and ".." in probe:
         return True
     if probe.startswith("/") and record["text"].startswith(probe.replace(SCRATCH, workspace.scratch)):
         return True
-    return ".." in probe and any(workspace.is_within(home, folder) for home in homes)
+    return ".." in probe and any(workspace.is_within(base, folder) for base in bases)
 
 
 def _keep_returned(seen: Observation) -> None:

@@ -20,13 +20,13 @@ from ..core import workspace
 from ..core.observation import Observation, Record
 from ..hooks import state
 from ..services import files, rows, storage
-from . import canary, forked
-from .base import Evidence
-from .observed import Observed
+from .shared import canary, forked
+from .shared.base import Evidence
+from .shared.observed import Observed
 
 CallEntry = Callable[[Observation], None]
 
-_MOST_REPEATS = 12
+_MAX_REPEATS = 12
 _TRIAL_SECONDS = 1.2
 # A lock keeps the second request waiting, and then the first goes on.
 _PAUSE_SECONDS = 0.3
@@ -50,24 +50,24 @@ class Race(Observed):
             act()
         return {"text": str(bool(value))}
 
-    def experiment(self, call_entry: CallEntry) -> None:
+    def before_call(self, call_entry: CallEntry) -> None:
         self._shown = self._checked_path = None
-        in_turn = None if state.mutating else _trial(lambda: self._in_turn(call_entry))
-        if not isinstance(in_turn, dict):
+        sequential = None if state.mutating else _trial(lambda: self._in_sequence(call_entry))
+        if not isinstance(sequential, dict):
             return
-        if in_turn["path"]:
-            self._shown = self._race_for_file(call_entry, in_turn["path"])
-        if not self._shown and in_turn["allowed"] and not _relies_on_server_locks():
-            self._shown = self._race_requests(call_entry, in_turn["allowed"], in_turn["success"])
+        if sequential["path"]:
+            self._shown = self._race_for_file(call_entry, sequential["path"])
+        if not self._shown and sequential["allowed"] and not _relies_on_server_locks():
+            self._shown = self._race_requests(call_entry, sequential["allowed"], sequential["success"])
 
-    def _in_turn(self, call_entry: CallEntry) -> dict[str, Any] | None:
+    def _in_sequence(self, call_entry: CallEntry) -> dict[str, Any] | None:
         """Repeats the request until the check turns it away."""
         success = _outcome(call_entry)
         if success["checks"] == []:
             return None
         is_new_path = self._checked_path and not os.path.isdir(self._checked_path)
         found = {"path": self._checked_path if is_new_path else None, "success": success, "allowed": 0}
-        for allowed in range(1, _MOST_REPEATS) if success["is_fine"] else ():
+        for allowed in range(1, _MAX_REPEATS) if success["is_fine"] else ():
             again = _outcome(call_entry)
             if again != success:
                 is_refused = again["checks"] != success["checks"] and again["answer"] != success["answer"]
@@ -150,7 +150,7 @@ def _trial(work: Callable[[], Any]) -> Any:
             files.end()
 
     result = forked.in_child(then_tidy, _TRIAL_SECONDS, of_processor=False)
-    storage.put_back()
+    storage.restore()
     rows.plant_again()
     return result
 

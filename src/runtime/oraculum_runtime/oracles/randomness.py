@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core.observation import Observation
 from ..hooks.watch import Call
-from .base import Evidence
-from .observed import Observed, first_weak
+from .shared.base import Evidence
+from .shared.observed import Observed, first_weak
 
 
 class Randomness(Observed):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from ..core.markers import PROBE_HOST, is_probe_host
 from ..core.observation import Observation
-from .base import Evidence
 from .html import page_of, parsed
-from .response import ResponseOracle
+from .shared.base import Evidence
+from .shared.response import ResponseOracle
 
 _FOLLOWED = (301, 302, 303, 307, 308)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;, ]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)

@@ -13,23 +13,23 @@ from ..core.markers import MARKER, has_marker, has_word
 from ..core.observation import Observation, text_of
 from ..hooks import state
 from ..hooks.watch import Call
-from . import forked
-from .base import Evidence, Oracle
+from .shared import forked
+from .shared.base import Evidence, Oracle
 
 _CUT_OFF_SECONDS = 0.5
 _SLOW_SECONDS = 0.4
-_LEAST_RATIO = 20
+_MIN_RATIO = 20
 # Enough for exponential growth.
 _REPEATS = 48
 # No pattern is slow on less, so shorter text is not worth a fork.
 _SHORT_INPUT = 20
-_MOST_PUMPS = 8
+_MAX_PUMPS = 8
 
 
 class Regex(Oracle):
     evidence = "measured"
     # Enough for cubic growth.
-    longest_input = 1500
+    max_input_length = 1500
 
     def intercept(self, call: Call) -> Any:
         given = [call.receiver, *call.args] if isinstance(call.receiver, re.Pattern) else list(call.args)
@@ -47,21 +47,21 @@ class Regex(Oracle):
                 raise Withheld
         return call.proceed()
 
-    def defused(self, probe: str) -> str:
+    def control_for(self, probe: str) -> str:
         return ("z! 9" * len(probe))[: max(0, len(probe) - len(MARKER))] + MARKER
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         used = dict.fromkeys(record["pattern"] for record in harmless.records if has_word(record["text"]))
-        pumps = [pump for pattern in used for pump in patterns.pumps(pattern)][:_MOST_PUMPS]
+        pumps = [pump for pattern in used for pump in patterns.pumps(pattern)][:_MAX_PUMPS]
         yield from (f"{prefix}{pump * _REPEATS}!{MARKER}" for prefix, pump in pumps)
-        yield from (f"{prefix}{pump * (self.longest_input // len(pump))}!{MARKER}" for prefix, pump in pumps)
+        yield from (f"{prefix}{pump * (self.max_input_length // len(pump))}!{MARKER}" for prefix, pump in pumps)
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         usual = max((record.get("seconds", 0.0) for record in harmless.records), default=0.0)
         for record in seen.records:
             seconds, text = record.get("seconds", 0.0), record["text"]
-            is_short_enough = len(seen.probe) <= 2 * self.longest_input
-            if has_marker(text) and is_short_enough and seconds >= max(_SLOW_SECONDS, _LEAST_RATIO * usual):
+            is_short_enough = len(seen.probe) <= 2 * self.max_input_length
+            if has_marker(text) and is_short_enough and seconds >= max(_SLOW_SECONDS, _MIN_RATIO * usual):
                 summary = (
                     f"matching {len(text)} characters took at least {seconds:.1f} s, "
                     f"and as many harmless ones {usual * 1000:.1f} ms"
@@ -74,7 +74,7 @@ class Regex(Oracle):
 class PolynomialRegex(Regex):
     """So many patterns are quadratic on long input that it counts only where the finding says so."""
 
-    longest_input = 30_000
+    max_input_length = 30_000
 
 
 def _seconds_taken(call: Call) -> float:

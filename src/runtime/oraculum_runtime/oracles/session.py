@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..core.markers import has_marker
 from ..core.observation import Observation
-from .base import Evidence
-from .observed import Observed
+from .shared.base import Evidence
+from .shared.observed import Observed
 
 
 class Session(Observed):

@@ -14,7 +14,7 @@ from ..core.observation import Observation, Record, text_of
 from ..hooks import state
 from ..hooks.watch import Call
 from ..services.sql_engine import dialect_named
-from .injection import Injection, Parsed
+from .shared.injection import Injection, Parsed
 
 # These differ on backslashes. When the engine is unknown, both must agree.
 _WHEN_UNKNOWN = ("sqlite", "mysql")
@@ -37,7 +37,7 @@ class Sql(Injection):
     def intercept(self, call: Call) -> Any:
         query = call.argument()
         text = text_of(query) or getattr(query, "text", None)
-        if call.is_projects_own or not isinstance(text, str):
+        if call.is_project_code or not isinstance(text, str):
             return call.proceed()
         is_plain_sqlite = type(call.receiver).__module__ == "sqlite3"
         call.record(text, dialect="sqlite" if is_plain_sqlite else _dialect(call.receiver))

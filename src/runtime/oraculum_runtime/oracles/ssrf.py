@@ -10,8 +10,8 @@ from ..core.observation import Observation
 from ..hooks import state, watch
 from ..hooks.watch import Call
 from ..services import files, network
-from . import canary
-from .base import Evidence, Oracle, usual_text
+from .shared import canary
+from .shared.base import Evidence, Oracle, usual_text
 
 
 class Ssrf(Oracle):

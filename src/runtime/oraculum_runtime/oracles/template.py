@@ -10,7 +10,7 @@ from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record
 from ..hooks import state
 from ..hooks.watch import Call
-from .injection import Injection, Parsed
+from .shared.injection import Injection, Parsed
 
 # In the order of jinja2.Environment's first parameters.
 _SETTINGS = tuple(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end"))

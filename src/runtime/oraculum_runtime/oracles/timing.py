@@ -6,10 +6,10 @@ from typing import Any
 
 from ..core.markers import has_marker, has_word
 from ..core.observation import Observation, Record, text_of
-from .base import Evidence
-from .observed import Observed
+from .shared.base import Evidence
+from .shared.observed import Observed
 
-_SHORTEST_SECRET = 8
+_MIN_SECRET_LENGTH = 8
 
 
 class Timing(Observed):
@@ -23,7 +23,7 @@ class Timing(Observed):
         operands = [record for record in seen.records if "length" in record]
         for pair in zip(operands[::2], operands[1::2]):
             given, secret = sorted(pair, key=lambda record: not record["text"])
-            is_secret = not secret["text"] and secret["length"] >= _SHORTEST_SECRET
+            is_secret = not secret["text"] and secret["length"] >= _MIN_SECRET_LENGTH
             if has_marker(given["text"]) and is_secret and given["is_bytes"] == secret["is_bytes"]:
                 summary = f"the input was compared with {secret['length']} other characters, up to the first difference"
                 assumption = "that value is a secret, and the outsider can measure the difference; no time was measured"

@@ -12,13 +12,13 @@ from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation
 from ..hooks import state
 from ..hooks.watch import Call
-from . import forked
-from .base import Evidence, Oracle, usual_text
-from .consuming import document_of, run_to_end
+from .shared import forked
+from .shared.base import Evidence, Oracle, usual_text
+from .shared.documents import document_of, run_to_end
 
 # Far above the 8 MB at which expat stops an expansion, and the 10 MB of libxml2.
-_LEAST_MEGABYTES = 100
-_LEAST_RATIO = 20
+_MIN_MEGABYTES = 100
+_MIN_RATIO = 20
 _CUT_OFF_SECONDS = 2.0
 # A thousand characters, times 200,000.
 _LEAF, _FAN_OUTS = 1000, (10, 10, 10, 10, 20)
@@ -38,11 +38,11 @@ class XmlBomb(Oracle):
                 raise Withheld
         return run_to_end(call)
 
-    def carrier(self, word: str) -> str:
+    def benign_input(self, word: str) -> str:
         return f"<r>{word}</r>"
 
-    def defused(self, probe: str) -> str:
-        return self.carrier(MARKER.rjust(len(probe) - len(self.carrier("")), "z"))
+    def control_for(self, probe: str) -> str:
+        return self.benign_input(MARKER.rjust(len(probe) - len(self.benign_input("")), "z"))
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         for quote in "\"'":
@@ -54,7 +54,7 @@ class XmlBomb(Oracle):
         usual = max((record.get("megabytes", 0) for record in harmless.records), default=0)
         for record in seen.records:
             taken, text = record.get("megabytes", 0), record["text"]
-            if has_marker(text) and taken >= max(_LEAST_MEGABYTES, _LEAST_RATIO * usual):
+            if has_marker(text) and taken >= max(_MIN_MEGABYTES, _MIN_RATIO * usual):
                 summary = f"parsing {len(text)} characters took {taken} MB, and as many harmless ones {usual} MB"
                 return Evidence("memory", summary, text, usual_text(harmless))
         return None

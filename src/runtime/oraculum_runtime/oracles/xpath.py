@@ -9,7 +9,7 @@ from typing import Any
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record
 from ..hooks.watch import Call
-from .injection import Injection, Parsed
+from .shared.injection import Injection, Parsed
 
 # XPath 1.0, section 3.7: a literal runs to its closing quote, with no escapes.
 _TOKEN = re.compile(r"""\s*(?:(?P<literal>"[^"]*"|'[^']*')|(?P<name>[^\W\d][\w.-]*)|(?P<number>\d[\d.]*)|([^\s'"]))""")

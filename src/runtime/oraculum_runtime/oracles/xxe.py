@@ -7,9 +7,9 @@ from typing import Any
 
 from ..core.observation import Observation
 from ..hooks.watch import Call
-from . import canary
-from .base import Evidence, Oracle, usual_text
-from .consuming import document_of, run_to_end
+from .shared import canary
+from .shared.base import Evidence, Oracle, usual_text
+from .shared.documents import document_of, run_to_end
 
 
 class Xxe(Oracle):
@@ -25,7 +25,7 @@ class Xxe(Oracle):
         finally:
             record["was_read"] = self._canary.was_opened()
 
-    def carrier(self, word: str) -> str:
+    def benign_input(self, word: str) -> str:
         return f"<r>{word}</r>"
 
     def probes(self, harmless: Observation) -> Iterable[str]:

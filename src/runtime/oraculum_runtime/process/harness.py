@@ -12,10 +12,10 @@ from typing import Any
 from ..core import workspace
 from ..core.sites import Sink
 from ..drivers.base import Entry
-from ..oracles.base import Oracle
+from ..oracles.shared.base import Oracle
 from ..search import execution
-from ..search.campaign import Campaign, Plan
-from ..search.status import Limits
+from ..search.campaign import Campaign, SearchSpec
+from ..search.status import SearchLimits
 
 
 class Violation(Exception):
@@ -39,7 +39,7 @@ class Harness:
         encodings: Iterable[str] = (),
         seeds: Iterable[str] = (),
     ) -> None:
-        self.plan = Plan(list(entries), sink, oracle, list(dictionary), tuple(encodings), list(seeds))
+        self.spec = SearchSpec(list(entries), sink, oracle, list(dictionary), tuple(encodings), list(seeds))
         self.campaign: Campaign | None = None
 
     def prepare(self) -> list[str]:
@@ -48,8 +48,10 @@ class Harness:
 
         folder = tempfile.mkdtemp(prefix="oraculum-")
         workspace.configure(os.getcwd(), folder)
-        execution.prepare_process(self.plan.sink.all_sites())
-        self.campaign = Campaign(self.plan, Limits(seconds=float("inf"), stop_at_plateau=False), _raise_nomination)
+        execution.prepare_process(self.spec.sink.all_sites())
+        self.campaign = Campaign(
+            self.spec, SearchLimits(seconds=float("inf"), stop_at_plateau=False), _raise_nomination
+        )
         self.campaign.explore()
         return self.campaign.start_mutating(atheris, folder, ())
 

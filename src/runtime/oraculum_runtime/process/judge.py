@@ -11,7 +11,7 @@ from ..core import workspace
 from ..core.inputs import Case, Slot
 from ..core.markers import HARMLESS, MARKER, has_marker, has_word
 from ..core.observation import Observation
-from ..oracles.base import Evidence, Oracle, Unproven
+from ..oracles.shared.base import Evidence, Oracle, Unproven
 from .channel import Channel
 
 _ROLES = ("harmless", "control", "probe")
@@ -76,7 +76,9 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
     for case in cases.values():
         if functools.reduce(Case.without, marked, case) != functools.reduce(Case.without, marked, probe):
             raise Unproven("the harmless inputs differ from the probe in more than its slot")
-        if where not in case.values or any(case.values.get(twin) != case.values[where] for twin in marked):
+        if where not in case.values or any(
+            case.values.get(confirmation) != case.values[where] for confirmation in marked
+        ):
             raise Unproven("one slot must carry the marker, and any other that does must repeat it")
     control, harmless = (cases[role].values[where].text for role in ("control", "harmless"))
     if not has_marker(control) or control.replace(MARKER, HARMLESS) != harmless:

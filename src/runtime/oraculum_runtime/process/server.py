@@ -21,18 +21,18 @@ from .. import drivers, oracles
 from ..core import workspace
 from ..core.errors import Blocked
 from ..core.sites import PYTHON_ENDINGS, Site
-from ..drivers import loader, startup
+from ..drivers import applications, loader
 from ..drivers.start import candidates, check, images, preparation, run, versions
 from ..drivers.start.launch import Launch
 from ..drivers.start.references import Reference
 from ..hooks import limits
 from ..search import execution, instrument
 from ..services import locks, packages
-from . import channel, tasks, warming
+from . import channel, tasks, warm_up
 
 _PR_SET_CHILD_SUBREAPER = 36
-_LOOK_SECONDS = 1.0
-_LONGEST_EVENT = 32_000_000
+_POLL_SECONDS = 1.0
+_MAX_EVENT_BYTES = 32_000_000
 _EVENTS_OF = {
     "search": ("checked", "progress", "nominated", "finished", "blocked"),
     "observe": ("observed", "blocked"),
@@ -45,7 +45,7 @@ def main() -> None:
     setup = next(requests)
     workspace.configure(setup["root"], setup["scratch"])
     if setup["purpose"] != "serve":
-        _look(setup, parent)
+        _survey_or_check(setup, parent)
     try:
         _load(setup)
     except Blocked as failure:
@@ -62,7 +62,7 @@ def main() -> None:
         parent.send({"event": "ended", **_fork(task, parent)})
 
 
-def _look(setup: dict[str, Any], parent: channel.Channel) -> NoReturn:
+def _survey_or_check(setup: dict[str, Any], parent: channel.Channel) -> NoReturn:
     """Lists the ways to start an application, or checks one."""
     execution.prepare_process(())
     packages.install(setup["packages"])
@@ -88,7 +88,7 @@ def _load(setup: dict[str, Any]) -> None:
     if setup["launch"]:
         _start(setup)
     drivers.import_target(setup["target"])
-    warming.warm_libraries(site["file"] for site in setup["sites"])
+    warm_up.warm_libraries(site["file"] for site in setup["sites"])
     instrument.index_functions()
     gc.freeze()
 
@@ -101,7 +101,7 @@ def _start(setup: dict[str, Any]) -> None:
         raise
     except BaseException as error:
         raise Blocked(loader.explain(f"starting `{launch.serve}`", error)) from error
-    startup.register(setup["application"], application)
+    applications.register(setup["application"], application)
     # A template that is already compiled would not show the marks that a worker puts into its file.
     if all(site["file"].endswith(PYTHON_ENDINGS) for site in setup["sites"]):
         for path in launch.warm_paths:
@@ -124,7 +124,7 @@ def _fork(task: dict[str, Any], parent: channel.Channel) -> dict[str, Any]:
     os.close(reader)
     os.kill(worker, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    return {"code": code, "is_silent": is_silent, "has_strays": _has_strays()}
+    return {"code": code, "is_silent": is_silent, "has_strays": _has_orphans()}
 
 
 def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.Channel) -> bool:
@@ -132,8 +132,8 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
     pending = b""
     poll = select.poll()
     poll.register(reader, select.POLLIN)
-    while len(pending) < _LONGEST_EVENT:
-        if _falls_silent(poll, worker):
+    while len(pending) < _MAX_EVENT_BYTES:
+        if _is_hung(poll, worker):
             return True
         chunk = os.read(reader, 1 << 20)
         if not chunk:
@@ -153,13 +153,13 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
     return False
 
 
-def _falls_silent(poll: select.poll, worker: int) -> bool:
+def _is_hung(poll: select.poll, worker: int) -> bool:
     """A worker reports several times a second, and gives up on a call well before this does."""
     # As clock_getcpuclockid(3) names a process's clock.
     clock = (~worker << 3) | 2
     usage = limits.Usage(time.clock_gettime(clock))
-    while not poll.poll(_LOOK_SECONDS * 1000):
-        usage.look(time.clock_gettime(clock), _LOOK_SECONDS)
+    while not poll.poll(_POLL_SECONDS * 1000):
+        usage.sample(time.clock_gettime(clock), _POLL_SECONDS)
         if usage.worked > limits.for_call(None) + limits.call_seconds or usage.waited >= 2 * limits.call_seconds + 2:
             return True
     return False
@@ -172,7 +172,7 @@ def _kind_of(line: bytes) -> Any:
         return None
 
 
-def _has_strays() -> bool:
+def _has_orphans() -> bool:
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass

@@ -17,11 +17,11 @@ from ..core.markers import has_marker
 from ..core.sites import Sink
 from ..search.campaign import Campaign
 from ..search.execution import Runner
-from ..search.status import Emit, Finished, Limits
+from ..search.status import Emit, Finished, SearchLimits
 from .harness import Harness
 
 _HARNESS_FILE = "<harness>"
-_MOST_IDLE_INPUTS = 100_000
+_MAX_IDLE_INPUTS = 100_000
 
 
 def perform(task: dict[str, Any], emit: Emit) -> NoReturn:
@@ -40,7 +40,7 @@ def _fail(error: BaseException, emit: Emit) -> NoReturn:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == _HARNESS_FILE]
         place = f"at line {lines[-1]}" if lines else f"in {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
-        reason = f"the harness failed {place} with {describe(error)}; mend it, or make it afresh with `harness --force`"
+        reason = f"the harness failed {place} with {describe(error)}; fix it, or make it again with `harness --force`"
     emit({"event": "blocked", "reason": workspace.portable(reason).encode("utf-8", "backslashreplace").decode()})
     os._exit(0)
 
@@ -50,9 +50,9 @@ def _observe(task: dict[str, Any], emit: Emit) -> None:
     entry.load()
     runner = Runner(Sink.from_json(task["sink"]), oracles.named(task["oracle"], task["strategy"]), detailed=True)
     case = Case.from_json(task["input"])
-    if not all(entry.is_outsiders(where) for where, value in case.values.items() if has_marker(value.text)):
+    if not all(entry.is_outsider_controlled(where) for where, value in case.values.items() if has_marker(value.text)):
         raise Blocked(
-            "the harness put its probe in an argument that is the caller's own; make it afresh with `harness --force`"
+            "the harness put its probe in an argument that is the caller's own; make it again with `harness --force`"
         )
     seen = runner.run(entry, case)
     runner.check_sites()
@@ -65,9 +65,9 @@ def _search(task: dict[str, Any], emit: Emit) -> None:
     exec(compile(task["harness"], _HARNESS_FILE, "exec"), page)
     harness, test_one_input = page.get("harness"), page.get("TestOneInput")
     if not isinstance(harness, Harness) or not callable(test_one_input):
-        raise Blocked("the harness must define `harness` and `TestOneInput`; make it afresh with `harness --force`")
-    limits = Limits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
-    campaign = harness.campaign = Campaign(harness.plan, limits, emit)
+        raise Blocked("the harness must define `harness` and `TestOneInput`; make it again with `harness --force`")
+    limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
+    campaign = harness.campaign = Campaign(harness.spec, limits, emit)
     try:
         campaign.explore()
         atheris = sys.modules.get("atheris")
@@ -92,7 +92,7 @@ def _ending_cleanly(test_one_input: Callable[[bytes], None], campaign: Campaign)
         try:
             test_one_input(data)
             idle = idle + 1 if campaign.runner.executions == before else 0
-            if idle > _MOST_IDLE_INPUTS:
+            if idle > _MAX_IDLE_INPUTS:
                 raise Blocked("the harness's TestOneInput never calls the entry; call `harness.test_one_input(data)`")
         except Finished as finished:
             _finish(campaign, finished)

@@ -9,17 +9,17 @@ from typing import Any
 from ..core.errors import Blocked
 from ..core.sites import Sink
 from ..drivers.base import Entry
-from ..oracles.base import Oracle
+from ..oracles.shared.base import Oracle
 from .constants import Dictionary
-from .doors import Doors
+from .entry_selection import EntrySelection
 from .execution import Runner
 from .explorer import Explorer
 from .mutation import Mutation
-from .status import Emit, Limits, Status
+from .status import Emit, SearchLimits, Status
 
 
 @dataclass
-class Plan:
+class SearchSpec:
     entries: list[Entry]
     sink: Sink
     oracle: Oracle
@@ -29,31 +29,31 @@ class Plan:
 
 
 class Campaign:
-    def __init__(self, plan: Plan, limits: Limits, emit: Emit) -> None:
-        self.plan = plan
-        self.entries = _concrete(plan.entries)
-        self.runner = Runner(plan.sink, plan.oracle)
+    def __init__(self, spec: SearchSpec, limits: SearchLimits, emit: Emit) -> None:
+        self.spec = spec
+        self.entries = _concrete(spec.entries)
+        self.runner = Runner(spec.sink, spec.oracle)
         self.status = Status(self.runner, limits, emit)
-        self.explorer = Explorer(self.runner, self.status, Dictionary(plan.dictionary), plan.encodings)
+        self.explorer = Explorer(self.runner, self.status, Dictionary(spec.dictionary), spec.encodings)
         self.mutation: Mutation | None = None
 
     def explore(self) -> None:
-        doors, oracle = Doors(self.explorer), self.plan.oracle
-        starts = doors.best_starts(self.entries)
+        selection, oracle = EntrySelection(self.explorer), self.spec.oracle
+        baselines = selection.select(self.entries)
         self.runner.check_sites()
-        reached = [seen for _, _, seen in starts if seen.reached]
+        reached = [seen for _, _, seen in baselines if seen.reached]
         if oracle.needs_probe and any(oracle.examine(seen, seen) for seen in reached):
             raise Blocked("harmless input fires the oracle, so it can prove nothing here; review the finding by hand")
         self.status.emit({"event": "checked", "reached": bool(reached)})
-        for start in starts:
-            self.explorer.start(*start)
-            for text in self.plan.seeds:
-                self.explorer.try_seed(start[0], text)
+        for baseline in baselines:
+            self.explorer.start(*baseline)
+            for text in self.spec.seeds:
+                self.explorer.try_seed(baseline[0], text)
         self.explorer.run(only_cheap=True)
         if oracle.needs_probe and not self.status.arrived_by:
-            doors.try_writers(starts if reached else [*self.explorer.at_sink[:1], *starts])
+            selection.try_writers(baselines if reached else [*self.explorer.at_sink[:1], *baselines])
         elif oracle.needs_victim:
-            doors.try_readers(starts)
+            selection.try_readers(baselines)
         self.explorer.run()
         self.entries = list(dict.fromkeys(entry for entry, _ in self.explorer.cases))
 

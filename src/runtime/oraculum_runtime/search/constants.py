@@ -12,10 +12,10 @@ from ..core import workspace
 from ..core.markers import SCRATCH, has_word
 from ..core.patterns import sample
 
-_LONGEST = 64
-_LARGEST_NUMBER = 2**63
-_MOST_WORDS = 200
-_MOST_MEMBERS = 12
+_MAX_WORD_LENGTH = 64
+_MAX_NUMBER = 2**63
+_MAX_WORDS = 200
+_MAX_MEMBERS = 12
 _LOOKS_LIKE_PATTERN = re.compile(r"^\^|\$$|\\[dws]|\][+*{]")
 
 
@@ -44,7 +44,7 @@ class Dictionary:
     def _add(self, text: str) -> None:
         text = text.replace(workspace.scratch, SCRATCH)
         for word in (sample(text) if _LOOKS_LIKE_PATTERN.search(text) else None, text):
-            if word and len(word) <= _LONGEST and not has_word(word) and len(self.words) < _MOST_WORDS:
+            if word and len(word) <= _MAX_WORD_LENGTH and not has_word(word) and len(self.words) < _MAX_WORDS:
                 self.words[word] = None
 
 
@@ -62,11 +62,11 @@ def _texts(constant: Any) -> Iterator[str]:
         yield constant
     elif kind is bytes:
         yield constant.decode("utf-8", "surrogateescape")
-    elif kind is int and 1 < abs(constant) < _LARGEST_NUMBER:
+    elif kind is int and 1 < abs(constant) < _MAX_NUMBER:
         yield from (str(constant + step) for step in (0, 1, -1))
     elif kind is re.Pattern:
         yield sample(constant.pattern) or ""
     elif kind in (tuple, list, set, frozenset, dict):
         members = [member for member in constant if type(member) in (str, bytes)]
-        for member in sorted(members, key=repr)[:_MOST_MEMBERS]:
+        for member in sorted(members, key=repr)[:_MAX_MEMBERS]:
             yield from _texts(member)

@@ -14,7 +14,7 @@ from ..core.observation import Observation
 from ..core.sites import Sink, Site
 from ..drivers.base import Entry
 from ..hooks import limits, rewrite, state, system_folders, templates, watch
-from ..oracles.base import Oracle
+from ..oracles.shared.base import Oracle
 from ..services import files, rows, storage, variables
 
 _THREAD_SECONDS = 0.5
@@ -37,13 +37,13 @@ class Runner:
         # What stand-ins write to between calls. Nothing reads it.
         self._between_calls = Observation()
         if not all(map(rewrite.is_registered, sink.all_sites())):
-            raise Blocked("the harness names a sink that is not this finding's; make it afresh with `harness --force`")
+            raise Blocked("the harness names a sink that is not this finding's; make it again with `harness --force`")
         watch.Watch(sink, oracle, with_trace=detailed).arm()
         oracle.install()
         self._templates = list(filter(templates.is_template, sink.sites))
         for site in self._templates:
             templates.mark(site)
-        storage.keep_as_is()
+        storage.snapshot()
         limits.claim_alarm()
         # The processor time of each entry's second call, which is harmless and warm. None after its first.
         self._usual_seconds: dict[Entry, float | None] = {}
@@ -59,7 +59,7 @@ class Runner:
         else:
             with limits.warming_up():
                 seen = self._run_once(entry, case)
-        self.oracle.second_look(seen, lambda: self._run_once(entry, case))
+        self.oracle.compare_runs(seen, lambda: self._run_once(entry, case))
         return seen
 
     def _run_once(self, entry: Entry, case: Case) -> Observation:
@@ -73,8 +73,8 @@ class Runner:
             usual = self._usual_seconds.get(entry)
             limits.begin(limits.for_call(usual), limits.call_seconds)
             try:
-                rows.begin(is_wanted=ROWS in case.helps)
-                self.oracle.experiment(lambda other: entry.call(case, other, describe_request=False))
+                rows.begin(is_wanted=ROWS in case.preconditions)
+                self.oracle.before_call(lambda other: entry.call(case, other, describe_request=False))
                 entry.call(case, seen, describe_request=self.detailed)
                 if threading.active_count() > threads:
                     _await_threads()
@@ -96,7 +96,7 @@ class Runner:
         self.oracle.finish(seen)
         state.seen, state.is_in_call = self._between_calls, False
         files.end()
-        seen.changed_storage = storage.put_back()
+        seen.changed_storage = storage.restore()
         self.executions += 1
         self.seconds += time.perf_counter() - started
         return seen

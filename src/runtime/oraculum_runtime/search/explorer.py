@@ -15,15 +15,15 @@ from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..core.observation import Observation
 from ..drivers.base import Entry
-from . import agenda, guesses
+from . import guesses, scheduler
 from .constants import Dictionary
 from .coverage import FAR, Edge, Trace
 from .discovery import Discovery
 from .execution import Runner
-from .opening import Attempt, Opening, minimise
+from .injection_point import Attempt, InjectionPoint, minimise
 from .status import Finished, Status
 
-_MOST_CASES = 32
+_MAX_CASES = 32
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -40,10 +40,10 @@ class Explorer:
         # Those among them that come to the sink, with their runs.
         self.at_sink: list[tuple[Entry, Case, Observation]] = []
         # Each opening that was probed, with its harmless run.
-        self.openings: list[tuple[Opening, Observation]] = []
+        self.injection_points: list[tuple[InjectionPoint, Observation]] = []
         # Cases that come to the sink. Markers go into these before anything else is tried.
         self._unmarked: deque[tuple[Entry, Case]] = deque()
-        self._agenda = agenda.Agenda()
+        self._scheduler = scheduler.Scheduler()
         self._tried: set[tuple[Any, ...]] = set()
         self._probed: set[tuple[Any, ...]] = set()
         self.discovery = Discovery(lambda entry, case: self._trace(entry, case)[:2])
@@ -65,12 +65,12 @@ class Explorer:
 
     def start(self, entry: Entry, case: Case, seen: Observation) -> None:
         self._nominate_if_shown(entry, case, seen)
-        for start in self.oracle.starts(case):
+        for start in self.oracle.initial_cases(case):
             self._enqueue(entry, start, seen)
         if not seen.reached:
             # Code that picks its branch by which parameter is there takes only the first when all are.
             required = case.with_values({where: one for where, one in case.values.items() if entry.is_required(where)})
-            for where in list(itertools.filterfalse(self.discovery.spoils, entry.slots)):
+            for where in list(itertools.filterfalse(self.discovery.breaks_requests, entry.slots)):
                 self.consider(entry, required.put(where, entry.harmless(where)))
 
     def _nominate_if_shown(self, entry: Entry, case: Case, seen: Observation) -> None:
@@ -100,9 +100,9 @@ class Explorer:
         self.status.step = "constants"
         share = _SHARE_FOR_CHEAP_GUESSES if only_cheap else _SHARE_OF_BUDGET
         self.status.note_progress()
-        while self.status.share_used < share and self._agenda.step(only_cheap=only_cheap):
+        while self.status.share_used < share and self._scheduler.step(only_cheap=only_cheap):
             self.place_markers()
-            if self.status.reached and self.status.idle_calls >= self.oracle.patience:
+            if self.status.reached and self.status.idle_calls >= self.oracle.plateau_calls:
                 break
 
     def consider(self, entry: Entry, case: Case) -> bool:
@@ -112,19 +112,19 @@ class Explorer:
     def _visit(self, entry: Entry, case: Case) -> tuple[Observation, frozenset[Edge], bool]:
         seen, trace, is_new = self._trace(entry, case)
         self._nominate_if_shown(entry, case, seen)
-        if is_new or seen.distance < self._agenda.least_distance:
+        if is_new or seen.distance < self._scheduler.least_distance:
             values = {where: Value(self._harmless(value.text), value.encodings) for where, value in case.values.items()}
             self._enqueue(entry, self.discovery.first_run(entry, case.with_values(values))[0], seen)
         return seen, frozenset(trace.edges), is_new
 
     def _harmless(self, text: str) -> str:
-        return text.replace(self.oracle.carrier(MARKER), HARMLESS).replace(MARKER, HARMLESS)
+        return text.replace(self.oracle.benign_input(MARKER), HARMLESS).replace(MARKER, HARMLESS)
 
     def _enqueue(self, entry: Entry, case: Case, seen: Observation) -> None:
         distance = seen.distance
         # Room is kept for cases that come to the sink, and for any that comes nearer than all before it.
-        has_room = len(self.at_sink if seen.reached else self.cases) < _MOST_CASES
-        if not (has_room or distance < self._agenda.least_distance) or (entry, case) in self.cases:
+        has_room = len(self.at_sink if seen.reached else self.cases) < _MAX_CASES
+        if not (has_room or distance < self._scheduler.least_distance) or (entry, case) in self.cases:
             return
         self.cases.append((entry, case))
         self.status.corpus += 1
@@ -132,24 +132,24 @@ class Explorer:
             self.at_sink.append((entry, case, seen))
             self._unmarked.append((entry, case))
         else:
-            self._agenda.add(agenda.MARKERS, distance, self._mark(entry, case))
-        self._agenda.add(agenda.LIKELY, distance, self._guess_likely(entry, case))
-        self._agenda.add(agenda.THOROUGH, distance, self._guess_thoroughly(entry, case))
+            self._scheduler.add(scheduler.MARKERS, distance, self._mark(entry, case))
+        self._scheduler.add(scheduler.LIKELY, distance, self._guess_likely(entry, case))
+        self._scheduler.add(scheduler.THOROUGH, distance, self._guess_thoroughly(entry, case))
 
     def place_markers(self) -> None:
         while self._unmarked:
             deque(self._mark(*self._unmarked.popleft()), maxlen=0)
 
     def _mark(self, entry: Entry, case: Case) -> Iterator[None]:
-        slots = sorted(entry.slots, key=lambda where: where.name in self.discovery.spoiled)
-        slots = [where for where in slots if not self.discovery.spoils(where)] or slots
-        plain = [opening for where in slots for opening in guesses.openings(entry, case, where)]
-        whole = (opening for opening in plain if opening.prefix == opening.suffix == "")
-        for opening in (*plain, *(replace(one, prefix=text) for one in whole for text in self.oracle.prefixes)):
-            self.try_opening(opening)
+        slots = sorted(entry.slots, key=lambda where: where.name in self.discovery.broken_entries)
+        slots = [where for where in slots if not self.discovery.breaks_requests(where)] or slots
+        plain = [point for where in slots for point in guesses.injection_points(entry, case, where)]
+        whole = (point for point in plain if point.prefix == point.suffix == "")
+        for point in (*plain, *(replace(one, prefix=text) for one in whole for text in self.oracle.prefixes)):
+            self.try_point(point)
             yield
-        for opening, encodings in itertools.product(plain, self.encodings(entry)):
-            self.try_opening(replace(opening, encodings=encodings))
+        for point, encodings in itertools.product(plain, self.encodings(entry)):
+            self.try_point(replace(point, encodings=encodings))
             yield
 
     def encodings(self, entry: Entry) -> list[tuple[str, ...]]:
@@ -157,47 +157,47 @@ class Explorer:
         if "json" in self.chain:
             keys = [word for word in self.dictionary.words if word.isidentifier()]
             chains += [encoders.as_member(self.chain, key) for key in keys]
-        for container in self.oracle.containers(self.runner.sink):
+        for container in self.oracle.unpacked_encodings(self.runner.sink):
             chains += [(*container, *shape) for shape in [(), *(entry.shapes or [("base64",)])]]
         return list(dict.fromkeys([*chains, *entry.shapes, *encoders.COMMON]))
 
-    def try_opening(self, opening: Opening) -> None:
-        entry, case = opening.entry, opening.carrying(self.oracle.carrier(MARKER))
-        if not entry.is_outsiders(opening.slot) or not self._is_untried(entry, case):
+    def try_point(self, point: InjectionPoint) -> None:
+        entry, case = point.entry, point.with_text(self.oracle.benign_input(MARKER))
+        if not entry.is_outsider_controlled(point.slot) or not self._is_untried(entry, case):
             return
         seen, edges, _ = self._visit(entry, case)
         # Other text on the same path would hide that the whole slot, or a whole host, comes to the sink.
         form = (
-            opening.prefix == opening.suffix == "",
-            opening.prefix in self.oracle.prefixes and not opening.suffix,
+            point.prefix == point.suffix == "",
+            point.prefix in self.oracle.prefixes and not point.suffix,
         )
-        route = (entry, opening.slot, opening.encodings, case.plant_files, edges, form)
+        route = (entry, point.slot, point.encodings, case.plant_files, edges, form)
         if self.oracle.arrived(seen) and route not in self._probed:
             self._probed.add(route)
-            self.status.note_arrival(str(opening.slot))
-            self._probe(opening)
+            self.status.note_arrival(str(point.slot))
+            self._probe(point)
 
     def _is_untried(self, entry: Entry, case: Case) -> bool:
-        key = (entry, frozenset(case.values.items()), case.plant_files, case.helps, case.reading)
+        key = (entry, frozenset(case.values.items()), case.plant_files, case.preconditions, case.reading)
         is_untried = key not in self._tried
         self._tried.add(key)
         return is_untried
 
-    def _probe(self, opening: Opening) -> None:
-        word = self.oracle.carrier(HARMLESS)
-        harmless = self.runner.run(opening.entry, opening.carrying(word))
-        adjusted = self.oracle.adjust(opening.case, harmless)
-        if adjusted != opening.case:
-            opening = replace(opening, case=adjusted)
-            harmless = self.runner.run(opening.entry, opening.carrying(word))
-        self.openings.append((opening, harmless))
+    def _probe(self, point: InjectionPoint) -> None:
+        word = self.oracle.benign_input(HARMLESS)
+        harmless = self.runner.run(point.entry, point.with_text(word))
+        adjusted = self.oracle.adjust(point.case, harmless)
+        if adjusted != point.case:
+            point = replace(point, case=adjusted)
+            harmless = self.runner.run(point.entry, point.with_text(word))
+        self.injection_points.append((point, harmless))
         probes = list(self.oracle.probes(harmless))
         # A probe that starts as the guard requires is also tried without that start twice.
-        for probe in dict.fromkeys([*probes, *(one.removeprefix(opening.prefix) for one in probes)]):
-            seen = self.runner.run(opening.entry, opening.carrying(probe))
+        for probe in dict.fromkeys([*probes, *(one.removeprefix(point.prefix) for one in probes)]):
+            seen = self.runner.run(point.entry, point.with_text(probe))
             self.status.probes += 1
             if self.oracle.fires(seen, harmless):
-                self.nominate(Attempt(opening, probe), is_mutated=False)
+                self.nominate(Attempt(point, probe), is_mutated=False)
             self.status.note(seen)
 
     def nominate(self, attempt: Attempt, *, is_mutated: bool) -> None:
@@ -206,12 +206,13 @@ class Explorer:
         if evidence is None or attempt.signature(evidence) in self.status.limits.known:
             return
         attempt = minimise(attempt, evidence, self.runner, shrink_probe=is_mutated)
-        if not attempt.rests_on_an_option(self.runner):
+        if not attempt.depends_on_an_option(self.runner):
             self._announce(attempt.nomination(self.runner, evidence))
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
         for where in sorted(
-            entry.slots, key=lambda one: (self.discovery.spoils(one), entry.is_option(one), one not in case.values)
+            entry.slots,
+            key=lambda one: (self.discovery.breaks_requests(one), entry.is_option(one), one not in case.values),
         ):
             if not (entry.is_option(where) and self.status.reached):
                 yield where
@@ -228,8 +229,8 @@ class Explorer:
 
     def _guess_thoroughly(self, entry: Entry, case: Case) -> Iterator[None]:
         for where in self._slots_to_vary(entry, case):
-            opening = next(one for one in guesses.openings(entry, case, where) if one.twin is None)
-            for before, after in guesses.forms(entry, self.dictionary) if entry.is_outsiders(where) else ():
-                self.try_opening(replace(opening, prefix=before + opening.prefix, suffix=opening.suffix + after))
+            point = next(one for one in guesses.injection_points(entry, case, where) if one.confirmation is None)
+            for before, after in guesses.affixes(entry, self.dictionary) if entry.is_outsider_controlled(where) else ():
+                self.try_point(replace(point, prefix=before + point.prefix, suffix=point.suffix + after))
                 yield
             yield from self._try_cases(entry, guesses.other_values(entry, case, where, self.dictionary))

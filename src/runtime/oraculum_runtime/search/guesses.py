@@ -11,33 +11,33 @@ from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
 from .constants import Dictionary
-from .opening import AGAIN, Opening
+from .injection_point import REPEAT, InjectionPoint
 
-Form = tuple[str, str]
+Affixes = tuple[str, str]
 
 # Forms that input often has to take. The fillers survive a target that trims its ends.
-_COMMON_FORMS = (
+_COMMON_AFFIXES = (
     *(("", "z"), ("z", ""), ("zzzzzzzz", "zzzzzzzz"), ("1", ""), ("/", ""), ("", ".txt"), ("", ".png")),
     *(("http://", ""), ("https://", ""), ("", "@mail.invalid"), ("z ", ""), ("z,", ""), ("Z9!", "")),
 )
 _COMMON_TEXTS = ("", "0", "1", "true", "2000-01-01")
 _COMMON_LITERALS = ("true", "1", "2", "0", "null", "[]", "{}")
 _SEPARATORS = (":", "/", ".", " ")
-_MOST_PAIRED_GUARDS = 8
-_LONGEST_FILLER = 4096
+_MAX_PAIRED_GUARDS = 8
+_MAX_FILLER_LENGTH = 4096
 _WORD = re.compile(r"[^\W\d]\w*")
-_MOST_WORDS_REPLACED = 12
+_MAX_WORDS_REPLACED = 12
 _REPEATS = re.compile(r"again|confirm|repeat|retype|verif|[a-z_]2$", re.IGNORECASE)
 
 
-def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
+def injection_points(entry: Entry, case: Case, where: Slot) -> Iterator[InjectionPoint]:
     """The places in a slot's present text where a marker can go."""
     text, encodings = case.values.get(where, Value(HARMLESS))
     encodings = () if "literal" in encodings else encodings
 
-    def around(word: str) -> Opening:
-        prefix, _, suffix = re.sub(word, AGAIN, text).partition(AGAIN)
-        return Opening(entry, case, where, prefix, suffix, encodings)
+    def around(word: str) -> InjectionPoint:
+        prefix, _, suffix = re.sub(word, REPEAT, text).partition(REPEAT)
+        return InjectionPoint(entry, case, where, prefix, suffix, encodings)
 
     for other in entry.slots if not _REPEATS.search(where.name) else ():
         if (
@@ -45,18 +45,18 @@ def openings(entry: Entry, case: Case, where: Slot) -> Iterator[Opening]:
             and _REPEATS.search(other.name)
             and case.values.get(other) == case.values.get(where)
         ):
-            yield Opening(entry, case, where, twin=other)
+            yield InjectionPoint(entry, case, where, confirmation=other)
     if HARMLESS in text:
         yield around(HARMLESS)
         if text == HARMLESS or text != entry.harmless(where).text:
             return
-    yield Opening(entry, case, where, "", "", encodings)
+    yield InjectionPoint(entry, case, where, "", "", encodings)
     if text and HARMLESS not in text:
-        yield Opening(entry, case, where, text, "", encodings)
-        yield Opening(entry, case, where, "", text, encodings)
+        yield InjectionPoint(entry, case, where, text, "", encodings)
+        yield InjectionPoint(entry, case, where, "", text, encodings)
         # In a document, such as a seed, any word may be the one that goes to the sink.
         words = list(dict.fromkeys(_WORD.findall(text)))
-        yield from (around(rf"\b{word}\b") for word in words[:_MOST_WORDS_REPLACED] if len(words) > 1)
+        yield from (around(rf"\b{word}\b") for word in words[:_MAX_WORDS_REPLACED] if len(words) > 1)
 
 
 def likely_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) -> Iterator[Case]:
@@ -83,26 +83,26 @@ def _with_texts(case: Case, where: Slot, texts: tuple[str, ...]) -> Iterator[Cas
     return (case.put(where, Value(text, encodings)) for text in texts)
 
 
-def forms(entry: Entry, dictionary: Dictionary) -> Iterator[Form]:
+def affixes(entry: Entry, dictionary: Dictionary) -> Iterator[Affixes]:
     guards = dictionary.guards
-    yield from _COMMON_FORMS
+    yield from _COMMON_AFFIXES
     if entry.takes_documents:
-        yield from _grammar_forms()
+        yield from _grammar_affixes()
     for word in list(dictionary.words):
         yield from ((word, ""), ("", word))
     for word in list(dictionary.words):
-        if word.isdecimal() and len(MARKER) < int(word[:9]) <= _LONGEST_FILLER:
+        if word.isdecimal() and len(MARKER) < int(word[:9]) <= _MAX_FILLER_LENGTH:
             yield "", "z" * (int(word) - len(MARKER))
     for word, separator in itertools.product(guards, _SEPARATORS):
         yield from ((word + separator, ""), ("", separator + word))
-    yield from itertools.product(guards[:_MOST_PAIRED_GUARDS], repeat=2)
+    yield from itertools.product(guards[:_MAX_PAIRED_GUARDS], repeat=2)
 
 
-def _grammar_forms() -> Iterator[Form]:
+def _grammar_affixes() -> Iterator[Affixes]:
     found = list(dict.fromkeys(itertools.chain(*map(patterns.around_word, list(patterns.compiled_by_target)))))
     yield from ((f"z {before}", after) for before, after in found)
     # A name that is used must often be defined too, in a form that starts alike.
     for (before, after), (other_before, other_after) in itertools.permutations(found, 2):
         if before == other_before and before.strip():
-            yield before, f"{after}\n\n{before}{AGAIN}{other_after}"
+            yield before, f"{after}\n\n{before}{REPEAT}{other_after}"
     yield from found

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from ..core.markers import HARMLESS, MARKER
 
 _TOKEN = re.compile(rf"{MARKER}|\.\./|</?\w+>|[A-Za-z]+|.", re.DOTALL)
-_STAND_INS = {
+_SUBSTITUTES = {
     " ": ("/**/", "\t", "\n"),
     "OR": ("AND", "||"),
     "=": (" LIKE ", ">"),
@@ -18,23 +18,23 @@ _STAND_INS = {
     "/": ("\\", "//"),
     "../": ("..//", ".././"),
 }
-_MOST_NEIGHBOURS = 60
+_MAX_NEIGHBOURS = 60
 
 
 def widen(harness: Any, saved: list[list[str]]) -> None:
     """Each pair is a proof's harmless text and its probe."""
-    plan = getattr(harness, "plan", None)
-    if plan is None:
+    spec = getattr(harness, "plan", None)
+    if spec is None:
         return
     near: list[str] = []
     prefixes: list[str] = []
     for harmless, probe in saved:
-        plan.seeds.append(harmless)
+        spec.seeds.append(harmless)
         # The search finds what guards require around the text for itself.
         prefix, _, suffix = harmless.partition(HARMLESS)
         prefixes.append(prefix)
         near += neighbours(probe.removeprefix(prefix).removesuffix(suffix))
-    usual, near = plan.oracle.probes, list(dict.fromkeys(near))[:_MOST_NEIGHBOURS]
+    usual, near = spec.oracle.probes, list(dict.fromkeys(near))[:_MAX_NEIGHBOURS]
 
     def probes(harmless: Any) -> list[str]:
         own = list(usual(harmless))
@@ -42,7 +42,7 @@ def widen(harness: Any, saved: list[list[str]]) -> None:
         trimmed = [probe.removeprefix(prefix) for prefix in prefixes for probe in own]
         return list(dict.fromkeys([*own, *trimmed, *near]))
 
-    plan.oracle.probes = probes
+    spec.oracle.probes = probes
 
 
 def neighbours(probe: str) -> Iterator[str]:
@@ -50,6 +50,12 @@ def neighbours(probe: str) -> Iterator[str]:
     for token in dict.fromkeys(one for one in tokens if one != MARKER):
         # One pass that removes the token leaves it again when it is nested in itself.
         nested = token[:1] + token + token[1:]
-        for other in (*_STAND_INS.get(token, ()), token.swapcase(), token.capitalize(), nested, quote(token, safe="")):
+        for other in (
+            *_SUBSTITUTES.get(token, ()),
+            token.swapcase(),
+            token.capitalize(),
+            nested,
+            quote(token, safe=""),
+        ):
             if other != token:
                 yield "".join(other if one == token else one for one in tokens)

@@ -25,7 +25,7 @@ class Finished(BaseException):
 
 
 @dataclass
-class Limits:
+class SearchLimits:
     seconds: float = 10.0
     stop_at_plateau: bool = True
     seed: int = 0
@@ -34,7 +34,7 @@ class Limits:
 
 
 class Status:
-    def __init__(self, runner: Runner, limits: Limits, emit: Emit) -> None:
+    def __init__(self, runner: Runner, limits: SearchLimits, emit: Emit) -> None:
         self.runner, self.limits, self.emit = runner, limits, emit
         self.started = time.monotonic()
         self._warmed_before = call_limits.warm_up_seconds

@@ -5,10 +5,10 @@ from ..hooks import watch
 from . import (
     clock,
     database,
-    directory,
     django_database,
     django_settings,
     files,
+    ldap,
     locks,
     mongo,
     network,
@@ -28,5 +28,5 @@ def install() -> None:
         patterns.watch_compiling()
         for standin in (files, network, clock, locks, database, orm, django_settings, django_database):
             standin.install()
-        for standin in (mongo, directory, sqlite_state, rows):
+        for standin in (mongo, ldap, sqlite_state, rows):
             standin.install()

@@ -12,7 +12,7 @@ from ..core import workspace
 from ..hooks import state
 from ..hooks.imports import after_import
 
-_LONGEST_SECONDS = 0.002
+_MAX_SLEEP_SECONDS = 0.002
 
 
 def install() -> None:
@@ -23,7 +23,7 @@ def install() -> None:
 def _shortened(real: Callable[..., Any]) -> Any:
     def sleep(delay: float, *args: Any, **kwargs: Any) -> Any:
         is_targets = state.is_in_call and workspace.is_target(sys._getframe(1).f_code.co_filename)
-        return real(min(delay, _LONGEST_SECONDS) if is_targets else delay, *args, **kwargs)
+        return real(min(delay, _MAX_SLEEP_SECONDS) if is_targets else delay, *args, **kwargs)
 
     # A partial, unlike a function, does not bind when it is stored in a class.
     return functools.update_wrapper(functools.partial(sleep), real)

@@ -16,7 +16,7 @@ is_migrated = False
 
 
 def install() -> None:
-    after_import("django.db.migrations.executor", _go_on_past_failures)
+    after_import("django.db.migrations.executor", _skip_failed_migrations)
     after_import("django.db.models.signals", _ignore_historical_models)
 
 
@@ -31,7 +31,7 @@ def _ignore_historical_models(signals: Any) -> None:
     signals.ModelSignal.connect = connect_unless_historical
 
 
-def _go_on_past_failures(executor: Any) -> None:
+def _skip_failed_migrations(executor: Any) -> None:
     apply = executor.MigrationExecutor.apply_migration
 
     def apply_migration(self: Any, state: Any, migration: Any, **options: Any) -> Any:

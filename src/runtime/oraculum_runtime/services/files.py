@@ -15,8 +15,8 @@ from ..core.markers import has_marker, has_word
 from ..hooks import state
 
 # The start of every planted file. Its path follows, then SECRET_END.
-SECRET = "oraculum-canary["
-SECRET_END = "]"
+CANARY_START = "oraculum-canary["
+CANARY_END = "]"
 
 # Audit event, and the positions of the paths that it names.
 _EVENTS = {
@@ -141,7 +141,7 @@ def _plant(path: str | None) -> None:
         if not has_marker(path) and not exists(os.path.dirname(resolved)):
             os.makedirs(os.path.dirname(resolved))
         with open(path, "x", errors="surrogateescape") as planted:
-            planted.write(f"{SECRET}{resolved}{SECRET_END}")
+            planted.write(f"{CANARY_START}{resolved}{CANARY_END}")
         _created.append(resolved)
         state.seen.assume("the file that the input names exists")
 

@@ -12,7 +12,7 @@ from ..hooks.imports import after_import
 _ASSUMPTION = "MongoDB is a stand-in that starts empty"
 
 _server: Any = None
-_kept: dict[tuple[str, str], Any] = {}
+_snapshot: dict[tuple[str, str], Any] = {}
 
 
 def install() -> None:
@@ -63,15 +63,15 @@ def _collections() -> dict[tuple[str, str], Any]:
     return {(name, inner): one for name, database in databases for inner, one in database._collections.items()}
 
 
-def keep_as_is() -> None:
-    _kept.update({key: copy.deepcopy(one._documents) for key, one in _collections().items()})
+def snapshot() -> None:
+    _snapshot.update({key: copy.deepcopy(one._documents) for key, one in _collections().items()})
 
 
-def put_back() -> bool:
+def restore() -> bool:
     if _server is None:
         return False
-    changed = {key: one for key, one in _collections().items() if one._documents != _kept.get(key, {})}
+    changed = {key: one for key, one in _collections().items() if one._documents != _snapshot.get(key, {})}
     for key, collection in changed.items():
         collection._documents.clear()
-        collection._documents.update(copy.deepcopy(_kept.get(key, {})))
+        collection._documents.update(copy.deepcopy(_snapshot.get(key, {})))
     return bool(changed)

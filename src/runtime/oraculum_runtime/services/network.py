@@ -23,7 +23,7 @@ listeners: list[Callable[[str, int], None]] = []
 
 _REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
 _WAIT_SECONDS = 1.0
-_MOST_KEPT_REQUESTS = 8
+_MAX_KEPT_REQUESTS = 8
 # Mail, directory, database and queue servers do not speak HTTP.
 _OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
 _WEB_PORTS = (80, 443)
@@ -136,7 +136,7 @@ def _answer(far: socket.socket) -> None:
         request = far.recv(65536)
         if not request[:1].isalpha():
             return
-        if state.is_in_call and len(state.seen.outbound) < _MOST_KEPT_REQUESTS:
+        if state.is_in_call and len(state.seen.outbound) < _MAX_KEPT_REQUESTS:
             state.seen.outbound.append(request.partition(b"\r\n\r\n")[0].decode("latin-1"))
         far.sendall(_REPLY)
         far.shutdown(socket.SHUT_WR)

@@ -21,28 +21,28 @@ _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
 
 
 def install() -> None:
-    _restore(
+    _add_missing(
         collections,
         **{name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
     )
-    _restore(base64, decodestring=base64.decodebytes, encodestring=base64.encodebytes)
-    _restore(inspect, getargspec=lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4]))
-    _restore(time, clock=time.process_time)
-    _restore(re, _pattern_type=re.Pattern)
-    _restore(threading.Thread, isAlive=threading.Thread.is_alive)
-    after_import("cgi", lambda cgi: _restore(cgi, escape=functools.partial(html.escape, quote=False)))
-    after_import("html.parser", lambda parser: _restore(parser.HTMLParser, unescape=staticmethod(html.unescape)))
-    after_import("asyncio", _restore_asyncio)
+    _add_missing(base64, decodestring=base64.decodebytes, encodestring=base64.encodebytes)
+    _add_missing(inspect, getargspec=lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4]))
+    _add_missing(time, clock=time.process_time)
+    _add_missing(re, _pattern_type=re.Pattern)
+    _add_missing(threading.Thread, isAlive=threading.Thread.is_alive)
+    after_import("cgi", lambda cgi: _add_missing(cgi, escape=functools.partial(html.escape, quote=False)))
+    after_import("html.parser", lambda parser: _add_missing(parser.HTMLParser, unescape=staticmethod(html.unescape)))
+    after_import("asyncio", _patch_asyncio)
     _fill_class_cells()
 
 
-def _restore_asyncio(asyncio: Any) -> None:
-    _restore(asyncio, coroutine=types.coroutine)
+def _patch_asyncio(asyncio: Any) -> None:
+    _add_missing(asyncio, coroutine=types.coroutine)
     # Before 3.8 it had no `__slots__`, so a subclass could set what its own do not list.
     asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
 
 
-def _restore(owner: Any, **members: Any) -> None:
+def _add_missing(owner: Any, **members: Any) -> None:
     for name, member in members.items():
         if name not in vars(owner):
             setattr(owner, name, member)

@@ -15,7 +15,7 @@ from ..hooks.imports import after_import
 from . import column_limits
 from .sql_engine import dialect_named
 
-_IN_SERVERS_PLACE = "server.sqlite3"
+_STAND_IN_FILE = "server.sqlite3"
 _KEPT_OPTIONS = ("echo", "future", "_is_async")
 _SERVER_TYPES = {"JSONB": "JSON", "ARRAY": "JSON", "UUID": "CHAR(32)", "INET": "TEXT", "TSVECTOR": "TEXT"}
 
@@ -39,7 +39,7 @@ def _patch(module: Any) -> None:
         if scheme.startswith("sqlite"):
             _files.update({os.path.abspath(rest[1:])} if rest[1:] and ":memory:" not in rest else ())
             return create(url, *args, **options)
-        path = os.path.join(workspace.scratch, "tmp", _IN_SERVERS_PLACE)
+        path = os.path.join(workspace.scratch, "tmp", _STAND_IN_FILE)
         _files.add(path)
         state.replaced_dialect = dialect_named(scheme)
         assumptions[:] = [f"SQLite stands in for the {scheme.partition('+')[0]} database"]
@@ -67,5 +67,5 @@ def make_tables() -> None:
             with contextlib.suppress(Exception):
                 table.create(engine, checkfirst=True)
         engine.dispose()
-        if os.path.basename(path) == _IN_SERVERS_PLACE:
+        if os.path.basename(path) == _STAND_IN_FILE:
             column_limits.enforce(path)

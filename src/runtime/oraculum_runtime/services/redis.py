@@ -14,19 +14,19 @@ PORT = 6379
 _OK = "OK"
 
 _data: dict[bytes, Any] = {}
-_kept: dict[bytes, Any] = {}
+_snapshot: dict[bytes, Any] = {}
 
 
-def keep_as_is() -> None:
-    _kept.clear()
-    _kept.update(copy.deepcopy(_data))
+def snapshot() -> None:
+    _snapshot.clear()
+    _snapshot.update(copy.deepcopy(_data))
 
 
-def put_back() -> bool:
-    if _data == _kept:
+def restore() -> bool:
+    if _data == _snapshot:
         return False
     _data.clear()
-    _data.update(copy.deepcopy(_kept))
+    _data.update(copy.deepcopy(_snapshot))
     return True
 
 

@@ -14,7 +14,7 @@ from . import sqlite_state
 from .sqlite_state import quoted, rows_of, tables
 
 # A row there would be a framework's bookkeeping, or a right that no outsider has.
-_LEFT_ALONE = re.compile(r"^(django|auth|alembic|knox|oauth2?)_|admin|permission|role|migration|setting|config")
+_SKIPPED_TABLES = re.compile(r"^(django|auth|alembic|knox|oauth2?)_|admin|permission|role|migration|setting|config")
 _SECRET = re.compile(r"token|secret|key$|otp")
 _IS_OFF = re.compile(r"admin|staff|super|delete|lock|ban|disabled|mfa|2fa|private")
 _IS_ON = re.compile(r"active|public|published|enabled|visible|approved|confirmed|verified")
@@ -57,7 +57,7 @@ def _plant_in(connection: sqlite3.Connection) -> None:
             table: {column: _last(connection, parent, key) for _, _, parent, column, key, *_ in references}
             for table, references in keys.items()
         }
-        for table in (table for table in keys if not _LEFT_ALONE.search(table.lower())):
+        for table in (table for table in keys if not _SKIPPED_TABLES.search(table.lower())):
             _insert(connection, table, owners[table])
         state.seen.assume(f"each table has a row, with `{HARMLESS}` for its names")
 

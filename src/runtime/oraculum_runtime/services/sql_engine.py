@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(r"%\((\w+)\)s|%s|%%|\$(\d+)")
 _MAKES_OR_FILLS = re.compile(r"^\s*(CREATE TABLE|INSERT INTO)", re.IGNORECASE | re.MULTILINE)
 _NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?")
-_LARGEST_SCRIPT_BYTES = 200_000
+_MAX_SCRIPT_BYTES = 200_000
 
 
 @dataclass
@@ -66,7 +66,7 @@ def make_tables(dialect: str) -> list[str]:
     used = []
     for path in sorted(Path(workspace.root).rglob("*.sql")):
         name = workspace.relative(str(path))
-        if path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT_BYTES and not _NOT_A_SCHEMA.search(name):
+        if path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES and not _NOT_A_SCHEMA.search(name):
             script = path.read_text(errors="replace")
             used += [name] if _MAKES_OR_FILLS.search(script) else []
             for statement in _translated(script, dialect) if name in used else ():

@@ -14,11 +14,11 @@ from ..core import workspace
 from ..hooks import state
 from . import files
 
-_LARGEST_BYTES = 16 << 20
+_MAX_BYTES = 16 << 20
 
 _paths: set[str] = set()
 _in_memory: list[sqlite3.Connection] = []
-_kept: dict[object, _Database] = {}
+_snapshots: dict[object, _Database] = {}
 _connect = sqlite3.connect
 # Each is told of a database that a call opens for the first time.
 listeners: list[Callable[[sqlite3.Connection], None]] = []
@@ -52,7 +52,7 @@ class _Database:
     def has_changed(self) -> bool:
         return bool(self._version() != self.version)
 
-    def put_back(self) -> None:
+    def restore(self) -> None:
         self.live.rollback()
         self.saved.backup(self.live, progress=_unless_locked)
         self.version = self._version()
@@ -75,9 +75,9 @@ def _on_connect(arguments: tuple[Any, ...]) -> None:
             # During a call, this is the last moment at which the file is as the call found it.
             if state.is_in_call:
                 _apply_schema(path)
-                _keep(path)
-                for listener in listeners if path in _kept else ():
-                    listener(_kept[path].live)
+                _snapshot_file(path)
+                for listener in listeners if path in _snapshots else ():
+                    listener(_snapshots[path].live)
 
 
 def _apply_schema(path: str) -> None:
@@ -92,28 +92,28 @@ def _apply_schema(path: str) -> None:
         state.seen.assume(f"the database is as {workspace.relative(str(schema))} makes it")
 
 
-def _keep(path: str) -> None:
+def _snapshot_file(path: str) -> None:
     with contextlib.suppress(sqlite3.Error, OSError):
-        if 0 < os.path.getsize(path) <= _LARGEST_BYTES:
-            _kept[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
+        if 0 < os.path.getsize(path) <= _MAX_BYTES:
+            _snapshots[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
 
 
-def keep_as_is() -> None:
+def snapshot() -> None:
     for path in sorted(_paths):
-        _keep(path)
+        _snapshot_file(path)
     for connection in _in_memory:
         with contextlib.suppress(sqlite3.Error):
             connection.commit()
-            _kept[connection] = _Database(connection, is_shared=False)
+            _snapshots[connection] = _Database(connection, is_shared=False)
 
 
-def put_back() -> bool:
+def restore() -> bool:
     has_changed = False
-    for database in _kept.values():
+    for database in _snapshots.values():
         try:
             if database.has_changed:
                 has_changed = True
-                database.put_back()
+                database.restore()
         except sqlite3.Error:
             continue
     return has_changed
@@ -121,11 +121,11 @@ def put_back() -> bool:
 
 def is_in_use() -> bool:
     """Whether there is a database that a call could read without opening it."""
-    return any(not isinstance(key, str) for key in _kept)
+    return any(not isinstance(key, str) for key in _snapshots)
 
 
 def connections() -> list[sqlite3.Connection]:
-    return [database.live for database in _kept.values()]
+    return [database.live for database in _snapshots.values()]
 
 
 def tables(connection: sqlite3.Connection) -> list[str]:
@@ -146,7 +146,7 @@ def quoted(name: str) -> str:
 
 def newest_row() -> int | None:
     """The number of a row that this call has added."""
-    for database in _kept.values():
+    for database in _snapshots.values():
         with contextlib.suppress(sqlite3.Error):
             for table in tables(database.saved) if database.has_changed else ():
                 query = f"SELECT max(rowid) FROM {quoted(table)}"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from . import mongo, redis, sqlite_state
 
 
-def keep_as_is() -> None:
+def snapshot() -> None:
     """Makes the present content what the stores are put back to."""
     for store in (sqlite_state, redis, mongo):
-        store.keep_as_is()
+        store.snapshot()
 
 
-def put_back() -> bool:
+def restore() -> bool:
     """Says whether anything had changed."""
-    return sqlite_state.put_back() | redis.put_back() | mongo.put_back()
+    return sqlite_state.restore() | redis.restore() | mongo.restore()

@@ -19,7 +19,7 @@ from .base import VERBS, Application, Route, from_braces, methods_of
 from .tables import routes_in_tables
 
 _STARTUP_WAIT_SECONDS = 2.0
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 
 
 class AsgiApplication(Application):
@@ -69,8 +69,8 @@ class AsgiApplication(Application):
         usage = limits.Usage(time.process_time())
         while not answered.is_set() and usage.waited < _STARTUP_WAIT_SECONDS:
             with contextlib.suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(answered.wait(), _LOOK_SECONDS)
-            usage.look(time.process_time(), _LOOK_SECONDS)
+                await asyncio.wait_for(answered.wait(), _POLL_SECONDS)
+            usage.sample(time.process_time(), _POLL_SECONDS)
 
     async def _exchange(self, request: Request) -> Response:
         await self._start_once()

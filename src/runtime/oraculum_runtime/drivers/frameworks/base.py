@@ -53,7 +53,7 @@ class Application(ABC):
     def start(self) -> None:  # noqa: B027
         """What a server does in each of its workers before the first request."""
 
-    def as_from_own_page(self, request: Request) -> Request:
+    def with_csrf_token(self, request: Request) -> Request:
         """With what the framework asks of every form, and any client can give."""
         return request
 

@@ -45,9 +45,9 @@ class DjangoApplication(WsgiApplication):
         return django_slots.discovering(note)
 
     def send(self, request: Request) -> Response:
-        return super().send(self.as_from_own_page(request))
+        return super().send(self.with_csrf_token(request))
 
-    def as_from_own_page(self, request: Request) -> Request:
+    def with_csrf_token(self, request: Request) -> Request:
         if request.method == "GET":
             return request
         from django.conf import settings

@@ -14,7 +14,7 @@ from ..http import Request, parse_response
 
 T = TypeVar("T")
 
-_MOST_BYTES = 2_000_000
+_MAX_BYTES = 2_000_000
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _overlapping: list[Future[Any]] = []
 
@@ -48,6 +48,6 @@ async def exchange(request: Request, accept: Callable[[socket.socket], Awaitable
         ours.setblocking(False)
         await accept(theirs)
         await loop.sock_sendall(ours, bytes(request))
-        while len(received) < _MOST_BYTES and (chunk := await loop.sock_recv(ours, 65536)):
+        while len(received) < _MAX_BYTES and (chunk := await loop.sock_recv(ours, 65536)):
             received += chunk
     return parse_response(bytes(received))

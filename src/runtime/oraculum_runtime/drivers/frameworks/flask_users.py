@@ -20,7 +20,7 @@ def signed_in(application: Any, *, is_administrator: bool) -> Session | None:
 
     name = ADMINISTRATOR if is_administrator else USER
     model = next(kind for kind in _subclasses(getattr(extension, "db", extension).Model) if hasattr(kind, "get_id"))
-    storage.keep_as_is()
+    storage.snapshot()
     rows.plant_account(name, PASSWORD, is_administrator=is_administrator, table=model.__table__.name)
     with application.test_request_context(base_url=f"https://{HOST}", environ_base={"REMOTE_ADDR": CLIENT}):
         columns = [column.key for column in model.__table__.columns]

@@ -50,7 +50,7 @@ class LayeredApplication(Application):
 
     def send(self, request: Request) -> Response:
         for _, part in self._parts:
-            request = part.as_from_own_page(request)
+            request = part.with_csrf_token(request)
         return self._outer.send(request)
 
     def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:

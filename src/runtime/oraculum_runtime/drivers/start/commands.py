@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ...core import workspace
 from ...services import outside_paths, packages, variables
-from .. import loader
-from . import handover, server_commands, subcommands
+from .. import handover, loader, server_commands
+from . import subcommands
 from .launch import INITIALISE, MIGRATE, SERVE, WRITE, Command
 
 FILE_COMMANDS = ("mkdir", "touch", "cp")

@@ -8,7 +8,8 @@ import os
 import re
 
 from ...services import outside_paths, variables
-from . import checkout, commands, server_commands
+from .. import server_commands
+from . import checkout, commands
 from .images import Image, of_script
 from .launch import WRITE, Command, Launch
 from .shell import Shell, expand

@@ -30,7 +30,7 @@ _PYTHON = ("python", "python3")
 def apply(setup: dict[str, Any]) -> None:
     variables.set_as_given(setup.get("environment", {}))
     limits.call_seconds = setup.get("call_seconds") or limits.call_seconds
-    accounts.given_login.update(setup.get("login") or {})
+    accounts.configured_login.update(setup.get("login") or {})
     commands = setup.get("commands", ())
     code = _code() if commands and setup.get("keeps_code") else None
     for command in commands:
@@ -49,17 +49,17 @@ def _run(command: str, folder: Path) -> None:
         child = os.fork()
         if child == 0:
             os.dup2(errors.fileno(), 2)
-            _become(command, folder)
+            _child_main(command, folder)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 4096))
-        last_words = errors.read().decode("utf-8", "replace").strip().rpartition("\n")[2][:200]
+        last_output = errors.read().decode("utf-8", "replace").strip().rpartition("\n")[2][:200]
     if code:
         how = f"took more than {_COMMAND_SECONDS} s" if code == -signal.SIGALRM else f"failed with exit code {code}"
-        said = f" after `{workspace.portable(last_words)}`" if last_words else ""
-        raise Blocked(f"the set-up command `{command}` {how}{said}; mend `setup` in oraculum.toml")
+        said = f" after `{workspace.portable(last_output)}`" if last_output else ""
+        raise Blocked(f"the set-up command `{command}` {how}{said}; fix `setup` in oraculum.toml")
 
 
-def _become(command: str, folder: Path) -> NoReturn:
+def _child_main(command: str, folder: Path) -> NoReturn:
     code: Any = 0
     try:
         signal.alarm(_COMMAND_SECONDS)

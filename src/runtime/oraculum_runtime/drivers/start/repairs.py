@@ -29,7 +29,7 @@ _ONLY_IN_SOME_PYTHONS = re.compile(
     "nntplib|parser|pipes|smtpd|sndhdr|telnetlib|tomllib|uu|xdrlib"
 )
 _NOT_A_REPAIR = re.compile("help|version|serve|run|start|debug|dev|test|demo|drop|reset")
-_LAST_WORDS_BYTES = 1500
+_LAST_OUTPUT_BYTES = 1500
 _MAX_FILES_NOTED = 2000
 
 # The files and databases in scratch that the start has tried to open, the latest last.
@@ -49,7 +49,7 @@ def watch_files() -> None:
 def diagnose(error: BaseException | None, launch: Launch) -> dict[str, Any]:
     """`error` is None for a page that failed with no error that we could see."""
     causes = _causes(error)
-    said = " ".join([*map(_text_of, causes), _last_words() if _may_be_explained_in_log(causes) else ""])
+    said = " ".join([*map(_text_of, causes), _last_output() if _may_be_explained_in_log(causes) else ""])
     repaired = copy.deepcopy(launch)
     is_repaired = any(repair(repaired, causes, said) for repair in _REPAIRS)
     shown = next((cause for cause in causes if not isinstance(cause, Blocked)), error)
@@ -79,7 +79,7 @@ def _reason(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
     place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
     if isinstance(error, SystemExit) and not isinstance(error.code, str):
-        last_line = _last_words().strip().rpartition("\n")[2].strip()[-200:]
+        last_line = _last_output().strip().rpartition("\n")[2].strip()[-200:]
         return f"it exited with code {error.code or 0}{place}" + (f", after `{last_line}`" if last_line else "")
     return str(error) if isinstance(error, Blocked) else describe(error) + place
 
@@ -104,12 +104,12 @@ def _may_be_explained_in_log(causes: list[BaseException]) -> bool:
     return all(isinstance(cause, Blocked) for cause in causes) or any(isinstance(one, SystemExit) for one in causes)
 
 
-def _last_words() -> str:
+def _last_output() -> str:
     for stream in (sys.stdout, sys.stderr):
         if not getattr(stream, "closed", True):
             stream.flush()
     path = Path(workspace.scratch, LOG_FILE)
-    return path.read_bytes()[-_LAST_WORDS_BYTES:].decode("utf-8", "replace") if path.exists() else ""
+    return path.read_bytes()[-_LAST_OUTPUT_BYTES:].decode("utf-8", "replace") if path.exists() else ""
 
 
 def _missing_module(causes: list[BaseException], said: str) -> str | None:

@@ -16,9 +16,9 @@ from ...core.errors import Blocked
 from ...hooks import limits, rewrite
 from ...hooks.imports import after_import
 from ...services import django_database, outside_paths, stubs, template_tags, variables
-from .. import frameworks, loader, startup
+from .. import applications, frameworks, handover, loader
 from ..frameworks.base import Application
-from . import commands, handover, repairs, saved_files, subcommands
+from . import commands, repairs, saved_files, subcommands
 from .launch import LOAD, Command, Launch
 
 # What the commands before the server failed with, and what might repair each.
@@ -27,12 +27,12 @@ earlier_failures: list[dict[str, Any]] = []
 
 def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     """With `saves`, the files that the commands leave are kept for later starts."""
-    _set_scene(launch, reference)
+    _prepare_environment(launch, reference)
     notes = saved_files.restore()
     save: Callable[[], None] = lambda: None  # noqa: E731
     if notes is None:
         before = saved_files.listing()
-        notes = [note for command in launch.prepare for note in _run_aside(command, launch)]
+        notes = [note for command in launch.prepare for note in _run_in_child(command, launch)]
         if saves:
             save = functools.partial(saved_files.save, before, notes)
         save()
@@ -46,7 +46,7 @@ def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     return application
 
 
-def _set_scene(launch: Launch, reference: str | None) -> None:
+def _prepare_environment(launch: Launch, reference: str | None) -> None:
     made_up = {
         name: variables.guesses(name)[guess] if isinstance(guess, int) else variables.filled(guess)
         for name, guess in launch.made_up.items()
@@ -87,8 +87,8 @@ def _migrate_after_setup(django: Any, notes: list[str], save: Callable[[], None]
 
 def _serve(command: Command, *, runs_database_scripts: bool) -> Application:
     if command.words[0] == LOAD:
-        return startup.load(command.words[1], runs_database_scripts=runs_database_scripts)
-    notes = startup.make_databases(Path.cwd()) if runs_database_scripts else []
+        return applications.load(command.words[1], runs_database_scripts=runs_database_scripts)
+    notes = applications.make_databases(Path.cwd()) if runs_database_scripts else []
     try:
         with handover.as_script():
             commands.run(command)
@@ -97,19 +97,19 @@ def _serve(command: Command, *, runs_database_scripts: bool) -> Application:
             raise
     if not handover.served:
         raise Blocked(f"`{command}` ended and served nothing")
-    application = frameworks.adapt_served(startup.awaited(handover.served[-1]))
+    application = frameworks.adapt_served(applications.awaited(handover.served[-1]))
     if application is None:
         raise Blocked(f"what `{command}` serves, a {type(handover.served[-1]).__name__}, is no web application")
     loader.settle()
-    return startup.with_tables(application, notes)
+    return applications.with_tables(application, notes)
 
 
-def _run_aside(command: Command, launch: Launch) -> list[str]:
+def _run_in_child(command: Command, launch: Launch) -> list[str]:
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
         os.close(reader)
-        _become(command, launch, writer)
+        _child_main(command, launch, writer)
     os.close(writer)
     os.waitpid(child, 0)
     # A daemon that it left may hold the pipe open.
@@ -130,7 +130,7 @@ def _run_aside(command: Command, launch: Launch) -> list[str]:
 _MAX_REPORT_BYTES = 60_000
 
 
-def _become(command: Command, launch: Launch, writer: int) -> NoReturn:
+def _child_main(command: Command, launch: Launch, writer: int) -> NoReturn:
     ending: dict[str, Any] = {"has_run": True}
     try:
         commands.enter(command)

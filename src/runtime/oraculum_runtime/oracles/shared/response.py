@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.observation import Observation, text_of
-from ..hooks.watch import Call
+from ...core.observation import Observation, text_of
+from ...hooks.watch import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Oracle
 
 

@@ -8,16 +8,16 @@ from typing import Any
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
-from ..oracles.base import Evidence, Unproven
+from ..oracles.shared.base import Evidence, Unproven
 from .execution import Runner
 
-_MOST_SHRINKING_RUNS = 200
+_MAX_SHRINKING_RUNS = 200
 # In a suffix, it stands for the same text once more. Unicode keeps the character for private use.
-AGAIN = "\ue000"
+REPEAT = "\ue000"
 
 
 @dataclass(frozen=True)
-class Opening:
+class InjectionPoint:
     entry: Entry
     case: Case
     slot: Slot
@@ -26,42 +26,42 @@ class Opening:
     suffix: str = ""
     encodings: tuple[str, ...] = ()
     # A field that must repeat this one.
-    twin: Slot | None = None
+    confirmation: Slot | None = None
 
-    def carrying(self, text: str) -> Case:
-        value = Value(self.prefix + text + self.suffix.replace(AGAIN, text), self.encodings)
+    def with_text(self, text: str) -> Case:
+        value = Value(self.prefix + text + self.suffix.replace(REPEAT, text), self.encodings)
         case = self.case.put(self.slot, value)
-        return case.put(self.twin, value) if self.twin else case
+        return case.put(self.confirmation, value) if self.confirmation else case
 
 
 @dataclass(frozen=True)
 class Attempt:
-    opening: Opening
+    point: InjectionPoint
     probe: str
 
     def cases(self, runner: Runner) -> dict[str, Case]:
-        control = runner.oracle.defused(self.probe)
+        control = runner.oracle.control_for(self.probe)
         texts = {"harmless": control.replace(MARKER, HARMLESS), "control": control, "probe": self.probe}
-        return {role: self.opening.carrying(text) for role, text in texts.items()}
+        return {role: self.point.with_text(text) for role, text in texts.items()}
 
     def prove(self, runner: Runner) -> Evidence | None:
-        runs = [runner.run(self.opening.entry, case) for case in self.cases(runner).values()]
+        runs = [runner.run(self.point.entry, case) for case in self.cases(runner).values()]
         try:
             return runner.oracle.decide(*runs)
         except Unproven:
             return None
 
-    def rests_on_an_option(self, runner: Runner) -> bool:
+    def depends_on_an_option(self, runner: Runner) -> bool:
         """We choose options to come to the sink. One that only switches a defence off there is the caller's doing."""
-        entry, harmless = self.opening.entry, self.cases(runner)["harmless"]
+        entry, harmless = self.point.entry, self.cases(runner)["harmless"]
         return any(runner.run(entry, harmless.without(one)).reached for one in filter(entry.is_option, harmless.values))
 
     def signature(self, evidence: Evidence) -> str:
-        return f"{self.opening.entry} {self.opening.slot.kind}:{self.opening.slot.name} {evidence.kind}"
+        return f"{self.point.entry} {self.point.slot.kind}:{self.point.slot.name} {evidence.kind}"
 
     def nomination(self, runner: Runner, evidence: Evidence) -> dict[str, Any]:
         cases = {role: case.to_json() for role, case in self.cases(runner).items()}
-        return {"signature": self.signature(evidence), "entry": self.opening.entry.to_json(), "inputs": cases}
+        return {"signature": self.signature(evidence), "entry": self.point.entry.to_json(), "inputs": cases}
 
 
 def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_probe: bool) -> Attempt:
@@ -71,29 +71,29 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
     def keep(smaller: Attempt) -> bool:
         nonlocal attempt, runs
         runs += 1
-        shown = smaller.prove(runner) if runs <= _MOST_SHRINKING_RUNS else None
+        shown = smaller.prove(runner) if runs <= _MAX_SHRINKING_RUNS else None
         if shown is not None and shown.kind == evidence.kind:
             attempt = smaller
         return attempt is smaller
 
-    def keep_opening(**changes: Any) -> bool:
-        return keep(replace(attempt, opening=replace(attempt.opening, **changes)))
+    def keep_point(**changes: Any) -> bool:
+        return keep(replace(attempt, point=replace(attempt.point, **changes)))
 
-    entry = attempt.opening.entry
-    for other, value in list(attempt.opening.case.values.items()):
-        if other in (attempt.opening.slot, attempt.opening.twin):
+    entry = attempt.point.entry
+    for other, value in list(attempt.point.case.values.items()):
+        if other in (attempt.point.slot, attempt.point.confirmation):
             continue
-        is_dropped = not entry.is_required(other) and keep_opening(case=attempt.opening.case.without(other))
+        is_dropped = not entry.is_required(other) and keep_point(case=attempt.point.case.without(other))
         if not is_dropped and value != entry.harmless(other):
-            keep_opening(case=attempt.opening.case.put(other, entry.harmless(other)))
-    if attempt.opening.case.plant_files:
-        keep_opening(case=replace(attempt.opening.case, plant_files=False))
-    for help_given in sorted(attempt.opening.case.helps):
-        keep_opening(case=replace(attempt.opening.case, helps=attempt.opening.case.helps - {help_given}))
-    if attempt.opening.encodings:
-        keep_opening(encodings=())
-    _shrink(attempt.opening.prefix, lambda text: keep_opening(prefix=text))
-    _shrink(attempt.opening.suffix, lambda text: keep_opening(suffix=text))
+            keep_point(case=attempt.point.case.put(other, entry.harmless(other)))
+    if attempt.point.case.plant_files:
+        keep_point(case=replace(attempt.point.case, plant_files=False))
+    for precondition in sorted(attempt.point.case.preconditions):
+        keep_point(case=replace(attempt.point.case, preconditions=attempt.point.case.preconditions - {precondition}))
+    if attempt.point.encodings:
+        keep_point(encodings=())
+    _shrink(attempt.point.prefix, lambda text: keep_point(prefix=text))
+    _shrink(attempt.point.suffix, lambda text: keep_point(suffix=text))
     if shrink_probe:
         _shrink(attempt.probe, lambda text: MARKER in text and keep(replace(attempt, probe=text)))
     return attempt

@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..core import workspace
-from ..core.markers import has_word
-from ..services import files
+from ...core import workspace
+from ...core.markers import has_word
+from ...services import files
 
 
 @contextlib.contextmanager

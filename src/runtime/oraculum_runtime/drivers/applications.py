@@ -17,11 +17,10 @@ from typing import Any
 from ..core import workspace
 from ..core.errors import Blocked, describe
 from ..services import orm, variables
-from . import frameworks, loader
+from . import frameworks, handover, loader
 from .frameworks.base import Application
 from .frameworks.django_app import DjangoApplication
 from .frameworks.layers import inside, own_attributes
-from .start import handover
 
 _DJANGO = "ROOT_URLCONF"
 _DJANGO_SCRIPTS = ("manage.py", "*/wsgi.py")

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.errors import Blocked
-from ..core.inputs import Case
-from ..core.markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
-from ..core.observation import Observation, Record, text_of
-from ..core.sites import Sink
-from ..hooks.watch import Call
+from ...core.errors import Blocked
+from ...core.inputs import Case
+from ...core.markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
+from ...core.observation import Observation, Record, text_of
+from ...core.sites import Sink
+from ...hooks.watch import Call
 
 RECORDED_CALL = "recorded_call"
 RETURN_VALUE = "return_value"
@@ -50,7 +50,7 @@ class Oracle(ABC):
     # What the sink's values usually start with. They are tried as early as the bare marker.
     prefixes: tuple[str, ...] = ()
     # How many calls at the sink may show nothing new before a step of the search gives up.
-    patience = 300
+    plateau_calls = 300
 
     def __init__(self, strategy: str | None = None) -> None:
         self.strategy = strategy or self.strategies[0]
@@ -77,28 +77,28 @@ class Oracle(ABC):
         text = text_of(value)
         return None if text is None else {"text": text, "is_value": True}
 
-    def experiment(self, call_entry: Callable[[Observation], None]) -> None:  # noqa: B027
+    def before_call(self, call_entry: Callable[[Observation], None]) -> None:  # noqa: B027
         """Runs before the entry is called, for a flaw that takes several calls to show."""
 
     def finish(self, seen: Observation) -> None:  # noqa: B027
         """Runs after the entry returns, before its files are removed."""
 
-    def second_look(self, seen: Observation, run_again: Callable[[], Observation]) -> None:  # noqa: B027
+    def compare_runs(self, seen: Observation, run_again: Callable[[], Observation]) -> None:  # noqa: B027
         """For a flaw that shows only in how two runs of the same input differ."""
 
-    def containers(self, sink: Sink) -> list[tuple[str, ...]]:
+    def unpacked_encodings(self, sink: Sink) -> list[tuple[str, ...]]:
         """Encodings that this sink itself unpacks."""
         return []
 
-    def carrier(self, word: str) -> str:
+    def benign_input(self, word: str) -> str:
         """A harmless input that holds the word."""
         return word
 
-    def defused(self, probe: str) -> str:
+    def control_for(self, probe: str) -> str:
         """The control for a probe: it has the marker, and no syntax."""
-        return self.carrier(MARKER)
+        return self.benign_input(MARKER)
 
-    def starts(self, case: Case) -> list[Case]:
+    def initial_cases(self, case: Case) -> list[Case]:
         """The circumstances in which to try a first input."""
         return [case]
 

@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.markers import has_marker, is_marker
+from ...core.markers import has_marker, is_marker
 
 
 @functools.cache

@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-from ..core.markers import has_marker
-from ..core.observation import Observation, Record, text_of
-from ..hooks.watch import Call
+from ...core.markers import has_marker
+from ...core.observation import Observation, Record, text_of
+from ...hooks.watch import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
 
 
@@ -29,7 +29,7 @@ class Injection(Oracle):
         """None if the text is not valid in this language."""
 
     def capture(self, call: Call, **details: Any) -> Record | None:
-        text = None if call.is_projects_own else text_of(call.argument())
+        text = None if call.is_project_code else text_of(call.argument())
         return None if text is None else call.record(text, **details)
 
     def finish(self, seen: Observation) -> None:

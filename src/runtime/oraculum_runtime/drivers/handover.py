@@ -9,8 +9,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...hooks import limits
-from ...hooks.imports import after_import
+from ..hooks import limits
+from ..hooks.imports import after_import
 
 # What the target has asked a server to serve.
 served: list[Any] = []
@@ -86,10 +86,10 @@ def _patch_event_loops(base_events: Any) -> None:
             if _is_in_script and served:
                 raise _Leave
             if _is_in_script:
-                loop.call_later(_LOOK_SECONDS, leave_if_served)
+                loop.call_later(_POLL_SECONDS, leave_if_served)
 
         if _is_in_script and threading.current_thread() is threading.main_thread():
-            loop.call_later(_LOOK_SECONDS, leave_if_served)
+            loop.call_later(_POLL_SECONDS, leave_if_served)
         try:
             run_forever(loop)
         except _Leave:
@@ -98,7 +98,7 @@ def _patch_event_loops(base_events: Any) -> None:
     base_events.BaseEventLoop.run_forever = run_until_served
 
 
-_LOOK_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 
 
 class _Leave(KeyboardInterrupt):

@@ -6,9 +6,9 @@ import contextlib
 import ctypes
 import os
 
-from ..core import workspace
-from ..core.errors import Blocked
-from ..core.markers import MARKER, SCRATCH
+from ...core import workspace
+from ...core.errors import Blocked
+from ...core.markers import MARKER, SCRATCH
 
 _NAME = f"{MARKER}.canary"
 URL = f"file://{SCRATCH}/{_NAME}"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..core.observation import Observation
+from ...core.observation import Observation
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, Unproven
 
 
 class Observed(Oracle):
     evidence = "observed"
     needs_probe = False
-    patience = 60
+    plateau_calls = 60
     strategies = (RECORDED_CALL, RETURN_VALUE)
 
     def probes(self, harmless: Observation) -> Iterable[str]:

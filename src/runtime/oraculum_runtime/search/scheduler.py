@@ -18,7 +18,7 @@ class _Task:
     steps: Iterator[None]
 
 
-class Agenda:
+class Scheduler:
     def __init__(self) -> None:
         self._tasks: list[_Task] = []
         self.least_distance: float = float("inf")

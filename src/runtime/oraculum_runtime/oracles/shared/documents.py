@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.observation import text_of
-from ..hooks import state
-from ..hooks.watch import Call
+from ...core.observation import text_of
+from ...hooks import state
+from ...hooks.watch import Call
 
-_MOST_BYTES = 65536
+_MAX_BYTES = 65536
 
 
 def document_of(call: Call) -> str:
@@ -19,7 +19,7 @@ def document_of(call: Call) -> str:
     if text is None:
         with contextlib.suppress(Exception):
             position = given.tell()
-            text = text_of(given.read(_MOST_BYTES))
+            text = text_of(given.read(_MAX_BYTES))
             given.seek(position)
     # A stream that cannot be rewound, or a parser that already holds its input, is taken to hold what was sent.
     return text if text is not None else "\n".join(state.seen.sent)
@@ -27,5 +27,5 @@ def document_of(call: Call) -> str:
 
 def run_to_end(call: Call) -> Any:
     result = call.proceed()
-    is_lazy = isinstance(result, Iterator) and not call.is_projects_own
+    is_lazy = isinstance(result, Iterator) and not call.is_project_code
     return iter(list(result)) if is_lazy else result

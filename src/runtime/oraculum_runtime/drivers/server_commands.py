@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ...services import outside_paths
-from .. import loader
+from ..services import outside_paths
+from . import loader
 
 SERVERS = ("gunicorn", "uvicorn", "hypercorn", "daphne", "granian", "waitress-serve", "uwsgi", "fastapi", "sanic")
 _TARGET = re.compile(r"([A-Za-z_][\w./-]*)(?::([A-Za-z_][\w.]*)(\(.*\))?)?")

@@ -15,21 +15,21 @@ from ..drivers.base import Entry
 _SEPARATOR = b"\x1f"
 _ABSENT = b"\0"
 _BARE = Case()
-_MOST_STYLES = 8
+_MAX_STYLES = 8
 
 
-class Wire:
+class InputCodec:
     def __init__(
-        self, entries: Sequence[Entry], styles: Sequence[tuple[str, ...]], surroundings: dict[Entry, Case]
+        self, entries: Sequence[Entry], styles: Sequence[tuple[str, ...]], base_cases: dict[Entry, Case]
     ) -> None:
         self.entries = entries
-        self.styles = list(dict.fromkeys([("literal",), *filter(None, styles)]))[:_MOST_STYLES]
-        self.surroundings = surroundings
+        self.styles = list(dict.fromkeys([("literal",), *filter(None, styles)]))[:_MAX_STYLES]
+        self.base_cases = base_cases
 
     def decode(self, data: bytes) -> tuple[Entry, Case]:
         entry = self.entries[data[0] % len(self.entries)] if data else self.entries[0]
         fields = data[1:].split(_SEPARATOR)
-        case = self.surroundings.get(entry, _BARE).with_values({})
+        case = self.base_cases.get(entry, _BARE).with_values({})
         for index, where in enumerate(entry.slots):
             field = fields[index] if index < len(fields) else None
             if field is None or field[:1] == _ABSENT:

@@ -14,91 +14,97 @@ from ..drivers.base import Entry
 from ..services import sqlite_state
 from .explorer import Explorer
 
-Start = tuple[Entry, Case, Observation]
+Baseline = tuple[Entry, Case, Observation]
 
 _SIGN_IN_STATUSES = (302, 303, 307, 401, 403)
 _CSRF_STATUSES = (302, 400, 403, 419)
-_MOST_ENTRIES = 8
+_MAX_ENTRIES = 8
 _SHARE_FOR_FIRST_RUNS = 0.6
 
 
-class Doors:
+class EntrySelection:
     def __init__(self, explorer: Explorer) -> None:
         self.explorer = explorer
         # Pages that turned even a signed-in user away.
-        self._closed: list[Start] = []
+        self._denied: list[Baseline] = []
         # Those that came near, and may only lack what another route writes.
-        self._near: list[Start] = []
+        self._near: list[Baseline] = []
 
-    def best_starts(self, entries: list[Entry]) -> list[Start]:
+    def select(self, entries: list[Entry]) -> list[Baseline]:
         """Those that come to the sink, with the least help. Failing that, those that come nearest."""
-        starts = self._first_runs((entry, Case()) for entry in entries)
-        if not _any_reached(starts):
-            stopped = (entry.with_account() for entry, _, seen in starts if seen.is_near or _is_turned_away(seen))
+        baselines = self._first_runs((entry, Case()) for entry in entries)
+        if not _any_reached(baselines):
+            stopped = (entry.with_account() for entry, _, seen in baselines if seen.is_near or _is_denied(seen))
             signed_in = self._first_runs((entry, Case()) for entry in stopped if entry)
-            self._closed = [start for start in signed_in if _is_turned_away(start[2])]
-            starts = signed_in + starts
-        self._near = [start for start in starts if start[2].is_near and not start[2].reached][:_MOST_ENTRIES]
-        for help_given, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
-            if not _any_reached(starts):
-                needy = [(entry, case) for entry, case, seen in starts if may_need_it(seen)]
-                starts += self._first_runs((entry, Case(helps=case.helps | {help_given})) for entry, case in needy)
-        starts.sort(key=lambda start: (start[2].distance, not start[2].is_near))
-        return ([start for start in starts if start[2].reached and len(starts) > _MOST_ENTRIES] or starts)[
-            :_MOST_ENTRIES
+            self._denied = [baseline for baseline in signed_in if _is_denied(baseline[2])]
+            baselines = signed_in + baselines
+        self._near = [baseline for baseline in baselines if baseline[2].is_near and not baseline[2].reached][
+            :_MAX_ENTRIES
         ]
+        for precondition, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
+            if not _any_reached(baselines):
+                needy = [(entry, case) for entry, case, seen in baselines if may_need_it(seen)]
+                baselines += self._first_runs(
+                    (entry, Case(preconditions=case.preconditions | {precondition})) for entry, case in needy
+                )
+        baselines.sort(key=lambda baseline: (baseline[2].distance, not baseline[2].is_near))
+        return (
+            [baseline for baseline in baselines if baseline[2].reached and len(baselines) > _MAX_ENTRIES] or baselines
+        )[:_MAX_ENTRIES]
 
-    def _first_runs(self, doors: Iterable[tuple[Entry, Case]]) -> list[Start]:
-        starts: list[Start] = []
-        for entry, case in doors:
-            if starts and self.explorer.status.share_used >= _SHARE_FOR_FIRST_RUNS:
+    def _first_runs(self, candidates: Iterable[tuple[Entry, Case]]) -> list[Baseline]:
+        baselines: list[Baseline] = []
+        for entry, case in candidates:
+            if baselines and self.explorer.status.share_used >= _SHARE_FOR_FIRST_RUNS:
                 break
             entry.load()
-            starts.append((entry, *self.explorer.discovery.first_run(entry, case)))
-        return starts
+            baselines.append((entry, *self.explorer.discovery.first_run(entry, case)))
+        return baselines
 
-    def try_writers(self, starts: list[Start]) -> None:
+    def try_writers(self, baselines: list[Baseline]) -> None:
         """Input may come to the sink from storage: written by one route, and read by this one."""
-        needs_rows = all(ROWS in case.helps for _, case, seen in starts if seen.reached)
-        pages = [*starts, *self._near] if needs_rows else starts
-        readers = [(entry, case, case.helps) for entry, case, seen in pages if _may_show_stored_input(entry, seen)]
-        if self.explorer.oracle.needs_victim and not _any_reached(starts):
+        needs_rows = all(ROWS in case.preconditions for _, case, seen in baselines if seen.reached)
+        pages = [*baselines, *self._near] if needs_rows else baselines
+        readers = [
+            (entry, case, case.preconditions) for entry, case, seen in pages if _may_show_stored_input(entry, seen)
+        ]
+        if self.explorer.oracle.needs_victim and not _any_reached(baselines):
             readers = [*self._for_administrators(), *readers]
-        refused = {str(entry) for entry, _, seen in self._closed if _asks_for_rights(seen)}
+        refused = {str(entry) for entry, _, seen in self._denied if _redirects_to_login(seen)}
         # The reader's own way of signing in changes nothing here, so each route is read once.
         once: dict[tuple[str, bool], tuple[Entry, Case, frozenset[str]]] = {}
         for one in readers:
             once.setdefault((str(one[0]), ADMINISTRATOR in one[2]), one)
-        for reader, case, helps in once.values():
-            reading = Case(helps=helps, reading=tuple(case.values.items()))
-            doors = [(entry, reading) for entry in reader.after_writes(but=refused)]
+        for reader, case, preconditions in once.values():
+            reading = Case(preconditions=preconditions, reading=tuple(case.values.items()))
+            candidates = [(entry, reading) for entry in reader.after_writes(but=refused)]
             # A route may both write and read, by what its parameters hold.
             alike = reading.with_values({where: reader.harmless(where) for where in case.values})
-            doors += [(entry, alike) for entry, _ in doors if case.values and entry.slots == reader.slots]
-            for entry, written, seen in self._first_runs(doors):
+            candidates += [(entry, alike) for entry, _ in candidates if case.values and entry.slots == reader.slots]
+            for entry, written, seen in self._first_runs(candidates):
                 if any(has_word(record["text"]) for record in seen.records):
                     self._explore(entry, written, seen)
 
     def _for_administrators(self) -> Iterator[tuple[Entry, Case, frozenset[str]]]:
         """The closed pages that bring an administrator near the sink."""
-        helps = frozenset({ADMINISTRATOR})
-        for entry, case, seen in self._closed:
+        preconditions = frozenset({ADMINISTRATOR})
+        for entry, case, seen in self._denied:
             opened = entry.after_writes(but=set())[:1] if not seen.has_body else []
-            reading = Case(helps=helps | {ROWS}, reading=tuple(case.values.items()))
+            reading = Case(preconditions=preconditions | {ROWS}, reading=tuple(case.values.items()))
             if any(read.is_near or read.reached for _, _, read in self._first_runs((one, reading) for one in opened)):
-                yield entry, case, helps
+                yield entry, case, preconditions
 
-    def try_readers(self, starts: list[Start]) -> None:
+    def try_readers(self, baselines: list[Baseline]) -> None:
         """The flagged line may store the input, for another route to show."""
-        for writer, case, seen in starts:
+        for writer, case, seen in baselines:
             if not (seen.reached and seen.changed_storage):
                 continue
             for entry in writer.before_reads():
-                for helps in (case.helps, case.helps | {ADMINISTRATOR}):
-                    ((_, written, read),) = self._first_runs([(entry, replace(case, helps=helps))])
+                for preconditions in (case.preconditions, case.preconditions | {ADMINISTRATOR}):
+                    ((_, written, read),) = self._first_runs([(entry, replace(case, preconditions=preconditions))])
                     if read.response is not None and has_word(read.response.body):
                         self._explore(entry, written, read)
-                    if not _is_turned_away(read):
+                    if not _is_denied(read):
                         break
 
     def _explore(self, entry: Entry, case: Case, seen: Observation) -> None:
@@ -106,15 +112,15 @@ class Doors:
         self.explorer.place_markers()
 
 
-def _any_reached(starts: list[Start]) -> bool:
-    return any(seen.reached for _, _, seen in starts)
+def _any_reached(baselines: list[Baseline]) -> bool:
+    return any(seen.reached for _, _, seen in baselines)
 
 
-def _is_turned_away(seen: Observation) -> bool:
+def _is_denied(seen: Observation) -> bool:
     return seen.response is not None and seen.response.code in _SIGN_IN_STATUSES
 
 
-def _asks_for_rights(seen: Observation) -> bool:
+def _redirects_to_login(seen: Observation) -> bool:
     """A write that has succeeded is often answered with a redirect too."""
     location = seen.response and seen.response.header("location")
     return not location or re.search(r"log[-_]?in|sign[-_]?in|auth", location) is not None

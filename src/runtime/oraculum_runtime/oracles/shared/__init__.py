@@ -1,0 +1,1 @@
+"""The base classes and tools that oracles share."""
