@@ -3,32 +3,24 @@
 //! Its interface is the command line, the files that it stores, and the Python runtime that harnesses import.
 //! A module imports only from those listed before it.
 
-mod model;
-mod runtime;
+mod domain;
 
+mod process;
+
+mod checkout;
 mod config;
 
 mod llm;
-mod process;
-mod source;
 mod store;
 
-mod synthesis;
+mod lang;
 
-mod runner;
+mod stages;
 
-mod agent;
-
-mod classify;
-mod explore;
-mod fuzz;
-mod harness;
-mod ingest;
-mod research;
+#[cfg(feature = "cluster")]
+mod cluster;
 
 mod pipeline;
-
-mod export;
 
 mod report;
 

@@ -7,14 +7,14 @@ use clap::Args;
 use super::models::ModelFlags;
 use super::{Exit, print};
 use crate::config::cache_folder;
+use crate::domain::Language;
+use crate::domain::text::{counted, printable};
+use crate::lang::c::runner::Toolchain;
+use crate::lang::python::runner::{Installer, Interpreter, Tools, requirements};
+use crate::lang::python::source::Project;
 use crate::llm::{Message, Request};
-use crate::model::Language;
-use crate::model::text::{counted, printable};
 use crate::pipeline::{Pipeline, checkout_around};
 use crate::process::sandbox_support;
-use crate::runner::c::Toolchain;
-use crate::runner::python::{Installer, Interpreter, Tools, requirements};
-use crate::source::Project;
 use crate::store::Location;
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use clap::Args;
 use super::flags::{RunFlags, one_of};
 use super::progress::Progress;
 use super::{Exit, interrupted, print, stage, unless_interrupted};
-use crate::model::FixState;
+use crate::domain::FixState;
 use crate::pipeline::saved_violations;
 use crate::report::{Format, fixes};
 use crate::store::Location;

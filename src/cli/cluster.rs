@@ -72,7 +72,7 @@ pub async fn work(flags: WorkerFlags) -> anyhow::Result<Exit> {
     let settings = flags.running.settings_with_warning();
     let stop = async { _ = super::unless_interrupted(std::future::pending::<()>()).await };
     let cluster = settings.cluster.as_ref().context("--temporal is missing")?;
-    crate::fuzz::cluster::serve(cluster, &settings, stop, super::tell).await.map_err(anyhow::Error::msg)?;
+    crate::cluster::serve(cluster, &settings, stop, super::tell).await.map_err(anyhow::Error::msg)?;
     Ok(Exit::Done)
 }
 
@@ -81,8 +81,8 @@ pub async fn cancel(flags: CancelFlags, location: &Location) -> anyhow::Result<E
     use anyhow::Context;
     let (cluster, pipeline) =
         (flags.cluster.cluster().context("--temporal is missing")?, crate::pipeline::Pipeline::open(location)?);
-    let runs = crate::fuzz::cluster::cancel(&cluster, &pipeline.source).await.map_err(anyhow::Error::msg)?;
-    super::print(&format!("cancelled {}\n", crate::model::text::counted(runs, "run")))?;
+    let runs = crate::cluster::cancel(&cluster, &pipeline.source).await.map_err(anyhow::Error::msg)?;
+    super::print(&format!("cancelled {}\n", crate::domain::text::counted(runs, "run")))?;
     Ok(Exit::Done)
 }
 

@@ -6,14 +6,14 @@ use std::time::Instant;
 use anyhow::Context;
 use clap::Args;
 
+use super::c_flags::{LibraryFlags, located};
 use super::flags::{OutputFlags, RunFlags};
-use super::library::{LibraryFlags, located};
 use super::models::ModelFlags;
 use super::progress::{Progress, notice};
 use super::run::{judge, unless_found};
 use super::{Exit, interrupted, tell, unless_interrupted};
-use crate::model::Language;
-use crate::model::text::counted;
+use crate::domain::Language;
+use crate::domain::text::counted;
 use crate::pipeline::Pipeline;
 use crate::store::Location;
 

@@ -7,9 +7,9 @@ use clap::Args;
 use super::flags::{RunFlags, one_of};
 use super::progress::Progress;
 use super::{Exit, interrupted, print, stage, tell, unless_interrupted};
-use crate::export::{self, Part};
-use crate::model::Outcome;
-use crate::model::text::printable;
+use crate::domain::Outcome;
+use crate::domain::text::printable;
+use crate::pipeline::export::{self, Part};
 use crate::store::Location;
 
 #[derive(Args)]

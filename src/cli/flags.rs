@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::cluster::ClusterFlags;
 use crate::config::{DEFAULT_BUDGET_SECONDS, RunSettings, parse_budget};
-use crate::model::{Engine, Language, Limits, Outcome};
+use crate::domain::{Engine, Language, Limits, Outcome};
 use crate::report::{Baseline, Format};
 use crate::store::Location;
 

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 
-use super::library::LibraryFlags;
+use super::c_flags::LibraryFlags;
 use super::progress::notice;
 use super::{Exit, print};
-use crate::ingest::{Selection, VerdictFilter, VhxRoot};
-use crate::model::text::{counted, printable};
+use crate::domain::text::{counted, printable};
 use crate::pipeline::{Ingested, Pipeline};
 use crate::report::{Format, Report};
+use crate::stages::ingest::{Selection, VerdictFilter, VhxRoot};
 use crate::store::Location;
 
 #[derive(Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 
-use crate::model::{Record, Stage};
+use crate::domain::{Record, Stage};
 use crate::report::stage_log;
 use crate::store::Store;
 

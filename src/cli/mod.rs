@@ -1,5 +1,6 @@
 //! The command line. One file for each command.
 
+mod c_flags;
 mod check_env;
 mod check_fix;
 mod cluster;
@@ -8,7 +9,6 @@ mod explore;
 mod export;
 mod flags;
 mod ingest;
-mod library;
 mod log_file;
 mod manual;
 mod models;
@@ -27,8 +27,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::model::text::printable_lines;
-use crate::model::{Language, Stage};
+use crate::domain::text::printable_lines;
+use crate::domain::{Language, Stage};
 use flags::StoreFlags;
 
 const EXAMPLES: &str = "\
@@ -165,7 +165,7 @@ async fn unless_interrupted<T>(work: impl Future<Output = T>) -> std::io::Result
         done = work => Some(done),
         _ = interrupt.recv() => None,
         // Nobody has asked for the work to end, only for this program to.
-        () = async { terminate.recv().await.map_or((), |()| crate::fuzz::leave_remote_runs()) } => None,
+        () = async { terminate.recv().await.map_or((), |()| crate::stages::fuzz::leave_remote_runs()) } => None,
     })
 }
 

@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::tell;
 use crate::config::{Choice, ModelRequest, settings_folder};
+use crate::domain::text::printable;
 use crate::llm::{Model, Prompts};
-use crate::model::text::printable;
 use crate::pipeline::{Advisor, Pipeline};
 
 #[derive(Args, Clone, Default, PartialEq)]

@@ -5,8 +5,8 @@ use clap::{ArgGroup, Args};
 use super::progress::notice;
 use super::{Exit, print, stage, tell};
 use crate::config::parse_budget;
-use crate::model::text::printable;
-use crate::model::{Overrides, Stage, Strategy, Verdict, Weakness};
+use crate::domain::text::printable;
+use crate::domain::{Overrides, Stage, Strategy, Verdict, Weakness};
 use crate::pipeline::{Force, advanced};
 use crate::store::Location;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::tell;
-use crate::model::text::{counted, printable};
-use crate::model::{JobEvent, ModelEvent, Outcome, Record, Step, Tokens};
+use crate::domain::text::{counted, printable};
+use crate::domain::{JobEvent, ModelEvent, Outcome, Record, Step, Tokens};
 use crate::pipeline::{Event, Pipeline};
 
 pub fn notice(event: Event) {

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::{Exit, flags, print, stage};
-use crate::model::Outcome;
+use crate::domain::Outcome;
 use crate::report::{Format, Report};
 use crate::store::Location;
 

@@ -11,10 +11,10 @@ use super::log_file::LogFlags;
 use super::models::ModelFlags;
 use super::progress::{Progress, notice};
 use super::{Exit, complain, interrupted, print, stage, tell, unless_interrupted};
-use crate::model::{Outcome, Record, Stage};
+use crate::domain::{Outcome, Record, Stage};
+use crate::lang::python::source::Project;
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
 use crate::report::{Baseline, Format, Report};
-use crate::source::Project;
 use crate::store::Location;
 
 #[derive(Args)]
@@ -161,7 +161,7 @@ impl Batch {
         let exit = match ran {
             Some(Ok(())) => exit,
             Some(Err(error)) => unless_found(exit, &error.into()),
-            None if settings.cluster.is_some() && crate::fuzz::leaves_remote_runs() => {
+            None if settings.cluster.is_some() && crate::stages::fuzz::leaves_remote_runs() => {
                 tell("the workers go on; the same command attaches to them again, and `oraculum cancel` ends the run");
                 Exit::Interrupted
             }

@@ -8,7 +8,7 @@ use super::log_file::LogFlags;
 use super::models::ModelFlags;
 use super::progress::Progress;
 use super::{Exit, interrupted, print, unless_interrupted};
-use crate::model::{Stage, StageState};
+use crate::domain::{Stage, StageState};
 use crate::pipeline::{Force, Pipeline};
 use crate::report::stage_log;
 use crate::store::Location;

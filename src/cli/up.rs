@@ -8,11 +8,11 @@ use clap::{Args, ValueEnum};
 use super::models::ModelFlags;
 use super::{Exit, print, tell, unless_interrupted};
 use crate::config::RunSettings;
-use crate::model::StartReport;
-use crate::model::text::printable;
+use crate::domain::StartReport;
+use crate::domain::text::printable;
+use crate::lang::python::source::Project;
 use crate::pipeline::{checkout_around, start_all};
 use crate::report::start;
-use crate::source::Project;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::files::{SettingsError, read};
 use super::model_limits::{self, ModelLimits};
 use super::variables::{Secret, Variables};
-use crate::model::named_enum;
+use crate::domain::named_enum;
 
 const ENV_FILE: &str = ".env";
 const YAML_FILE: &str = "config/classification.yaml";

@@ -15,7 +15,7 @@ pub use model_limits::ModelLimits;
 pub use variables::environment;
 pub use variables::withhold_keys;
 
-use crate::model::{Engine, Limits};
+use crate::domain::{Engine, Limits};
 
 pub const DEFAULT_BUDGET_SECONDS: f64 = 10.0;
 

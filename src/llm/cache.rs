@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Model, Reply, Request};
-use crate::model::digest_of;
+use crate::domain::digest_of;
 
 /// Part of every digest, so that a reply in another format is never found.
 const FORMAT: u32 = 1;

@@ -12,7 +12,7 @@ use super::fault::{Fault, backoff, retry_after};
 use super::wire::{Feature, Lacking, Reply, Request, Wire};
 use super::{LlmError, Prompts, anthropic, ollama, openai, stream};
 use crate::config::{ModelChoice, ModelLimits, Provider};
-use crate::model::text::abridged;
+use crate::domain::text::abridged;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Requests in a row that used up their retries. Past this, a large scan would only wait.

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::cache::Entry;
 use super::{Ending, LlmError, Message, Model, Reply, Request};
-use crate::model::text::abridged;
-use crate::model::{Exchange, ModelEvent, Tokens, Turn};
+use crate::domain::text::abridged;
+use crate::domain::{Exchange, ModelEvent, Tokens, Turn};
 
 /// For a server that counts no tokens, so that limits still hold.
 const BYTES_IN_A_TOKEN: usize = 4;

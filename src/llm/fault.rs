@@ -8,7 +8,7 @@ use reqwest::header::HeaderMap;
 use super::wire::Feature;
 use super::{LlmError, stream};
 use crate::config::Provider;
-use crate::model::text::abridged;
+use crate::domain::text::abridged;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);

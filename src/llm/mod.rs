@@ -1,5 +1,6 @@
 //! Talks to models. Each provider's wire format has a file; nothing above this module knows which is in use.
 
+pub mod agent;
 mod anthropic;
 mod cache;
 mod client;

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::LlmError;
 use crate::config::files::read;
-use crate::model::digest_of;
+use crate::domain::digest_of;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
 

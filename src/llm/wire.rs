@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::ModelChoice;
-use crate::model::Tokens;
+use crate::domain::Tokens;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Request {

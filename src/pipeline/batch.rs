@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use super::advisor::past_repairs::Precedents;
 use super::fuzzing::Mode;
-use super::precedents::Precedents;
 use super::sharing::Waiting;
 use super::{Emit, Event, Pipeline, PipelineError};
+use crate::checkout::Tree;
 use crate::config::RunSettings;
-use crate::fuzz::{self, Steering};
-use crate::model::{Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
-use crate::source::{Project, Tree};
+use crate::domain::{Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
+use crate::lang::python::source::Project;
+use crate::stages::fuzz::{self, Steering};
 
 pub(super) struct Batch<'a> {
     pub pipeline: &'a Pipeline,
@@ -67,7 +68,7 @@ impl Batch<'_> {
         if let Some(text) =
             output.mended_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
         {
-            let harness = crate::harness::library::revised(record, &job.spec, Some((text, None)), &super::now());
+            let harness = crate::lang::c::harness::revised(record, &job.spec, Some((text, None)), &super::now());
             self.pipeline.store.save_harness(&job.target_id, &harness).unwrap_or_else(|failure| self.fail(failure));
             record.harness = Some(harness);
         }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Pipeline, PipelineError, now};
 use crate::config::user_name;
-use crate::model::{Change, Decisions, Overrides};
+use crate::domain::{Change, Decisions, Overrides};
 use crate::store::{Lock, Step, StoreError};
 
 const MOST_STEPS: usize = 200;

@@ -7,18 +7,19 @@ use std::time::Instant;
 
 use super::stages::researched;
 use super::{Emit, Event, Pipeline, PipelineError, now, read_project};
+use crate::checkout::Tree;
 use crate::config::RunSettings;
-use crate::explore::{self, Explored, Kept, Search};
-use crate::ingest::{self, Rescan};
-use crate::model::text::counted;
-use crate::model::{
+use crate::domain::text::counted;
+use crate::domain::{
     Build, Evidence, Exploration, Fault, HARNESS_RULE, ModelEvent, Outcome, Record, Region, Reported, RunResult, Stage,
     StoredRun,
 };
-use crate::runner::c::{BuildError, Builds, Flaw};
-use crate::source::{Project, Tree};
+use crate::lang::c::explore::{self, Explored, Kept, Search};
+use crate::lang::c::runner::{BuildError, Builds, Flaw};
+use crate::lang::python::source::Project;
+use crate::pipeline::Advisor;
+use crate::stages::ingest::{self, Rescan};
 use crate::store::Location;
-use crate::{harness, pipeline::Advisor};
 
 /// What model events go by, where there is no finding.
 const SUBJECT: &str = "explore";
@@ -131,14 +132,16 @@ impl Recorder<'_> {
         drop(held);
         let before = self.pipeline.records(&[findings[0].target_id.clone()])?.remove(0);
         // With a harness in hand, it does not matter whether the rules could write one.
-        let in_hand =
-            before.harness.clone().or(Some(crate::model::Harness { text: String::new(), history: Default::default() }));
+        let in_hand = before
+            .harness
+            .clone()
+            .or(Some(crate::domain::Harness { text: String::new(), history: Default::default() }));
         let mut record = Record {
             harness: before.harness.clone(),
             ..researched(&Record { harness: in_hand, ..before.clone() }, self.project)
         };
         record.harness =
-            record.spec().map(|spec| harness::library::revised(&record, spec, Some((text, model)), &now()));
+            record.spec().map(|spec| crate::lang::c::harness::revised(&record, spec, Some((text, model)), &now()));
         self.pipeline.save_changes(&before, &record)?;
         store.save_status(std::slice::from_ref(&record))?;
         Ok(record)
@@ -148,7 +151,7 @@ impl Recorder<'_> {
         &self,
         record: &mut Record,
         result: RunResult,
-        coverage: Option<crate::model::Coverage>,
+        coverage: Option<crate::domain::Coverage>,
     ) -> Result<(), PipelineError> {
         let library = self.project.library.iter().flat_map(|library| &library.definitions);
         let files: BTreeSet<_> = library.map(|definition| &definition.file).collect();

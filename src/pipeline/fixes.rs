@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::rehearsal::{HARMLESS_WORD, job_of, ordinary_texts};
 use super::stages::with_harness;
 use super::{Emit, Event, Force, Mode, Pipeline, PipelineError};
 use crate::config::RunSettings;
-use crate::model::text::abridged;
-use crate::model::{
+use crate::domain::text::abridged;
+use crate::domain::{
     Context, Entry, EntryReply, Finding, FixCheck, FixState, Job, Outcome, Record, Region, Reported, RunResult, Sink,
     Stage, Violation,
 };
-use crate::runner::Slot;
-use crate::runner::python::{PythonSlot, Runner, Visit, Visitor};
-use crate::source::Project;
+use crate::lang::Slot;
+use crate::lang::python::runner::{HARMLESS_WORD, PythonSlot, Runner, Visit, Visitor, job_of, ordinary_texts};
+use crate::lang::python::source::Project;
 
 const MOST_OTHER_SINKS: usize = 12;
 
@@ -141,7 +140,7 @@ impl Inquiry<'_> {
         let spec = self.before.spec().or(self.before.run.as_ref()?.proven_spec.as_ref())?;
         let sink = Sink { sites: Vec::new(), within: None, built_at: None, ..spec.sink.clone() };
         let mut record = self.before.clone();
-        record.research.as_mut()?.spec = Some(crate::model::OracleSpec { sink, ..spec.clone() });
+        record.research.as_mut()?.spec = Some(crate::domain::OracleSpec { sink, ..spec.clone() });
         job_of(&record, self.settings.limits)
     }
 

@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex};
 
 use super::batch::Batch;
+use super::dispatch;
 use super::fixes::{around_saved, saved_violations};
-use super::rehearsal::job_of;
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::config::RunSettings;
-use crate::fuzz::Order;
-use crate::model::{Job, Limits, Record, RunResult, Stage, digest_of};
-use crate::source::Project;
-use crate::{fuzz, harness, runtime};
+use crate::domain::{Job, Limits, Record, RunResult, Stage, digest_of};
+use crate::lang::python::runner::job_of;
+use crate::lang::python::source::Project;
+use crate::lang::python::{harness, runtime};
+use crate::stages::fuzz::{self, Order};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -89,8 +90,8 @@ impl Pipeline {
                 format!("the harness does not compile ({error}); mend it, or make it afresh with `harness --force`");
             fuzz::Listener::finished(&batch, &job, RunResult::blocked(reason).into(), None);
         }
-        fuzz::run(Arc::clone(&batch.project), batch.without_twins(orders)?, settings, steering, &batch).await?;
-        fuzz::run(Arc::clone(&batch.project), batch.still_waiting(), settings, steering, &batch).await?;
+        dispatch::run(Arc::clone(&batch.project), batch.without_twins(orders)?, settings, steering, &batch).await?;
+        dispatch::run(Arc::clone(&batch.project), batch.still_waiting(), settings, steering, &batch).await?;
         only_to_repair.extend(batch.broken.lock().map(|mut broken| std::mem::take(&mut *broken)).unwrap_or_default());
         batch.repair_all(only_to_repair).await;
         batch.failure.into_inner().ok().flatten().map_or(Ok(()), Err)

@@ -1,43 +1,40 @@
 //! Runs the stages in order, redoing only what is stale. It emits events and never prints.
 
+mod advisor;
 mod batch;
-mod consulting;
 mod decisions;
+mod dispatch;
 mod exploring;
+pub mod export;
 mod fixes;
 mod fuzzing;
-mod giving_way;
-mod precedents;
-mod rehearsal;
-mod repairing;
 mod scanning;
 mod sharing;
 mod stages;
 mod starting;
-mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use consulting::Advisor;
+pub use advisor::Advisor;
 pub use decisions::Changes;
 pub use fixes::saved_violations;
 pub use fuzzing::Mode;
-pub use rehearsal::{HARMLESS_WORD, MARKER, Rehearsal, ordinary_texts};
-pub use scanning::{EXPORTED_TEST_SIGN, scan};
+pub use scanning::scan;
 pub use stages::{Force, advanced};
 pub use starting::start_all;
 
-use crate::ingest::{self, IngestError, Rescan, Scan, Selection};
+use crate::checkout::{Tree, TreeError};
+use crate::domain::text::counted;
+use crate::domain::{Build, JobEvent, Language, ModelEvent, Record, Row};
+use crate::lang::RunnerError;
+use crate::lang::c::runner::{BuildError, read_library};
+use crate::lang::python::runner::SetupError;
+use crate::lang::python::source::Project;
 use crate::llm::LlmError;
-use crate::model::text::counted;
-use crate::model::{Build, JobEvent, Language, ModelEvent, Record, Row};
-use crate::runner::RunnerError;
-use crate::runner::c::{BuildError, read_library};
-use crate::runner::python::SetupError;
-use crate::source::{Project, Tree, TreeError};
+use crate::stages::ingest::{self, IngestError, Rescan, Scan, Selection};
 use crate::store::{Location, Store, StoreError, Summary};
 
 #[derive(Debug, thiserror::Error)]

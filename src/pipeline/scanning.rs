@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use super::{Emit, Event, PipelineError, checkout_around};
 use crate::config::RunSettings;
-use crate::ingest;
-use crate::model::text::{abridged, counted};
+use crate::domain::text::{abridged, counted};
+use crate::lang::python::export::EXPORTED_TEST_SIGN;
+use crate::lang::python::runner::{Interpreter, bandit};
+use crate::lang::python::source::{Project, is_python};
 use crate::process::{Program, find_on_path};
-use crate::runner::python::{Interpreter, bandit};
-use crate::source::{Project, is_python};
+use crate::stages::ingest;
 use crate::store::Location;
 
-/// In the head of every exported test.
-pub const EXPORTED_TEST_SIGN: &str = "Written by oraculum, and yours to edit.";
 const DEADLINE: Duration = Duration::from_secs(3600);
 /// Each flags an import or an `assert`, neither of which takes input.
 const SKIPPED_BANDIT_TESTS: &str = "B101,B403,B404,B405,B406,B407,B408,B409";

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::batch::Batch;
 use super::{Mode, PipelineError};
-use crate::fuzz::Order;
-use crate::model::{Job, JobOutput, Outcome, Record, Stage, StageState};
+use crate::domain::{Job, JobOutput, Outcome, Record, Stage, StageState};
+use crate::stages::fuzz::Order;
 
 /// Jobs that wait for another's result, by the target id of that other.
 pub(super) type Waiting = HashMap<String, Vec<Job>>;

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::{Emit, Event, Pipeline, PipelineError, now};
-use crate::model::{Advice, Record, Stage, StageState};
-use crate::source::Project;
-use crate::{classify, harness, ingest, research};
+use crate::domain::{Advice, Record, Stage, StageState};
+use crate::lang::python::source::Project;
+use crate::lang::python::{classify, harness, research};
+use crate::stages::ingest;
 
 /// Which stages to redo although they are up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +77,7 @@ pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, e
         let by_rules = record.departures().next().and_then(|_| by_rules_alone(&record, project).research?.spec);
         let replace_edits = force == Force::Only(Stage::Harness);
         let harness = match &project.library {
-            Some(library) => harness::library::generate(&record, spec, library, replace_edits, &now()),
+            Some(library) => crate::lang::c::harness::generate(&record, spec, library, replace_edits, &now()),
             None => harness::generate(&record, spec, by_rules.as_ref(), replace_edits, &now()),
         };
         let id = &record.finding.id;

@@ -6,13 +6,14 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::{Advisor, PipelineError};
-use crate::agent::{self, Failure, StartDraft, Validation, with_places};
 use crate::config::{RunSettings, cache_folder};
+use crate::domain::{ModelEvent, Plan, Setup, StartReport};
+use crate::lang::python::brief::with_places;
+use crate::lang::python::research::given_setup;
+use crate::lang::python::runner::Starter;
+use crate::lang::python::source::Project;
+use crate::llm::agent::{self, Failure, StartDraft, Validation};
 use crate::llm::{Conversation, Model};
-use crate::model::{ModelEvent, Plan, Setup, StartReport};
-use crate::research::given_setup;
-use crate::runner::python::Starter;
-use crate::source::Project;
 
 pub async fn start_all(
     project: &Arc<Project>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::model::Outcome;
+use crate::domain::Outcome;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {} as --baseline: {cause}; make one with `oraculum report --format json`", path.display())]

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::json;
-use crate::model::text::{abridged, counted, printable};
-use crate::model::{FixCheck, FixState, Record};
+use crate::domain::text::{abridged, counted, printable};
+use crate::domain::{FixCheck, FixState, Record};
 
 pub fn as_text(checks: &[(Record, FixCheck)]) -> String {
     let mut lines = Vec::new();

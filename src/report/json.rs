@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Item;
-use crate::model;
+use crate::domain;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -75,7 +75,7 @@ struct Row<'a> {
     violations: Vec<Violation>,
     executions: u64,
     seconds: f64,
-    versions: Option<model::Versions>,
+    versions: Option<domain::Versions>,
     scanner: Option<&'a str>,
     fingerprint: Option<&'a str>,
     vanished: Option<&'a str>,
@@ -124,14 +124,14 @@ pub fn render(report: &super::Report) -> String {
     written(&Report { schema_version: 1, findings: rows.collect(), exploration: exploration(report) })
 }
 
-fn coverage(coverage: &model::Coverage) -> Coverage {
-    let count = |model::Count { covered, total }| Count { covered, total };
+fn coverage(coverage: &domain::Coverage) -> Coverage {
+    let count = |domain::Count { covered, total }| Count { covered, total };
     Coverage { branches: count(coverage.branches), functions: count(coverage.functions_run()) }
 }
 
 fn exploration<'a>(report: &'a super::Report) -> Option<Exploration<'a>> {
     let (exploration, store) = (report.exploration.as_ref()?, &report.pipeline.store);
-    let harness = |record: &&'a model::Record| Harness {
+    let harness = |record: &&'a domain::Record| Harness {
         id: &record.finding.id,
         target_id: &record.finding.target_id,
         path: store.harness_path(&record.finding.target_id).display().to_string(),
@@ -204,17 +204,17 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
         file: finding.file.as_deref(),
         line: finding.line(),
         severity: finding.reported.severity.as_deref(),
-        weakness: record.weakness().map(model::Weakness::name),
-        strategy: record.strategy().map(model::Strategy::name),
+        weakness: record.weakness().map(domain::Weakness::name),
+        strategy: record.strategy().map(domain::Strategy::name),
         confidence: record.classification.as_ref().map(|classification| classification.confidence.name()),
         decided_by: record.authors().into(),
         model_warnings: record.advice.warnings().collect(),
         tokens: Tokens { input: record.advice.tokens.input, output: record.advice.tokens.output },
         overridden: chosen.changes_testing(),
-        verdict: chosen.verdict.map(model::Verdict::name),
+        verdict: chosen.verdict.map(domain::Verdict::name),
         note: chosen.note.as_deref(),
         outcome: result.outcome.name(),
-        evidence: result.evidence.map(model::Evidence::name),
+        evidence: result.evidence.map(domain::Evidence::name),
         reason: result.reason,
         assumptions: result.assumptions,
         violations: result.violations.into_iter().map(violation).collect(),
@@ -228,13 +228,13 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
         shared_from: record
             .run
             .as_ref()
-            .filter(|_| item.outcome != model::Outcome::Pending)
+            .filter(|_| item.outcome != domain::Outcome::Pending)
             .and_then(|run| run.shared_from.as_deref()),
         new: item.is_new,
     }
 }
 
-pub fn violation(model::Violation { proof, entry, provenance, inputs, .. }: model::Violation) -> Violation {
+pub fn violation(domain::Violation { proof, entry, provenance, inputs, .. }: domain::Violation) -> Violation {
     Violation {
         summary: proof.summary,
         entry: entry.to_string(),
@@ -248,7 +248,7 @@ pub fn violation(model::Violation { proof, entry, provenance, inputs, .. }: mode
         trace: proof
             .trace
             .into_iter()
-            .map(|model::Frame { file, line, function }| Frame { file, line, function })
+            .map(|domain::Frame { file, line, function }| Frame { file, line, function })
             .collect(),
         assumptions: proof.assumptions,
         commit: provenance.commit,

@@ -2,9 +2,9 @@
 //! mention or link is read.
 
 use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
-use crate::export::curl;
-use crate::model::text::{printable, printable_lines};
-use crate::model::{Outcome, Violation, Weakness};
+use crate::domain::text::{printable, printable_lines};
+use crate::domain::{Outcome, Violation, Weakness};
+use crate::lang::python::export::curl;
 
 pub fn render(report: &Report) -> String {
     let mut blocks =

@@ -15,8 +15,8 @@ use std::path::PathBuf;
 
 pub use baseline::Baseline;
 
-use crate::model::text::counted;
-use crate::model::{Exploration, Outcome, Record, Row, named_enum};
+use crate::domain::text::counted;
+use crate::domain::{Exploration, Outcome, Record, Row, named_enum};
 use crate::pipeline::{Pipeline, PipelineError};
 
 /// For a reader who starts at the top.

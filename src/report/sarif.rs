@@ -6,8 +6,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Item, Report, json};
-use crate::model::text::printable;
-use crate::model::{Finding, Record, Region, Related, Reported, Scanner, Scanners, Verdict};
+use crate::domain::text::printable;
+use crate::domain::{Finding, Record, Region, Related, Reported, Scanner, Scanners, Verdict};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');

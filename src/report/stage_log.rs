@@ -1,7 +1,7 @@
 //! What one stage decided for each finding: a line for the terminal, or Markdown for `--log-file`.
 
-use crate::model::text::printable;
-use crate::model::{Counsel, Exchange, Record, Stage, StageState, Step, Turn};
+use crate::domain::text::printable;
+use crate::domain::{Counsel, Exchange, Record, Stage, StageState, Step, Turn};
 
 pub fn line(record: &Record, stage: Stage) -> String {
     let decided = match (stage, &record.classification, record.spec()) {

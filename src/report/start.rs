@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::text::{counted, printable_lines};
-use crate::model::{Failure, PageAnswer, StartReport, Tried, Versions};
+use crate::domain::text::{counted, printable_lines};
+use crate::domain::{Failure, PageAnswer, StartReport, Tried, Versions};
 
 const SCHEMA_VERSION: u32 = 1;
 const MAX_ROUTES_SHOWN: usize = 8;

@@ -1,8 +1,8 @@
 //! The report for a terminal. What matters most comes last, next to the prompt.
 
 use super::{Group, Item, Report};
-use crate::model::text::{abridged, counted, printable};
-use crate::model::{Outcome, RunResult, Violation};
+use crate::domain::text::{abridged, counted, printable};
+use crate::domain::{Outcome, RunResult, Violation};
 
 const LONGEST_LINE: usize = 400;
 const EXCERPT_CONTEXT: usize = 60;

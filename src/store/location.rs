@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Store, StoreError};
-use crate::model::Language;
+use crate::domain::Language;
 
 #[derive(Clone, Debug)]
 pub struct Location {

@@ -1,5 +1,6 @@
 //! The files under `<output-dir>/<lang>/<repo>/`: plain JSON, versioned, and written atomically.
 
+mod exports;
 mod files;
 mod location;
 
@@ -10,11 +11,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use exports::save_export;
 pub use files::StoreError;
 use files::{Durability, read, write, write_bytes};
 pub use location::Location;
 
-use crate::model::{
+use crate::domain::{
     self, Advice, Build, Classification, Decisions, Exchange, Exploration, Finding, Harness, HarnessHistory, Language,
     Record, Research, Row, Scanners, StoredRun, Strategy, digest,
 };
@@ -193,15 +195,15 @@ impl Store {
         write(&self.path("model_advice", target_id, ".json"), advice, Durability::Precious)
     }
 
-    fn exchange_path(&self, target_id: &str, step: model::Step) -> PathBuf {
+    fn exchange_path(&self, target_id: &str, step: domain::Step) -> PathBuf {
         self.path("model_exchanges", target_id, &format!(".{step}.json"))
     }
 
-    pub fn exchange(&self, target_id: &str, step: model::Step) -> Result<Option<Exchange>, StoreError> {
+    pub fn exchange(&self, target_id: &str, step: domain::Step) -> Result<Option<Exchange>, StoreError> {
         files::read_derived(&self.exchange_path(target_id, step))
     }
 
-    pub fn save_exchange(&self, target_id: &str, step: model::Step, exchange: &Exchange) -> Result<(), StoreError> {
+    pub fn save_exchange(&self, target_id: &str, step: domain::Step, exchange: &Exchange) -> Result<(), StoreError> {
         write(&self.exchange_path(target_id, step), exchange, Durability::Derived)
     }
 
@@ -298,7 +300,7 @@ impl Store {
     fn record(&self, target_id: &str) -> Result<Record, StoreError> {
         let json = |folder| self.path(folder, target_id, ".json");
         let finding = self.finding(target_id)?;
-        let text = crate::source::read_source(&self.harness_path(target_id)).ok();
+        let text = crate::checkout::read_source(&self.harness_path(target_id)).ok();
         let history: HarnessHistory = read(&json("harness_revisions"))?.unwrap_or_default();
         Ok(Record {
             finding: Finding { target_id: target_id.to_owned(), ..finding },
@@ -309,7 +311,7 @@ impl Store {
             harness: match text {
                 Some(text) => Some(Harness { text, history }),
                 // A deleted harness is made afresh, and its history goes on.
-                None => history.revisions.iter().rfind(|one| one.by != model::Author::Analyst).map(|last| Harness {
+                None => history.revisions.iter().rfind(|one| one.by != domain::Author::Analyst).map(|last| Harness {
                     text: last.harness.clone(),
                     history: HarnessHistory { basis: String::new(), ..history.clone() },
                 }),

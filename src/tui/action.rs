@@ -1,6 +1,6 @@
 //! Everything that a key can do. One row gives an action's name in the settings, its usual keys and its help.
 
-use crate::model::named_enum;
+use crate::domain::named_enum;
 
 macro_rules! actions {
     ($($variant:ident = $name:literal, $keys:literal, $help:literal;)+) => {

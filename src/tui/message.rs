@@ -7,7 +7,7 @@ use ratatui::layout::Size;
 
 use super::settings::Key;
 use super::state::{BatchId, Edit, Listing, Loaded, Preview, Text, Work};
-use crate::model::{Change, JobEvent, ModelEvent, Outcome};
+use crate::domain::{Change, JobEvent, ModelEvent, Outcome};
 use crate::report::Format;
 
 pub enum Message {

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
-use crate::export::curl;
-use crate::model::text::printable_lines;
-use crate::model::{Outcome, Violation};
-use crate::source::c::is_c;
+use crate::domain::text::printable_lines;
+use crate::domain::{Outcome, Violation};
+use crate::lang::c::source::is_c;
+use crate::lang::python::export::curl;
 use highlight::Highlighter;
 
 const PAGE: &str = include_str!("page.html");

@@ -8,8 +8,8 @@ use ratatui::text::Span;
 use serde::Deserialize;
 
 use super::{SettingsError, parse, read};
-use crate::model::named_enum;
-use crate::model::text::printable;
+use crate::domain::named_enum;
+use crate::domain::text::printable;
 
 /// Each may rest on one before it.
 const BUILT_IN: [(&str, &str); 4] = [

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Author, Language, Record, Revision, named_enum};
+use crate::domain::{Author, Language, Record, Revision, named_enum};
 use crate::tui::settings::Role;
 
 const MOST_LISTINGS: usize = 64;

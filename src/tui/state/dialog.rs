@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use tui_input::Input;
 
 use super::{Cursor, Form, Fuzzy, Grouping, Order};
-use crate::model::Verdict;
+use crate::domain::Verdict;
 use crate::report::Format;
 use crate::tui::action::Action;
 

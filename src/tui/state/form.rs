@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tui_input::Input;
 
 use crate::config::parse_budget;
-use crate::model::{Overrides, Strategy, Verdict, Weakness, named_enum};
+use crate::domain::{Overrides, Strategy, Verdict, Weakness, named_enum};
 
 named_enum! {
     Field {

@@ -1,7 +1,7 @@
 //! Every decision and every edit of a harness, newest first.
 
 use super::{Cursor, Item};
-use crate::model::{Author, Change, Revision};
+use crate::domain::{Author, Change, Revision};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct HistoryEntry {

@@ -1,6 +1,6 @@
 //! One finding, as the list knows it.
 
-use crate::model::{FlowStep, Outcome, Record, Row, StageState, Verdict, Weakness, named_enum};
+use crate::domain::{FlowStep, Outcome, Record, Row, StageState, Verdict, Weakness, named_enum};
 
 /// Room that a search text keeps for the name of a weakness.
 const WEAKNESS_WIDTH: usize = 12;
@@ -61,7 +61,7 @@ impl From<Record> for Loaded {
         Self {
             standing,
             is_misplaced: false,
-            syntax_error: edited.and_then(crate::harness::syntax_error),
+            syntax_error: edited.and_then(crate::lang::python::harness::syntax_error),
             record: Box::new(record),
         }
     }

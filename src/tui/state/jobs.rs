@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
 use super::Cursor;
-use crate::model::{Outcome, Progress, Stage, Step, Tokens, named_enum};
+use crate::domain::{Outcome, Progress, Stage, Step, Tokens, named_enum};
 
 const MOST_ENDED_BATCHES: usize = 100;
 const MOST_LOG_LINES: usize = 500;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::{Cursor, Item, Loaded, Query};
-use crate::model::{Outcome, Row, named_enum};
+use crate::domain::{Outcome, Row, named_enum};
 
 named_enum! {
     Order {

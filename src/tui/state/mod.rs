@@ -30,7 +30,7 @@ pub use stream::*;
 
 use super::action::Action;
 use super::settings::{Role, Settings, Theme};
-use crate::model::{FlowStep, Record, Row, named_enum};
+use crate::domain::{FlowStep, Record, Row, named_enum};
 
 named_enum! {
     Screen {

@@ -4,7 +4,7 @@ use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Patte
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Item, Severity};
-use crate::model::{Outcome, Verdict, Weakness, named_enum};
+use crate::domain::{Outcome, Verdict, Weakness, named_enum};
 
 named_enum! {
     Facet {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::Cursor;
-use crate::model::Violation;
+use crate::domain::Violation;
 
 pub struct Sighting {
     pub item: usize,

@@ -5,7 +5,7 @@ use ratatui::style::Color;
 
 use super::screens::running;
 use super::{Driver, record, records};
-use crate::model::{Outcome, RunResult, Verdict};
+use crate::domain::{Outcome, RunResult, Verdict};
 use crate::tui::action::Action;
 use crate::tui::message::{Decision, Editable, Effect, Message};
 use crate::tui::state::{Edit, Field, Pane, Screen, Severity, Work};
@@ -192,7 +192,7 @@ fn control_characters_are_shown_as_escapes_on_every_screen() {
     let mut driver = Driver::new(vec![record(0, HOSTILE, HOSTILE, |record| {
         (record.finding.reported.message, record.finding.reported.rule_id) = (HOSTILE.into(), HOSTILE.into());
         record.harness.as_mut().unwrap().text += HOSTILE;
-        super::decide(record, crate::model::Overrides { note: Some(HOSTILE.into()), ..Default::default() });
+        super::decide(record, crate::domain::Overrides { note: Some(HOSTILE.into()), ..Default::default() });
     })]);
     driver.press("f");
     driver.find(0, HOSTILE);

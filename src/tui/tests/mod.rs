@@ -18,7 +18,7 @@ use super::settings::Settings;
 use super::state::{Listing, State, Text, plain_lines, spec_text};
 use super::update::{begin, update};
 use super::view::view;
-use crate::model::{
+use crate::domain::{
     Author, Change, Harness, HarnessHistory, JobEvent, Outcome, Overrides, Progress, Record, Revision, RunResult,
     Stage, StoredRun, Strategy, Verdict, Violation,
 };

@@ -1,7 +1,7 @@
 //! Each screen in each state, at two sizes.
 
 use super::{Driver, record, records, untouched};
-use crate::model::{Counsel, JobEvent, ModelEvent, Outcome, Plan, RunResult, Step, Tokens};
+use crate::domain::{Counsel, JobEvent, ModelEvent, Outcome, Plan, RunResult, Step, Tokens};
 use crate::tui::message::{Effect, Message, Report};
 use crate::tui::state::{Field, Preview};
 

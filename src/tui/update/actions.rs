@@ -3,7 +3,7 @@
 use tui_input::Input;
 
 use super::{decisions, menus, movement, show, show_tab, work};
-use crate::model::Verdict;
+use crate::domain::Verdict;
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::message::{Decision, Editable, Effect};

@@ -3,7 +3,7 @@
 use tui_input::Input;
 
 use super::{subject_of, work};
-use crate::model::{Change, Overrides, Verdict};
+use crate::domain::{Change, Overrides, Verdict};
 use crate::tui::action::Action;
 use crate::tui::message::{Decision, Effect};
 use crate::tui::settings::Role;

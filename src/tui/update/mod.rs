@@ -12,13 +12,12 @@ mod work;
 use crossterm::event::KeyCode;
 
 use super::action::Action;
-use super::layout;
 use super::message::{Effect, Message};
 use super::settings::{Key, Role};
 use super::state::{Comparison, Dialog, Loaded, Pane, Phase, Screen, State, Tab, Text, Work, flow_of, spec_text};
-use super::view;
-use crate::model::Outcome;
-use crate::model::text::counted;
+use super::{layout, view};
+use crate::domain::Outcome;
+use crate::domain::text::counted;
 
 /// Before the first message.
 pub fn begin(state: &mut State, notices: Vec<String>) -> Vec<Effect> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::model::{JobEvent, ModelEvent, Outcome, Step};
+use crate::domain::{JobEvent, ModelEvent, Outcome, Step};
 use crate::tui::message::Report;
 use crate::tui::settings::Role;
 use crate::tui::state::{BatchId, Job, Phase, Run, State};

@@ -1,8 +1,8 @@
 //! Starts and cancels batches.
 
 use super::{show_tab, subject_of};
-use crate::model::Harness;
-use crate::model::text::counted;
+use crate::domain::Harness;
+use crate::domain::text::counted;
 use crate::tui::action::Action;
 use crate::tui::message::{Editable, Effect};
 use crate::tui::settings::Role;

@@ -1,7 +1,7 @@
 //! A model's part in a finding: where it departs from the rules, what it said, and who decided each thing.
 
 use super::{Page, assessment};
-use crate::model::{Record, Step};
+use crate::domain::{Record, Step};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 

@@ -1,7 +1,7 @@
 //! What the scanner, the rules, a model and the analyst each say about a finding.
 
 use super::{Framing, Page, advice, current_record, signs};
-use crate::model::{Answer, Classification, Confidence, Finding, Record, Stage, StageState};
+use crate::domain::{Answer, Classification, Confidence, Finding, Record, Stage, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 

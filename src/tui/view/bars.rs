@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::text::{Spans, compact, justified, width_of};
 use super::{Page, clear, draw_rows, signs};
-use crate::model::Outcome;
+use crate::domain::Outcome;
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::settings::Role;

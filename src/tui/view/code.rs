@@ -1,7 +1,7 @@
 //! The harness, its spec, and what last changed in it.
 
 use super::{Framing, Page, coverage, current_record, diff};
-use crate::model::{Record, Stage, StageState};
+use crate::domain::{Record, Stage, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{State, Tab, Text, plain_lines, spec_text};
@@ -80,7 +80,8 @@ fn listing(page: &mut Page, key: Text, text: &str) {
     let lines = highlighted.unwrap_or(&plain);
     let digits = lines.len().to_string().len();
     // They are the same in every harness of the rules', and would push the calls off the screen.
-    let helpers = crate::synthesis::helper_lines(text).filter(|_| matches!(key, Text::Harness(..))).unwrap_or_default();
+    let helpers =
+        crate::lang::c::synthesis::helper_lines(text).filter(|_| matches!(key, Text::Harness(..))).unwrap_or_default();
     for (index, tokens) in lines.iter().enumerate() {
         if helpers.contains(&index) {
             (index == helpers.start)

@@ -1,7 +1,7 @@
 //! Which of a C library's functions a harness has run.
 
 use super::Page;
-use crate::model::{FunctionCoverage, Record};
+use crate::domain::{FunctionCoverage, Record};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 

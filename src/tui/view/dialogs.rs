@@ -6,8 +6,8 @@ use tui_input::Input;
 
 use super::text::{Spans, cut, justified, width_of};
 use super::{Framing, Page, clear, draw_frame, draw_rows, form, signs};
-use crate::model::text::counted;
-use crate::model::{Outcome, StageState};
+use crate::domain::text::counted;
+use crate::domain::{Outcome, StageState};
 use crate::tui::layout;
 use crate::tui::settings::Role;
 use crate::tui::state::{Choice, Dialog, Menu, Question, State};

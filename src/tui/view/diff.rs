@@ -7,7 +7,7 @@ use similar::{ChangeTag, InlineChange, InlineChangeMode, InlineChangeOptions, Te
 
 use super::text::{Spans, fitted, moment};
 use super::{Framing, Page, current_record};
-use crate::model::Record;
+use crate::domain::Record;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{Cursor, revisions_of};

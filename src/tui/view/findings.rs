@@ -2,8 +2,8 @@
 
 use super::text::{Spans, blank, justified, tail, width_of};
 use super::{Framing, Page, signs};
-use crate::model::text::abridged;
-use crate::model::{Outcome, StageState};
+use crate::domain::text::abridged;
+use crate::domain::{Outcome, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{Grouping, ListRow, Phase};

@@ -2,7 +2,7 @@
 
 use super::text::{tail, width_of};
 use super::{Framing, Page, current_record};
-use crate::model::FlowStep;
+use crate::domain::FlowStep;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{Pane, State, Text, Tokens};

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use super::dialogs::{draw_input, open_box};
 use super::text::cut;
 use super::{Framing, Page, diff, draw_rows};
-use crate::model::text::counted;
+use crate::domain::text::counted;
 use crate::tui::layout;
 use crate::tui::settings::Role;
 use crate::tui::state::{Field, Form, State};

@@ -2,7 +2,7 @@
 
 use super::text::{moment, tail};
 use super::{Framing, Page, diff};
-use crate::model::Change;
+use crate::domain::Change;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::Deed;

@@ -2,7 +2,7 @@
 
 use super::text::{blank, clock, tail};
 use super::{Framing, Page, signs};
-use crate::model::Step;
+use crate::domain::Step;
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 

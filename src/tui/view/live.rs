@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::text::{Spans, clock, compact, cut, tail};
 use super::{Framing, Page, current_record, signs, violation};
-use crate::model::text::counted;
-use crate::model::{Outcome, Step};
+use crate::domain::text::counted;
+use crate::domain::{Outcome, Step};
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::settings::Role;

@@ -31,7 +31,7 @@ use super::action::Action;
 use super::layout;
 use super::settings::Role;
 use super::state::{Pane, State};
-use crate::model::Record;
+use crate::domain::Record;
 use page::Page;
 use text::{Spans, blank, cut};
 

@@ -1,6 +1,6 @@
 //! A sign for each state, so that none is told by colour alone.
 
-use crate::model::{Outcome, StageState, Verdict};
+use crate::domain::{Outcome, StageState, Verdict};
 use crate::tui::settings::Role;
 use crate::tui::state::{Phase, Severity, State};
 

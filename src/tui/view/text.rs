@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::text::printable;
+use crate::domain::text::printable;
 
 pub type Spans = Vec<Span<'static>>;
 

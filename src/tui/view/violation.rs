@@ -2,7 +2,7 @@
 
 use super::text::{Spans, clock, tail, width_of};
 use super::{Framing, Page};
-use crate::model::{Proof, Record, Violation};
+use crate::domain::{Proof, Record, Violation};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 
@@ -59,7 +59,7 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let input = if is_escaped { proof.probe.clone() } else { proof.probe.replace('\\', "\\\\") };
     page.labelled("input", vec![page.span(Role::Danger, input)]);
     let per_row = if page.width >= 58 { 16 } else { 8 };
-    let exact = crate::runner::c::input_of(&violation.inputs.probe);
+    let exact = crate::lang::c::runner::input_of(&violation.inputs.probe);
     let bytes = exact.as_deref().unwrap_or(proof.probe.as_bytes());
     let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
     let rest = bytes.len().checked_sub(MOST_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));

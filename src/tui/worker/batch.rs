@@ -9,9 +9,9 @@ use tokio::sync::watch;
 
 use super::Shared;
 use super::records::Request;
-use crate::fuzz::Steering;
-use crate::model::{JobEvent, Record, Stage, StageState};
+use crate::domain::{JobEvent, Record, Stage, StageState};
 use crate::pipeline::{Event, Force, Mode, PipelineError};
+use crate::stages::fuzz::Steering;
 use crate::tui::message::{Message, Report};
 use crate::tui::state::{BatchId, Work};
 

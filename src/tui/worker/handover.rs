@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::Shared;
-use crate::export;
-use crate::model::Outcome;
-use crate::model::text::counted;
-use crate::pipeline::PipelineError;
+use crate::domain::Outcome;
+use crate::domain::text::counted;
+use crate::pipeline::{PipelineError, export};
 use crate::report::{Format, Report};
 use crate::tui::message::Message;
 

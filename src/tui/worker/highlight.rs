@@ -7,8 +7,9 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::Shared;
 use super::newest::IsOutdated;
-use crate::source::c::is_c;
-use crate::source::{is_python, read_source};
+use crate::checkout::read_source;
+use crate::lang::c::source::is_c;
+use crate::lang::python::source::is_python;
 use crate::tui::message::Message;
 use crate::tui::settings::Role;
 use crate::tui::state::{Listing, Text, Tokens, plain_lines};

@@ -15,8 +15,8 @@ use std::thread::{self, JoinHandle};
 use super::message::{Editable, Effect, Message};
 use super::state::{BatchId, Text};
 use crate::config::RunSettings;
-use crate::fuzz::Steering;
 use crate::pipeline::Pipeline;
+use crate::stages::fuzz::Steering;
 use newest::Newest;
 use records::Request;
 
@@ -120,7 +120,7 @@ impl Workers {
 
 impl Drop for Workers {
     fn drop(&mut self) {
-        crate::fuzz::leave_remote_runs();
+        crate::stages::fuzz::leave_remote_runs();
         self.batches.values().for_each(batch::Running::cancel);
         self.batches.drain().for_each(|(_, running)| running.wait());
         self.shared.request(Request::Stop);

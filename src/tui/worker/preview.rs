@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Shared;
 use super::newest::IsOutdated;
-use crate::model::{Harness, Record, Stage};
+use crate::domain::{Harness, Record, Stage};
+use crate::lang::python::source::Project;
 use crate::pipeline::{Force, PipelineError, advanced};
-use crate::source::Project;
 use crate::tui::message::Message;
 use crate::tui::state::{Edit, Field, Preview, spec_text};
 

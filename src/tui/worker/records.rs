@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::mpsc::Receiver;
 
 use super::Shared;
-use crate::model::Record;
+use crate::checkout::Tree;
+use crate::domain::Record;
 use crate::pipeline::{Changes, PipelineError};
-use crate::source::Tree;
 use crate::tui::message::{Decision, Message};
 use crate::tui::state::Loaded;
 

@@ -1,0 +1,165 @@
+//! What a run consists of: short jobs gathered into parcels, and long ones split into shares.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::artifacts::{Artifacts, REQUESTS_AT_ONCE};
+use super::awaited::{Outputs, Place};
+use super::source;
+use crate::config::{Cluster, RunSettings};
+use crate::domain::{Engine, Job, JobEvent, Progress, Violation, digest_of};
+use crate::lang::python::runner::import_key;
+use crate::lang::python::source::Project;
+use crate::stages::fuzz::Order;
+
+/// A small run is spread over so many parcels before any holds two jobs.
+const LEAST_PARCELS: usize = 32;
+const MOST_JOBS_A_PARCEL: usize = 50;
+/// Of a parcel whose jobs stop at a plateau, and mostly take a fraction of their budget.
+const LONGEST_PARCEL_SECONDS: f64 = 600.0;
+const MOST_SHARES: f64 = 64.0;
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    /// So that the same jobs, asked for again, are another run.
+    pub made: String,
+    pub queue: String,
+    /// The hash of its manifest.
+    pub source: String,
+    pub source_digest: String,
+    /// A job's identity and a violation's signature, for each that is replayed.
+    saved: BTreeSet<(String, String)>,
+    pub engine: Engine,
+    pub parcels: Vec<Parcel>,
+    pub longest_parcel_seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Parcel {
+    /// Of its orders.
+    pub hash: String,
+    /// For each order, the identity of the job that it is, or is a share of.
+    pub jobs: Vec<String>,
+}
+
+/// What a worker has to say about the order at a position of its parcel.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Message {
+    Event(usize, JobEvent),
+    Finished(usize, Box<Outputs>),
+}
+
+/// A heartbeat, and in the end a parcel's receipt.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Status {
+    /// Hashes of lists of messages, from every attempt.
+    pub letters: Vec<String>,
+    pub progress: Option<(usize, Progress)>,
+    pub setting_up: Option<String>,
+}
+
+/// The same for a job when it is asked for again, although its violations and corpus have grown meanwhile.
+pub fn identity(Order { job, fallback }: &Order, project: &Project, settings: &RunSettings) -> String {
+    let other = fallback.as_ref().map(|other| &other.spec);
+    digest_of(&(
+        &job.target_id,
+        &job.source_digest,
+        &job.spec,
+        &job.harness,
+        job.limits,
+        job.replay_only,
+        other,
+        settings.engine,
+        project.library.as_ref().map(|library| &library.recipe),
+    ))
+}
+
+/// Only a job that uses its whole budget is split. Any other would stop at the same plateau in each share.
+fn shares(order: &Order, share_seconds: f64) -> Vec<Order> {
+    let limits = order.job.limits;
+    let count = if limits.full_budget && !order.job.replay_only {
+        (limits.budget_seconds / share_seconds).floor().clamp(1.0, MOST_SHARES)
+    } else {
+        1.0
+    };
+    let share = |job: &Job, number: u32| {
+        let mut job = job.clone();
+        (job.limits.budget_seconds, job.limits.seed) =
+            (limits.budget_seconds / count, limits.seed.wrapping_add(number));
+        job
+    };
+    (0..count as u32)
+        .map(|number| Order {
+            job: share(&order.job, number),
+            fallback: order.fallback.as_ref().map(|job| share(job, number)),
+        })
+        .collect()
+}
+
+/// Jobs that share an import stay together, and the shares of one job apart.
+fn parcels(orders: &HashMap<String, Order>, share_seconds: f64) -> Vec<Vec<(String, Order)>> {
+    let mut sorted: Vec<_> = orders.iter().collect();
+    sorted.sort_by_cached_key(|(_, order)| (import_key(&order.job), order.job.target_id.clone()));
+    let most_jobs = (orders.len() / LEAST_PARCELS).clamp(1, MOST_JOBS_A_PARCEL);
+    let mut parcels: Vec<Vec<(String, Order)>> = Vec::new();
+    for (identity, order) in sorted
+        .into_iter()
+        .flat_map(|(identity, order)| shares(order, share_seconds).into_iter().map(move |share| (identity, share)))
+    {
+        let most_seconds = if order.job.limits.full_budget { share_seconds } else { LONGEST_PARCEL_SECONDS };
+        let has_room = |last: &&mut Vec<(String, Order)>| {
+            last.len() < most_jobs && seconds(last) + order.job.limits.budget_seconds <= most_seconds
+        };
+        match parcels.last_mut().filter(has_room) {
+            Some(last) => last.push((identity.clone(), order)),
+            None => parcels.push(vec![(identity.clone(), order)]),
+        }
+    }
+    parcels
+}
+
+fn seconds(parcel: &[(String, Order)]) -> f64 {
+    parcel.iter().map(|(_, order)| order.job.limits.budget_seconds).sum()
+}
+
+impl Plan {
+    pub fn jobs(&self) -> impl Iterator<Item = (Place, &String)> {
+        self.parcels.iter().enumerate().flat_map(|(number, parcel)| {
+            parcel.jobs.iter().enumerate().map(move |(position, identity)| ((number, position), identity))
+        })
+    }
+
+    pub fn has_sent(&self, identity: &str, violation: &Violation) -> bool {
+        self.saved.contains(&(identity.to_owned(), violation.signature.clone()))
+    }
+
+    pub async fn upload(
+        artifacts: &Artifacts,
+        project: &Project,
+        orders: &HashMap<String, Order>,
+        cluster: &Cluster,
+        settings: &RunSettings,
+    ) -> Result<Self, String> {
+        let parcels = parcels(orders, cluster.share_seconds);
+        let longest_parcel_seconds = parcels.iter().map(|parcel| seconds(parcel)).fold(0.0, f64::max);
+        let upload = async |parcel: Vec<(String, Order)>| {
+            let (jobs, orders): (Vec<_>, Vec<_>) = parcel.into_iter().unzip();
+            artifacts.put_json(&orders).await.map(|hash| Parcel { hash, jobs })
+        };
+        let saved = orders.iter().flat_map(|(identity, order)| {
+            order.job.saved.iter().map(|violation| (identity.clone(), violation.signature.clone()))
+        });
+        Ok(Self {
+            saved: saved.collect(),
+            queue: cluster.queue.clone(),
+            source_digest: orders.values().next().map(|order| order.job.source_digest.clone()).unwrap_or_default(),
+            made: jiff::Timestamp::now().to_string(),
+            source: source::upload(artifacts, project, settings.sandbox).await?,
+            engine: settings.engine,
+            parcels: stream::iter(parcels).map(upload).buffered(REQUESTS_AT_ONCE).try_collect().await?,
+            longest_parcel_seconds,
+        })
+    }
+}

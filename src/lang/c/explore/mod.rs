@@ -1,0 +1,297 @@
+//! Searches for a small set of harnesses that covers a C library, and fuzzes them within one budget.
+
+mod by_model;
+mod concluding;
+mod constants;
+mod scheduling;
+mod validation;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, VecDeque};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::{join, join_all};
+use tokio::sync::Mutex;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::runner::{Builds, Campaign, Flaw};
+use super::synthesis::{self, Design};
+use crate::domain::text::counted;
+use crate::domain::{Coverage, Limits, ModelEvent, Rejection};
+use crate::lang::python::source::Project;
+use crate::llm::Model;
+
+/// Of the budget, for a spell of fuzzing.
+const SPELL_SHARE: f64 = 1.0 / 150.0;
+const SPELL_SECONDS: (f64, f64) = (0.5, 10.0);
+/// For a crash that is being reduced when the time is up.
+const GRACE: Duration = Duration::from_secs(20);
+const PROGRESS_LINES: f64 = 12.0;
+/// So many times in a search, each harness is tried with so many of each one's inputs and outputs.
+const SHARINGS: f64 = 8.0;
+const SHARED_DATA: usize = 12;
+
+pub trait Listener: Sync {
+    fn say(&self, line: String);
+    /// Replayed and judged.
+    fn flaw(&self, flaw: Flaw);
+    fn model(&self, event: ModelEvent);
+    /// What an earlier exploration kept for the harness of this name.
+    fn corpus(&self, name: &str) -> Vec<Vec<u8>>;
+}
+
+pub struct Search<'a> {
+    pub project: &'a Project,
+    pub builds: Arc<Builds>,
+    pub seeds: Vec<Vec<u8>>,
+    pub limits: Limits,
+    /// The budget counts from here.
+    pub started: Instant,
+    pub jobs: usize,
+    /// With the folder of its cached replies.
+    pub model: Option<(&'a Model, &'a Path)>,
+    pub listener: &'a dyn Listener,
+}
+
+pub struct Kept {
+    pub name: String,
+    pub text: String,
+    pub model: Option<String>,
+    /// The function of the API that it leans on most.
+    pub function: String,
+    pub corpus: Vec<Vec<u8>>,
+    pub leaking_inputs: usize,
+    pub coverage: Coverage,
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+pub struct Explored {
+    pub kept: Vec<Kept>,
+    pub coverage: Coverage,
+    pub rejected: Vec<Rejection>,
+}
+
+struct Contender {
+    name: String,
+    model: Option<String>,
+    campaign: Mutex<Campaign>,
+    edges: RefCell<BTreeSet<u32>>,
+    /// Spells that are under way count already.
+    spent_seconds: Cell<f64>,
+    /// New edges a second, lately.
+    pace: Cell<f64>,
+    is_retired: Cell<bool>,
+    /// What it offers the others as data.
+    data: RefCell<Vec<Vec<u8>>>,
+    last_shared: Cell<Instant>,
+}
+
+struct Explorer<'a> {
+    search: Search<'a>,
+    drafts: RefCell<VecDeque<Design>>,
+    contenders: RefCell<Vec<Rc<Contender>>>,
+    rejected: RefCell<Vec<Rejection>>,
+    /// Harnesses that are being tried, and may yet join.
+    on_trial: Cell<usize>,
+    last_told: Cell<Instant>,
+    outlet: UnboundedSender<Flaw>,
+    deadline: Instant,
+}
+
+/// When `stop` resolves the search ends early, and what it has is still counted and given.
+pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Result<Explored, String> {
+    let drafts = synthesis::drafts(&search.builds.library);
+    let steps: usize = drafts.iter().map(|draft| draft.cases().count()).sum();
+    let functions = counted(search.builds.library.functions.len(), "public function");
+    search.listener.say(format!(
+        "{functions}: trying {} in {}",
+        counted(steps, "call"),
+        counted(drafts.len(), "design")
+    ));
+    let budget = search.limits.budget_seconds;
+    let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
+    let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
+    let (outlet, mut flaws) = unbounded_channel();
+    let (contenders, rejected, on_trial) = Default::default();
+    let explorer = Explorer {
+        search,
+        drafts: RefCell::new(drafts.into()),
+        contenders,
+        rejected,
+        on_trial,
+        outlet,
+        last_told: Cell::new(Instant::now()),
+        deadline,
+    };
+    let workers = join_all((0..explorer.search.jobs).map(|_| explorer.work()));
+    let hearing = async {
+        while let Some(flaw) = flaws.recv().await {
+            explorer.search.listener.flaw(flaw);
+        }
+    };
+    tokio::select! {
+        (_, asked) = join(workers, explorer.ask_model()) => {
+            asked.unwrap_or_else(|why| explorer.search.listener.model(ModelEvent::Warning(why)));
+        }
+        () = hearing => {}
+        () = tokio::time::sleep_until((deadline.max(Instant::now()) + GRACE).into()) => {}
+        () = stop => {}
+    }
+    std::iter::from_fn(|| flaws.try_recv().ok()).for_each(|flaw| explorer.search.listener.flaw(flaw));
+    explorer.conclude().await
+}
+
+impl Explorer<'_> {
+    fn seconds_left(&self) -> f64 {
+        self.deadline.saturating_duration_since(Instant::now()).as_secs_f64()
+    }
+
+    fn spell_seconds(&self) -> f64 {
+        (self.search.limits.budget_seconds * SPELL_SHARE)
+            .clamp(SPELL_SECONDS.0, SPELL_SECONDS.1)
+            .min(self.seconds_left())
+    }
+
+    fn contenders(&self) -> Vec<Rc<Contender>> {
+        self.contenders.borrow().iter().filter(|one| !one.is_retired.get()).cloned().collect()
+    }
+
+    fn edges(&self) -> BTreeSet<u32> {
+        self.contenders().iter().flat_map(|one| one.edges.borrow().clone()).collect()
+    }
+
+    async fn work(&self) {
+        loop {
+            // However short the budget, one harness is tried.
+            let is_first = self.contenders().is_empty() && self.on_trial.get() == 0;
+            let draft = (is_first || self.seconds_left() > 0.0).then(|| self.drafts.borrow_mut().pop_front()).flatten();
+            let weight = |one: &Contender| {
+                (one.edges.borrow().len() as f64 + 10.0).sqrt() * (1.0 + 3.0 * one.pace.get().min(1.0))
+            };
+            let behind = |one: &Rc<Contender>| one.spent_seconds.get() / weight(one);
+            match (draft, self.contenders().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
+                (Some(draft), _) => self.try_draft(draft).await,
+                _ if self.seconds_left() < 0.1 => return,
+                (None, Some(contender)) => {
+                    if let Err(reason) = self.fuzz(&contender).await {
+                        contender.is_retired.set(true);
+                        self.give_up(&contender.name, reason);
+                    }
+                }
+                (None, None) if self.on_trial.get() == 0 && self.search.model.is_none() => return,
+                (None, None) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    }
+
+    async fn try_draft(&self, draft: Design) {
+        let (Search { builds, seeds, limits, listener, .. }, name) = (&self.search, draft.name.clone());
+        self.on_trial.update(|count| count + 1);
+        let trial = async {
+            let mut campaign = Campaign::begin(builds, Some(draft), String::new(), seeds).await?;
+            campaign.outlet = Some(self.outlet.clone());
+            campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
+            campaign.try_inputs(listener.corpus(&name)).await.map(|()| campaign)
+        };
+        match trial.await {
+            Ok(campaign) => self.admit(name, None, campaign),
+            Err(reason) => self.give_up(&name, reason),
+        }
+        self.on_trial.update(|count| count - 1);
+    }
+
+    /// The other harnesses go on.
+    fn give_up(&self, name: &str, reason: String) {
+        self.search.listener.say(format!("warning: the harness `{name}` is left out: {reason}"));
+        self.rejected.borrow_mut().push(Rejection { function: name.to_owned(), reason });
+    }
+
+    fn admit(&self, name: String, model: Option<String>, mut campaign: Campaign) {
+        let (edges, spent_seconds, is_retired) = Default::default();
+        let mut heard = Heard::from(&mut campaign);
+        let contender = Contender {
+            name,
+            model,
+            campaign: Mutex::new(campaign),
+            edges,
+            spent_seconds,
+            pace: Cell::new(1.0),
+            is_retired,
+            data: RefCell::default(),
+            last_shared: Cell::new(Instant::now()),
+        };
+        heard.edges.clone_into(&mut contender.edges.borrow_mut());
+        self.hear(&contender, &mut heard);
+        self.search.listener.say(format!(
+            "harness `{}` reaches {}",
+            contender.name,
+            counted(heard.edges.len(), "edge")
+        ));
+        self.contenders.borrow_mut().push(Rc::new(contender));
+    }
+
+    fn hear(&self, contender: &Contender, heard: &mut Heard) {
+        // A model's harness that has once misused the API would only do so again.
+        contender
+            .is_retired
+            .update(|was| was || heard.is_empty || (contender.model.is_some() && !heard.rejected.is_empty()));
+        let mut rejected = self.rejected.borrow_mut();
+        heard.rejected.retain(|one| !rejected.contains(one));
+        rejected.append(&mut heard.rejected);
+        heard.flaws.drain(..).for_each(|flaw| self.search.listener.flaw(flaw));
+    }
+
+    async fn fuzz(&self, contender: &Contender) -> Result<(), String> {
+        // A harness that reaches little has little to find.
+        let most_edges = self.contenders().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
+        let seconds =
+            self.spell_seconds() * (contender.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.4);
+        contender.spent_seconds.update(|spent| spent + seconds);
+        let began = Instant::now();
+        let spell =
+            contender.campaign.lock().await.spell(seconds.min(self.seconds_left()).max(0.1), self.search.limits.seed);
+        let harvest = spell.run(&|_| {}).await?;
+        let mut campaign = contender.campaign.lock().await;
+        campaign.absorb(harvest).await?;
+        if contender.last_shared.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / SHARINGS {
+            contender.last_shared.set(Instant::now());
+            contender.data.replace([campaign.best_data(SHARED_DATA), campaign.outputs(SHARED_DATA).await?].concat());
+            campaign.try_data(self.contenders().iter().flat_map(|one| one.data.borrow().clone()).collect()).await?;
+        }
+        let (mut heard, known, took) = (Heard::from(&mut *campaign), self.edges(), began.elapsed().as_secs_f64());
+        let gain = heard.edges.difference(&known).count() as f64;
+        let weight = (took / (2.0 * seconds)).min(0.5);
+        contender.pace.update(|pace| pace * (1.0 - weight) + weight * gain / took);
+        contender.spent_seconds.update(|spent| spent + took - seconds);
+        self.hear(contender, &mut heard);
+        contender.edges.replace(heard.edges);
+        if self.last_told.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / PROGRESS_LINES {
+            self.last_told.set(Instant::now());
+            self.search.listener.say(format!(
+                "{:.0} s left: {}",
+                self.seconds_left(),
+                counted(self.edges().len(), "edge")
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// What a campaign has to tell since it was last asked.
+struct Heard {
+    edges: BTreeSet<u32>,
+    flaws: Vec<Flaw>,
+    rejected: Vec<Rejection>,
+    is_empty: bool,
+}
+
+impl From<&mut Campaign> for Heard {
+    fn from(campaign: &mut Campaign) -> Self {
+        let (flaws, rejected) = (std::mem::take(&mut campaign.flaws), std::mem::take(&mut campaign.rejected));
+        Self { edges: campaign.edges(), flaws, rejected, is_empty: campaign.is_empty() }
+    }
+}

@@ -1,0 +1,43 @@
+//! The harness of a finding in C. Once written it stays, since runs mend it, until it no longer fits the library.
+
+use super::source::Library;
+use super::synthesis::{aimed_at, drafts, recognised, render};
+use crate::domain::{Author, Entry, Harness, OracleSpec, Record, Stage};
+use crate::lang::python::harness::remember;
+
+pub fn generate(record: &Record, spec: &OracleSpec, library: &Library, replace_edits: bool, time: &str) -> Harness {
+    let before = record.harness.as_ref();
+    let generated =
+        before.and_then(|harness| harness.history.revisions.iter().rfind(|revision| revision.by != Author::Analyst));
+    let is_current = before.is_some_and(|harness| harness.history.basis == record.basis(Stage::Harness));
+    let goal = spec.sink.sites.first().and_then(|site| library.definition_at(&site.file, site.span[0]));
+    let stays = generated.filter(|revision| {
+        revision.by == Author::Model
+            || (goal.is_none() || (is_current && !replace_edits)) && recognised(library, &revision.harness).is_some()
+    });
+    let afresh = || {
+        let named = match (&record.decisions.current.entry, spec.entries.first()) {
+            (Some(_), Some(Entry::Function { target, .. })) => target.rsplit(':').next(),
+            _ => None,
+        };
+        let same_name = || drafts(library).into_iter().find(|draft| draft.name == spec.sink.name);
+        goal.map_or_else(same_name, |goal| aimed_at(library, goal, named)).map(|design| (render(&design), None))
+    };
+    let keeps_edit = before.is_some_and(Harness::is_edited) && !replace_edits;
+    let written = stays.map(|revision| (revision.harness.clone(), revision.model.clone())).or_else(afresh);
+    revised(record, spec, written.filter(|_| !keeps_edit), time)
+}
+
+/// With this text, by this model or else by the rules. An edit that it replaces is kept in the history.
+pub fn revised(record: &Record, spec: &OracleSpec, written: Option<(String, Option<String>)>, time: &str) -> Harness {
+    let mut harness = record.harness.clone().unwrap_or(Harness { text: String::new(), history: Default::default() });
+    if record.harness.as_ref().is_some_and(Harness::is_edited) {
+        remember(&mut harness, Author::Analyst, None, spec, time);
+    }
+    if let Some((text, model)) = written {
+        harness.text = text;
+        remember(&mut harness, if model.is_some() { Author::Model } else { Author::Rules }, model, spec, time);
+    }
+    harness.history.basis = record.basis(Stage::Harness);
+    harness
+}

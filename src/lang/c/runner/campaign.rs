@@ -1,0 +1,335 @@
+//! One harness under test: its build, its corpus, and what its crashes have shown.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::builds::{Binary, Builds, Purpose, Seen};
+use super::corpus::Corpus;
+use super::crash::{Aim, Crash, entry_of};
+use super::engines::Harvest;
+use super::mending::Tried;
+use super::proof::Flaw;
+use super::server::Server;
+use super::triage::Goal;
+use super::workshop::first_errors;
+use crate::domain::{Engine, Rejection};
+use crate::lang::c::synthesis::script::{Call, Script};
+use crate::lang::c::synthesis::{self, Case, Design};
+
+const HOSTS_FOR_DATA: usize = 3;
+const LEAKS_TRACED_AT_ONCE: usize = 4;
+
+pub struct Campaign {
+    pub(super) builds: Arc<Builds>,
+    /// `None` for a harness that the rules did not write, which is never changed.
+    pub design: Option<Design>,
+    pub text: String,
+    pub rejected: Vec<Rejection>,
+    /// Found since they were last taken.
+    pub flaws: Vec<Flaw>,
+    /// Takes each at once instead, so that none is lost if the campaign is dropped.
+    pub outlet: Option<UnboundedSender<Flaw>>,
+    pub executions: u64,
+    pub seconds: f64,
+    pub(super) aim: Option<Aim>,
+    pub(super) server: Server,
+    pub(super) corpus: Corpus,
+    pub(super) seeds: Vec<Vec<u8>>,
+    pub(super) tried: HashMap<u8, Tried>,
+    /// Cases that differ from the build.
+    pub(super) changed: BTreeSet<u8>,
+    pub(super) fuzzed: Arc<Binary>,
+    /// Crashes that have been judged for good.
+    known: BTreeSet<String>,
+    /// Crashes that have needed a number which the library does not check.
+    pub(super) by_odd_numbers: BTreeSet<String>,
+    /// Steps that lead to a known flaw, and would end each spell at once.
+    pub(super) noisy: BTreeSet<u8>,
+    /// Inputs that make the subject, and take no step.
+    pub(super) bases: Vec<Script>,
+    pub(super) spells: u32,
+    /// By the step that they were given to.
+    pub(super) fruitless_spells: HashMap<u8, u32>,
+}
+
+/// Leaves out each case that does not compile.
+async fn build(
+    builds: &Arc<Builds>,
+    mut design: Option<&mut Design>,
+    text: &mut String,
+    rejected: &mut Vec<Rejection>,
+) -> Result<(Server, Arc<Binary>), String> {
+    loop {
+        design.iter().for_each(|design| *text = synthesis::render(design));
+        let printed = match builds.link(text, Purpose::Sanitized).await.map(Arc::new) {
+            Ok(binary) => {
+                let seen = if design.is_some() { Seen::Library } else { Seen::HarnessToo };
+                let fuzzed = match (builds.engine, seen) {
+                    (Engine::LibFuzzer, Seen::Library) => Arc::clone(&binary),
+                    (Engine::LibFuzzer, _) => Arc::new(builds.link_seeing(text, Purpose::Sanitized, seen).await?),
+                    (Engine::Afl, _) => Arc::new(builds.link_seeing(text, Purpose::Afl, seen).await?),
+                };
+                return Ok((Server::new(builds, binary)?, fuzzed));
+            }
+            Err(printed) => printed,
+        };
+        let case_of = |error: &str| {
+            let (line, message) =
+                error.strip_prefix("harness.c:")?.split_once(':').filter(|_| error.contains("error:"))?;
+            let number = synthesis::case_at_line(text, line.parse().ok()?)?;
+            let case = design.as_ref()?.cases().find(|case| case.number == number)?;
+            Some((
+                number,
+                Rejection {
+                    function: case.function.clone(),
+                    reason: format!("the call does not compile:{}", message.rsplit("error:").next()?),
+                },
+            ))
+        };
+        let (numbers, reasons): (Vec<_>, Vec<_>) = printed.lines().filter_map(case_of).unzip();
+        let Some(design) = design.as_mut().filter(|_| !numbers.is_empty()) else {
+            return Err(format!("the harness does not compile: {}", first_errors(&printed)));
+        };
+        design.retain(|case| !numbers.contains(&case.number));
+        rejected.extend(reasons);
+    }
+}
+
+impl Campaign {
+    /// `text` counts only without a design. `seeds` are valid inputs of the library.
+    pub async fn begin(
+        builds: &Arc<Builds>,
+        mut design: Option<Design>,
+        mut text: String,
+        seeds: &[Vec<u8>],
+    ) -> Result<Self, String> {
+        let mut rejected = Vec::new();
+        let (server, fuzzed) = build(builds, design.as_mut(), &mut text, &mut rejected).await?;
+        let (flaws, executions, seconds, aim, corpus, tried, changed, known, noisy, bases, spells) = Default::default();
+        let (builds, seeds) = (Arc::clone(builds), seeds.to_vec());
+        Ok(Self {
+            builds,
+            design,
+            text,
+            rejected,
+            flaws,
+            executions,
+            seconds,
+            aim,
+            server,
+            corpus,
+            seeds,
+            tried,
+            changed,
+            fuzzed,
+            known,
+            noisy,
+            bases,
+            spells,
+            fruitless_spells: HashMap::new(),
+            by_odd_numbers: BTreeSet::new(),
+            outlet: None,
+        })
+    }
+
+    /// Whether its inputs are data and records, and not data alone.
+    pub(super) fn has_records(&self) -> bool {
+        self.design.is_some() || self.text.contains("FUZZ_MARK")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.design.as_ref().is_some_and(Design::is_empty)
+    }
+
+    /// The edges of the library that its corpus takes. They are numbered alike in every harness.
+    pub fn edges(&self) -> BTreeSet<u32> {
+        self.corpus.edges()
+    }
+
+    pub fn inputs(&self) -> Vec<Vec<u8>> {
+        self.corpus.inputs()
+    }
+
+    pub fn leaking_inputs(&self) -> usize {
+        self.corpus.entries.iter().filter(|entry| entry.leaks()).count()
+    }
+
+    pub fn depends_on_input(&self) -> bool {
+        self.corpus.entries.len() > 1
+    }
+
+    /// The data of its richest inputs, which may suit another harness too.
+    pub fn best_data(&self, most: usize) -> Vec<Vec<u8>> {
+        let mut seen = BTreeSet::new();
+        let data = self.corpus.richest().into_iter().map(|entry| self.script_of(&entry.input).data);
+        data.filter(|data| seen.insert(data.clone())).take(most).collect()
+    }
+
+    /// What the library writes for its richest inputs. One function's output is often another's valid input.
+    pub async fn outputs(&mut self, most: usize) -> Result<Vec<Vec<u8>>, String> {
+        let richest = self.corpus.richest();
+        let mut scripts: Vec<_> =
+            richest.iter().step_by((richest.len() / most).max(1)).map(|entry| self.script_of(&entry.input)).collect();
+        let mut outputs = BTreeSet::new();
+        for script in scripts
+            .iter_mut()
+            .filter(|_| self.text.contains("fuzz_room(") || self.text.contains("fuzz_path("))
+            .collect::<Vec<_>>()
+        {
+            let cases: Vec<_> = self.cases_of(script).into_iter().map(|case| case.form().numbers.clone()).collect();
+            let numbers =
+                script.calls.iter_mut().zip(&cases).flat_map(|(call, numbers)| call.numbers.iter_mut().zip(numbers));
+            // The driver knows a buffer for output by its usual size.
+            numbers.filter(|(_, number)| number.is_room).for_each(|(raw, _)| *raw = 0);
+            let output = self.run(script).await?.output;
+            outputs.extend((!output.is_empty() && output != script.data).then_some(output));
+        }
+        Ok(outputs.into_iter().collect())
+    }
+
+    pub async fn absorb(&mut self, Harvest { inputs, executions, seconds, focus }: Harvest) -> Result<(), String> {
+        self.executions += executions;
+        self.seconds += seconds;
+        let known_edges = self.edges().len();
+        self.try_inputs(inputs).await?;
+        if let Some(step) = focus.filter(|_| self.edges().len() > known_edges) {
+            self.fruitless_spells.entry(step).and_modify(|spells| *spells /= 2);
+        }
+        self.server.learn_functions().await
+    }
+
+    pub async fn try_inputs(&mut self, inputs: Vec<Vec<u8>>) -> Result<(), String> {
+        self.settle(inputs.into_iter().map(|input| (input, false)).collect()).await
+    }
+
+    /// Puts other data under the calls of a few inputs, each with other cases.
+    pub async fn try_data(&mut self, data: Vec<Vec<u8>>) -> Result<(), String> {
+        let mut seen = BTreeSet::new();
+        let mut hosts: Vec<_> = self.corpus.edge_cover().into_iter().map(|input| self.script_of(input)).collect();
+        hosts.retain(|script| seen.insert(script.calls.iter().map(|call| call.case).collect::<BTreeSet<_>>()));
+        let turn = self.spells as usize * HOSTS_FOR_DATA;
+        let mut hosts = hosts.iter().cycle().skip(turn % hosts.len().max(1));
+        let mut inputs = Vec::new();
+        for data in data {
+            inputs.extend(
+                hosts
+                    .by_ref()
+                    .take(HOSTS_FOR_DATA)
+                    .map(|host| self.bytes_of(&Script { data: data.clone(), ..host.clone() })),
+            );
+        }
+        self.try_inputs(inputs).await
+    }
+
+    /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
+    pub(super) async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
+        let mut leaks_traced = 0;
+        while !self.is_empty() {
+            let mut waiting = Vec::new();
+            for (input, is_sample) in pending {
+                let mut script = self.script_of(&input);
+                if script.calls.iter().any(|call| self.changed.contains(&call.case)) {
+                    waiting.extend((!is_sample).then_some((input, false)));
+                    continue;
+                }
+                if let Some(design) = &self.design {
+                    let known = script
+                        .calls
+                        .iter()
+                        .enumerate()
+                        .filter(|(position, call)| design.case_at(*position, call).is_some());
+                    let (positions, calls): (Vec<usize>, Vec<Call>) =
+                        known.map(|(position, call)| (position, call.clone())).unzip();
+                    if calls.is_empty() || (design.subject.is_some() && positions[0] != 0) {
+                        continue;
+                    }
+                    script.calls = calls;
+                }
+                let run = self.run(&script).await?;
+                match run.crash {
+                    Some(crash) => self.examine(script, crash, is_sample).await?,
+                    None => {
+                        self.corpus.add(self.bytes_of(&script), run.features, run.leaks);
+                        leaks_traced += usize::from(run.leaks && !is_sample);
+                        if run.leaks && self.design.is_some() && (is_sample || leaks_traced <= LEAKS_TRACED_AT_ONCE) {
+                            self.mend_leak(script, is_sample).await?;
+                        }
+                    }
+                }
+            }
+            let changed = std::mem::take(&mut self.changed);
+            let touched = self.corpus.distil(|input| {
+                !changed.is_empty() && Script::read(input).calls.iter().any(|call| changed.contains(&call.case))
+            });
+            if changed.is_empty() || self.is_empty() {
+                break;
+            }
+            (self.server, self.fuzzed) =
+                build(&self.builds, self.design.as_mut(), &mut self.text, &mut self.rejected).await?;
+            let mended = self.design.iter().flat_map(Design::cases).filter(|case| changed.contains(&case.number));
+            pending = mended.flat_map(|case| self.samples(case)).map(|input| (input, true)).collect();
+            pending.extend(waiting.into_iter().chain(touched.into_iter().map(|input| (input, false))));
+        }
+        Ok(())
+    }
+
+    async fn examine(&mut self, script: Script, crash: Crash, is_sample: bool) -> Result<(), String> {
+        let key = self.key(&crash);
+        let is_known = self.known.contains(&key);
+        if is_known && (self.design.is_none() || script.calls.iter().any(|call| self.noisy.contains(&call.case))) {
+            return Ok(());
+        }
+        // Each try at a slow input would take as long again.
+        let mut script =
+            if crash.fault.is_some() { self.fewest_calls(script, &Goal::Crash(key.clone())).await? } else { script };
+        if !is_known {
+            let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
+            match self.judge(&mut script, &crash, is_sample).await? {
+                Ok((crash, control)) => {
+                    let flaw = self.flaw(crash, &script, &control);
+                    match &self.outlet {
+                        Some(outlet) => _ = outlet.send(flaw),
+                        None => self.flaws.push(flaw),
+                    }
+                }
+                Err(objection) if self.design.is_some() => {
+                    return self.mend(&script, &crash, objection, is_sample).await;
+                }
+                Err(objection) => self.note(
+                    entry_of(&crash.stack).unwrap_or("the harness"),
+                    format!("{}, but {}", crash.summary(), objection.why),
+                ),
+            }
+            self.known.insert(key);
+        }
+        let (library, first) = (&self.builds.library, self.design.as_ref().map_or(0, Design::first_step));
+        let weight = |case: &&Case| library.function(&case.function).map(|function| library.weight(function));
+        let lightest = self.cases_of(&script).into_iter().skip(first).min_by_key(weight).map(|case| case.number);
+        self.noisy.extend(lightest);
+        Ok(())
+    }
+
+    /// Leaves out the cases that add no edge to the others'.
+    pub async fn minimise(&mut self) -> Result<(), String> {
+        let Some(design) = &mut self.design else { return Ok(()) };
+        let cases_of = |input: &[u8]| Script::read(input).calls.iter().map(|call| call.case).collect::<BTreeSet<u8>>();
+        let mut entries: Vec<_> =
+            self.corpus.entries.iter().map(|entry| (cases_of(&entry.input), &entry.features)).collect();
+        entries.sort_by_key(|(cases, _)| cases.len());
+        let (mut edges, mut needed) = (BTreeSet::new(), self.noisy.clone());
+        for (cases, features) in entries {
+            if features.iter().filter(|feature| edges.insert(*feature / 8)).count() > 0 {
+                needed.extend(cases);
+            }
+        }
+        needed.extend(design.steps.iter().filter_map(|step| step.needs));
+        if design.cases().any(|case| !needed.contains(&case.number)) {
+            design.retain(|case| needed.contains(&case.number));
+            self.corpus.distil(|input| !cases_of(input).is_subset(&needed));
+            (self.server, self.fuzzed) = build(&self.builds, Some(design), &mut self.text, &mut self.rejected).await?;
+        }
+        Ok(())
+    }
+}

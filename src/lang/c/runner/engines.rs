@@ -1,0 +1,194 @@
+//! Runs libFuzzer or AFL++ for a while. What they find is only a nomination.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Toolchain;
+use super::builds::{Binary, Builds};
+use super::planning::Standing;
+use crate::domain::Engine;
+use crate::domain::text::abridged;
+use crate::lang::c::synthesis::script::MARK;
+use crate::process::{Program, excess};
+
+pub const LONGEST_INPUT: usize = 1 << 20;
+const USUAL_LONGEST_INPUT: usize = 1 << 15;
+const GRACE: Duration = Duration::from_secs(8);
+
+/// All that a spell of fuzzing needs, so that the campaign is free meanwhile.
+pub struct Spell {
+    pub(super) builds: Arc<Builds>,
+    pub(super) binary: Arc<Binary>,
+    pub(super) corpus: Vec<Vec<u8>>,
+    /// Each with its number, and how many numbers and texts it takes.
+    pub(super) cases: Vec<(Standing, u8, usize, usize)>,
+    pub(super) known: Vec<u8>,
+    /// The step that it is given to.
+    pub(super) focus: Option<u8>,
+    pub(super) seconds: f64,
+    pub(super) seed: u32,
+}
+
+#[derive(Default)]
+pub struct Harvest {
+    pub(super) inputs: Vec<Vec<u8>>,
+    pub(super) executions: u64,
+    pub(super) seconds: f64,
+    pub(super) focus: Option<u8>,
+}
+
+/// The bytes of a string literal, up to any NUL.
+pub(super) fn unescaped(literal: &str) -> Vec<u8> {
+    let inside = literal.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default();
+    let (mut bytes, mut rest) = (Vec::new(), inside.as_bytes());
+    while !rest.is_empty() {
+        let (byte, used) = match rest {
+            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
+                ((high & 7) << 6 | (middle & 7) << 3 | low & 7, 4)
+            }
+            [b'\\', letter, ..] => {
+                (b"abtnvfr".iter().zip(7..).find(|(own, _)| *own == letter).map_or(*letter, |(_, code)| code), 2)
+            }
+            _ => (rest[0], 1),
+        };
+        bytes.push(byte);
+        rest = &rest[used..];
+    }
+    bytes.split(|byte| *byte == 0).next().unwrap_or_default().to_vec()
+}
+
+impl Spell {
+    fn dictionary(&self) -> String {
+        let words = self.builds.library.words.iter().map(|word| unescaped(word)).filter(|word| word.len() > 1);
+        // AFL++ has no mutator of ours, and comes to the steps by these.
+        let steps = self
+            .cases
+            .iter()
+            .filter(|case| case.0 == Standing::Offered && self.builds.engine == Engine::Afl)
+            .map(|case| [MARK, &[case.1]].concat());
+        let line =
+            |word: Vec<u8>| format!("\"{}\"\n", word.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>());
+        steps.chain(words).chain([[MARK, &[1]].concat()]).filter(|word| !word.is_empty()).map(line).collect()
+    }
+
+    fn libfuzzer(&self, folder: &Path, corpus: &Path) -> Program {
+        let longest =
+            self.corpus.iter().map(|input| input.len() + 1024).fold(USUAL_LONGEST_INPUT, usize::max).min(LONGEST_INPUT);
+        let fixed = "-timeout=2 -rss_limit_mb=2048 -malloc_limit_mb=1000000 -detect_leaks=0 -close_fd_mask=3 -print_final_stats=1 \
+            -print_funcs=0 -reload=0 -entropic_scale_per_exec_time=1 -dict=dictionary -artifact_prefix=crashes/";
+        let own = format!(
+            "-seed={} -max_len={longest} -use_value_profile={} found",
+            self.seed | 1,
+            u8::from(self.seed % 8 == 5)
+        );
+        let own = if self.cases.is_empty() { format!("-len_control=50 {own}") } else { own };
+        let arguments = fixed.split_ascii_whitespace().chain(own.split(' ')).map(Path::new).chain([corpus]);
+        self.builds
+            .workshop
+            .program(&self.binary.path, arguments, folder)
+            .variable("ORACULUM_SECONDS", self.seconds.to_string())
+    }
+
+    fn afl(&self, folder: &Path, corpus: &Path) -> Result<Program, String> {
+        let own = format!("-V {} -s {} -t 1000+ -m none -x dictionary -o found -i", self.seconds.ceil(), self.seed);
+        let arguments = own.split(' ').map(Path::new).chain([corpus, Path::new("--"), &self.binary.path]);
+        let program = self.builds.workshop.program(&Toolchain::afl("afl-fuzz")?, arguments, folder);
+        let switches = [
+            "NO_UI",
+            "SKIP_CPUFREQ",
+            "I_DONT_CARE_ABOUT_MISSING_CRASHES",
+            "NO_AFFINITY",
+            "FAST_CAL",
+            "DISABLE_TRIM",
+            "IGNORE_PROBLEMS",
+        ];
+        let program = switches.iter().fold(program, |program, name| program.variable(&format!("AFL_{name}"), "1"));
+        Ok(program.variable("LD_PRELOAD", self.builds.support("shared_memory.so")))
+    }
+
+    /// It ends early at a crash, under libFuzzer. `hear` is told how many inputs have run so far.
+    pub async fn run(mut self, hear: &(dyn Fn(u64) + Sync)) -> Result<Harvest, String> {
+        self.corpus.retain(|input| !input.is_empty());
+        self.corpus.extend(self.corpus.is_empty().then(|| b"a".to_vec()));
+        let (workshop, started, is_afl) = (&self.builds.workshop, Instant::now(), self.builds.engine == Engine::Afl);
+        let (corpus, folder) = (
+            workshop.folder_of(&self.corpus)?,
+            workshop.folder([("dictionary", self.dictionary().as_bytes()), ("known", &self.known)])?,
+        );
+        let failed = |cause: std::io::Error| format!("cannot start {}: {cause}", self.builds.engine);
+        ["found", "crashes", "news"]
+            .iter()
+            .try_for_each(|name| std::fs::create_dir(folder.path().join(name)))
+            .map_err(failed)?;
+        let program =
+            if is_afl { self.afl(folder.path(), corpus.path())? } else { self.libfuzzer(folder.path(), corpus.path()) };
+        let cases: String = self
+            .cases
+            .iter()
+            .map(|(kind, number, numbers, texts)| format!("{},{number},{numbers},{texts} ", char::from(*kind as u8)))
+            .collect();
+        let program =
+            program.variable("ORACULUM_CASES", cases).variable("ORACULUM_WORDS", self.builds.support("words"));
+        let mut group = program.start().await.map_err(failed)?;
+        let (mut executions, mut last_lines, id) = (0, std::collections::VecDeque::new(), group.id());
+        let listen = async {
+            let mut told = Instant::now();
+            while let Some(line) = group.read_line().await {
+                let line = String::from_utf8_lossy(&line).into_owned();
+                let count = line.strip_prefix('#').or(line.strip_prefix("stat::number_of_executed_units:"));
+                executions =
+                    count.and_then(|count| count.split_whitespace().next()?.parse().ok()).unwrap_or(0).max(executions);
+                if told.elapsed() > Duration::from_millis(250) {
+                    told = Instant::now();
+                    hear(executions);
+                }
+                last_lines.push_back(line);
+                last_lines.drain(..last_lines.len().saturating_sub(6));
+            }
+        };
+        tokio::select! {
+            () = listen => {}
+            _ = excess(id, folder.path().to_owned(), 0) => {}
+            () = tokio::time::sleep(Duration::from_secs_f64(self.seconds) + GRACE) => {}
+        }
+        let errors = group.take_errors();
+        group.end().await;
+        let collect = |part: &str| workshop.collect(folder.path(), part, LONGEST_INPUT as u64);
+        let parts: &[&str] = if is_afl {
+            &["found/default/crashes", "found/default/hangs", "found/default/queue"]
+        } else {
+            &["crashes", "news"]
+        };
+        let is_new = |name: &str| !["README", "slow-unit", ",orig:"].iter().any(|sign| name.contains(sign));
+        let mut inputs: Vec<_> = parts
+            .iter()
+            .flat_map(|part| collect(part))
+            .filter(|(name, _)| is_new(name))
+            .map(|(_, input)| input)
+            .collect();
+        inputs.sort_by_key(Vec::len);
+        for (_, figures) in collect("found/default").into_iter().filter(|(name, _)| name == "fuzzer_stats") {
+            let figures = String::from_utf8_lossy(&figures);
+            let done =
+                figures.lines().find_map(|line| line.strip_prefix("execs_done")?.rsplit(' ').next()?.parse().ok());
+            executions = done.unwrap_or(0);
+        }
+        if executions == 0 && inputs.is_empty() && started.elapsed().as_secs_f64() < self.seconds {
+            return Err(format!(
+                "{} ran no input: {}",
+                self.builds.engine,
+                abridged(&(String::from_iter(last_lines) + &errors), 500)
+            ));
+        }
+        Ok(Harvest { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn reads_a_literal_as_clang_prints_it() {
+        assert_eq!(super::unescaped(r#""a\"\\\n\357\000b""#), b"a\"\\\n\xef");
+    }
+}

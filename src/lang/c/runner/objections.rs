@@ -1,0 +1,217 @@
+//! The reasons for which a crash may be the harness's doing. Where one applies, the library is not blamed.
+
+use super::crash::{Crash, HARNESS, entry_of};
+use crate::domain::{Fault, Frame};
+use crate::lang::c::source::words::{self, identifiers};
+use crate::lang::c::source::{Function, Library, Parameter, Use};
+use crate::lang::c::synthesis::{Case, Doubt, Number, Role, is_length, roles_of};
+
+/// How the text of a model's harness begins.
+pub const BY_MODEL: &str = "/* Written by the model ";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remedy {
+    /// Another guess at who owns what.
+    Form,
+    /// Constants in place of guessed numbers.
+    Tame,
+    /// Another place among the steps.
+    Order,
+    /// Nothing, since a nearer miss would show whose memory it is.
+    Wait,
+}
+
+#[derive(Debug)]
+pub struct Objection {
+    pub why: String,
+    /// A position among the cases that ran. `None` stands for the one that crashed.
+    pub blamed: Option<usize>,
+    pub remedy: Remedy,
+}
+
+pub fn objection(why: impl Into<String>, remedy: Remedy) -> Objection {
+    Objection { why: why.into(), blamed: None, remedy }
+}
+
+/// The helper that made the memory which was misused, if the harness made it for the library to read or fill.
+pub fn harness_buffer(crash: &Crash) -> Option<&str> {
+    let own: Vec<_> =
+        crash.allocated.iter().take_while(|frame| frame.file == HARNESS).map(|frame| frame.function.as_str()).collect();
+    let is_librarys =
+        own.first().is_some_and(|name| name.starts_with("fuzz_allocate") || name.starts_with("fuzz_reallocate"));
+    own.iter().find(|name| **name != "fuzz_zeroed").copied().filter(|_| !is_librarys)
+}
+
+fn is_in_one_call(crash: &Crash) -> bool {
+    let is_own = |frame: &&Frame| frame.file == HARNESS;
+    crash.freed.iter().filter(is_own).eq(crash.stack.iter().filter(is_own))
+        && entry_of(&crash.freed) == entry_of(&crash.stack)
+}
+
+fn is_release(function: &Function) -> bool {
+    let is_named =
+        words::has(&function.name, "*free *destroy *delete *close *release del end unref dispose cleanup deinit fini");
+    matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
+}
+
+/// Those that hold whoever wrote the harness.
+pub fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
+    let against = |why: String, remedy| Err(objection(why, remedy));
+    let Some(fault) = crash.fault else {
+        return against(format!("it ends in {}, which shows no flaw", crash.kind), Remedy::Tame);
+    };
+    let Some(site) = crash.site() else { return against("the harness itself faults".into(), Remedy::Form) };
+    let Some(entry) = entry_of(&crash.stack).and_then(|name| library.function(name)) else {
+        return against("the harness calls a function that is not public".into(), Remedy::Form);
+    };
+    let (name, buffer, is_write) = (&entry.name, harness_buffer(crash), crash.detail.starts_with("WRITE"));
+    if fault == Fault::Assertion && library.function(&site.function).is_some() {
+        return against(format!("{} asserts what its callers must do", site.function), Remedy::Order);
+    }
+    if fault == Fault::Lifetime {
+        let by_harness =
+            crash.freed.first().is_some_and(|frame| frame.file == HARNESS && !frame.function.starts_with("fuzz_"));
+        let by_release = entry_of(&crash.freed).and_then(|name| library.function(name)).is_some_and(is_release);
+        if buffer.is_some()
+            || by_harness
+            || ((by_release || crash.freed.is_empty()) && !is_in_one_call(crash) && (by_release || is_release(entry)))
+        {
+            return against("the harness and the library disagree on who owns the memory".into(), Remedy::Form);
+        }
+    }
+    let is_sized = |helper: &str| ["fuzz_bytes", "fuzz_room"].contains(&helper) || (helper == "fuzz_text" && !is_write);
+    if fault == Fault::Bounds && buffer.is_some_and(|helper| !is_sized(helper)) {
+        return against(format!("{name} was not told the size of the harness's buffer"), Remedy::Form);
+    }
+    let has_role = |wanted: Role| {
+        entry
+            .parameters
+            .iter()
+            .zip(roles_of(entry, library))
+            .filter(move |(_, role)| *role == wanted)
+            .map(|(one, _)| one)
+    };
+    if entry.is_deprecated {
+        return against(format!("{name} is deprecated, often for a contract that is hard to keep"), Remedy::Form);
+    }
+    if crash.kind == "wild-access"
+        && roles_of(entry, library).iter().any(|role| matches!(role, Role::Room(_) | Role::Spare))
+    {
+        return against(
+            format!("{name} may expect more around the harness's buffer than it was told of"),
+            Remedy::Wait,
+        );
+    }
+    if entry.trusts_input {
+        return against(format!("the comment on {name} says that it trusts its input"), Remedy::Form);
+    }
+    let is_loose = |one: &&Parameter| is_length(&one.name) && !one.effects.has(Use::SizesAllocation);
+    if let Some(length) = has_role(Role::Number).find(is_loose).filter(|_| fault == Fault::Bounds) {
+        return against(
+            format!("`{}` may have to match a buffer that the harness does not know of", length.name),
+            Remedy::Form,
+        );
+    }
+    if let Some(limited) = entry.parameters.iter().find(|parameter| parameter.is_limited) {
+        return against(format!("the comment on {name} sets a bound on `{}`", limited.name), Remedy::Form);
+    }
+    let is_index =
+        |one: &&Parameter| one.kind.is_integer() && one.effects.has(Use::Subscript) && !one.effects.tests.is_validated;
+    if let Some(index) = has_role(Role::Number).find(is_index).filter(|_| matches!(fault, Fault::Bounds | Fault::Null))
+    {
+        return against(format!("{name} leaves it to its callers to check `{}`", index.name), Remedy::Order);
+    }
+    let takes_data =
+        roles_of(entry, library).iter().any(|role| matches!(role, Role::Bytes(_) | Role::Text | Role::Path));
+    let fits_precondition = matches!(fault, Fault::Null | Fault::Assertion)
+        || crash.kind == "wild-access"
+        || (site.function == entry.symbol && !takes_data)
+        || (buffer.is_some() && is_write);
+    match entry.has_precondition && fits_precondition {
+        true => against(format!("the comment on {name} states a precondition"), Remedy::Order),
+        false => Ok(()),
+    }
+}
+
+/// For a harness that the rules wrote. `cases` are the fewest that crash it, in order.
+pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<(), Objection> {
+    let in_librarys_memory =
+        crash.fault == Some(Fault::Bounds) && crash.kind != "wild-access" && harness_buffer(crash).is_none();
+    let is_ownership = !matches!(crash.fault, Some(Fault::Bounds | Fault::Arithmetic)) || crash.kind == "wild-access";
+    let doubted = cases.iter().enumerate().rev().find_map(|(position, case)| {
+        let why = case.form().doubts.iter().find_map(|doubt| match doubt {
+            Doubt::PassesPart => Some("is given a part of an object that may not be the part it expects"),
+            Doubt::JoinsObjects if is_ownership => {
+                Some("joins two objects, on terms that the header's types do not state")
+            }
+            Doubt::MayFreeSubject if crash.fault == Some(Fault::Lifetime) => Some("may free its argument"),
+            Doubt::FillsStruct if !in_librarys_memory => Some("is given a struct whose fields were guessed"),
+            Doubt::StubsCallback if is_ownership => Some("is given a callback whose contract was guessed"),
+            Doubt::PassesNull if crash.fault == Some(Fault::Null) || crash.kind == "wild-access" => {
+                Some("is given NULL where the harness had nothing to give")
+            }
+            _ => None,
+        });
+        let is_second_guess = !case.form().is_first_guess && is_ownership;
+        let why = why.or(is_second_guess.then_some("is called on a second guess at who owns what"))?;
+        Some(Objection { why: format!("{} {why}", case.function), blamed: Some(position), remedy: Remedy::Form })
+    });
+    to_any(crash, library).map_err(|plain| match plain.remedy {
+        Remedy::Form if crash.fault == Some(Fault::Lifetime) => {
+            Objection { blamed: doubted.as_ref().and_then(|one| one.blamed), ..plain }
+        }
+        _ => plain,
+    })?;
+    let functions: Vec<_> = cases.iter().map(|case| library.function(&case.function)).collect();
+    for (position, later) in
+        functions.iter().enumerate().filter_map(|(position, function)| Some((position, (*function)?)))
+    {
+        let clashes = |earlier: &&&Function| {
+            later.not_after.contains(&earlier.symbol)
+                || later.not_with.contains(&earlier.symbol)
+                || earlier.not_with.contains(&later.symbol)
+        };
+        if let Some(earlier) = functions[..position].iter().skip(1).flatten().find(clashes) {
+            let why = format!("the header warns against {} after {}", later.name, earlier.name);
+            return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
+        }
+        // Straight after its object is made, a call is where such comments nearly always want it.
+        if later.is_restricted && position > 1 {
+            let why = format!("the comment on {} limits when it may be called", later.name);
+            return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
+        }
+    }
+    doubted.map_or(Ok(()), Err)
+}
+
+/// For a model's harness or an edited one, whose calls cannot be taken apart. Only what no misuse explains is left.
+pub fn to_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Objection> {
+    to_any(crash, library)?;
+    let against = |why: String| Err(objection(why, Remedy::Form));
+    // An analyst answers for a harness of their own. An edited one of ours still holds our guesses.
+    let is_models = text.starts_with(BY_MODEL);
+    if !is_models && !text.contains("FUZZ_MARK") {
+        return Ok(());
+    }
+    let is_in_question = |function: &&Function| is_models || entry_of(&crash.stack) == Some(&function.symbol);
+    for function in identifiers(text).filter_map(|word| library.function(word)).filter(is_in_question) {
+        let numbers =
+            function.parameters.iter().zip(roles_of(function, library)).filter(|(_, role)| *role == Role::Number);
+        if let Some((number, _)) =
+            numbers.into_iter().find(|(one, _)| Number::of(&one.kind, &one.effects, one.is_limited, library).is_guess)
+        {
+            return against(format!("{} does not check `{}`", function.name, number.name));
+        }
+    }
+    let is_librarys_memory =
+        crash.kind == "index-out-of-bounds" || crash.allocated.first().is_some_and(|frame| frame.file != HARNESS);
+    // In a loop, one line of the harness can free a thing twice.
+    let frees = |entry: &Function| is_release(entry) || entry.parameters.iter().any(|one| one.effects.has(Use::Freed));
+    let may_be_repeated = entry_of(&crash.stack).and_then(|name| library.function(name)).is_some_and(frees);
+    match crash.fault {
+        Some(Fault::Bounds) if is_librarys_memory || (!is_models && crash.kind != "wild-access") => Ok(()),
+        Some(Fault::Lifetime) if is_in_one_call(crash) && !may_be_repeated => Ok(()),
+        Some(Fault::Arithmetic) => Ok(()),
+        _ => against("misuse can cause this kind of crash, and the harness's calls cannot be taken apart".into()),
+    }
+}

@@ -1,0 +1,129 @@
+//! Chooses what each spell of fuzzing works on.
+//!
+//! With every step in play the corpus fills with orders of calls, and little effort is left for deep data or for any
+//! one function. So spells take turns: the data alone, all steps, and the step behind which most is still unreached.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::campaign::Campaign;
+use super::engines::Spell;
+use crate::domain::digest_of;
+use crate::lang::c::synthesis::script::Script;
+use crate::lang::c::synthesis::{Case, Field};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Plan {
+    Data,
+    /// From the fewest inputs that take every known edge.
+    AllSteps,
+    WholeCorpus,
+    OneStep,
+}
+
+const TURNS: [Plan; 7] =
+    [Plan::AllSteps, Plan::Data, Plan::OneStep, Plan::WholeCorpus, Plan::OneStep, Plan::Data, Plan::OneStep];
+/// In edges. A step that is fully covered can still fault on other values.
+const LEAST_PROMISE: usize = 3;
+/// How much more a step counts that leads to the finding.
+const PULL_OF_THE_AIM: f64 = 20.0;
+
+/// As `mutator.c` reads it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    Opening = b'o' as isize,
+    /// A step that the mutator adds to inputs.
+    Offered = b's' as isize,
+    /// One that inputs may keep.
+    Quiet = b'q' as isize,
+    Muted = b'm' as isize,
+}
+
+impl Campaign {
+    /// The definitions that a case's calls lead to.
+    fn reach(&self, case: &Case) -> BTreeSet<usize> {
+        let library = &self.builds.library;
+        let called = case.form().calls.iter().filter_map(|name| library.function(name));
+        called.flat_map(|function| library.reach(function.definition)).map(|(index, _)| index).collect()
+    }
+
+    fn most_promising_step(&self) -> Option<Case> {
+        let (design, library, edges) = (self.design.as_ref()?, &self.builds.library, self.corpus.edges());
+        let by_openings: BTreeSet<_> = design.openings.iter().flat_map(|case| self.reach(case)).collect();
+        let goal = self.aim.as_ref().and_then(|aim| library.definition_at(&aim.file, *aim.lines.start()));
+        let unreached = |index: &usize| {
+            let ranges = self.server.edges_of(&library.definitions[*index].name);
+            ranges.iter().map(|range| range.len() - edges.range(range.clone()).count()).sum::<usize>()
+        };
+        let promise = |case: &Case| {
+            let reach = self.reach(case);
+            let pull = if goal.is_some_and(|goal| reach.contains(&goal)) { PULL_OF_THE_AIM } else { 1.0 };
+            let spells = self.fruitless_spells.get(&case.number).copied().unwrap_or(0);
+            pull * (LEAST_PROMISE + reach.difference(&by_openings).map(unreached).sum::<usize>()) as f64
+                / f64::from(1 + spells)
+        };
+        let ranked =
+            design.steps.iter().filter(|step| !self.noisy.contains(&step.number)).map(|step| (promise(step), step));
+        ranked.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, step)| step.clone())
+    }
+
+    pub fn spell(&mut self, seconds: f64, seed: u32) -> Spell {
+        let takes_data = |case: &Case| case.form().fields.contains(&Field::Data);
+        let opens_data =
+            self.design.iter().flat_map(|design| &design.openings).any(takes_data) && self.best_data(2).len() > 1;
+        let plan = match TURNS[self.spells as usize % TURNS.len()] {
+            Plan::Data if !opens_data => Plan::OneStep,
+            plan => plan,
+        };
+        self.planned(plan, seconds, seed)
+    }
+
+    pub(super) fn opening_spell(&mut self, seconds: f64, seed: u32) -> Spell {
+        let spell = self.planned(Plan::Data, seconds, seed);
+        self.spells -= 1;
+        spell
+    }
+
+    fn planned(&mut self, plan: Plan, seconds: f64, seed: u32) -> Spell {
+        self.spells += 1;
+        let seed = u32::from_str_radix(&digest_of(&(seed, self.spells))[..8], 16).unwrap_or(seed);
+        let focus = self.most_promising_step().filter(|_| plan == Plan::OneStep);
+        let mut scripts: Vec<_> = self.corpus.edge_cover().into_iter().map(|input| self.script_of(input)).collect();
+        let first_step = self.design.as_ref().map_or(0, |design| design.first_step());
+        if plan == Plan::Data {
+            scripts.iter_mut().for_each(|script| script.calls.truncate(first_step));
+        } else if let Some(step) = &focus {
+            *self.fruitless_spells.entry(step.number).or_default() += 1;
+            let has_it = |script: &Script| script.calls.iter().any(|call| call.case == step.number);
+            for (variety, script) in scripts.iter_mut().enumerate().filter(|(_, script)| !has_it(script)) {
+                script.calls.push(step.sample(variety));
+            }
+            scripts.extend(self.corpus.entries.iter().map(|entry| self.script_of(&entry.input)).filter(has_it));
+        }
+        let mut cases = Vec::new();
+        for (position, case) in self.design.iter().flat_map(|design| design.cases()).enumerate() {
+            // Now and then a noisy step is let in, since more flaws may lie behind it.
+            let is_noisy =
+                self.noisy.contains(&case.number) && !seed.rotate_left(2 * u32::from(case.number)).is_multiple_of(4);
+            let is_beside = |step: &Case| {
+                step.number == case.number
+                    || step.needs == Some(case.number)
+                    || seed.rotate_left(case.number.into()) % 16 == 0
+            };
+            let standing = match &focus {
+                _ if self.design.as_ref().is_some_and(|design| position < design.openings.len()) => Standing::Opening,
+                _ if plan == Plan::Data || is_noisy => Standing::Muted,
+                Some(step) if !is_beside(step) => Standing::Quiet,
+                _ => Standing::Offered,
+            };
+            cases.push((standing, case.number, case.form().numbers.len(), case.form().fields.len()));
+        }
+        let corpus: BTreeSet<_> = match plan {
+            Plan::WholeCorpus => self.corpus.inputs().into_iter().collect(),
+            _ => scripts.iter().map(|script| self.bytes_of(script)).collect(),
+        };
+        let (builds, binary, known) = (Arc::clone(&self.builds), Arc::clone(&self.fuzzed), self.corpus.least_sizes());
+        let focus = focus.map(|step| step.number);
+        Spell { builds, binary, corpus: corpus.into_iter().collect(), cases, known, focus, seconds, seed }
+    }
+}

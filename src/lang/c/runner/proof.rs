@@ -1,0 +1,122 @@
+//! A crash that has passed every control, as a violation.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use super::campaign::Campaign;
+use super::crash::{Crash, entry_of, in_library};
+use super::objections::BY_MODEL;
+use crate::domain::{Entry, Evidence, Fault, Frame, Inputs, Proof, Violation};
+use crate::lang::c::synthesis::listing;
+use crate::lang::c::synthesis::script::Script;
+
+const MOST_FRAMES: usize = 24;
+const LONGEST_SHOWN_INPUT: usize = 2048;
+
+pub struct Flaw {
+    pub violation: Violation,
+    pub kind: String,
+    pub fault: Fault,
+    /// The innermost frame in the library.
+    pub site: Frame,
+    pub harness: String,
+    /// Whether it passes through the finding, if there is one.
+    pub is_at_aim: bool,
+    /// What its harness had spent by then.
+    pub executions: u64,
+    pub seconds: f64,
+}
+
+/// The bytes in one of a violation's inputs.
+pub fn input_of(stored: &Value) -> Option<Vec<u8>> {
+    STANDARD.decode(stored["base64"].as_str()?).ok()
+}
+
+fn shown(script: &Script) -> String {
+    let texts = script.calls.iter().flat_map(|call| call.texts.split(|byte| *byte == 0));
+    let parts: Vec<_> = [&script.data[..]].into_iter().chain(texts).filter(|part| !part.is_empty()).collect();
+    let bytes = parts.join(&b' ');
+    let escaped = bytes[..bytes.len().min(LONGEST_SHOWN_INPUT)]
+        .escape_ascii()
+        .to_string()
+        .replace("\\\"", "\"")
+        .replace("\\'", "'");
+    if bytes.len() > LONGEST_SHOWN_INPUT { format!("{escaped}…") } else { escaped }
+}
+
+pub(super) fn described(crash: &Crash) -> (String, Vec<Frame>) {
+    let place = |(verb, stack): (&str, &Vec<Frame>)| {
+        let frames: Vec<_> = in_library(stack)
+            .take(2)
+            .map(|frame| format!("{} at {}:{}", frame.function, frame.file, frame.line))
+            .collect();
+        (!frames.is_empty()).then(|| format!("; {verb} {}", frames.join(", from ")))
+    };
+    let history: String =
+        [("freed in", &crash.freed), ("the memory is from", &crash.allocated)].into_iter().filter_map(place).collect();
+    (
+        crash.summary() + &history,
+        in_library(&crash.stack).take(MOST_FRAMES).cloned().collect::<Vec<_>>().into_iter().rev().collect(),
+    )
+}
+
+impl Campaign {
+    pub(super) fn flaw(&self, crash: Crash, script: &Script, control: &Script) -> Flaw {
+        let (sink_value, trace) = described(&crash);
+        let (input, control) = (self.bytes_of(script), json!({ "base64": STANDARD.encode(self.bytes_of(control)) }));
+        let call = || format!("LLVMFuzzerTestOneInput, with {} bytes", input.len());
+        let author = if self.text.starts_with(BY_MODEL) { "the model's" } else { "the edited" };
+        let proof = Proof {
+            summary: crash.summary(),
+            evidence: Evidence::Differential,
+            slot: "the harness's input".into(),
+            probe: shown(script),
+            request: self.design.as_ref().map_or_else(call, |design| listing(design, script)),
+            harmless_value: "no report, from a run that calls the same function".into(),
+            injected: (0, crash.kind.chars().count()),
+            assumptions: self
+                .design
+                .is_none()
+                .then(|| format!("{author} harness uses the API as it is meant"))
+                .into_iter()
+                .collect(),
+            harmless_reply: None,
+            sink_value,
+            trace,
+        };
+        let nowhere = || Frame { file: String::new(), line: 0, function: String::new() };
+        // After `#line`, a frame names the file that the code was generated from.
+        let library = &self.builds.library;
+        let is_placed = |frame: &&Frame| library.definition_at(&frame.file, frame.line).is_some();
+        let declared = || {
+            let entry = &library.definitions[library.function(entry_of(&crash.stack)?)?.definition];
+            Some(Frame { file: entry.file.clone(), line: entry.lines.0, function: entry.name.clone() })
+        };
+        let (site, entry) = (
+            in_library(&crash.stack).find(is_placed).cloned().or_else(declared),
+            in_library(&crash.stack).next_back().cloned().unwrap_or_else(nowhere),
+        );
+        let violation = Violation {
+            signature: crash.signature(),
+            proof,
+            entry: Entry::Function { target: format!("{}:{}", entry.file, entry.function), slots: Vec::new() },
+            inputs: Inputs {
+                harmless: control.clone(),
+                control,
+                probe: json!({ "base64": STANDARD.encode(&input), "harness": self.text }),
+            },
+            provenance: self.builds.provenance.clone(),
+        };
+        Flaw {
+            violation,
+            is_at_aim: self.aim.as_ref().is_none_or(|aim| aim.is_met_by(&crash)),
+            fault: crash.fault.unwrap_or(Fault::Bounds),
+            kind: crash.kind,
+            site: site.unwrap_or_else(nowhere),
+            harness: self.text.clone(),
+            executions: self.executions + self.server.runs,
+            seconds: self.seconds,
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Has clang parse a library, and keeps what it says in the cache.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use futures_util::{StreamExt, stream};
+
+use super::workshop::{Workshop, first_errors};
+use super::{BuildError, Toolchain};
+use crate::checkout::Tree;
+use crate::config::cache_folder;
+use crate::domain::{Build, digest_of};
+use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Recipe, Unit, bodies_in, words};
+use crate::lang::python::source::Project;
+
+/// Old C is still C, whatever a newer clang makes an error of.
+pub(super) const LENIENT: [&str; 6] = [
+    "-w",
+    "-fno-caret-diagnostics",
+    "-Wno-implicit-function-declaration",
+    "-Wno-implicit-int",
+    "-Wno-int-conversion",
+    "-Wno-incompatible-pointer-types",
+];
+pub(super) const ADVICE: &str = "configure the library and pass --compile-commands, or add --include-dir or --define";
+
+pub async fn read_library(project: &Project, build: &Build, is_sandboxed: bool) -> Result<Library, BuildError> {
+    let layout = Layout::of(project, build).map_err(BuildError)?;
+    let toolchain = Toolchain::find().await.map_err(BuildError)?;
+    let own_age = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
+    let key = digest_of(&(project.tree.digest(), &layout.recipe, layout.is_open, &toolchain.version, own_age));
+    let path = cache_folder().join("libraries").join(key);
+    // Headers outside the source are not in the key.
+    let is_cached = layout.recipe.outside.is_empty();
+    if let Some(library) =
+        std::fs::read(&path).ok().filter(|_| is_cached).and_then(|json| serde_json::from_slice(&json).ok())
+    {
+        return Ok(library);
+    }
+    let workshop =
+        Workshop::open(toolchain, &project.tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
+    let library = read(&workshop, &project.tree, layout).await.map_err(BuildError)?;
+    // Without it the next command only takes longer.
+    let _ = std::fs::create_dir_all(path.with_file_name(""))
+        .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));
+    Ok(library)
+}
+
+pub(super) async fn tree_of<T: Send + 'static>(
+    workshop: &Workshop,
+    file: &Path,
+    flags: &[String],
+    read: impl FnOnce(&Node) -> T + Send + 'static,
+) -> Result<T, String> {
+    let dump = ["-fsyntax-only", "-Xclang", "-ast-dump=json", "-x", "c"].into_iter().chain(LENIENT).map(String::from);
+    let arguments =
+        dump.chain(flags.iter().cloned()).chain([Path::new(".").join(file).display().to_string()]).collect();
+    let json =
+        workshop.clang(arguments, workshop.empty_folder()?.path()).await.map_err(|printed| first_errors(&printed))?;
+    let root = workshop.root().to_owned();
+    let place = move |printed: &str| {
+        Layout::place(printed, &root).or(printed.ends_with("/harness.c").then(|| super::crash::HARNESS.into()))
+    };
+    tokio::task::spawn_blocking(move || Node::read(json.as_bytes(), &place, read))
+        .await
+        .map_err(|why| why.to_string())?
+}
+
+/// What the headers declare, their inline functions, and their macros.
+async fn read_headers(
+    workshop: &Workshop,
+    headers: &[String],
+    flags: &[String],
+) -> Result<(Declarations, Vec<Body>, String), String> {
+    let own = headers.iter().map(|header| format!("#include \"{header}\"\n"));
+    let text: String =
+        ["stddef", "stdint", "stdio"].map(|name| format!("#include <{name}.h>\n")).into_iter().chain(own).collect();
+    let folder = workshop.folder([("headers.c", text.as_bytes())])?;
+    let (file, flags) = (folder.path().join("headers.c"), [&["-iquote.".to_owned()], flags].concat());
+    let (declarations, bodies) =
+        tree_of(workshop, &file, &flags, |unit| (Declarations::of(unit), bodies_in(unit))).await?;
+    let arguments = [flags, vec!["-E".into(), "-dM".into(), file.display().to_string()]].concat();
+    Ok((declarations, bodies, workshop.clang(arguments, folder.path()).await?))
+}
+
+async fn read(
+    workshop: &Workshop,
+    tree: &Tree,
+    Layout { mut recipe, is_open, guesses_headers }: Layout,
+) -> Result<Library, String> {
+    let mut notices = Vec::new();
+    if guesses_headers && read_headers(workshop, &recipe.headers, &recipe.flags).await.is_err() {
+        for header in std::mem::take(&mut recipe.headers) {
+            recipe.headers.push(header);
+            if let Err(why) = read_headers(workshop, &recipe.headers, &recipe.flags).await {
+                notices.extend(recipe.headers.pop().map(|header| format!("{header} is left out: {why}")));
+            }
+        }
+    }
+    let (declarations, mut bodies, macros) = read_headers(workshop, &recipe.headers, &recipe.flags)
+        .await
+        .map_err(|why| format!("the headers do not compile: {why}; {ADVICE}"))?;
+    let text_of = |file: &str| tree.text_of(file);
+    let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
+    let mut left = std::mem::take(&mut recipe.units);
+    let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
+    let mut failures = Vec::new();
+    loop {
+        let mentions = |unit: &mut Unit| {
+            let text = text_of(&unit.file);
+            // A file with no code of its own may switch on a header's.
+            !is_open || !text.contains('{') || words::identifiers(&text).any(|word| wanted.contains(word))
+        };
+        let batch: Vec<_> = left.extract_if(.., mentions).collect();
+        let is_last = batch.is_empty();
+        let parse = async |unit: Unit| (tree_of(workshop, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        for (parsed, unit) in stream::iter(batch).map(parse).buffered(cores).collect::<Vec<_>>().await {
+            match parsed {
+                Ok(own) => read.push((unit, own)),
+                Err(why) if is_open => failures.push((unit.file, why)),
+                Err(why) => return Err(format!("{} does not compile: {why}; {ADVICE}", unit.file)),
+            }
+        }
+        take_needed(&mut read, is_open, &mut wanted, &mut recipe, &mut bodies, &mut notices);
+        if is_last {
+            break;
+        }
+    }
+    let is_missed = |file: &str| {
+        words::identifiers(&text_of(file))
+            .any(|word| wanted.contains(word) && declarations.functions.iter().any(|one| one.name == word))
+    };
+    if let Some((file, why)) = failures.iter().find(|(file, _)| is_missed(file) && file.matches('/').count() <= 1) {
+        return Err(format!("{file} does not compile: {why}; {ADVICE}"));
+    }
+    notices.extend(failures.iter().map(|(file, why)| format!("{file} is left out: {why}")));
+    let library = Library { notices, ..Library::new(recipe, declarations, &macros, bodies, &text_of) };
+    match library.functions.is_empty() {
+        true => Err(format!(
+            "no function that {} declares is defined in the sources; check --header and --c-file",
+            library.recipe.headers.join(", ")
+        )),
+        false => Ok(library),
+    }
+}
+
+/// Takes the units that define what is wanted, as a linker takes members of an archive. Named units are all taken.
+fn take_needed(
+    read: &mut Vec<(Unit, Vec<Body>)>,
+    is_open: bool,
+    wanted: &mut BTreeSet<String>,
+    recipe: &mut Recipe,
+    bodies: &mut Vec<Body>,
+    notices: &mut Vec<String>,
+) {
+    let is_needed = |own: &[Body], wanted: &BTreeSet<String>| {
+        !is_open || own.iter().any(|body| !body.is_static && wanted.contains(&body.name))
+    };
+    while let Some(position) = read.iter().position(|(_, own)| is_needed(own, wanted)) {
+        let (unit, own) = read.remove(position);
+        if own.iter().any(|body| body.name == "main" || body.name == "LLVMFuzzerTestOneInput") {
+            notices.push(format!("{} is a program of its own, and is left out", unit.file));
+            continue;
+        }
+        // Such as an amalgamation of the files that were taken already.
+        let is_taken = |body: &&Body| {
+            bodies.iter().any(|known| !known.is_static && known.name == body.name && known.file != body.file)
+        };
+        if let Some(twice) = own.iter().filter(|body| is_open && body.is_function && !body.is_static).find(is_taken) {
+            notices.push(format!("{} defines {} a second time, and is left out", unit.file, twice.name));
+            continue;
+        }
+        let is_static = |name: &String| own.iter().any(|body| body.is_static && body.name == *name);
+        wanted.extend(own.iter().flat_map(|body| &body.mentions).filter(|name| !is_static(name)).cloned());
+        bodies.extend(own);
+        bodies.iter().filter(|body| !body.is_static).for_each(|body| _ = wanted.remove(&body.name));
+        recipe.units.push(unit);
+    }
+}

@@ -1,0 +1,29 @@
+//! Reads a C library from what clang prints about it: its API, and what each function does with its arguments.
+//!
+//! Nothing here runs clang.
+
+mod api;
+mod ast;
+mod comments;
+mod database;
+mod declarations;
+mod effects;
+mod facts;
+mod layout;
+mod libc;
+mod lowering;
+mod macros;
+mod program;
+mod summaries;
+mod types;
+pub mod words;
+
+pub use api::{Definition, Field, Function, Library, Parameter, Recipe, Unit};
+pub use ast::Node;
+pub use declarations::Declarations;
+pub use effects::{Effects, Outcomes, Tests, Use};
+pub use facts::Body;
+pub use layout::{Layout, is_c};
+pub use lowering::bodies_in;
+pub use program::{Constant, Program};
+pub use types::{Shape, Signature, Type};

@@ -1,0 +1,151 @@
+//! What each parameter of a function is for.
+
+use super::lengths::{is_length, is_output, pairs};
+use crate::lang::c::source::{Function, Library, Parameter, Shape, Type, Use, words};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// A struct or a handle of this kind, by value or by pointer.
+    Object(String),
+    /// `T **`
+    ObjectOut(String),
+    /// Input, with the position of its length.
+    Bytes(usize),
+    /// Output, with the position of its length.
+    Room(usize),
+    /// Strings, with the position of their count.
+    Texts(usize),
+    /// Given along with the pointer that it belongs to.
+    Length,
+    /// The size of an item, where the next parameter counts them.
+    ItemSize,
+    /// Where what the parameter before it points to ends.
+    End,
+    Text,
+    Mode,
+    Format,
+    /// A buffer whose size the API does not state.
+    Spare,
+    Path,
+    Descriptor,
+    Stream,
+    Number,
+    /// A pointer to one number or one pointer.
+    Cell,
+    Callback,
+    /// What a callback is handed back.
+    Context,
+    Unsupported,
+}
+
+/// The struct that a type is or points to. A pointer to `void` counts if the API hands it out under a name of its own.
+pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
+    if let Shape::Record(name) = &kind.pointee().unwrap_or(kind).shape {
+        return Some(name.clone());
+    }
+    let pointee = kind.pointee().filter(|pointee| pointee.shape == Shape::Void)?;
+    let name = kind.aliases.first().or(pointee.aliases.first()).filter(|name| !name.to_lowercase().contains("void"))?;
+    let is_it = |other: &Type| other.aliases.first().or_else(|| other.pointee()?.aliases.first()) == Some(name);
+    let hands_out = |function: &Function| {
+        let gives = |parameter: &Parameter| {
+            parameter.kind.pointee().is_some_and(|inner| inner.pointee().is_some() && is_it(inner))
+        };
+        (is_it(&function.returns) && !words::has(&function.name, "*alloc")) || function.parameters.iter().any(gives)
+    };
+    library.functions.iter().any(hands_out).then(|| name.clone())
+}
+
+pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
+    let parameters = &function.parameters;
+    let mut roles: Vec<Option<Role>> = vec![None; parameters.len()];
+    let pairs = pairs(parameters, library);
+    for (position, parameter) in parameters.iter().enumerate() {
+        if roles[position].is_some() {
+            continue;
+        }
+        let is_end = |next: &Parameter| next.kind.shape == parameter.kind.shape && words::has(&next.name, "*end limit");
+        let end = parameters
+            .get(position + 1)
+            .filter(|next| parameter.kind.pointee().is_some() && is_end(next))
+            .map(|_| position + 1);
+        let role = role_of(function, position, library, end.or(pairs[position]));
+        if let Role::Bytes(at) | Role::Room(at) | Role::Texts(at) = role {
+            let is_count =
+                |next: &Parameter| next.kind.is_integer() && words::has(&next.name, "nitems nmemb nelem count n num");
+            if at > position && parameters[at].name == "size" && parameters.get(at + 1).is_some_and(is_count) {
+                roles[at] = Some(Role::ItemSize);
+                roles[at + 1] = Some(Role::Length);
+                roles[position] =
+                    Some(if matches!(role, Role::Room(_)) { Role::Room(at + 1) } else { Role::Bytes(at + 1) });
+                continue;
+            }
+            roles[at] = Some(Role::Length);
+        } else if let (Role::Object(_), Some(at)) = (&role, end) {
+            roles[at] = Some(Role::End);
+        }
+        roles[position] = Some(role);
+    }
+    roles.into_iter().flatten().collect()
+}
+
+fn role_of(function: &Function, position: usize, library: &Library, length: Option<usize>) -> Role {
+    let Parameter { name, kind, effects, has_fixed_size, .. } = &function.parameters[position];
+    let is_first_number_of_fd_function =
+        function.name.ends_with("fd") && !function.parameters[..position].iter().any(|one| one.kind.is_integer());
+    match kind_of(kind, library) {
+        Some(name) if name == "_IO_FILE" || name == "__sFILE" => return Role::Stream,
+        Some(name) if name.contains("va_list") => return Role::Unsupported,
+        Some(name) => return Role::Object(name),
+        None if kind.is_integer() && (words::has(name, "fd fildes") || is_first_number_of_fd_function) => {
+            return Role::Descriptor;
+        }
+        None if kind.is_scalar() => return Role::Number,
+        None if kind.callback().is_some() => return Role::Callback,
+        None => {}
+    }
+    let Some(pointee) = kind.pointee() else { return Role::Unsupported };
+    if let Some(inner) = pointee.pointee() {
+        return match (kind_of(pointee, library), length) {
+            (Some(name), _) => Role::ObjectOut(name),
+            (None, Some(at)) if inner.shape == Shape::Char && !effects.has(Use::Written) => Role::Texts(at),
+            (None, _) if effects.has(Use::Written) => Role::Cell,
+            (None, _) => Role::Unsupported,
+        };
+    }
+    let is_output = is_output(&function.parameters[position]);
+    let is_text = pointee.shape == Shape::Char && !has_fixed_size;
+    let has_callback = function.parameters.iter().any(|other| other.kind.callback().is_some());
+    // Beside a length that belongs to nothing, plain `char` is as likely to be raw bytes.
+    let is_loose_length = |(at, other): (usize, &Parameter)| {
+        other.kind.is_integer() && is_length(&other.name) && !pairs(&function.parameters, library).contains(&Some(at))
+    };
+    let is_string = effects.has(Use::String)
+        || effects.has(Use::Terminated)
+        || !function.parameters.iter().enumerate().any(is_loose_length);
+    match length {
+        // The library would free memory that is ours.
+        _ if (effects.has(Use::Freed) && !pointee.is_const) || !(pointee.is_scalar() || pointee.is_byte()) => {
+            Role::Unsupported
+        }
+        _ if is_text
+            && (effects.has(Use::Path) || (!is_output && words::has(name, "filename filepath pathname fname"))) =>
+        {
+            Role::Path
+        }
+        _ if is_text && !is_output && (effects.has(Use::Mode) || name == "mode") => Role::Mode,
+        _ if is_text && !is_output && (effects.has(Use::Format) || words::has(name, "fmt format")) => Role::Format,
+        Some(at) if is_output && pointee.is_byte() => Role::Room(at),
+        Some(at) if !is_output => Role::Bytes(at),
+        _ if pointee.shape == Shape::Void => {
+            match has_callback || words::has(name, "user userdata opaque context ctx arg cookie") {
+                true => Role::Context,
+                false => Role::Unsupported,
+            }
+        }
+        _ if is_text && is_string && (!is_output || effects.has(Use::Read) || effects.has(Use::String)) => Role::Text,
+        _ if pointee.is_byte() || *has_fixed_size || effects.has(Use::Subscript) || !is_output && pointee.is_const => {
+            Role::Spare
+        }
+        _ => Role::Cell,
+    }
+}

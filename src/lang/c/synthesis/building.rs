@@ -1,0 +1,332 @@
+//! Writes one call, with all of its arguments but the objects.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::arguments::Role;
+use super::callbacks::stub;
+use super::lengths::is_measure;
+use super::roles::Catalog;
+use super::script::MOST_NUMBERS;
+use super::{Doubt, Field, Form, Number};
+use crate::lang::c::source::{Effects, Parameter, Shape, Type, Use, words};
+
+const MOST_FORMS: usize = 8;
+const MOST_ATTEMPTS: usize = 64;
+/// Names that the harness itself, or the headers that it includes, have taken.
+const TAKEN: &str =
+    "data size has_run is_under_way done index link time read write open close free signal stat div errno";
+
+#[derive(Clone)]
+pub(super) struct Object {
+    pub name: String,
+    pub kind: String,
+    pub is_by_value: bool,
+}
+
+enum Content {
+    Room,
+    Bytes,
+    /// It has a length, and yet the library may look for its NUL.
+    String,
+}
+
+pub(super) struct Builder<'a> {
+    pub catalog: &'a Catalog<'a>,
+    pub subject: Option<Object>,
+    pub form: Form,
+    /// Statements that release what the form has made so far.
+    pub undo: Vec<String>,
+    /// Variables in which calls have reported their status.
+    pub errors: Vec<String>,
+    names: BTreeSet<String>,
+    choices: &'a [usize],
+    /// How many options each choice had.
+    offered: Vec<usize>,
+}
+
+/// The forms that `build` gives for each set of choices, those with fewest departures from the first first.
+pub(super) fn forms(
+    catalog: &Catalog,
+    subject: Option<&Object>,
+    build: impl Fn(&mut Builder) -> Option<()>,
+) -> Vec<Form> {
+    let attempt = |choices: &[usize], is_tame| {
+        let (form, names) = (
+            Form { is_tame, is_first_guess: choices.iter().all(|choice| *choice == 0), ..Form::default() },
+            subject.iter().map(|one| one.name.clone()).collect(),
+        );
+        let mut builder = Builder {
+            catalog,
+            subject: subject.cloned(),
+            form,
+            undo: vec![],
+            errors: vec![],
+            names,
+            choices,
+            offered: vec![],
+        };
+        let built = build(&mut builder);
+        (built.map(|()| builder.form), builder.offered)
+    };
+    let (mut forms, mut tame_forms) = (Vec::<Form>::new(), Vec::new());
+    let (mut pending, mut seen) = (VecDeque::from([Vec::new()]), BTreeSet::new());
+    while let Some(mut choices) = pending.pop_front().filter(|_| forms.len() < MOST_FORMS && seen.len() < MOST_ATTEMPTS)
+    {
+        let (form, offered) = attempt(&choices, false);
+        if let Some(form) = form.filter(|form| forms.iter().all(|known| known.lines != form.lines)) {
+            tame_forms.extend(form.numbers.iter().any(|one| one.is_guess).then(|| attempt(&choices, true).0).flatten());
+            forms.push(form);
+        }
+        choices.resize(offered.len(), 0);
+        for position in (0..offered.len()).filter(|position| choices[*position] + 1 < offered[*position]) {
+            let mut next = choices.clone();
+            next[position] += 1;
+            pending.extend(seen.insert(next.clone()).then_some(next));
+        }
+    }
+    [forms, tame_forms].concat()
+}
+
+impl Object {
+    pub fn passed_as(&self, wanted: &Type) -> String {
+        match (self.is_by_value, wanted.pointee()) {
+            (true, Some(_)) => format!("&{}", self.name),
+            (false, None) => format!("*{}", self.name),
+            (false, Some(inner)) if inner.pointee().is_some() => format!("&{}", self.name),
+            _ => self.name.clone(),
+        }
+    }
+}
+
+impl Builder<'_> {
+    pub fn choose(&mut self, options: usize) -> usize {
+        self.offered.push(options);
+        self.choices.get(self.offered.len() - 1).copied().unwrap_or(0).min(options.saturating_sub(1))
+    }
+
+    pub fn line(&mut self, line: String) {
+        self.form.lines.push(line);
+    }
+
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.form.doubts.extend((!self.form.doubts.contains(&doubt)).then_some(doubt));
+    }
+
+    pub fn name(&mut self, wanted: &str) -> String {
+        let wanted = if wanted.is_empty() { "value" } else { wanted };
+        let library = self.catalog.library;
+        let is_taken = |name: &str| TAKEN.split(' ').any(|one| one == name) || library.function(name).is_some();
+        let mut names = [wanted.to_owned()].into_iter().chain((2..).map(|suffix: u32| format!("{wanted}{suffix}")));
+        names.find(|name| !is_taken(name) && self.names.insert(name.clone())).unwrap_or_default()
+    }
+
+    fn field(&mut self, field: Field) -> usize {
+        self.form.fields.push(field);
+        self.form.fields.len() - 1
+    }
+
+    fn number(&mut self, number: Number) -> String {
+        if self.form.numbers.len() == MOST_NUMBERS || (number.is_guess && self.form.is_tame) {
+            return number.value(number.sample(1));
+        }
+        self.form.numbers.push(number.clone());
+        number.expression(self.form.numbers.len() - 1)
+    }
+
+    /// Now and then NULL, for a pointer that the library tests. Often that is the way to ask for a default.
+    fn or_null(&mut self, effects: &Effects) -> String {
+        let is_tested = effects.tests.is_flag || effects.tests.equals.contains(&0);
+        if is_tested && !self.form.is_tame {
+            format!("{} == 2 ? NULL : ", self.number(Number::up_to(7).guessed()))
+        } else {
+            String::new()
+        }
+    }
+
+    fn span(&mut self, name: &str, content: Content) -> String {
+        let source = match content {
+            Content::Room => format!("fuzz_room({})", self.number(Number::room())),
+            Content::Bytes => format!("fuzz_bytes({})", self.field(Field::Data)),
+            Content::String => format!("fuzz_string({})", self.field(Field::Data)),
+        };
+        let name = self.name(if name == "data" { "input" } else { name });
+        self.line(format!("struct fuzz_span {name} = {source};"));
+        name
+    }
+
+    fn callback(&mut self, name: &str, kind: &Type) -> Option<String> {
+        let aliases = kind.aliases.iter().chain(&kind.pointee()?.aliases);
+        let names = aliases.fold(name.to_owned(), |names, alias| format!("{names}_{alias}"));
+        let stub = stub(&names, kind.callback()?, |options| self.choose(options))?;
+        if stub.serves_input {
+            let index = self.field(Field::Data);
+            self.line(format!("fuzz_unread = fuzz_bytes({index});"));
+        }
+        self.doubt(Doubt::StubsCallback);
+        self.form.stubs.push(stub.definition);
+        Some(stub.name)
+    }
+
+    /// The call, as an expression. `given` has the arguments that are objects, by position.
+    pub fn call(&mut self, index: usize, given: &[(usize, String)]) -> Option<String> {
+        let (function, roles) = (self.catalog.function(index), &self.catalog.roles[index]);
+        let mut arguments = vec![String::new(); roles.len()];
+        let is_heavy = self.catalog.weights[index] > 100 && self.catalog.needs(index).is_empty();
+        // One of them may declare that the input ends in NUL.
+        let has_options = function.parameters.iter().any(|one| {
+            matches!(one.kind.shape, Shape::Enum(_))
+                || (one.kind.is_integer() && words::has(&one.name, "*flags options opts"))
+        });
+        for (position, (role, parameter)) in roles.iter().zip(&function.parameters).enumerate() {
+            let Parameter { name, kind, effects, is_limited, .. } = parameter;
+            let pointee = kind.pointee().unwrap_or(kind);
+            let text =
+                if is_heavy && !words::has(name, "name key tag id encoding") { Field::Data } else { Field::Name };
+            arguments[position] = match role {
+                _ if given.iter().any(|(at, _)| *at == position) => {
+                    given.iter().find(|(at, _)| *at == position)?.1.clone()
+                }
+                Role::Bytes(at) | Role::Room(at) => {
+                    let content = match role {
+                        Role::Room(_) => Content::Room,
+                        _ if effects.has(Use::String) || (has_options && self.choose(2) == 1) => Content::String,
+                        _ => Content::Bytes,
+                    };
+                    let span = self.span(name, content);
+                    let items =
+                        if pointee.is_byte() { String::new() } else { format!(" / sizeof({})", pointee.spelling) };
+                    let length = &function.parameters[*at];
+                    arguments[*at] = match length.kind.pointee() {
+                        _ if length.kind.shape == kind.shape => {
+                            format!("({}){span}.data + {span}.size{items}", kind.spelling)
+                        }
+                        Some(_) => self.cell(length, &format!("{span}.size{items}"))?,
+                        None => format!("{span}.size{items}"),
+                    };
+                    format!("{span}.data")
+                }
+                Role::Texts(at) => {
+                    arguments[*at] = self.number(Number::up_to(4));
+                    format!("(void *)fuzz_texts({})", [(); 4].map(|()| self.field(Field::Name))[0])
+                }
+                Role::Length => continue,
+                Role::ItemSize => "1".into(),
+                Role::End => format!("{} + 1", arguments[position - 1]),
+                Role::Text => format!("{}fuzz_text({})", self.or_null(effects), self.field(text)),
+                Role::Mode => format!("fuzz_text({})", self.field(Field::Mode)),
+                Role::Format if function.is_variadic => {
+                    format!("\"%s\", (char *)fuzz_text({})", self.field(Field::Data))
+                }
+                Role::Format => "\"text\"".into(),
+                Role::Spare => {
+                    format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 1024 } else { 65536 })
+                }
+                // The file holds the input's data, whatever texts the record has.
+                Role::Path => "fuzz_path(-1)".into(),
+                Role::Descriptor => "fuzz_descriptor(-1)".into(),
+                Role::Stream => "fuzz_stream(-1)".into(),
+                Role::Number => self.number(Number::of(kind, effects, *is_limited, self.catalog.library)),
+                Role::Cell | Role::ObjectOut(_) => self.cell(parameter, "0")?,
+                Role::Callback => self.callback(name, kind)?,
+                Role::Context => {
+                    self.doubt(Doubt::PassesNull);
+                    "NULL".into()
+                }
+                Role::Object(record) if roles.get(position + 1) == Some(&Role::End) || kind.pointee().is_none() => {
+                    self.filled(parameter, record)?
+                }
+                Role::Object(record) => format!("{}{}", self.or_null(effects), self.filled(parameter, record)?),
+                Role::Unsupported => return None,
+            };
+        }
+        self.form.calls.push(function.name.clone());
+        Some(format!("{}({})", function.name, arguments.join(", ")))
+    }
+
+    /// A pointer to a variable with this value.
+    fn cell(&mut self, parameter: &Parameter, value: &str) -> Option<String> {
+        let (pointee, name) = (parameter.kind.pointee()?, self.name(&parameter.name));
+        if parameter.effects.has(Use::Kept) {
+            self.line(format!("{} = fuzz_zeroed(sizeof *{name});", pointee.declaring(&format!("*{name}"))));
+            self.form.lines.extend((value != "0").then(|| format!("*{name} = {value};")));
+            return Some(name);
+        }
+        self.line(format!("{} = {value};", pointee.declaring(&name)));
+        self.errors
+            .extend((pointee.is_scalar() && words::has(&name, "*err *error errcode status")).then(|| name.clone()));
+        if pointee.pointee().is_some_and(|inner| !inner.is_const) && self.choose(2) == 1 {
+            self.undo.push(format!("if ({name}) {}({name});", self.catalog.deallocator()));
+        }
+        Some(format!("&{name}"))
+    }
+
+    /// A struct that has no function to make it, and that the caller fills in.
+    fn filled(&mut self, parameter: &Parameter, record: &str) -> Option<String> {
+        let library = self.catalog.library;
+        let (fields, name) = (library.records.get(record)?, self.name(&parameter.name));
+        let pointee = parameter.kind.pointee().unwrap_or(&parameter.kind);
+        self.line(format!("{} = fuzz_zeroed(sizeof *{name});", pointee.declaring(&format!("*{name}"))));
+        let effects = &parameter.effects;
+        let is_output = effects.has(Use::Written)
+            && !effects.has(Use::Kept)
+            && (!effects.has(Use::Read) || effects.has(Use::StartsAfresh));
+        if fields.iter().any(|field| !field.kind.is_scalar()) {
+            self.doubt(Doubt::PassesNull);
+        }
+        let mut text: Option<String> = None;
+        for field in fields.iter().filter(|field| !is_output && !field.name.is_empty() && !field.kind.is_const) {
+            let target = format!("{name}->{}", field.name);
+            let is_bytes = field.kind.pointee().is_some_and(|one| one.is_byte() && one.shape != Shape::Void);
+            let value = match &text {
+                Some(text) if field.kind.is_integer() && is_measure(&field.name) => {
+                    format!("{text} ? strlen((const char *){text}) : 0")
+                }
+                _ if is_bytes && !effects.has(Use::Emptied) => {
+                    let tests = library.field_tests.get(&field.name);
+                    let value = format!("fuzz_text({})", self.field(Field::Name));
+                    match tests.is_some_and(|tests| tests.is_flag || tests.equals.contains(&0))
+                        && effects.has(Use::Kept)
+                    {
+                        true => format!("{} ? NULL : {value}", self.number(Number::up_to(1))),
+                        false => value,
+                    }
+                }
+                _ if field.kind.callback().is_some() => self.callback(&field.name, &field.kind)?,
+                _ if field.kind.is_scalar() && !is_measure(&field.name) => {
+                    let effects = Effects { fields: [field.name.clone()].into(), ..Effects::default() };
+                    let number = Number::of(&field.kind, &effects, false, library);
+                    self.number(number.guessed())
+                }
+                _ => {
+                    text = None;
+                    continue;
+                }
+            };
+            text = if is_bytes { Some(target.clone()) } else { text.filter(|_| is_measure(&field.name)) };
+            self.line(format!("{target} = {value};"));
+            self.doubt(Doubt::FillsStruct);
+        }
+        Some(if parameter.kind.pointee().is_some() { name } else { format!("*{name}") })
+    }
+
+    /// Sets the fields by which a struct is told of its input and its room for output, if this call reads them.
+    pub fn refill(&mut self, object: &Object, function: usize) {
+        let library = self.catalog.library;
+        let reach = library.reach(self.catalog.function(function).definition);
+        let is_read = |name: &String| reach.iter().any(|(one, _)| library.definitions[*one].fields_read.contains(name));
+        for pair in library.records.get(&object.kind).map_or(&[][..], Vec::as_slice).windows(2) {
+            let [pointer, length] = pair else { continue };
+            let Some(pointee) = pointer.kind.pointee().filter(|pointee| pointee.is_byte()) else { continue };
+            let is_output = words::has(&pointer.name, "out output dst dest") && !pointee.is_const;
+            let is_callers = (is_output || words::has(&pointer.name, "in input src source"))
+                && !library.owned_fields.contains(&pointer.name);
+            if !is_callers || !length.kind.is_integer() || !is_measure(&length.name) || !is_read(&pointer.name) {
+                continue;
+            }
+            let member = format!("{}{}", object.name, if object.is_by_value { "." } else { "->" });
+            let span = if is_output { self.span("output", Content::Room) } else { self.span("input", Content::Bytes) };
+            let assignments = format!("{member}{} = {span}.data, {member}{} = {span}.size;", pointer.name, length.name);
+            self.line(if is_output { assignments } else { format!("if (!{member}{}) {assignments}", length.name) });
+        }
+    }
+}

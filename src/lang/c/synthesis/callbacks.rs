@@ -1,0 +1,63 @@
+//! Writes the functions that a harness hands to the library.
+
+use crate::lang::c::source::{Shape, Signature, Type, words};
+
+pub(super) const READS: &str = "read load reader in input source src fill fetch pull getc next recv";
+
+pub(super) struct Stub {
+    pub name: String,
+    pub definition: String,
+    pub serves_input: bool,
+}
+
+/// `names` are those of the parameter and of its type. `choose` picks among so many guesses at what it must return.
+pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize) -> usize) -> Option<Stub> {
+    let Signature { returns, parameters, is_variadic } = signature;
+    let find = |test: &dyn Fn(&Type) -> bool| parameters.iter().rposition(test).map(|position| format!("p{position}"));
+    let points_to = |test: fn(&Type) -> bool| find(&|kind| kind.pointee().is_some_and(test));
+    let size = find(&|kind| kind.is_integer());
+    let sizes: Vec<_> =
+        (0..parameters.len()).filter(|at| parameters[*at].is_integer()).map(|at| format!("p{at}")).collect();
+    let is_buffer = |kind: &Type| kind.pointee().is_some_and(|pointee| pointee.is_byte() && !pointee.is_const);
+    let before_size = parameters.windows(2).rposition(|pair| is_buffer(&pair[0]) && pair[1].is_integer());
+    let buffer = before_size.map(|position| format!("p{position}")).or_else(|| find(&is_buffer));
+    let lent_buffer = points_to(|pointee| pointee.pointee().is_some_and(Type::is_byte));
+    let count = points_to(|pointee| pointee.is_integer() && !pointee.is_byte());
+    let is_reader = words::has(names, READS);
+    let result = |value: &str| if returns.shape == Shape::Void { String::new() } else { format!(" return {value};") };
+    let (kind, body) = match (&buffer, &size, &lent_buffer, &count) {
+        (Some(pointer), Some(size), ..) if returns.pointee().is_some() && words::has(names, "*realloc reallocate") => {
+            ("reallocate", format!(" return realloc({pointer}, {size});"))
+        }
+        (_, Some(_), ..) if returns.pointee().is_some() && words::has(names, "*alloc allocate") => {
+            ("allocate", format!(" return malloc((size_t){});", sizes.join(" * ")))
+        }
+        (Some(pointer), ..) if words::has(names, "*free dealloc deallocate") => {
+            ("free", format!(" free({pointer});{}", result("0")))
+        }
+        (_, _, Some(lent), None) if is_reader && returns.is_integer() => {
+            ("read", format!(" struct fuzz_span part = fuzz_read(64); *{lent} = part.data; return part.size;"))
+        }
+        (Some(buffer), Some(size), None, count) if is_reader => {
+            let copy = format!(" struct fuzz_span part = fuzz_read({size}); memcpy({buffer}, part.data, part.size);");
+            match count {
+                Some(count) => ("read", format!("{copy} *{count} = part.size;{}", result(["1", "0"][choose(2)]))),
+                None => ("read", format!("{copy}{}", result("part.size"))),
+            }
+        }
+        _ if returns.shape == Shape::Void => ("ignore", String::new()),
+        _ if returns.pointee().is_some() => ("answer", result("NULL")),
+        (_, Some(size), ..) if returns.aliases.iter().any(|alias| alias.ends_with("size_t")) => {
+            ("answer", result(size))
+        }
+        // The library alone knows which of the two means "go on".
+        _ if returns.is_scalar() => ("answer", result("fuzz_data.size % 2")),
+        _ => return None,
+    };
+    let declared = parameters.iter().enumerate().map(|(position, kind)| kind.declaring(&format!("p{position}")));
+    let mut declared: Vec<_> = declared.chain(is_variadic.then(|| "...".into())).collect();
+    declared.extend(declared.is_empty().then(|| "void".into()));
+    let rest = format!("({}) {{{body} }}", declared.join(", "));
+    let name = format!("fuzz_{kind}_{}", &crate::domain::digest(format!("{}{rest}", returns.spelling))[..4]);
+    Some(Stub { definition: format!("static {}{rest}", returns.declaring(&name)), name, serves_input: kind == "read" })
+}

@@ -1,0 +1,153 @@
+//! The values that a number may take, from how the library tests it.
+
+use std::collections::BTreeSet;
+
+use crate::lang::c::source::{Effects, Library, Shape, Type, Use, words};
+
+/// Up to this, every value is tried.
+const SMALL: i64 = 64;
+const WIDE: i64 = 0x7fff;
+const GUESSED_MOST: i64 = 255;
+const MOST_LISTED: usize = 24;
+const REALS: [&str; 9] = ["0", "1", "2", "-1", "0.5", "0.1", "1e10", "-1e10", "1e300"];
+
+#[derive(Clone, Debug, PartialEq)]
+enum Domain {
+    /// It holds 0.
+    Range(i64, i64),
+    /// Of this type.
+    OneOf(String, Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Number {
+    domain: Domain,
+    /// Nothing shows that the library means to take these values, so a crash that needs one may be the caller's fault.
+    pub is_guess: bool,
+    /// The size of a buffer of ours.
+    pub is_room: bool,
+}
+
+impl Number {
+    pub(super) fn up_to(most: i64) -> Self {
+        Self { domain: Domain::Range(0, most), is_guess: false, is_room: false }
+    }
+
+    pub(super) fn room() -> Self {
+        Self { is_room: true, ..Self::up_to(0xffff) }
+    }
+
+    pub(super) fn guessed(self) -> Self {
+        Self { is_guess: true, ..self }
+    }
+
+    pub fn of(kind: &Type, effects: &Effects, is_limited: bool, library: &Library) -> Self {
+        let listed = |values: Vec<String>, is_guess| Self {
+            domain: Domain::OneOf(kind.spelling.clone(), values),
+            is_guess,
+            is_room: false,
+        };
+        let names = if let Shape::Enum(name) = &kind.shape { library.enums.get(name) } else { None };
+        if let Some(mut names) = names.cloned().filter(|names| !names.is_empty()) {
+            let is_end = |name: &mut String| {
+                words::of(name).last().is_some_and(|last| words::is_listed(last, "count max last num end total"))
+            };
+            let last = names.pop_if(is_end);
+            names.extend(last.filter(|_| names.is_empty()));
+            return listed(names, is_limited);
+        }
+        let guess = Self { is_guess: true, ..Self::up_to(GUESSED_MOST) };
+        if kind.is_bool() {
+            return Self::up_to(1);
+        } else if kind.shape == Shape::Real {
+            return listed(REALS.map(String::from).into(), true);
+        } else if is_limited {
+            return guess;
+        }
+        let mut tests = effects.tests.clone();
+        effects.fields.iter().filter_map(|field| library.field_tests.get(field)).for_each(|theirs| tests.add(theirs));
+        let own = if tests.is_validated { &effects.tests } else { &tests };
+        let is_signed = matches!(kind.shape, Shape::Integer { is_signed: true, .. } | Shape::Char);
+        let constants: BTreeSet<i64> =
+            own.equals.union(&own.bounds).copied().filter(|one| is_signed || *one >= 0).collect();
+        let (least, most) = (constants.first().copied().unwrap_or(0), constants.last().copied().unwrap_or(0));
+        let few = |values: BTreeSet<i64>| {
+            let others = values.into_iter().filter(|value| !(0..=2).contains(value) && (is_signed || *value > 0));
+            (0..=2).chain(others).take(MOST_LISTED).map(|value| value.to_string()).collect()
+        };
+        let is_computed = effects.has(Use::Computed);
+        if tests.is_validated {
+            let least = if is_signed { least.clamp(-SMALL, 0) - 1 } else { 0 };
+            let range = |most| Self { domain: Domain::Range(least, most), ..Self::up_to(0) };
+            return match most {
+                ..=2 => range(WIDE),
+                3..=SMALL if own.is_adjusted => range(3 * most + 2),
+                3..=WIDE => range(most + 1),
+                _ => {
+                    let around = constants.iter().flat_map(|one| [one.saturating_sub(1), *one, one.saturating_add(1)]);
+                    listed(few(around.chain([16, 256, 4096]).collect()), false)
+                }
+            };
+        }
+        match tests.mask {
+            _ if effects.has(Use::Subscript) => guess,
+            _ if effects.has(Use::SizesAllocation) => {
+                listed(["16", "1", "2", "3", "4", "8", "64", "255", "4096"].map(String::from).into(), false)
+            }
+            _ if most > GUESSED_MOST => listed(few(constants), is_computed),
+            _ if is_computed || !tests.bounds.is_empty() || tests.has_open_bound => guess,
+            mask @ 1..=WIDE => Self::up_to(mask.max(most)),
+            _ if !constants.is_empty() => listed(few(constants), false),
+            _ if tests.is_flag => Self::up_to(1),
+            _ => guess,
+        }
+    }
+
+    /// Whether it may be larger than any text that goes with it.
+    pub fn is_wide(&self) -> bool {
+        matches!(self.domain, Domain::Range(_, SMALL..)) && !self.is_room
+    }
+
+    pub fn expression(&self, index: usize) -> String {
+        match &self.domain {
+            Domain::Range(least, most) => format!("fuzz_number({index}, {least}, {most})"),
+            Domain::OneOf(kind, values) => format!("FUZZ_ONE_OF({index}, {kind}, {})", values.join(", ")),
+        }
+    }
+
+    /// What the expression gives for these two bytes.
+    pub fn value(&self, raw: u16) -> String {
+        let raw = i64::from(raw);
+        match &self.domain {
+            Domain::Range(least @ ..0, _) if raw >= 0x8000 => (-1 - (0xffff - raw) % -least).to_string(),
+            Domain::Range(_, most) => (raw % (most + 1)).to_string(),
+            Domain::OneOf(_, values) => values[raw as usize % values.len()].clone(),
+        }
+    }
+
+    pub(super) fn sample(&self, variety: usize) -> u16 {
+        if self.is_room { 0 } else { [0, 1, 8, 2][variety % 4] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::c::source::Tests;
+
+    #[test]
+    fn only_a_number_that_the_library_tests_is_more_than_a_guess() {
+        let int =
+            Type { spelling: "int".into(), shape: Shape::Integer { bits: 32, is_signed: true }, ..Type::default() };
+        let number = |tests, uses: &[Use]| {
+            let effects = Effects { tests, uses: uses.iter().copied().collect(), ..Effects::default() };
+            let number = Number::of(&int, &effects, false, &Library::default());
+            (number.expression(0), number.is_guess, number.value(0xfffe))
+        };
+        let level = Tests { bounds: [0, 9].into(), equals: [-1].into(), is_validated: true, ..Tests::default() };
+        assert_eq!(number(level, &[]), ("fuzz_number(0, -2, 10)".into(), false, "-2".into()));
+        let mode = Tests { equals: [7].into(), ..Tests::default() };
+        assert_eq!(number(mode.clone(), &[]), ("FUZZ_ONE_OF(0, int, 0, 1, 2, 7)".into(), false, "2".into()));
+        assert!(number(mode, &[Use::Subscript]).1);
+    }
+}

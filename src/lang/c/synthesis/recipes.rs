@@ -1,0 +1,102 @@
+//! The ways to come by an object, and to be rid of it.
+
+use super::Role;
+use super::building::Object;
+use super::design::Held;
+use super::roles::{Catalog, Maker};
+use crate::lang::c::source::{Type, words};
+
+const DEEPEST_NEED: usize = 2;
+
+/// A function that makes an object, and those that then give it its input and output.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    pub kind: String,
+    pub maker: Maker,
+    pub feeders: Vec<usize>,
+}
+
+impl Catalog<'_> {
+    /// The ways to make an object from scratch. `depth` counts the objects that wait for it.
+    pub(super) fn recipes(&self, name: &str, depth: usize) -> Vec<Recipe> {
+        let Some(kind) = self.kinds.get(name).filter(|_| depth <= DEEPEST_NEED) else { return Vec::new() };
+        let can_be_had = |(_, needed): &(usize, &str)| *needed != name && !self.recipes(needed, depth + 1).is_empty();
+        let (inputs, outputs): (Vec<usize>, Vec<usize>) = kind.feeders.iter().partition(|one| self.feeds_input(**one));
+        let mut recipes = Vec::new();
+        for maker in
+            kind.makers.iter().filter(|maker| maker.is_owned && self.needs(maker.function).iter().all(can_be_had))
+        {
+            for turn in 0..inputs.len().max(outputs.len()).max(1) {
+                let feeders = [&inputs, &outputs].into_iter().filter_map(|group| group.get(turn).or(group.first()));
+                recipes.push(Recipe {
+                    kind: name.to_owned(),
+                    maker: maker.clone(),
+                    feeders: feeders.copied().collect(),
+                });
+            }
+        }
+        recipes
+    }
+
+    /// A function that makes this argument from the subject, and is named for it: `make_patch` for `patch`.
+    pub(super) fn namesake(&self, function: usize, (position, kind): (usize, &str), subject: &str) -> Option<Recipe> {
+        let wanted = self.function(function).parameters[position].name.to_lowercase();
+        let is_it = |maker: &&Maker| {
+            let needs = self.needs(maker.function);
+            let is_from_subject = needs.first().is_some_and(|(_, first)| *first == subject);
+            maker.is_owned
+                && maker.function != function
+                && is_from_subject
+                && words::of(&self.function(maker.function).name).last() == Some(&wanted)
+        };
+        let maker = self.kinds.get(kind)?.makers.iter().find(is_it)?.clone();
+        Some(Recipe { kind: kind.to_owned(), maker, feeders: Vec::new() })
+    }
+
+    pub(super) fn made_type(&self, maker: &Maker) -> Option<&Type> {
+        let function = self.function(maker.function);
+        maker.output().map_or(Some(&function.returns), |position| function.parameters[position].kind.pointee())
+    }
+
+    /// Named as the API's parameters of its kind most often are.
+    pub(super) fn object(&self, recipe: &Recipe) -> Object {
+        let all = self
+            .library
+            .functions
+            .iter()
+            .zip(&self.roles)
+            .flat_map(|(function, roles)| function.parameters.iter().zip(roles));
+        let names: Vec<_> =
+            all.filter(|(_, role)| **role == Role::Object(recipe.kind.clone())).map(|(one, _)| &one.name).collect();
+        let usual = names.iter().max_by_key(|name| names.iter().filter(|other| other == name).count());
+        let usual = usual.filter(|name| !["", "data", "size"].contains(&name.as_str())).map_or("object", |name| name);
+        Object { name: usual.to_owned(), kind: recipe.kind.clone(), is_by_value: recipe.maker.is_by_value() }
+    }
+
+    pub(super) fn release(&self, object: &Object, made_by: usize) -> Option<String> {
+        let Some(destructor) = self.destructor(&object.kind, made_by, object.is_by_value) else {
+            return (!object.is_by_value).then(|| format!("{}({});", self.deallocator(), object.name));
+        };
+        let destructor = self.function(destructor);
+        Some(format!("{}({});", destructor.name, object.passed_as(&destructor.parameters[0].kind)))
+    }
+
+    pub(super) fn held(&self, object: &Object, maker: &Maker) -> Option<Held> {
+        let (declared, test) = (self.made_type(maker)?.declaring(&object.name), liveness(object));
+        let declaration = match object.is_by_value {
+            true => format!("{declared} = {{0}};\nint {test} = 0;"),
+            false => format!("{declared} = NULL;"),
+        };
+        Some(Held { declaration, test, release: self.release(object, maker.function) })
+    }
+}
+
+/// Such as `pack_state` for `Pack_state_s`.
+pub(super) fn short_name(kind: &str) -> String {
+    let parts = kind.split('_').filter(|part| !["", "s", "t", "struct"].contains(part));
+    parts.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+pub(super) fn liveness(object: &Object) -> String {
+    if object.is_by_value { format!("has_{}", object.name) } else { object.name.clone() }
+}

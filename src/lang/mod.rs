@@ -1,0 +1,28 @@
+//! All that knows one language, in a folder each, and the few things that they share.
+
+pub mod c;
+pub mod python;
+pub mod reading;
+
+use crate::domain::{Job, JobEvent, JobOutput};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunnerError {
+    #[error(transparent)]
+    Python(#[from] python::runner::SetupError),
+    #[error(transparent)]
+    C(#[from] c::runner::BuildError),
+    #[cfg(feature = "cluster")]
+    #[error("{0}")]
+    Cluster(String),
+}
+
+/// Why a part of an export cannot be made, in words for the analyst.
+pub type Refusal = String;
+
+pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);
+
+/// A place where jobs run one after another, and may share a warm process. Dropping it ends whatever it runs.
+pub trait Slot: Send {
+    fn run(&mut self, job: &Job, emit: Emit) -> impl Future<Output = JobOutput> + Send;
+}

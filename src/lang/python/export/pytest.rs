@@ -1,0 +1,202 @@
+//! A regression test in one file. It is handed over only after it has been seen to fail, for the right reason.
+
+use serde::Deserialize;
+
+use super::EXPORTED_TEST_SIGN;
+use super::request::Input;
+use super::syntax::{dict, joined, string, strings};
+use crate::domain::text::{abridged, printable};
+use crate::domain::{Entry, Record, Violation, Weakness};
+use crate::lang::Refusal;
+use crate::lang::python::runner::{Rehearsal, ordinary_texts};
+
+/// What the test prints when it is run as a script.
+#[derive(Deserialize)]
+struct Examined {
+    flaws: Vec<(String, String)>,
+    broken: Option<String>,
+    caught: Vec<String>,
+}
+
+/// From the first violation that gives a faithful test.
+pub async fn verified(record: &Record, violations: &[Violation], rehearsal: &Rehearsal) -> Result<String, Refusal> {
+    let mut refusal = None;
+    // The proof may have needed no file to exist, while ordinary input does.
+    let with_files = |violation: &Violation| {
+        let mut planting = violation.clone();
+        *planting.inputs.probe.get_mut("plant_files")? = true.into();
+        (record.weakness() == Some(Weakness::Path) && planting != *violation).then_some(planting)
+    };
+    for violation in violations.iter().cloned().chain(violations.iter().filter_map(with_files)) {
+        match tried(record, &violation, rehearsal).await {
+            Ok(test) => return Ok(test),
+            Err(why) => refusal = refusal.or(Some(why)),
+        }
+    }
+    Err(refusal.unwrap_or_default())
+}
+
+async fn tried(record: &Record, violation: &Violation, rehearsal: &Rehearsal) -> Result<String, Refusal> {
+    let printed = rehearsal.run_script(record, &render(record, violation, &[])?).await;
+    let printed = printed.map_err(|why| format!("the test could not be tried: {why}"))?;
+    let examined: Examined = serde_json::from_str(&printed).map_err(|_| "the test gave no result when it was tried")?;
+    match examined.broken.filter(|_| examined.caught.is_empty()) {
+        Some(why) => Err(format!(
+            "without oraculum's stand-ins, ordinary input fails, so a test could not tell a fix from a breakage: {}",
+            abridged(&why, 300)
+        )),
+        None if examined.flaws.is_empty() => {
+            Err("a test does not see the flaw without oraculum's own oracle, so it would pass already".into())
+        }
+        None => render(record, violation, &examined.caught),
+    }
+}
+
+/// The module under `regression/checks`, and the expression that makes its check.
+fn check(weakness: Weakness, violation: &Violation, input: &Input) -> Result<(&'static str, String), Refusal> {
+    use Weakness::*;
+    let cookie = |flag| {
+        let name = violation.proof.sink_value.split('=').next().unwrap_or_default();
+        format!("CookieCheck({}, {})", string(name.trim()), string(flag))
+    };
+    let refused = |why: &str| Err(format!("no faithful test can be written for {}: {why}", weakness.profile().title));
+    Ok(match weakness {
+        Weakness::Undefined => return Err("it is for Python targets".into()),
+        Sql => ("sql", "SqlCheck()".into()),
+        Command => ("command", "CommandCheck()".into()),
+        Option => ("command", "OptionCheck()".into()),
+        Code => ("code", "CodeCheck()".into()),
+        Template => ("template", "TemplateCheck()".into()),
+        Path => ("path", format!("PathCheck(plants_on_stat={})", if input.plant_files { "True" } else { "False" })),
+        Xss => ("html", "HtmlCheck()".into()),
+        Redirect => ("redirect", "RedirectCheck()".into()),
+        Header => ("header", "HeaderCheck()".into()),
+        Log => ("log", "LogCheck()".into()),
+        Xxe => ("xxe", "XxeCheck()".into()),
+        Pickle | Yaml => ("deserialization", "DeserializationCheck()".into()),
+        SecureCookie => ("cookie", cookie("Secure")),
+        HttpOnlyCookie => ("cookie", cookie("HttpOnly")),
+        Ssrf => {
+            return refused("to show that the route still works, it would have to reach a host that the fix allows");
+        }
+        Ldap | Nosql => return refused("the query goes to a server, and a test must not send it an attack"),
+        XPath => {
+            return refused("the expression is seen only inside a C library, and an unknown name is no error there");
+        }
+        Regex | PolynomialRegex | XmlBomb => {
+            return refused("it would exhaust time or memory, and depend on the machine");
+        }
+        Race | Timing => return refused("it shows only when oraculum steers or watches the flagged line itself"),
+        Algorithm | Randomness | Session => {
+            return refused("whether the value is a danger lies in its purpose, which no answer shows");
+        }
+    })
+}
+
+fn obstacle(record: &Record, violation: &Violation, input: &Input) -> Option<&'static str> {
+    Some(match &violation.entry {
+        _ if record.spec().is_some_and(|spec| !spec.setup.commands.is_empty()) => {
+            "it needs set-up commands, which are run only in the sandbox"
+        }
+        Entry::Route { signed_in: true, .. } => {
+            "it needs a signed-in user, whom only the project's own fixtures can make"
+        }
+        Entry::Route { before: Some(_), .. } => "it needs stored data, which only the project's own fixtures can make",
+        Entry::Route { app, .. } if app.ends_with(":__main__") => "the application exists only while its script serves",
+        Entry::Function { target, .. } if target.rsplit(':').next().is_some_and(|name| name.contains(['.', '<'])) => {
+            "it enters by a method or a script, and a test can rebuild only a route's or a function's input"
+        }
+        _ if !input.helps.is_empty() => "it needs database rows or a CSRF token that oraculum supplied",
+        _ => return None,
+    })
+}
+
+fn render(record: &Record, violation: &Violation, tolerated: &[String]) -> Result<String, Refusal> {
+    let read = |value: &serde_json::Value| {
+        Input::deserialize(value).map_err(|cause| format!("its stored input is damaged: {cause}"))
+    };
+    let (input, harmless) = (read(&violation.inputs.probe)?, read(&violation.inputs.harmless)?);
+    let spec = record.spec().ok_or("it has no oracle spec")?;
+    let weakness = spec.sink.weakness;
+    let (module, check) = check(weakness, violation, &input)?;
+    obstacle(record, violation, &input).map_or(Ok(()), Err)?;
+    let (probe, usual) = input
+        .values
+        .iter()
+        .zip(&harmless.values)
+        .find(|(one, _)| one.is_probe())
+        .map_or(("", ""), |(one, other)| (&one.text, &other.text));
+    let call = input.call(&violation.entry)?;
+    let (entry, driver) = match &violation.entry {
+        Entry::Route { app, .. } => (app, "web"),
+        Entry::Function { target, .. } => (target, "functions"),
+    };
+    let mut fields = vec![
+        format!("entry={}", string(entry)),
+        "send=send".into(),
+        format!("check={check}"),
+        format!("proof={}", string(probe)),
+        "# One of these must succeed. If the fix rightly refuses them all, add one that it takes.".into(),
+        format!("ordinary={}", strings(&ordinary_texts(weakness, usual))),
+    ];
+    let status = violation.proof.harmless_reply.as_ref().and_then(|reply| reply.status);
+    fields.extend(
+        (weakness == Weakness::Redirect || matches!(status, Some(300..400))).then(|| "succeeds_with=\"23\"".into()),
+    );
+    let variables = &spec.setup.environment;
+    fields.extend(
+        (!variables.is_empty())
+            .then(|| format!("environment={}", dict(variables.iter().map(|(name, value)| (name, string(value)))))),
+    );
+    for (name, texts) in [("folders", &input.folders[..]), ("tolerated", tolerated)] {
+        fields.extend((!texts.is_empty()).then(|| format!("{name}={}", strings(texts))));
+    }
+    let fields: String = fields
+        .iter()
+        .map(|field| format!("        {field}{}\n", if field.starts_with('#') { "" } else { "," }))
+        .collect();
+    let module = format!("checks/{module}");
+    let mut pieces = vec!["case", &module, driver, "guard", "isolation"];
+    pieces.extend(call.contains("encoded(").then_some("encoding"));
+    let (imports, helpers) = joined(&pieces);
+    let about = format!("Regression test for {} at {}.", weakness.profile().title, record.finding.place());
+    let about = string(&about);
+    let shown = printable(&abridged(&violation.proof.sink_value, 200)).into_owned();
+    Ok(format!(
+        r#"""{}
+
+It fails while an input can still do this, and also if ordinary input stops working. It needs only pytest and the
+project's own dependencies. The project runs in a process of its own on a temporary copy, where it starts no
+program, uses no network and changes no other file. {EXPORTED_TEST_SIGN}
+"""
+
+from __future__ import annotations
+
+{imports}
+
+
+def send(target: Any, text: str) -> Answer:
+    return {call}
+
+
+def case() -> Case:
+    # The proof gave this at the sink: {shown}
+    return Case(
+{fields}    )
+
+
+def test_{weakness}_flaw_is_fixed() -> None:
+    result = examine(case())
+    assert not result["flaws"], "\n".join(f"the flaw is open: {{text!r}}: {{what}}" for text, what in result["flaws"])
+    assert not result["broken"], f"ordinary input no longer works: {{result['broken']}}"
+
+
+{helpers}
+
+
+if __name__ == "__main__":
+    main(case(), prepare)
+"#,
+        about.strip_suffix('"').unwrap_or(&about),
+    ))
+}

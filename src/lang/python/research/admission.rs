@@ -1,0 +1,156 @@
+//! What a model may add to a spec. Whatever passes here is something that an outsider could do too.
+//!
+//! Each refusal is worded for the model, which is sent it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{given_setup, is_function, named_entry, rules_setup};
+use crate::domain::{Entry, Plan, Record, Region};
+use crate::lang::python::source::{Place, Project, application_for, ways_in};
+
+const MOST_ENTRIES: usize = 8;
+const MOST_SLOTS: usize = 32;
+const MOST_TEXTS: usize = 64;
+const LONGEST_TEXT: usize = 2000;
+const MOST_ENCODINGS: usize = 4;
+const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", Entry::EVERY];
+/// The runtime's marker. Only the search may place it.
+const MARKER: &str = "orqmark";
+const SYNTAX: &str = "'\"`\\<>$;|&(){}[]#%\r\n";
+
+pub fn admit(plan: &Plan, record: &Record, project: &Project) -> Result<(), String> {
+    if let Some(entry) = named_entry(record, project).filter(|_| !plan.entries.is_empty()) {
+        return Err(format!("the analyst has chosen the entry ({entry}); keep `entries` as it is"));
+    }
+    if plan.entries.len() > MOST_ENTRIES {
+        return Err(format!("there may be at most {MOST_ENTRIES} entries"));
+    }
+    let known = &record.finding.context.entries;
+    for entry in plan.entries.iter().filter(|entry| !known.contains(entry)) {
+        match entry {
+            Entry::Route { .. } => admit_route(entry, record, project),
+            Entry::Function { target, slots } if slots.is_empty() => admit_function(target, record, project),
+            Entry::Function { .. } => {
+                Err("only the rules say which arguments are an outsider's; give no `slots`".into())
+            }
+        }
+        .map_err(|why| format!("{entry} cannot be an entry: {why}"))?;
+    }
+    let is_analysts_function =
+        named_entry(record, project).is_some_and(|text| !text.split(' ').any(|word| word.starts_with('/')));
+    let entries = if plan.entries.is_empty() { known } else { &plan.entries };
+    admit_texts(plan, is_analysts_function || entries.iter().any(is_function))?;
+    plan.dictionary.iter().chain(&plan.seeds).try_for_each(|text| admit_hosts(text, project))?;
+    given_setup::admit(plan, &rules_setup(record, project), project)
+}
+
+/// Any route of the real application is an outsider's. Another object might be that application without its middleware.
+fn admit_route(entry: &Entry, record: &Record, project: &Project) -> Result<(), String> {
+    let Entry::Route { method, path, app, view, slots, signed_in: false, before: None } = entry else {
+        return Err("only the search signs in, or sends one request before another".into());
+    };
+    let known = &record.finding.context.entries;
+    match application(record, project) {
+        Some(real) if real == *app => {}
+        Some(real) => return Err(format!("outsiders reach the application {real}, and no other")),
+        None => return Err("no web application was found in the checkout".into()),
+    }
+    // A view's module is imported, and one that the application does not import may add routes to it.
+    // The view also decides where requests go, so another path beside it would only mislead the analyst.
+    let is_known =
+        |own: &Entry| own.is_same_door(entry) && matches!(own, Entry::Route { path: its, .. } if its == path);
+    if view.is_some() && !known.iter().any(is_known) {
+        return Err("name a new route by its path alone, with no `view`".into());
+    }
+    if !METHODS.contains(&method.as_str()) {
+        return Err(format!("the method must be one of {}", METHODS.join(", ")));
+    }
+    let is_plain = path.len() < LONGEST_TEXT && !path.contains(|one: char| one.is_control() || "? #".contains(one));
+    if !is_plain || !(path.starts_with('/') || path == Entry::EVERY) {
+        return Err("a path starts with a slash and has no query; name parameters as slots".into());
+    }
+    match slots.iter().find(|slot| !Plan::SLOT_KINDS.contains(&slot.kind.as_str())) {
+        Some(slot) => Err(format!("`{}` is not one of {}", slot.kind, Plan::SLOT_KINDS.join(", "))),
+        None if slots.len() > MOST_SLOTS => Err(format!("there may be at most {MOST_SLOTS} slots")),
+        None => Ok(()),
+    }
+}
+
+/// The application by which the rules enter, or would.
+pub fn application(record: &Record, project: &Project) -> Option<String> {
+    let mut routes = record.finding.context.entries.iter().filter(|entry| !is_function(entry));
+    let found = || application_for(project, record.finding.file.as_deref()?, None).filter(|app| !is_for_tests(app));
+    routes.next().map(|route| route.import_key().to_owned()).or_else(found)
+}
+
+/// Only where the rules see no way in at all, and then only a function that they would take for one themselves.
+fn admit_function(target: &str, record: &Record, project: &Project) -> Result<(), String> {
+    let context = &record.finding.context;
+    if let Some(outer) = context.entries.first() {
+        return Err(format!("an outsider enters by {outer}, and another function would skip the checks on that way"));
+    }
+    if let Some(app) = application(record, project) {
+        return Err(format!("outsiders enter by the routes of {app}; name one of those"));
+    }
+    let (file, name) = target.rsplit_once(':').ok_or("write it as file.py:function")?;
+    let lines = project.module(file).and_then(|module| module.lines_of_function(name));
+    let line = *lines.ok_or("the checkout has no such function")?.start();
+    let place = Place::new(project, file, Region { line, end_line: line, columns: None });
+    let ways =
+        place.filter(|place| place.function().is_some_and(|(own, _)| own == name)).map(|one| ways_in(one, None, true));
+    let is_outermost = ways.is_some_and(|ways| {
+        ways.callers.is_empty() && matches!(&ways.entries[..], [Entry::Function { target: own, .. }] if own == target)
+    });
+    // The rules have followed the callers that they can see, and have had their reason to stop.
+    if !is_outermost || is_for_tests(file) || context.callers.iter().any(|caller| caller == target) {
+        return Err("it must be a public function, outside the tests, that nothing else in the project calls".into());
+    }
+    Ok(())
+}
+
+/// Tests, examples and their helpers call what no outsider can, and switch checks off.
+pub(super) fn is_for_tests(path: &str) -> bool {
+    const WORDS: [&str; 10] =
+        ["test", "tests", "testing", "conftest", "fixture", "fixtures", "example", "examples", "mock", "mocks"];
+    let file = path.split(':').next().unwrap_or(path).to_lowercase();
+    file.split(['/', '_', '-', '.']).any(|word| WORDS.contains(&word))
+}
+
+/// The target may try to fetch what it is sent. A host that its own code names may be what a guard demands.
+fn admit_hosts(text: &str, project: &Project) -> Result<(), String> {
+    static HOST: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"://(?:[^/?#\s]*@)?([\w-]+(?:\.[\w-]+)+)").ok());
+    let is_harmless = |host: &str| {
+        host.to_lowercase().ends_with(".invalid") || project.modules.iter().any(|module| module.text.contains(host))
+    };
+    match HOST.iter().flat_map(|host| host.captures_iter(text)).find(|found| !is_harmless(&found[1])) {
+        Some(found) => Err(format!("the code does not name {}; any other host must end in `.invalid`", &found[1])),
+        None => Ok(()),
+    }
+}
+
+fn admit_texts(plan: &Plan, enters_by_function: bool) -> Result<(), String> {
+    if let Some(unknown) = plan.encodings.iter().find(|name| !Plan::ENCODINGS.contains(&name.as_str())) {
+        return Err(format!("encodings: `{unknown}` is not one of {}", Plan::ENCODINGS.join(", ")));
+    }
+    if plan.encodings.len() > MOST_ENCODINGS {
+        return Err(format!("encodings: there may be at most {MOST_ENCODINGS}"));
+    }
+    for (name, texts) in [("dictionary", &plan.dictionary), ("seeds", &plan.seeds)] {
+        if texts.len() > MOST_TEXTS || texts.iter().any(|text| text.len() > LONGEST_TEXT) {
+            return Err(format!("{name}: there may be at most {MOST_TEXTS}, of up to {LONGEST_TEXT} bytes each"));
+        }
+        if texts.iter().any(|text| text.to_lowercase().contains(MARKER)) {
+            return Err(format!("{name}: only the search places `{MARKER}`; write `orqword` there"));
+        }
+        // They are also tried in the caller's own arguments, where a quote could undo the quoting of the outsider's.
+        if enters_by_function
+            && texts.iter().any(|text| text.contains("..") || text.contains(|one| SYNTAX.contains(one)))
+        {
+            return Err(format!("{name}: for a function, give plain text with no quotes, brackets or other syntax"));
+        }
+    }
+    Ok(())
+}

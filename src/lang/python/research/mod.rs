@@ -1,0 +1,148 @@
+//! Turns a strategy into an oracle spec. Each strategy has a file.
+
+mod admission;
+pub mod by_model;
+mod filesystem_state;
+pub mod given_setup;
+mod recorded_call;
+mod return_value;
+
+pub use admission::{admit, application};
+
+use super::source::{Project, SETTINGS_FILE, entry_named};
+use crate::domain::{Entry, MockDesign, OracleSpec, Plan, Record, Research, Setup, Stage, Strategy, Weakness};
+
+const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
+
+/// The part of a spec that depends on the strategy.
+struct Design {
+    inspects: String,
+    mock: Option<MockDesign>,
+    caveats: Vec<String>,
+}
+
+pub fn research(record: &Record, project: &Project) -> Research {
+    let basis = record.basis(Stage::Research);
+    let no_entry = || record.finding.context.no_entry.clone().unwrap_or_default();
+    match draft(record, project).and_then(|spec| if spec.entries.is_empty() { Err(no_entry()) } else { Ok(spec) }) {
+        Ok(spec) => Research { basis, spec: Some(spec), blocked: None },
+        Err(why) => Research { basis, spec: None, blocked: Some(why) },
+    }
+}
+
+/// The spec, with what a model has added. It may still lack an entry.
+pub fn draft(record: &Record, project: &Project) -> Result<OracleSpec, String> {
+    if let Some(library) = &project.library {
+        return crate::lang::c::research::spec(record, library);
+    }
+    let mut spec = spec_for(record, project)?;
+    for (_, counsel) in record.counsels().filter(|(_, counsel)| !counsel.plan.is_empty()) {
+        // The source and the overrides may have changed since the plan was first let in.
+        match admit(&counsel.plan, record, project) {
+            Ok(()) => follow(&counsel.plan, &counsel.model, &mut spec),
+            Err(why) => spec.caveats.push(format!("what {} proposed is not used: {why}", counsel.model)),
+        }
+    }
+    Ok(spec)
+}
+
+fn follow(plan: &Plan, model: &str, spec: &mut OracleSpec) {
+    let plan = plan.clone().beyond(spec);
+    if !plan.entries.is_empty() {
+        let is_new = |entry: &&Entry| !spec.entries.iter().any(|known| known.is_same_door(entry));
+        let assumed = |entry| format!("an outsider can reach {entry}, the entry that {model} chose");
+        spec.assumptions.extend(plan.entries.iter().filter(is_new).map(assumed));
+        spec.entries.clone_from(&plan.entries);
+        if !spec.entries.iter().all(is_function) {
+            spec.assumptions.retain(|assumption| assumption != CALLED_DIRECTLY);
+        }
+    }
+    if !plan.encodings.is_empty() {
+        spec.encodings.clone_from(&plan.encodings);
+    }
+    given_setup::add(&plan, model, spec);
+    spec.dictionary.extend(plan.dictionary);
+    spec.seeds.extend(plan.seeds);
+}
+
+fn is_function(entry: &Entry) -> bool {
+    matches!(entry, Entry::Function { .. })
+}
+
+/// The entry that the analyst has named, by an override or in the checkout's settings.
+fn named_entry<'a>(record: &'a Record, project: &'a Project) -> Option<&'a str> {
+    let finding = &record.finding;
+    let file = finding.file.as_deref().unwrap_or_default();
+    let function = finding.context.function.as_ref().map(|function| function.name.as_str());
+    let in_settings = || project.settings_for(file)?.entry_for(file, function, finding.line());
+    record.decisions.current.entry.as_deref().or_else(in_settings)
+}
+
+fn rules_setup(record: &Record, project: &Project) -> Setup {
+    let settings = project.settings_for(record.finding.file.as_deref().unwrap_or_default());
+    settings.map(|settings| settings.setup.clone()).filter(|setup| !setup.is_empty()).unwrap_or_default()
+}
+
+fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
+    let (context, chosen) = (&record.finding.context, &record.decisions.current);
+    let classification = record.classification.as_ref().ok_or("it has not been classified; run `classify`")?;
+    let (Some(sink), Some(strategy)) = (classification.sink.clone(), classification.strategy) else {
+        return Err(classification.blocked.clone().unwrap_or_default());
+    };
+    let file = record.finding.file.as_deref().unwrap_or_default();
+    let setup = rules_setup(record, project);
+    let mut assumptions = setup.assumptions(SETTINGS_FILE);
+    let named_entry = named_entry(record, project);
+    let entries = match named_entry {
+        Some(text) => {
+            let entry = entry_named(project, file, text)?;
+            assumptions.push(format!("an outsider can reach {entry}, the entry that the analyst chose"));
+            vec![entry]
+        }
+        None => context.entries.clone(),
+    };
+    if named_entry.is_none() && !entries.is_empty() && entries.iter().all(is_function) {
+        assumptions.push(CALLED_DIRECTLY.into());
+    }
+    let guidance = classification.mock_guidance.as_ref();
+    let steered = [
+        ("target", &chosen.mock_guidance.target),
+        ("capture", &chosen.mock_guidance.capture),
+        ("fake_behavior", &chosen.mock_guidance.fake_behavior),
+    ];
+    let steered = steered
+        .iter()
+        .filter_map(|(field, text)| Some(format!("the analyst's mock {field} is right: {}", text.as_ref()?)));
+    assumptions.extend(steered.filter(|_| guidance.is_some()));
+    let only_in_c = || Err("sanitizers are for C libraries; take that override back".to_owned());
+    let design = match strategy {
+        Strategy::Sanitizer => return only_in_c(),
+        _ if sink.weakness == Weakness::Undefined => return only_in_c(),
+        Strategy::RecordedCall => recorded_call::design(&sink, chosen.mock_guidance.fake_behavior.as_deref()),
+        Strategy::ReturnValue => return_value::design(&sink),
+        Strategy::FilesystemState => filesystem_state::design(),
+    };
+    let profile = sink.weakness.profile();
+    Ok(OracleSpec {
+        strategy,
+        oracle: profile.oracle.into(),
+        entries,
+        inspects: design.inspects,
+        violation: profile.violation.into(),
+        control: match sink.weakness.is_observed() {
+            true => "the flagged line really runs, and the value is seen there".into(),
+            false => {
+                "the same input with the bare marker in place of the probe reaches the sink and does not fire".into()
+            }
+        },
+        mock: design.mock,
+        caveats: design.caveats,
+        notes: chosen.mock_guidance.notes.iter().filter(|_| guidance.is_some()).cloned().collect(),
+        dictionary: context.guards.clone(),
+        encodings: context.encodings.clone(),
+        seeds: chosen.seeds.clone(),
+        assumptions,
+        setup,
+        sink,
+    })
+}

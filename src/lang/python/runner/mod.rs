@@ -1,0 +1,115 @@
+//! Runs jobs on Python targets.
+
+mod host;
+mod packages;
+mod reason;
+mod scripts;
+mod server;
+mod slot;
+mod start;
+mod visit;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use packages::{Installation, Say};
+pub use packages::{Installer, Interpreter, SetupError, Tools, bandit, requirements};
+pub use scripts::{HARMLESS_WORD, MARKER, Rehearsal, job_of, ordinary_texts};
+pub use slot::PythonSlot;
+use start::Start;
+pub use start::Starter;
+pub use visit::{Visit, Visitor};
+
+use super::source::{Project, application_around};
+use crate::checkout::Revision;
+use crate::config::RunSettings;
+use crate::domain::{Entry, Health, Job, Provenance, Site, digest_of};
+
+/// What the jobs that enter one application, or one file, share.
+struct Target {
+    installation: Arc<Installation>,
+    /// The application, as `file.py:name`, and how it starts. A function outside any has none.
+    start: Option<(String, Start)>,
+    /// All are wrapped at import, so that each fork can arm any of them.
+    sites: BTreeSet<Site>,
+    oracles: BTreeSet<String>,
+}
+
+pub struct Runner {
+    project: Arc<Project>,
+    targets: HashMap<String, Target>,
+    is_sandboxed: bool,
+    provenance: Provenance,
+}
+
+/// The application or file that the job enters.
+fn imported_by(job: &Job) -> &str {
+    job.spec.entries.first().map_or("", |entry| entry.import_key())
+}
+
+fn entry_file(job: &Job) -> &str {
+    imported_by(job).split(':').next().unwrap_or_default()
+}
+
+/// Jobs with the same key can share one import of the target.
+pub fn import_key(job: &Job) -> String {
+    let setup = &job.spec.setup;
+    if setup.is_empty() { imported_by(job).to_owned() } else { format!("{} {}", imported_by(job), digest_of(setup)) }
+}
+
+impl Runner {
+    /// Installs what these jobs need, and finds out how their applications start. `say` hears of slow steps.
+    pub async fn prepare(
+        project: Arc<Project>,
+        jobs: &[Job],
+        settings: &RunSettings,
+        say: Say<'_>,
+    ) -> Result<Self, SetupError> {
+        let mut starter = Starter::new(&project, settings, say).await?;
+        let mut targets: HashMap<String, Target> = HashMap::new();
+        let mut starts: HashMap<(String, String), Start> = HashMap::new();
+        for job in jobs {
+            let (key, setup) = (import_key(job), &job.spec.setup);
+            if !targets.contains_key(&key) {
+                let is_route = matches!(job.spec.entries.first(), Some(Entry::Route { .. }));
+                let application = if is_route {
+                    Some(imported_by(job).to_owned())
+                } else {
+                    application_around(&project, entry_file(job))
+                };
+                let mut start = None;
+                if let Some(name) = application {
+                    let start_key = (name.clone(), digest_of(setup));
+                    if !starts.contains_key(&start_key) {
+                        starts.insert(start_key.clone(), starter.start(Some(&name), setup).await?);
+                        say(reason::of_start(&starts[&start_key].report));
+                    }
+                    // A function may work although its application does not.
+                    start = Some((name, starts[&start_key].clone()))
+                        .filter(|(_, start)| is_route || start.report.health > Health::Failed);
+                }
+                let installation = match &start {
+                    Some((_, start)) => starter.installation_of(start).await?,
+                    None => starter.install_for(entry_file(job), setup).await?,
+                };
+                targets.insert(
+                    key.clone(),
+                    Target { installation, start, sites: BTreeSet::new(), oracles: BTreeSet::new() },
+                );
+            }
+            if let Some(target) = targets.get_mut(&key) {
+                target.sites.extend(job.spec.sink.all_sites().cloned());
+                target.oracles.insert(job.spec.oracle.clone());
+            }
+        }
+        let Revision { commit, modified, .. } = starter.revision;
+        let provenance = Provenance { commit, modified, ..Provenance::default() };
+        Ok(Self { project, targets, is_sandboxed: settings.sandbox, provenance })
+    }
+}
+
+impl Target {
+    fn assumptions(&self) -> &[String] {
+        self.start.as_ref().map_or(&self.installation.departures, |(_, start)| &start.report.assumptions)
+    }
+}

@@ -1,0 +1,203 @@
+//! Runs one job: replays what was saved, searches, and has each nomination replayed and judged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::host::{Blocked, Host, observing};
+use super::reason::{Findings, with_missing_packages};
+use super::server::{Message, Nomination};
+use super::{Runner, import_key};
+use crate::domain::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
+use crate::lang::{Emit, Slot};
+
+/// Past the budget, for warming up and for minimising.
+const GRACE: Duration = Duration::from_secs(50);
+/// How long the runtime lets a first call take, as `call_seconds` is multiplied there, and its usual value.
+const FIRST_CALL_FACTOR: f64 = 7.0;
+const USUAL_CALL_SECONDS: f64 = 3.0;
+const MOST_NOMINATIONS: usize = 12;
+const SHORTEST_SECRET: usize = 8;
+
+pub struct PythonSlot {
+    runner: Arc<Runner>,
+    host: Host,
+}
+
+impl Slot for PythonSlot {
+    async fn run(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
+        emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
+        self.host.begin_job();
+        let mut findings = Findings::default();
+        let outcome = self.investigate(job, &mut findings, emit).await;
+        self.host.log_errors(emit);
+        match outcome {
+            Err(reason) if findings.violations.is_empty() => {
+                let reason = match self.runner.targets.get(&import_key(job)) {
+                    Some(target) if target.start.is_none() => with_missing_packages(&target.installation, reason),
+                    _ => reason,
+                };
+                RunResult { versions: self.host.versions(job), ..RunResult::blocked(reason) }.into()
+            }
+            _ => findings.conclude(job, &self.runner, self.host.versions(job)),
+        }
+    }
+}
+
+impl PythonSlot {
+    pub fn new(runner: Arc<Runner>) -> Self {
+        Self { host: Host::new(Arc::clone(&runner)), runner }
+    }
+
+    async fn investigate(&mut self, job: &Job, findings: &mut Findings, emit: Emit<'_>) -> Result<(), Blocked> {
+        for saved in &job.saved {
+            let Violation { signature, entry, inputs, .. } = saved.clone();
+            // What was saved under an entry that the analyst has since replaced proves nothing about the new one.
+            if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_door(&entry)) {
+                self.replay(job, Nomination { signature, entry, inputs, needs_new_import: false }, findings, emit)
+                    .await?;
+            }
+        }
+        if job.replay_only {
+            return Ok(());
+        }
+        findings.forget_failures();
+        let mut known: Vec<String> = findings.violations.iter().map(|violation| violation.signature.clone()).collect();
+        let mut left = job.limits.budget_seconds;
+        while (job.limits.full_budget || findings.violations.is_empty()) && left > 0.0 && known.len() < MOST_NOMINATIONS
+        {
+            self.host.start_server(job).await?;
+            let started = Instant::now();
+            let Some(nomination) = self.search(job, left, &known, findings, emit).await? else { break };
+            left -= started.elapsed().as_secs_f64();
+            known.push(nomination.signature.clone());
+            self.replay(job, nomination, findings, emit).await?;
+        }
+        Ok(())
+    }
+
+    async fn search(
+        &mut self,
+        job: &Job,
+        seconds: f64,
+        known: &[String],
+        findings: &mut Findings,
+        emit: Emit<'_>,
+    ) -> Result<Option<Nomination>, Blocked> {
+        let corpus = if findings.corpus.is_empty() { &job.corpus } else { &findings.corpus };
+        let task = json!({
+            "task": "search", "harness": job.harness, "seconds": seconds, "full_budget": job.limits.full_budget,
+            "seed": job.limits.seed, "known": known, "corpus": corpus.iter().map(|input| to_hex(input)).collect::<Vec<_>>(),
+            "folder": self.host.work_folder(),
+        });
+        let mut nomination = None;
+        findings.begin_round();
+        let mishap =
+            self.host.perform(job, &task, Duration::from_secs_f64(seconds) + grace(job), |message| match message {
+                Message::Checked { reached } => {
+                    findings.is_checked = true;
+                    emit(JobEvent::Checked { reached });
+                }
+                Message::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
+                Message::Nominated(found) => nomination = Some(*found),
+                Message::Finished { why, corpus, files } => {
+                    findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
+                }
+                _ => {}
+            });
+        findings.mishap = mishap.await?;
+        match &findings.mishap {
+            Some(mishap) if !findings.is_checked && !findings.progress.reached => {
+                Err(format!("the target {mishap} on harmless input; choose another way in with `override --entry`"))
+            }
+            _ => Ok(nomination),
+        }
+    }
+
+    /// Each input gets a fresh worker and clean files. The sink and the oracle are the spec's, never the harness's.
+    async fn replay(
+        &mut self,
+        job: &Job,
+        nomination: Nomination,
+        findings: &mut Findings,
+        emit: Emit<'_>,
+    ) -> Result<(), Blocked> {
+        let Nomination { signature, entry, inputs, needs_new_import } = nomination;
+        if needs_new_import {
+            self.host.forget_secrets().await;
+        }
+        let spec = &job.spec;
+        if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_door(&entry)) {
+            findings.fail(format!(
+                "it enters by {entry}, which is not this finding's entry; choose that with `override --entry`"
+            ));
+            return Ok(());
+        }
+        if let Some(name) = borrowed_variable(&spec.setup, &inputs) {
+            findings.fail(format!("it holds the value that the set-up gave {name}, which no outsider knows"));
+            return Ok(());
+        }
+        // Which arguments are an outsider's is the spec's to say too.
+        let entry = spec
+            .entries
+            .iter()
+            .find(|own| own.is_same_door(&entry))
+            .map_or(entry.clone(), |own| entry.with_slots_of(own));
+        let mut observations = BTreeMap::new();
+        for (role, input) in [("harmless", &inputs.harmless), ("control", &inputs.control), ("probe", &inputs.probe)] {
+            let task = observing(spec, &entry, input);
+            let mishap = self.host.perform(job, &task, grace(job), |message| {
+                if let Message::Observed { observation, reached, seconds } = message {
+                    findings.add_replayed_call(reached, seconds);
+                    observations.insert(role, observation);
+                }
+            });
+            if let Some(mishap) = mishap.await? {
+                findings.fail(format!("the target {mishap}"));
+                return Ok(());
+            }
+        }
+        let request =
+            json!({ "oracle": spec.oracle, "strategy": spec.strategy, "inputs": inputs, "observations": observations });
+        match self
+            .host
+            .ask_judge(request)
+            .await
+            .map_err(|mishap| format!("the judge {mishap}; run `oraculum check-env`"))?
+        {
+            Message::Proven(proof) => {
+                let provenance = self.host.provenance();
+                let violation = Violation { signature, proof: *proof, entry, inputs, provenance };
+                emit(JobEvent::Violation(Box::new(violation.clone())));
+                findings.violations.push(violation);
+            }
+            Message::Unproven { reason } => findings.fail(reason),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Only the last resort. A call's own limit counts processor time, and this cannot.
+fn grace(job: &Job) -> Duration {
+    GRACE + Duration::from_secs_f64(FIRST_CALL_FACTOR * job.spec.setup.call_seconds.unwrap_or(USUAL_CALL_SECONDS))
+}
+
+/// A model chooses both its set-up and its seeds, and the fuzzer copies what input is compared with.
+fn borrowed_variable<'a>(setup: &'a Setup, inputs: &Inputs) -> Option<&'a String> {
+    let sent = inputs.probe.to_string();
+    let is_sent =
+        |value: &String| value.len() >= SHORTEST_SECRET && sent.contains(json!(value).to_string().trim_matches('"'));
+    setup.environment.iter().find(|(_, value)| setup.keeps_code && is_sent(value)).map(|(name, _)| name)
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn from_hex(text: &str) -> Vec<u8> {
+    text.as_bytes().chunks(2).filter_map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
+}

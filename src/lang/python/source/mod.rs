@@ -1,0 +1,29 @@
+//! Reads a checkout's Python files, and what their syntax trees say about a finding. Nothing is run.
+
+mod applications;
+mod checks;
+mod entries;
+mod flow;
+mod locate;
+mod module;
+mod place;
+mod project;
+mod references;
+mod routes;
+mod settings;
+mod startup;
+mod walker;
+
+pub use applications::{application_around, application_for};
+pub use entries::{entry_named, ways_in};
+pub use flow::slice;
+pub use locate::{fallback_sink, first_use, sink_at, sink_named};
+pub use module::{Module, StatementKind, is_literal};
+pub use place::Place;
+pub use project::Project;
+pub use references::{ApplicationReference, application_references, is_aside};
+pub use settings::SETTINGS_FILE;
+
+pub fn is_python(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| ["py", "pyw", "wsgi"].contains(&ending.to_lowercase().as_str()))
+}

@@ -1,0 +1,301 @@
+//! Every Python file of a checkout, and what a name in one of them refers to.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::applications::{Application, applications};
+use super::is_python;
+use super::module::{
+    Binding, Call, MODULE_SCOPE, Module, OLDEST_PYTHON_MINOR, Reference, ScopeId, ScopeKind, last_name,
+};
+use super::settings::Settings;
+use super::walker::variable;
+use crate::checkout::Revision;
+use crate::checkout::{Resolver, Tree, TreeError, read_source};
+use crate::domain::Weakness;
+
+/// What `import *` gives from a module outside the project cannot be read, so only names that matter are assumed.
+const STAR_IMPORTED: &[&str] = &["flask.Flask", "flask.Blueprint", "flask.request"];
+const MOST_ALIAS_STEPS: usize = 12;
+const PARSER_STACK_BYTES: usize = 256 << 20;
+
+/// A function, class or module of the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Definition {
+    pub module: usize,
+    pub scope: ScopeId,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Resolved {
+    /// With imports and assignments followed, such as `sqlite3.connect().execute`.
+    pub name: String,
+    pub definition: Option<Definition>,
+    /// Whether it starts from a module outside the project.
+    pub is_external: bool,
+}
+
+pub struct Project {
+    pub tree: Tree,
+    pub paths: Resolver,
+    pub modules: Vec<Module>,
+    /// For a copy that has come without its history.
+    pub revision: Option<Revision>,
+    /// For a checkout that is read as C.
+    pub library: Option<std::sync::Arc<crate::lang::c::source::Library>>,
+    pub(super) applications: Vec<Application>,
+    settings: Vec<Settings>,
+    by_file: HashMap<String, usize>,
+    /// By each suffix of the dotted path.
+    by_name: HashMap<String, Vec<usize>>,
+    references: HashMap<String, Vec<(usize, usize)>>,
+    outside_imports: HashSet<String>,
+    /// Each ends with a slash.
+    project_folders: HashSet<String>,
+}
+
+impl Project {
+    pub fn read(root: &Path) -> Result<Self, TreeError> {
+        let tree = Tree::read(root)?;
+        let files: Vec<&str> = tree.regular_files().filter(|file| is_python(file)).collect();
+        let parse_all = || files.par_iter().map(|file| read_module(&tree.root, file)).collect::<Vec<_>>();
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build();
+        let modules = pool.map_or_else(|_| parse_all(), |pool| pool.install(parse_all));
+        let mut project = Self {
+            paths: Resolver::new(tree.regular_files()),
+            settings: Settings::read_all(&tree)?,
+            project_folders: tree
+                .regular_files()
+                .filter(|file| !super::is_aside(file))
+                .filter_map(|file| {
+                    Some(file.strip_suffix("pyproject.toml").or(file.strip_suffix("setup.py"))?.to_owned())
+                })
+                .collect(),
+            tree,
+            modules,
+            library: None,
+            revision: None,
+            applications: Vec::new(),
+            by_file: HashMap::new(),
+            by_name: HashMap::new(),
+            references: HashMap::new(),
+            outside_imports: HashSet::new(),
+        };
+        project.index();
+        project.applications = applications(&project);
+        Ok(project)
+    }
+
+    fn index(&mut self) {
+        for (index, module) in self.modules.iter().enumerate() {
+            self.by_file.insert(module.file.clone(), index);
+            let parts: Vec<_> = dotted_path(&module.file).split('/').collect();
+            for start in 0..parts.len() {
+                self.by_name.entry(parts[start..].join(".")).or_default().push(index);
+            }
+            for (position, reference) in module.references.iter().enumerate() {
+                // `from m import f as g` makes g a mention of f.
+                let name = match binding(module, reference.scope, &reference.chain) {
+                    Some(Binding::Import(full)) => last_name(full),
+                    _ => last_name(&reference.chain),
+                };
+                self.references.entry(name.to_owned()).or_default().push((index, position));
+            }
+        }
+        let mut outside = HashSet::new();
+        for (index, module) in self.modules.iter().enumerate().filter(|(_, module)| !is_test(&module.file)) {
+            let packages = module.imports.iter().filter_map(|name| name.split('.').next());
+            outside.extend(packages.filter(|package| self.imported(index, package).is_none()).map(str::to_owned));
+        }
+        self.outside_imports = outside;
+    }
+
+    /// From the nearest `oraculum.toml` at or above the file.
+    pub fn settings_for(&self, file: &str) -> Option<&Settings> {
+        self.settings.iter().find(|settings| settings.covers(file))
+    }
+
+    /// Those that the checkout's settings name.
+    pub(super) fn named_applications(&self) -> impl Iterator<Item = &str> {
+        self.settings.iter().rev().filter_map(|settings| settings.application.as_deref())
+    }
+
+    pub fn module_index(&self, file: &str) -> Option<usize> {
+        self.by_file.get(file).copied()
+    }
+
+    pub fn module(&self, file: &str) -> Option<&Module> {
+        self.module_index(file).map(|index| &self.modules[index])
+    }
+
+    /// The oldest Python 3 that parses every file outside the tests.
+    pub fn least_python_minor(&self) -> u8 {
+        let counted = self.modules.iter().filter(|module| module.syntax_error.is_none() && !is_test(&module.file));
+        counted.map(|module| module.least_python_minor).max().unwrap_or(OLDEST_PYTHON_MINOR)
+    }
+
+    /// Whether code outside the tests imports this top-level package, and the project does not hold it.
+    pub fn imports_from_outside(&self, package: &str) -> bool {
+        self.outside_imports.contains(package)
+    }
+
+    /// Every read of a name or attribute so called, with its module.
+    pub fn mentions(&self, name: &str) -> impl Iterator<Item = (usize, &Reference)> {
+        let found = self.references.get(name).into_iter().flatten();
+        found.map(|(module, position)| (*module, &self.modules[*module].references[*position]))
+    }
+
+    /// The module that `import name` would give in `importer`.
+    pub fn imported(&self, importer: usize, name: &str) -> Option<usize> {
+        let base_of = |candidate: usize| {
+            let path = dotted_path(&self.modules[candidate].file);
+            &path[..path.len() - name.len()]
+        };
+        // The packages of a workspace's members can be imported from anywhere.
+        let is_installed = |candidate: usize| {
+            let (base, top) = (base_of(candidate), name.split('.').next().unwrap_or(name));
+            self.project_folders.contains(base) && self.by_file.contains_key(&format!("{base}{top}/__init__.py"))
+        };
+        let is_visible = |candidate: &usize| {
+            let base = base_of(*candidate);
+            let is_on_path =
+                self.modules[importer].file.starts_with(base) || base.ends_with("src/") || is_installed(*candidate);
+            base.is_empty() || (is_on_path && !self.by_file.contains_key(&format!("{base}__init__.py")))
+        };
+        // A package hides a module of the same name beside it.
+        let rank = |candidate: &usize| {
+            let base = base_of(*candidate);
+            let is_near = self.modules[importer].file.starts_with(base);
+            (is_near, base.len(), self.modules[*candidate].file.ends_with("/__init__.py"))
+        };
+        self.by_name.get(name)?.iter().copied().filter(is_visible).max_by_key(rank)
+    }
+
+    pub fn resolve_call(&self, module: usize, call: &Call) -> Resolved {
+        self.resolve(module, call.scope, &call.chain)
+    }
+
+    pub fn resolve(&self, mut module: usize, mut scope: ScopeId, chain: &str) -> Resolved {
+        let mut name = chain.to_owned();
+        for _ in 0..MOST_ALIAS_STEPS {
+            let here = &self.modules[module];
+            let mut head = variable(&name);
+            let mut found = binding(here, scope, head).cloned();
+            if found.is_none() && head.starts_with("self.") {
+                head = "self";
+                found = enclosing_class(here, scope).map(Binding::Definition);
+            }
+            let found = found.or_else(|| self.star_import(module, head));
+            let rest = name[head.len()..].to_owned();
+            match found {
+                Some(Binding::Definition(defined)) => return self.member(Definition { module, scope: defined }, &rest),
+                Some(Binding::Value(source, from)) if variable(&source) != head => {
+                    (name, scope) = (source + &rest, from)
+                }
+                Some(Binding::Import(full)) => {
+                    name = full + &rest;
+                    let Some((inner, remainder)) = self.split_module(module, &name) else {
+                        let name = name.strip_prefix("builtins.").map_or(name.clone(), str::to_owned);
+                        return Resolved { name, definition: None, is_external: true };
+                    };
+                    (module, scope, name) = (inner, MODULE_SCOPE, remainder);
+                }
+                // A local that shadows a builtin is not that builtin.
+                Some(_) if rest.is_empty() => {
+                    return Resolved { name: format!("?.{name}?"), definition: None, is_external: false };
+                }
+                _ => break,
+            }
+        }
+        Resolved { name, definition: None, is_external: false }
+    }
+
+    fn star_import(&self, module: usize, name: &str) -> Option<Binding> {
+        let sources = &self.modules[module].star_imports;
+        let has_it = |source: &&String| match self.imported(module, source) {
+            Some(inner) => binding(&self.modules[inner], MODULE_SCOPE, name).is_some(),
+            None => {
+                STAR_IMPORTED.contains(&format!("{source}.{name}").as_str()) || is_sink(&format!("{source}.{name}"))
+            }
+        };
+        sources.iter().find(has_it).map(|source| Binding::Import(format!("{source}.{name}")))
+    }
+
+    /// The longest prefix of the name that is a module of the project, and the rest.
+    fn split_module(&self, importer: usize, name: &str) -> Option<(usize, String)> {
+        name.rmatch_indices('.').find_map(|(at, _)| {
+            let module = self.imported(importer, &name[..at])?;
+            Some((module, name[at + 1..].to_owned()))
+        })
+    }
+
+    /// Follows `().method` or `.method` from a class.
+    fn member(&self, owner: Definition, rest: &str) -> Resolved {
+        let module = &self.modules[owner.module];
+        let name =
+            format!("{}.{}{rest}", dotted_path(&module.file).replace('/', "."), module.scopes[owner.scope].qualified);
+        let method = rest.strip_prefix("()").unwrap_or(rest).strip_prefix('.');
+        let definition = match method {
+            None if rest.is_empty() => Some(owner),
+            Some(method) if module.scopes[owner.scope].kind == ScopeKind::Class => {
+                match module.bindings.get(&(owner.scope, method.to_owned())) {
+                    Some(Binding::Definition(scope)) => Some(Definition { scope: *scope, ..owner }),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        Resolved { name, definition, is_external: false }
+    }
+}
+
+fn is_sink(name: &str) -> bool {
+    !name.ends_with(".open") && Weakness::OF_PYTHON.iter().any(|weakness| weakness.capture_at(name, false).is_some())
+}
+
+fn read_module(root: &Path, file: &str) -> Module {
+    let digest = Tree::digest_of_file(root, file).unwrap_or_default();
+    match read_source(&root.join(file)) {
+        Ok(text) => Module::parse(file, text, digest),
+        Err(cause) => Module { syntax_error: Some(cause.to_string()), ..Module::parse(file, String::new(), digest) },
+    }
+}
+
+/// `pkg/mod.py` gives `pkg/mod`, and `pkg/__init__.py` gives `pkg`.
+fn dotted_path(file: &str) -> &str {
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    stem.strip_suffix("/__init__").unwrap_or(stem)
+}
+
+pub fn is_test(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    let in_test_folder = file.split('/').any(|folder| folder == "tests" || folder == "test");
+    in_test_folder
+        || name.starts_with("test_")
+        || name.ends_with("_test.py")
+        || ["conftest.py", "tests.py"].contains(&name)
+}
+
+fn enclosing_class(module: &Module, mut scope: ScopeId) -> Option<ScopeId> {
+    while scope != MODULE_SCOPE && module.scopes[scope].kind != ScopeKind::Class {
+        scope = module.scopes[scope].parent;
+    }
+    (scope != MODULE_SCOPE).then_some(scope)
+}
+
+/// By Python's rules, under which a method does not see its class's names.
+fn binding<'a>(module: &'a Module, start: ScopeId, name: &str) -> Option<&'a Binding> {
+    let mut key = (start, name.to_owned());
+    loop {
+        let is_visible = key.0 == start || module.scopes[key.0].kind != ScopeKind::Class || name.starts_with("self.");
+        if let Some(found) = module.bindings.get(&key).filter(|_| is_visible) {
+            return Some(found);
+        }
+        if key.0 == MODULE_SCOPE {
+            return None;
+        }
+        key.0 = module.scopes[key.0].parent;
+    }
+}

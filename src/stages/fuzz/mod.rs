@@ -1,0 +1,100 @@
+//! Runs jobs side by side, each slot keeping its target warm from one to the next.
+
+mod steering;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+
+pub use steering::Steering;
+
+use crate::config::RunSettings;
+use crate::domain::{Job, JobEvent, JobOutput, Outcome};
+use crate::lang::c::runner::{Builds, CSlot};
+use crate::lang::python::runner::{PythonSlot, Runner, import_key};
+use crate::lang::python::source::Project;
+use crate::lang::{RunnerError, Slot};
+
+/// Hears what a batch does, as it happens.
+pub trait Listener: Sync {
+    fn setting_up(&self, step: String);
+    fn event(&self, job: &Job, event: JobEvent);
+    /// `fallback` is the order's other job and its output, if that was run.
+    fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>);
+}
+
+/// A job, and for the same finding another that is run if the first confirms nothing.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Order {
+    pub job: Job,
+    pub fallback: Option<Job>,
+}
+
+static IS_LEAVING: AtomicBool = AtomicBool::new(false);
+
+/// From now on a batch that is dropped goes on, if it is on other machines, and can be attached to again.
+pub fn leave_remote_runs() {
+    IS_LEAVING.store(true, Ordering::SeqCst);
+}
+
+pub fn leaves_remote_runs() -> bool {
+    IS_LEAVING.load(Ordering::SeqCst)
+}
+
+/// To cancel, drop the future: every process ends with it.
+pub async fn run(
+    project: Arc<Project>,
+    mut orders: Vec<Order>,
+    settings: &RunSettings,
+    steering: &Steering,
+    listener: &impl Listener,
+) -> Result<(), RunnerError> {
+    if orders.is_empty() {
+        return Ok(());
+    }
+    let say = |step| listener.setting_up(step);
+    if project.library.is_some() {
+        let builds = Arc::new(steering.set_up(Builds::prepare(&project, settings, &say)).await?);
+        work_through(orders, || CSlot::new(Arc::clone(&builds)), settings, steering, listener).await;
+        return Ok(());
+    }
+    let jobs: Vec<_> =
+        orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
+    let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
+    drop(jobs);
+    orders.sort_by_cached_key(|order| import_key(&order.job));
+    work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;
+    Ok(())
+}
+
+async fn work_through<S: Slot>(
+    orders: Vec<Order>,
+    new_slot: impl Fn() -> S,
+    settings: &RunSettings,
+    steering: &Steering,
+    listener: &impl Listener,
+) {
+    let slots = settings.jobs.clamp(1, orders.len());
+    let queue = Mutex::new(VecDeque::from(orders));
+    let next = || queue.lock().ok()?.pop_front();
+    let work = async |mut slot: S| {
+        while let Some(Order { job, fallback }) = next() {
+            let emit = |event| listener.event(&job, event);
+            let run_both = async {
+                let output = slot.run(&job, &emit).await;
+                match fallback.as_ref().filter(|_| output.result.outcome != Outcome::Confirmed) {
+                    Some(other) => (output, Some((other, slot.run(other, &emit).await))),
+                    None => (output, None),
+                }
+            };
+            match steering.in_turn(&job.target_id, run_both).await {
+                Some((output, other)) => listener.finished(&job, output, other),
+                // Its processes may be in the middle of a task.
+                None => slot = new_slot(),
+            }
+        }
+    };
+    join_all((0..slots).map(|_| work(new_slot()))).await;
+}

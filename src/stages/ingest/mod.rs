@@ -1,0 +1,93 @@
+//! The first stage: reads findings files, places each finding in the source, and gives it its ids.
+
+pub mod bandit;
+mod document;
+mod identity;
+mod lenient;
+#[cfg(test)]
+mod properties;
+mod sarif;
+mod scan;
+mod vhx;
+mod vhx_root;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use crate::lang::python::ingest::template;
+pub use crate::lang::python::ingest::{enrich, refreshed};
+pub use identity::{Rescan, assign};
+pub use scan::{Scan, Selection, VerdictFilter};
+pub use vhx_root::VhxRoot;
+
+use crate::domain::text::counted;
+use crate::domain::{Finding, Reported};
+use crate::lang::c::source::is_c;
+use crate::lang::python::source::{Project, is_python};
+
+#[derive(Debug, thiserror::Error)]
+pub enum IngestError {
+    #[error("cannot read {}: {cause}; check the path", path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+    #[error("{} {problem}", path.display())]
+    Malformed { path: PathBuf, problem: String },
+    #[error("{} is neither SARIF 2.1.0, VulnHunterX nor Bandit's JSON; have the scanner write SARIF", .0.display())]
+    UnknownFormat(PathBuf),
+    #[error("{} records a failed scan: {message}; mend that and scan again", path.display())]
+    FailedScan { path: PathBuf, message: String },
+    #[error("{} holds no SARIF or VulnHunterX file; name the folder that the scanner wrote to", .0.display())]
+    NothingInFolder(PathBuf),
+    #[error("no finding in {inputs} names a file under {}; the first is `{tried}`. Pass the scanned checkout as --source", root.display())]
+    NothingPlaced { inputs: String, root: PathBuf, tried: String },
+    #[error("{0}")]
+    VhxRoot(String),
+}
+
+/// The scan's findings in the project's language, with their context, and without ids. What is left out is added to the scan's notices.
+pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestError> {
+    let mut foreign: BTreeMap<String, usize> = std::mem::take(&mut scan.other_languages);
+    let mut kept = Vec::new();
+    for reported in std::mem::take(&mut scan.reported) {
+        match other_language(&reported, project.library.is_some()) {
+            Some(language) => *foreign.entry(language).or_default() += 1,
+            None => kept.push(reported),
+        }
+    }
+    if !foreign.is_empty() {
+        let kinds: Vec<_> = foreign.iter().map(|(language, count)| format!("{count} {language}")).collect();
+        scan.notices.push(format!(
+            "skipped {} in other languages: {}{}",
+            counted(foreign.values().sum(), "finding"),
+            kinds.join(", "),
+            if foreign.contains_key(".c") || foreign.contains_key("c") { "; --lang c takes those in C" } else { "" }
+        ));
+    }
+    let enriched: Vec<_> = kept.into_par_iter().map(|reported| enrich(reported, project)).collect();
+    let misfits: Vec<_> = enriched.iter().filter(|(_, fits)| !fits).map(|(finding, _)| finding.place()).collect();
+    if let Some(first) = misfits.first() {
+        scan.notices.push(format!(
+            "the scan no longer fits the source at {}, first at {first}; scan again",
+            counted(misfits.len(), "place")
+        ));
+    }
+    let findings: Vec<_> = enriched.into_iter().map(|(finding, _)| finding).collect();
+    match findings.iter().find_map(|finding| finding.reported.path.clone()) {
+        Some(tried) if findings.iter().all(|finding| finding.file.is_none()) => {
+            Err(IngestError::NothingPlaced { inputs: scan.inputs.clone(), root: project.tree.root.clone(), tried })
+        }
+        _ => Ok(findings),
+    }
+}
+
+fn other_language(reported: &Reported, wants_c: bool) -> Option<String> {
+    let path = reported.path.as_deref()?.trim();
+    let name = path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty())?;
+    match name.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()) {
+        _ if wants_c && is_c(name) => None,
+        _ if !wants_c && (is_python(name) || template::is_template(name)) => None,
+        Some(ending) => Some(format!(".{ending}")),
+        None => ["Dockerfile", "Makefile"].contains(&name).then(|| name.to_owned()),
+    }
+}
