@@ -10,6 +10,7 @@ from . import (
     files,
     ldap,
     locks,
+    machine,
     mongo,
     network,
     orm,
@@ -28,5 +29,5 @@ def install() -> None:
         patterns.watch_compiling()
         for standin in (files, network, clock, locks, database, orm, django_settings, django_database):
             standin.install()
-        for standin in (mongo, ldap, sqlite_state, rows):
+        for standin in (machine, mongo, ldap, sqlite_state, rows):
             standin.install()

@@ -21,6 +21,8 @@ use cache::Cache;
 
 /// Settings are often read one at a time, and each that is missing costs a start.
 const MAX_REPAIRS: usize = 48;
+/// In a row, with no change in the failure.
+const MAX_FRUITLESS_REPAIRS: usize = 6;
 /// A page that fails alike under so many entries fails for a reason of its own.
 const MAX_SAME_FAILURES: usize = 2;
 
@@ -198,7 +200,7 @@ impl<'a> Starter<'a> {
         application: Option<&str>,
         setup: &Setup,
     ) -> Result<Start, SetupError> {
-        let mut best: Option<Start> = None;
+        let (mut best, mut fruitless): (Option<Start>, usize) = (None, 0);
         for round in 0..=MAX_REPAIRS {
             if round == 0 {
                 (self.say)(format!("starting `{}`", start.launch["entry"].as_str().unwrap_or_default()));
@@ -207,11 +209,16 @@ impl<'a> Starter<'a> {
             let report = &attempt.start.report;
             let (health, reason) = (report.health, report.reason().to_owned());
             // Of two failures the later has come further. Of two that answer, the earlier has taken less for granted.
-            let has_come_further = |best: &StartReport| !best.is_up() && best.reason() != reason;
-            if best.as_ref().is_none_or(|best| health > best.report.health || has_come_further(&best.report)) {
-                best = Some(attempt.start);
+            match &mut best {
+                Some(best) if health <= best.report.health && best.report.is_up() => {}
+                // The first log is not muddied by repairs that changed nothing.
+                Some(best) if health == best.report.health && best.report.reason() == reason => {
+                    best.report.assumptions = attempt.start.report.assumptions;
+                    fruitless += 1;
+                }
+                _ => (best, fruitless) = (Some(attempt.start), 0),
             }
-            if health == Health::Sound {
+            if health == Health::Sound || fruitless == MAX_FRUITLESS_REPAIRS {
                 break;
             }
             if let Some(request) = self.other_packages(&start, attempt.missing_module, attempt.blames_python).await? {

@@ -55,6 +55,7 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
         if not routes:
             raise Blocked("it has no routes")
     except BaseException as error:
+        report["assumptions"] = list(dict.fromkeys(map(workspace.portable, run.assumptions(launch))))
         send({**report, "failure": _with_earlier_repair(repairs.diagnose(error, launch)), "is_final": True})
         return
     files = {*commands.scripts_run, *_files_imported()}

@@ -23,6 +23,13 @@ _ADDRESSES = (
     "redis://service.invalid/0",
     "amqp://service.invalid",
 )
+# How a variable of each kind is named, and how an error that it causes reads.
+_KINDS = {
+    r"(DATABASE|DB|SQL\w*|POSTGRES\w*)_(URL|URI|DSN)$": r"sql|database|\bdsn\b",
+    r"(REDIS|BROKER|CACHE)_(URL|URI)$": r"redis|broker|kombu",
+    r"MONGO\w*_(URL|URI)$": r"mongo",
+    r"SECRET(_KEY)?$|_KEY$": r"secret|\bkey\b|fernet|itsdangerous",
+}
 
 
 def named(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -54,6 +61,16 @@ def on_failing_line(launch: Launch, causes: list[BaseException], said: str) -> b
     # Only these errors suggest that another form of value would do.
     is_of_form = any(isinstance(cause, (ValueError, TypeError)) for cause in causes)
     return any(_guess_again(launch, name) for name in suspects if is_of_form or name not in launch.made_up)
+
+
+def of_likely_kind(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """A library that is given nothing seldom knows which variable was meant to hold it."""
+    frames = [frame.filename for cause in causes for frame in traceback.extract_tb(cause.__traceback__)[-1:]]
+    about = " ".join([said, *(file.rpartition("-packages/")[2] for file in frames if not workspace.is_target(file))])
+    kinds = [kind for kind, sign in _KINDS.items() if re.search(sign, about, re.IGNORECASE)]
+    suspects = [name for kind in kinds for name in variables.absent if re.search(kind, name)]
+    suspects = [name for name in suspects if name not in launch.made_up and not checkout.is_for_development(name)]
+    return any(_guess_again(launch, name) for name in suspects)
 
 
 def _guess_again(launch: Launch, name: str) -> bool:

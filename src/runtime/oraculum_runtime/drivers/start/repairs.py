@@ -274,5 +274,6 @@ _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     _file,
     _sample_settings,
     missing_variables.on_failing_line,
+    missing_variables.of_likely_kind,
     _initialiser,
 )

@@ -23,26 +23,29 @@ from .launch import LOAD, Command, Launch
 
 # What the commands before the server failed with, and what might repair each.
 earlier_failures: list[dict[str, Any]] = []
+# What those commands came to.
+_notes: list[str] = []
 
 
 def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     """With `saves`, the files that the commands leave are kept for later starts."""
     _prepare_environment(launch, reference)
-    notes = saved_files.restore()
+    restored = saved_files.restore()
     save: Callable[[], None] = lambda: None  # noqa: E731
-    if notes is None:
+    if restored is None:
         before = saved_files.listing()
-        notes = [note for command in launch.prepare for note in _run_in_child(command, launch)]
+        _notes.extend(note for command in launch.prepare for note in _run_in_child(command, launch))
         if saves:
-            save = functools.partial(saved_files.save, before, notes)
+            save = functools.partial(saved_files.save, before, _notes)
         save()
     else:
+        _notes.extend(restored)
         django_database.is_migrated = saved_files.has_django_tables
-    after_import("django", lambda django: _migrate_after_setup(django, notes, save))
+    after_import("django", lambda django: _migrate_after_setup(django, _notes, save))
     commands.enter(launch.serve)
     with limits.starting():
         application = _serve(launch.serve, runs_database_scripts=not launch.prepare)
-    application.assumptions[:] = dict.fromkeys([*launch.repairs, *_described(launch), *notes, *application.assumptions])
+    application.assumptions[:] = dict.fromkeys([*assumptions(launch), *application.assumptions])
     return application
 
 
@@ -64,11 +67,12 @@ def _prepare_environment(launch: Launch, reference: str | None) -> None:
     sys.path += [os.path.join(workspace.root, folder) for folder in launch.module_folders]
 
 
-def _described(launch: Launch) -> list[str]:
+def assumptions(launch: Launch) -> list[str]:
+    """What the start has taken for granted so far."""
     notes = [f"the environment variable {name} is set, to a made-up value" for name in launch.made_up]
     if folders := [top for top in launch.outside_folders if not any(at.startswith(top) for at in launch.mounts)]:
         notes.append(f"these are empty folders in scratch: {', '.join(folders)}")
-    return notes
+    return [*launch.repairs, *notes, *_notes]
 
 
 def _migrate_after_setup(django: Any, notes: list[str], save: Callable[[], None]) -> None:
