@@ -1,7 +1,7 @@
 //! oraculum turns a static finding into evidence.
 //!
 //! Its interface is the command line, the files that it stores, and the Python runtime that harnesses import.
-//! A module imports only from those listed before it.
+//! A module imports only from the groups listed before its own; `layers.rs` tests that.
 
 mod domain;
 
@@ -27,5 +27,8 @@ mod report;
 mod tui;
 
 mod cli;
+
+#[cfg(test)]
+mod layers;
 
 pub use cli::main;

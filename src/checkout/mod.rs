@@ -1,5 +1,6 @@
 //! The target's files, whatever their language: which a run may see, their revision, and scratch copies of them.
 
+pub mod excerpts;
 mod leftovers;
 mod paths;
 mod revision;

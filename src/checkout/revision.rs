@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::lang::python::source::Project;
+use super::Tree;
 use crate::process::{Access, Program, find_on_path};
 
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Revision {
     pub commit: Option<String>,
     /// Of the commit, as `2024-12-31`.
@@ -17,11 +17,11 @@ pub struct Revision {
 const MIN_ARCHIVE_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 const FIRST_REAL_DAY: &str = "2021-01-01";
 
-pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
-    if let Some(known) = &project.revision {
+pub async fn revision(tree: &Tree, is_sandboxed: bool) -> Revision {
+    if let Some(known) = &tree.known_revision {
         return known.clone();
     }
-    let root = &project.tree.root;
+    let root = &tree.root;
     let git = async |arguments: &[&str]| {
         let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
         let path = find_on_path("git").into_iter().next()?;
@@ -44,7 +44,7 @@ pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
     };
     // A folder that merely lies inside someone's repository is not at that repository's commit.
     if git(&["ls-files", "--", "."]).await.is_none_or(|tracked| tracked.is_empty()) {
-        return Revision { day: day_of_newest_file(project), ..Revision::default() };
+        return Revision { day: day_of_newest_file(tree), ..Revision::default() };
     }
     let last = git(&["log", "-1", "--no-show-signature", "--format=%H %cs"]).await.unwrap_or_default();
     let Some((commit, day)) = last.split_once(' ') else { return Revision::default() };
@@ -53,9 +53,8 @@ pub async fn revision(project: &Project, is_sandboxed: bool) -> Revision {
 }
 
 /// An archive of a commit or a release keeps its files' times.
-fn day_of_newest_file(project: &Project) -> Option<String> {
-    let times =
-        project.tree.regular_files().filter_map(|file| project.tree.root.join(file).metadata().ok()?.modified().ok());
+fn day_of_newest_file(tree: &Tree) -> Option<String> {
+    let times = tree.regular_files().filter_map(|file| tree.root.join(file).metadata().ok()?.modified().ok());
     let newest = times.max().filter(|time| time.elapsed().is_ok_and(|age| age > MIN_ARCHIVE_AGE))?;
     let day = jiff::Timestamp::try_from(newest).ok()?.to_string();
     // Reproducible archives give every file one made-up time.

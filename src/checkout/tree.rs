@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::Revision;
 use crate::domain::{digest, digest_of};
 
 const MOST_FILES: usize = 200_000;
@@ -50,6 +51,8 @@ pub struct Tree {
     pub root: PathBuf,
     /// Relative paths, each folder before what it holds.
     pub files: Vec<(PathBuf, TreeFile)>,
+    /// For a copy that has come without its history.
+    pub known_revision: Option<Revision>,
 }
 
 /// An example of a `.env` is published with the code, and says what the target needs to start.
@@ -63,7 +66,7 @@ impl Tree {
         let unreadable = |cause| TreeError::Unreadable { path: root.to_owned(), cause };
         let root = root.canonicalize().map_err(unreadable)?;
         fs::read_dir(&root).map_err(unreadable)?;
-        let mut tree = Self { root, files: Vec::new() };
+        let mut tree = Self { root, files: Vec::new(), known_revision: None };
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             tree.list(&folder, &mut pending);

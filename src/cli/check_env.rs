@@ -37,21 +37,22 @@ pub async fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let project = flags.source.as_deref().map(Project::read).transpose()?;
     let sandbox = sandbox_support().map(|version| format!("Landlock version {version}, seccomp and rlimits"));
     let mut checks: Vec<Check> = vec![("sandbox", sandbox.map_err(|why| why.to_string())), ("cache", cache())];
-    if location.language == Some(Language::C) {
-        checks.push((
-            "clang",
-            Toolchain::find().await.map(|found| format!("{} at {}", found.version, found.clang.display())),
-        ));
-        checks.push((
-            "afl",
-            Ok(Toolchain::afl("afl-fuzz")
-                .map_or_else(|why| format!("optional: {why}"), |path| path.display().to_string())),
-        ));
-    } else {
-        match Interpreter::choose(project.as_ref(), flags.python.as_deref()).await {
+    match location.language.unwrap_or_default() {
+        Language::C => {
+            checks.push((
+                "clang",
+                Toolchain::find().await.map(|found| format!("{} at {}", found.version, found.clang.display())),
+            ));
+            checks.push((
+                "afl",
+                Ok(Toolchain::afl("afl-fuzz")
+                    .map_or_else(|why| format!("optional: {why}"), |path| path.display().to_string())),
+            ));
+        }
+        Language::Python => match Interpreter::choose(project.as_ref(), flags.python.as_deref()).await {
             Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref())),
             Err(why) => checks.push(("python", Err(why.to_string()))),
-        }
+        },
     }
     checks.push(("model", model(flags, location).await));
     for (name, check) in &checks {

@@ -69,7 +69,10 @@ fn read_seeds(folder: &Path) -> anyhow::Result<Vec<Vec<u8>>> {
 }
 
 pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
-    anyhow::ensure!(location.language != Some(Language::Python), "`explore` is for C libraries; pass --lang c");
+    anyhow::ensure!(
+        location.language.is_none_or(|named| named == Language::C),
+        "`explore` is for C libraries; pass --lang c"
+    );
     let (location, started) = (Location { language: Some(Language::C), ..location }, Instant::now());
     let settings = flags.running.or_else(Some(DEFAULT_BUDGET_SECONDS), None).settings_with_warning();
     anyhow::ensure!(

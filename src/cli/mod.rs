@@ -131,7 +131,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     cli.workbench.refuse_before_command()?;
     let is_for_python = matches!(command, Command::Scan(_) | Command::Up(_) | Command::Demo(_));
     anyhow::ensure!(
-        !is_for_python || location.language != Some(Language::C),
+        !is_for_python || location.language.is_none_or(|named| named == Language::Python),
         "this command is for Python; for C, use `explore` or `run`"
     );
     match command {

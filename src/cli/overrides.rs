@@ -90,9 +90,9 @@ pub fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let retested: Vec<_> =
         changes.iter().filter(|(_, change)| change.changes_testing()).map(|(id, _)| id.clone()).collect();
     // The decision is stored even when the source is not at hand to check it against.
-    if let Some(project) = (!retested.is_empty()).then(|| pipeline.read_project().ok()).flatten() {
-        for record in pipeline.prepare(&project, &retested, Stage::Classify, Force::Nothing, &notice)? {
-            let ahead = advanced(&record, &project, Stage::Research, Force::Nothing, &|_| {});
+    if let Some(codebase) = (!retested.is_empty()).then(|| pipeline.read_codebase().ok()).flatten() {
+        for record in pipeline.prepare(&codebase, &retested, Stage::Classify, Force::Nothing, &notice)? {
+            let ahead = advanced(&record, &codebase, Stage::Research, Force::Nothing, &|_| {});
             let warnings = ahead.classification.iter().flat_map(|classification| &classification.warnings);
             for warning in warnings.chain(ahead.research.iter().flat_map(|research| &research.blocked)) {
                 tell(&format!("warning: finding {}: {}", record.finding.id, printable(warning)));

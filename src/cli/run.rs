@@ -1,7 +1,6 @@
 //! `oraculum run`, `fuzz` and `replay`: the commands that run the target.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 
@@ -12,7 +11,7 @@ use super::models::ModelFlags;
 use super::progress::{Progress, notice};
 use super::{Exit, complain, interrupted, print, stage, tell, unless_interrupted};
 use crate::domain::{Outcome, Record, Stage};
-use crate::lang::python::source::Project;
+use crate::lang::Codebase;
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
 use crate::report::{Baseline, Format, Report};
 use crate::store::Location;
@@ -64,22 +63,22 @@ pub struct ReplayFlags {
 
 struct Batch {
     pipeline: Pipeline,
-    project: Arc<Project>,
+    codebase: Codebase,
     target_ids: Vec<String>,
     mode: Mode,
 }
 
 pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
-    let Ingested { mut pipeline, project, target_ids, .. } = flags.inputs.ingest(&location, &notice)?;
+    let Ingested { mut pipeline, codebase, target_ids, .. } = flags.inputs.ingest(&location, &notice)?;
     flags.models.equip(&mut pipeline)?;
     let mode = Mode::Search(if flags.force { Force::Everything } else { Force::Nothing });
-    Batch { pipeline, project, target_ids, mode }.run(&flags.running, &flags.output, &flags.log).await
+    Batch { pipeline, codebase, target_ids, mode }.run(&flags.running, &flags.output, &flags.log).await
 }
 
 pub async fn fuzz(flags: FuzzFlags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = flags.stage.open(location)?;
     let batch = Batch {
-        project: pipeline.read_project()?,
+        codebase: pipeline.read_codebase()?,
         pipeline,
         target_ids,
         mode: Mode::Search(flags.stage.force(Stage::Fuzz)),
@@ -89,7 +88,7 @@ pub async fn fuzz(flags: FuzzFlags, location: &Location) -> anyhow::Result<Exit>
 
 pub async fn replay(flags: ReplayFlags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = stage::open(location, flags.source, &flags.finding_id)?;
-    let batch = Batch { project: pipeline.read_project()?, pipeline, target_ids, mode: Mode::Replay };
+    let batch = Batch { codebase: pipeline.read_codebase()?, pipeline, target_ids, mode: Mode::Replay };
     batch.run(&flags.running, &flags.output, &LogFlags::default()).await
 }
 
@@ -128,17 +127,17 @@ pub fn unless_found(exit: Exit, error: &anyhow::Error) -> Exit {
 
 impl Batch {
     async fn run(self, running: &RunFlags, output: &OutputFlags, log: &LogFlags) -> anyhow::Result<Exit> {
-        let Self { pipeline, project, target_ids, mode } = self;
+        let Self { pipeline, codebase, target_ids, mode } = self;
         let (settings, baseline) = (running.settings_with_warning(), output.baseline()?);
         let progress = Progress::new(&pipeline);
         let emit = |event| progress.show(event);
         let work = async {
             if let Mode::Search(force) = mode {
-                pipeline.consult(&project, &target_ids, Stage::Harness, force, &emit).await?;
+                pipeline.consult(&codebase, &target_ids, Stage::Harness, force, &emit).await?;
             }
-            let records = pipeline.prepare(&project, &target_ids, Stage::Harness, Force::Nothing, &emit)?;
+            let records = pipeline.prepare(&codebase, &target_ids, Stage::Harness, Force::Nothing, &emit)?;
             progress.follow(records.clone());
-            Ok::<_, PipelineError>(pipeline.fuzz(project, records, mode, &settings, &emit).await)
+            Ok::<_, PipelineError>(pipeline.fuzz(codebase, records, mode, &settings, &emit).await)
         };
         let ran = unless_interrupted(work).await?;
         let unfinished_proofs = progress.unfinished_proofs();

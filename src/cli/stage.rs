@@ -59,11 +59,11 @@ pub fn open(location: &Location, source: Option<PathBuf>, named: &[String]) -> a
 
 pub async fn run(stage: Stage, flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = flags.open(location)?;
-    let (project, force, progress) = (pipeline.read_project()?, flags.force(stage), Progress::new(&pipeline));
+    let (codebase, force, progress) = (pipeline.read_codebase()?, flags.force(stage), Progress::new(&pipeline));
     let emit = |event| progress.show(event);
     let work = async {
-        pipeline.consult(&project, &target_ids, stage, force, &emit).await?;
-        pipeline.prepare(&project, &target_ids, stage, force, &emit)
+        pipeline.consult(&codebase, &target_ids, stage, force, &emit).await?;
+        pipeline.prepare(&codebase, &target_ids, stage, force, &emit)
     };
     let prepared = unless_interrupted(work).await?;
     progress.finish();

@@ -22,7 +22,7 @@ pub use worker::serve;
 
 use crate::config::{Cluster, RunSettings};
 use crate::domain::text::counted;
-use crate::lang::python::source::Project;
+use crate::lang::Codebase;
 use crate::stages::fuzz::{Listener, Order, Steering};
 use artifacts::Artifacts;
 use following::Follower;
@@ -43,7 +43,7 @@ type Orders = HashMap<String, Order>;
 /// A job that an earlier command has left running is attached to, and not started again.
 pub async fn run(
     cluster: &Cluster,
-    project: &Project,
+    codebase: &Codebase,
     mut orders: Vec<Order>,
     settings: &RunSettings,
     steering: &Steering,
@@ -54,14 +54,15 @@ pub async fn run(
     }
     let (artifacts, temporal) = (&Artifacts::open(&cluster.artifacts).await?, &Temporal::connect(cluster).await?);
     let link =
-        Link { artifacts, temporal, register: Register::new(artifacts, &temporal.namespace, &project.tree.root) };
+        Link { artifacts, temporal, register: Register::new(artifacts, &temporal.namespace, &codebase.tree().root) };
     while !orders.is_empty() {
-        let mut wanted: Orders = orders.into_iter().map(|order| (identity(&order, project, settings), order)).collect();
+        let mut wanted: Orders =
+            orders.into_iter().map(|order| (identity(&order, codebase, settings), order)).collect();
         let mut runs = link.attach(&mut wanted, listener).await?;
         if !wanted.is_empty() {
             let jobs = counted(wanted.len(), "job");
             listener.setting_up(format!("sending the source and {jobs} to {}", cluster.artifacts));
-            let plan = Plan::upload(artifacts, project, &wanted, cluster, settings).await?;
+            let plan = Plan::upload(artifacts, codebase, &wanted, cluster, settings).await?;
             let run = artifacts.put_json(&plan).await?;
             link.register.add(&run).await?;
             runs.push((run, plan, wanted));

@@ -10,8 +10,8 @@ use super::awaited::{Outputs, Place};
 use super::source;
 use crate::config::{Cluster, RunSettings};
 use crate::domain::{Engine, Job, JobEvent, Progress, Violation, digest_of};
+use crate::lang::Codebase;
 use crate::lang::python::runner::import_key;
-use crate::lang::python::source::Project;
 use crate::stages::fuzz::Order;
 
 /// A small run is spread over so many parcels before any holds two jobs.
@@ -61,7 +61,7 @@ pub struct Status {
 }
 
 /// The same for a job when it is asked for again, although its violations and corpus have grown meanwhile.
-pub fn identity(Order { job, fallback }: &Order, project: &Project, settings: &RunSettings) -> String {
+pub fn identity(Order { job, fallback }: &Order, codebase: &Codebase, settings: &RunSettings) -> String {
     let other = fallback.as_ref().map(|other| &other.spec);
     digest_of(&(
         &job.target_id,
@@ -72,7 +72,7 @@ pub fn identity(Order { job, fallback }: &Order, project: &Project, settings: &R
         job.replay_only,
         other,
         settings.engine,
-        project.library.as_ref().map(|library| &library.recipe),
+        codebase.recipe(),
     ))
 }
 
@@ -137,7 +137,7 @@ impl Plan {
 
     pub async fn upload(
         artifacts: &Artifacts,
-        project: &Project,
+        codebase: &Codebase,
         orders: &HashMap<String, Order>,
         cluster: &Cluster,
         settings: &RunSettings,
@@ -156,7 +156,7 @@ impl Plan {
             queue: cluster.queue.clone(),
             source_digest: orders.values().next().map(|order| order.job.source_digest.clone()).unwrap_or_default(),
             made: jiff::Timestamp::now().to_string(),
-            source: source::upload(artifacts, project, settings.sandbox).await?,
+            source: source::upload(artifacts, codebase, settings.sandbox).await?,
             engine: settings.engine,
             parcels: stream::iter(parcels).map(upload).buffered(REQUESTS_AT_ONCE).try_collect().await?,
             longest_parcel_seconds,

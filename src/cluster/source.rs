@@ -9,9 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::artifacts::Artifacts;
-use crate::checkout::{ClaimedFolder, Revision, TreeFile, revision};
+use crate::checkout::{ClaimedFolder, Revision, Tree, TreeError, TreeFile, revision};
 use crate::lang::c::source::Library;
-use crate::lang::python::source::Project;
+use crate::lang::{Codebase, c, python};
 
 /// Files travel together, since a request for each would take far longer than their bytes.
 const PACK_BYTES: usize = 16 << 20;
@@ -25,7 +25,7 @@ struct Manifest {
     /// Each with where it leads.
     links: Vec<(PathBuf, PathBuf)>,
     revision: Revision,
-    /// The hash of a C library's description.
+    /// The hash of a C library's description. Only a codebase in C has one.
     library: Option<String>,
 }
 
@@ -37,17 +37,18 @@ struct Pack {
 }
 
 pub struct Checkout {
-    pub project: Arc<Project>,
+    pub codebase: Codebase,
     _folder: ClaimedFolder,
 }
 
 /// Gives the hash of its manifest.
-pub async fn upload(artifacts: &Artifacts, project: &Project, is_sandboxed: bool) -> Result<String, String> {
-    let root = &project.tree.root;
+pub async fn upload(artifacts: &Artifacts, codebase: &Codebase, is_sandboxed: bool) -> Result<String, String> {
+    let root = &codebase.tree().root;
     let name = root.file_name().filter(|name| name.to_str().is_some()).unwrap_or("source".as_ref()).into();
-    let mut manifest = Manifest { name, revision: revision(project, is_sandboxed).await, ..Manifest::default() };
+    let mut manifest =
+        Manifest { name, revision: revision(codebase.tree(), is_sandboxed).await, ..Manifest::default() };
     let (mut content, mut files) = (Vec::new(), Vec::new());
-    for (path, kind) in project.tree.files.iter().filter(|(path, _)| path.to_str().is_some()) {
+    for (path, kind) in codebase.tree().files.iter().filter(|(path, _)| path.to_str().is_some()) {
         match kind {
             TreeFile::Folder => manifest.folders.push(path.clone()),
             TreeFile::Link(target) => {
@@ -72,9 +73,10 @@ pub async fn upload(artifacts: &Artifacts, project: &Project, is_sandboxed: bool
         }
     }
     manifest.packs.push(Pack { hash: artifacts.put(content).await?, files });
-    if let Some(library) = &project.library {
-        manifest.library = Some(artifacts.put_json(&**library).await?);
-    }
+    manifest.library = match codebase {
+        Codebase::Python(_) => None,
+        Codebase::C(project) => Some(artifacts.put_json(&*project.library).await?),
+    };
     artifacts.put_json(&manifest).await
 }
 
@@ -125,15 +127,25 @@ pub async fn unpack(artifacts: &Artifacts, hash: &str) -> Result<Checkout, Strin
         Some(hash) => Some(artifacts.get_json::<Library>(hash).await?),
         None => None,
     };
-    let read = tokio::task::spawn_blocking(move || Project::read(&root)).await;
-    let mut project = read.map_err(|why| why.to_string())?.map_err(|why| why.to_string())?;
-    project.revision = Some(manifest.revision);
-    project.library = library.map(|mut library| {
-        // A job does not choose what the worker's sandbox may read.
-        library.recipe.outside.clear();
-        Arc::new(library)
-    });
-    Ok(Checkout { project: Arc::new(project), _folder: folder })
+    let read = tokio::task::spawn_blocking(move || read(&root, manifest.revision, library)).await;
+    let codebase = read.map_err(|why| why.to_string())?.map_err(|why| why.to_string())?;
+    Ok(Checkout { codebase, _folder: folder })
+}
+
+fn read(root: &Path, revision: Revision, library: Option<Library>) -> Result<Codebase, TreeError> {
+    let known_revision = Some(revision);
+    Ok(match library {
+        Some(mut library) => {
+            // A job does not choose what the worker's sandbox may read.
+            library.recipe.outside.clear();
+            Codebase::C(Arc::new(c::source::Project::new(Tree { known_revision, ..Tree::read(root)? }, library)))
+        }
+        None => {
+            let mut project = python::source::Project::read(root)?;
+            project.tree.known_revision = known_revision;
+            Codebase::Python(Arc::new(project))
+        }
+    })
 }
 
 #[cfg(test)]
@@ -141,6 +153,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
+    use crate::domain::{Build, Language};
 
     async fn artifacts(folder: &TempDir) -> Artifacts {
         Artifacts::open(&format!("file://{}/artifacts", folder.path().display())).await.unwrap()
@@ -156,10 +169,10 @@ mod tests {
         }
         symlink(source.join("app/views.py"), source.join("app/same")).unwrap();
         symlink(folder.path().join("outside"), source.join("out")).unwrap();
-        let project = Project::read(&source).unwrap();
-        let checkout = unpack(&artifacts, &upload(&artifacts, &project, true).await.unwrap()).await.unwrap();
-        let tree = &checkout.project.tree;
-        assert_eq!((tree.digest(), tree.root.file_name()), (project.tree.digest(), source.file_name()));
+        let codebase = Codebase::read(Language::Python, &source, &Build::default()).unwrap();
+        let checkout = unpack(&artifacts, &upload(&artifacts, &codebase, true).await.unwrap()).await.unwrap();
+        let tree = checkout.codebase.tree();
+        assert_eq!((tree.digest(), tree.root.file_name()), (codebase.tree().digest(), source.file_name()));
         assert_eq!(tree.root.join("app/same").canonicalize().unwrap(), tree.root.join("app/views.py"));
         assert!(!tree.root.join(".env").exists() && !tree.root.join("out").is_symlink());
     }

@@ -210,7 +210,7 @@ impl Parcels {
             runtime.block_on(async {
                 tokio::select! {
                     _ = abandoned => Ok(()),
-                    ran = fuzz::run(Arc::clone(&checkout.project), orders, &settings, &own_steering, &*listener) => ran.map_err(|why| why.to_string()),
+                    ran = fuzz::run(checkout.codebase.clone(), orders, &settings, &own_steering, &*listener) => ran.map_err(|why| why.to_string()),
                 }
             })
         });

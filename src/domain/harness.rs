@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Language};
+use super::{Author, OracleSpec};
+
+/// The first revision and the latest ones are kept, and every edit by the analyst.
+const MOST_GENERATED_REVISIONS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
@@ -22,7 +25,7 @@ pub struct HarnessHistory {
     pub revisions: Vec<Revision>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Harness {
     /// What is in its file now.
     pub text: String,
@@ -37,8 +40,21 @@ impl Revision {
 }
 
 impl Harness {
-    pub fn language(&self) -> Language {
-        if self.text.contains("int LLVMFuzzerTestOneInput") { Language::C } else { Language::Python }
+    /// Adds its present text to its history.
+    pub fn remember(&mut self, by: Author, model: Option<String>, spec: &OracleSpec, time: &str) {
+        let spec = serde_json::to_string_pretty(spec).unwrap_or_default();
+        let revisions = &mut self.history.revisions;
+        if revisions
+            .last()
+            .is_some_and(|last| last.harness == self.text && (by == Author::Analyst || last.spec == spec))
+        {
+            return;
+        }
+        revisions.push(Revision { time: time.to_owned(), by, model, harness: self.text.clone(), spec });
+        let generated: Vec<_> = (0..revisions.len()).filter(|index| revisions[*index].by != Author::Analyst).collect();
+        if generated.len() > MOST_GENERATED_REVISIONS {
+            revisions.remove(generated[1]);
+        }
     }
 
     pub fn is_edited(&self) -> bool {

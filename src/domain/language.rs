@@ -46,6 +46,22 @@ impl Language {
             Self::C => "c",
         }
     }
+
+    /// What starts a comment that runs to the end of the line.
+    pub fn line_comment(self) -> &'static str {
+        match self {
+            Self::Python => "#",
+            Self::C => "//",
+        }
+    }
+
+    /// What scanners call it. They file C under C++, and the file's name then decides.
+    pub fn scanners_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Python => &["python", "py"],
+            Self::C => &["c", "cpp", "c++"],
+        }
+    }
 }
 
 impl Build {

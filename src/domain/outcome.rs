@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Entry, OracleSpec, Versions, named_enum};
+use super::{Coverage, Entry, Language, OracleSpec, Versions, named_enum};
 
 named_enum! {
     Outcome {
@@ -133,10 +133,10 @@ pub struct StoredRun {
 
 impl Provenance {
     /// Such as `Python 3.12.1`, or `clang 17.0.6`.
-    pub fn platform(&self) -> String {
-        match self.dependencies.get("clang").filter(|_| self.python.is_empty()) {
-            Some(version) => format!("clang {version}"),
-            None => format!("Python {}", self.python),
+    pub fn platform(&self, language: Language) -> String {
+        match language {
+            Language::Python => format!("Python {}", self.python),
+            Language::C => format!("clang {}", self.dependencies.get("clang").map_or("", String::as_str)),
         }
     }
 }

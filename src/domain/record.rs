@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    Advice, Author, Classification, Counsel, Decisions, Finding, Harness, OracleSpec, Outcome, Research, RunResult,
-    Site, Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
+    Advice, Author, Classification, Counsel, Decisions, Finding, Harness, Language, OracleSpec, Outcome, Research,
+    RunResult, Site, Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
 };
 
 named_enum! {
@@ -28,6 +28,8 @@ pub enum StageState {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
+    /// That of its store.
+    pub language: Language,
     pub finding: Finding,
     pub decisions: Decisions,
     pub advice: Advice,
@@ -103,25 +105,15 @@ impl Record {
         };
         let classified = self.classification.as_ref().filter(|one| one.strategy.is_some());
         let enters = model_of(&|_, counsel| !counsel.plan.entries.is_empty());
-        let writes = model_of(&|step, _| step >= Step::Harness);
+        let writes = match self.language {
+            Language::Python => model_of(&|step, _| step >= Step::Harness),
+            Language::C => self.harness.as_ref().and_then(|one| one.history.revisions.last()?.model.as_ref()),
+        };
         [
             ("strategy", classified.map(|one| author(chosen.strategy.is_some(), one.proposed.model.as_ref()))),
             ("research", self.spec().map(|_| author(false, model_of(&|step, _| step == Step::Research)))),
             ("entry", self.spec().map(|_| author(chosen.entry.is_some(), enters))),
-            (
-                "harness",
-                self.spec().and(self.harness.as_ref()).map(|one| {
-                    author(
-                        one.is_edited(),
-                        writes.or(one
-                            .history
-                            .revisions
-                            .last()
-                            .and_then(|last| last.model.as_ref())
-                            .filter(|_| one.language() == super::Language::C)),
-                    )
-                }),
-            ),
+            ("harness", self.spec().and(self.harness.as_ref()).map(|one| author(one.is_edited(), writes))),
         ]
     }
 
@@ -176,6 +168,20 @@ impl Record {
             };
             before
         })
+    }
+
+    /// Its harness with this text, by this model or else by the rules. An edit that it replaces is kept in the history.
+    pub fn revised_harness(&self, spec: &OracleSpec, written: Option<(String, Option<String>)>, time: &str) -> Harness {
+        let mut harness = self.harness.clone().unwrap_or_default();
+        if self.harness.as_ref().is_some_and(Harness::is_edited) {
+            harness.remember(Author::Analyst, None, spec, time);
+        }
+        if let Some((text, model)) = written {
+            harness.text = text;
+            harness.remember(if model.is_some() { Author::Model } else { Author::Rules }, model, spec, time);
+        }
+        harness.history.basis = self.basis(Stage::Harness);
+        harness
     }
 
     pub fn state(&self, stage: Stage) -> StageState {

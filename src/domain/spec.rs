@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{MockFamily, Strategy, Weakness};
 
+/// In a checkout, where the analyst writes its [`Setup`].
+pub const SETTINGS_FILE: &str = "oraculum.toml";
+
 /// A call, or with no `callee` an expression.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {

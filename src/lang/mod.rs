@@ -1,8 +1,10 @@
 //! All that knows one language, in a folder each, and the few things that they share.
 
 pub mod c;
+mod codebase;
 pub mod python;
-pub mod reading;
+
+pub use codebase::{Codebase, ReadError};
 
 use crate::domain::{Job, JobEvent, JobOutput};
 

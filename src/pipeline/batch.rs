@@ -1,7 +1,7 @@
 //! Hears a batch of jobs, and stores what they show as soon as they show it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::advisor::past_repairs::Precedents;
 use super::fuzzing::Mode;
@@ -10,16 +10,16 @@ use super::{Emit, Event, Pipeline, PipelineError};
 use crate::checkout::Tree;
 use crate::config::RunSettings;
 use crate::domain::{Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
-use crate::lang::python::source::Project;
+use crate::lang::Codebase;
 use crate::stages::fuzz::{self, Steering};
 
 pub(super) struct Batch<'a> {
     pub pipeline: &'a Pipeline,
-    pub project: Arc<Project>,
+    pub codebase: Codebase,
     pub source_digest: String,
     /// From when the jobs were made, so that an edit during a long run makes its results stale.
     pub file_digests: HashMap<String, Option<String>>,
-    pub startup_digest: String,
+    pub startup_digest: Option<String>,
     pub mode: Mode,
     pub settings: &'a RunSettings,
     pub steering: &'a Steering,
@@ -68,7 +68,7 @@ impl Batch<'_> {
         if let Some(text) =
             output.mended_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
         {
-            let harness = crate::lang::c::harness::revised(record, &job.spec, Some((text, None)), &super::now());
+            let harness = record.revised_harness(&job.spec, Some((text, None)), &super::now());
             self.pipeline.store.save_harness(&job.target_id, &harness).unwrap_or_else(|failure| self.fail(failure));
             record.harness = Some(harness);
         }

@@ -1,15 +1,13 @@
 //! Sends jobs to this machine's cores, or to a cluster.
 
-use std::sync::Arc;
-
 use crate::config::RunSettings;
+use crate::lang::Codebase;
 use crate::lang::RunnerError;
-use crate::lang::python::source::Project;
 use crate::stages::fuzz::{self, Listener, Order, Steering};
 
 /// To cancel, drop the future: every process ends with it.
 pub async fn run(
-    project: Arc<Project>,
+    codebase: Codebase,
     orders: Vec<Order>,
     settings: &RunSettings,
     steering: &Steering,
@@ -17,9 +15,9 @@ pub async fn run(
 ) -> Result<(), RunnerError> {
     #[cfg(feature = "cluster")]
     if let Some(remote) = settings.cluster.as_ref().filter(|_| !orders.is_empty()) {
-        return crate::cluster::run(remote, &project, orders, settings, steering, listener)
+        return crate::cluster::run(remote, &codebase, orders, settings, steering, listener)
             .await
             .map_err(RunnerError::Cluster);
     }
-    fuzz::run(project, orders, settings, steering, listener).await
+    fuzz::run(codebase, orders, settings, steering, listener).await
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::stages::researched;
-use super::{Emit, Event, Pipeline, PipelineError, now, read_project};
+use super::{Emit, Event, Pipeline, PipelineError, now};
 use crate::checkout::Tree;
 use crate::config::RunSettings;
 use crate::domain::text::counted;
@@ -14,9 +14,10 @@ use crate::domain::{
     Build, Evidence, Exploration, Fault, HARNESS_RULE, ModelEvent, Outcome, Record, Region, Reported, RunResult, Stage,
     StoredRun,
 };
+use crate::lang::Codebase;
 use crate::lang::c::explore::{self, Explored, Kept, Search};
-use crate::lang::c::runner::{BuildError, Builds, Flaw};
-use crate::lang::python::source::Project;
+use crate::lang::c::runner::{BuildError, Builds, Flaw, read_project};
+use crate::lang::c::source::Project;
 use crate::pipeline::Advisor;
 use crate::stages::ingest::{self, Rescan};
 use crate::store::Location;
@@ -27,6 +28,7 @@ const SUBJECT: &str = "explore";
 struct Recorder<'a> {
     pipeline: &'a Pipeline,
     project: &'a Project,
+    codebase: &'a Codebase,
     emit: Emit<'a>,
     /// The target ids of the flaws, in the order found.
     found: Mutex<Vec<String>>,
@@ -68,29 +70,32 @@ impl Pipeline {
         build: Build,
         emit: Emit,
     ) -> Result<(Self, Arc<Project>), PipelineError> {
-        let store = location.for_source(&Tree::read(source)?.root)?;
+        let tree = Tree::read(source)?;
+        let store = location.for_source(&tree.root)?;
         let build = build.or_else(store.build()?);
-        let project = read_project(&store, source, &build)?;
+        let project = Arc::new(read_project(tree, &build)?);
         store.summary()?;
         let held = store.lock()?;
         let summary = crate::store::Summary { source: project.tree.root.clone(), ..store.summary()? };
         store.save_build(&build)?;
         store.save_summary(&summary, &held)?;
-        project.library.iter().flat_map(|library| library.notices.clone()).map(Event::Notice).for_each(emit);
+        project.library.notices.iter().cloned().map(Event::Notice).for_each(emit);
         Ok((Self { store, source: summary.source, rows: summary.findings, advisor: Advisor::Unset }, project))
     }
 
     /// Gives the target ids of the flaws and the harnesses. When `stop` resolves, what is there is stored.
     pub async fn explore(
         &mut self,
-        project: &Project,
+        project: &Arc<Project>,
         (seeds, started): (Vec<Vec<u8>>, Instant),
         settings: &RunSettings,
         stop: impl Future<Output = ()>,
         emit: Emit<'_>,
     ) -> Result<(Vec<String>, Result<(), PipelineError>), PipelineError> {
         let builds = Arc::new(Builds::prepare(project, settings, &|step| emit(Event::SettingUp(step))).await?);
-        let recorder = Recorder { pipeline: self, project, emit, found: Mutex::default(), failure: Mutex::default() };
+        let codebase = &Codebase::C(Arc::clone(project));
+        let recorder =
+            Recorder { pipeline: self, project, codebase, emit, found: Mutex::default(), failure: Mutex::default() };
         let cache = self.store.reply_cache();
         let model = self.advisor.model().map(|model| (model, cache.as_path()));
         let search = Search {
@@ -118,30 +123,26 @@ impl Recorder<'_> {
     /// The row for this, made if there is none, with this harness.
     fn record(&self, reported: Reported, text: String, model: Option<String>) -> Result<Record, PipelineError> {
         let store = &self.pipeline.store;
-        let mut findings = [ingest::enrich(reported, self.project).0];
+        let mut findings = [ingest::enrich(reported, self.codebase).0];
         let held = store.lock()?;
         let mut summary = store.summary()?;
         let stored = |target_id: &str| store.finding(target_id).ok();
         ingest::assign(
             &mut findings,
             &mut summary,
-            &Rescan { project: self.project, stored: &stored, scanners: BTreeSet::new(), time: now() },
+            &Rescan { codebase: self.codebase, stored: &stored, scanners: BTreeSet::new(), time: now() },
         );
         store.save_finding(&findings[0])?;
         store.save_summary(&summary, &held)?;
         drop(held);
         let before = self.pipeline.records(&[findings[0].target_id.clone()])?.remove(0);
         // With a harness in hand, it does not matter whether the rules could write one.
-        let in_hand = before
-            .harness
-            .clone()
-            .or(Some(crate::domain::Harness { text: String::new(), history: Default::default() }));
+        let in_hand = before.harness.clone().or(Some(Default::default()));
         let mut record = Record {
             harness: before.harness.clone(),
-            ..researched(&Record { harness: in_hand, ..before.clone() }, self.project)
+            ..researched(&Record { harness: in_hand, ..before.clone() }, self.codebase)
         };
-        record.harness =
-            record.spec().map(|spec| crate::lang::c::harness::revised(&record, spec, Some((text, model)), &now()));
+        record.harness = record.spec().map(|spec| record.revised_harness(spec, Some((text, model)), &now()));
         self.pipeline.save_changes(&before, &record)?;
         store.save_status(std::slice::from_ref(&record))?;
         Ok(record)
@@ -153,7 +154,7 @@ impl Recorder<'_> {
         result: RunResult,
         coverage: Option<crate::domain::Coverage>,
     ) -> Result<(), PipelineError> {
-        let library = self.project.library.iter().flat_map(|library| &library.definitions);
+        let library = self.project.library.definitions.iter();
         let files: BTreeSet<_> = library.map(|definition| &definition.file).collect();
         let digest = |file: &String| Some((file.clone(), Tree::digest_of_file(&self.pipeline.source, file)?));
         let mut former_violations = super::saved_violations(record);
@@ -214,7 +215,7 @@ impl Recorder<'_> {
     }
 
     fn store_harness(&self, kept: Kept) -> Result<String, PipelineError> {
-        let library = self.project.library.as_deref().ok_or(BuildError("this source was not read as C".into()))?;
+        let library = &self.project.library;
         let function = library.function(&kept.function).unwrap_or(&library.functions[0]);
         let row = reported(
             HARNESS_RULE.into(),

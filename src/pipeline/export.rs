@@ -6,7 +6,7 @@ use crate::config::RunSettings;
 use crate::domain::{Record, Violation, named_enum};
 use crate::lang::python::export::{curl, fuzzer, pytest};
 use crate::lang::python::runner::Rehearsal;
-use crate::lang::{Refusal, c};
+use crate::lang::{Codebase, Refusal, c};
 use crate::pipeline::{Emit, Pipeline, PipelineError};
 use crate::store::StoreError;
 use crate::store::save_export;
@@ -33,12 +33,13 @@ pub async fn write(
     settings: &RunSettings,
     emit: Emit<'_>,
 ) -> Result<Vec<Export>, PipelineError> {
-    let project = pipeline.read_project()?;
-    let rehearsal = match parts.contains(&Part::Pytest) && project.library.is_none() {
-        true => {
-            Some(Rehearsal::prepare(&project, records, settings, &|step| emit(super::Event::SettingUp(step))).await?)
+    let codebase = pipeline.read_codebase()?;
+    let say = |step| emit(super::Event::SettingUp(step));
+    let rehearsal = match &codebase {
+        Codebase::Python(project) if parts.contains(&Part::Pytest) => {
+            Some(Rehearsal::prepare(project, records, settings, &say).await?)
         }
-        false => None,
+        Codebase::Python(_) | Codebase::C(_) => None,
     };
     let mut exports = Vec::new();
     for record in records {
@@ -46,21 +47,22 @@ pub async fn write(
         let own = folder.join(target_id);
         let mut made = Vec::new();
         for part in parts.iter().copied() {
-            let written = match (part, result.violations.first(), &rehearsal) {
-                (_, None, _) => Err(format!("it is {}, and only a confirmed finding has a proof", result.outcome)),
-                (_, Some(violation), _) if let Some(library) = &project.library => match part {
-                    Part::Fuzzer => c::export::write(&library.recipe, violation, &own)?,
-                    _ => Err("it is for Python targets".into()),
-                },
-                (Part::Pytest, Some(_), Some(rehearsal)) => {
+            let Some(violation) = result.violations.first() else {
+                made.push((part, Err(format!("it is {}, and only a confirmed finding has a proof", result.outcome))));
+                continue;
+            };
+            let written = match (&codebase, part) {
+                (Codebase::Python(_), Part::Pytest) => {
+                    let Some(rehearsal) = &rehearsal else { continue };
                     let test = pytest::verified(record, &result.violations, rehearsal).await;
                     saved(test, own.join(format!("test_{target_id}.py")))?
                 }
-                (Part::Pytest, _, None) => continue,
-                (Part::Curl, Some(violation), _) => saved(script(violation), own.join("request.sh"))?,
-                (Part::Fuzzer, ..) => {
-                    Ok(fuzzer::write(&pipeline.store, &project, record, &own.join(".clusterfuzzlite"))?)
+                (Codebase::Python(_), Part::Curl) => saved(script(violation), own.join("request.sh"))?,
+                (Codebase::Python(project), Part::Fuzzer) => {
+                    Ok(fuzzer::write(&pipeline.store, project, record, &own.join(".clusterfuzzlite"))?)
                 }
+                (Codebase::C(project), Part::Fuzzer) => c::export::write(&project.library.recipe, violation, &own)?,
+                (Codebase::C(_), Part::Pytest | Part::Curl) => Err("it is for Python targets".into()),
             };
             made.push((part, written));
         }

@@ -12,9 +12,9 @@ use crate::domain::{
     Context, Entry, EntryReply, Finding, FixCheck, FixState, Job, Outcome, Record, Region, Reported, RunResult, Sink,
     Stage, Violation,
 };
-use crate::lang::Slot;
 use crate::lang::python::runner::{HARMLESS_WORD, PythonSlot, Runner, Visit, Visitor, job_of, ordinary_texts};
 use crate::lang::python::source::Project;
+use crate::lang::{Codebase, Slot};
 
 const MOST_OTHER_SINKS: usize = 12;
 
@@ -39,14 +39,14 @@ impl Pipeline {
         settings: &RunSettings,
         emit: Emit<'_>,
     ) -> Result<Vec<(Record, FixCheck)>, PipelineError> {
-        let project = self.read_project()?;
+        let codebase = self.read_codebase()?;
         let target_ids: Vec<_> = before.iter().map(|record| record.finding.target_id.clone()).collect();
-        let prepared = self.prepare(&project, &target_ids, Stage::Harness, Force::Nothing, emit)?;
-        self.fuzz(Arc::clone(&project), prepared, Mode::AroundSaved, settings, emit).await?;
+        let prepared = self.prepare(&codebase, &target_ids, Stage::Harness, Force::Nothing, emit)?;
+        self.fuzz(codebase.clone(), prepared, Mode::AroundSaved, settings, emit).await?;
         let mut checks = Vec::new();
         for (before, after) in before.iter().zip(self.records(&target_ids)?) {
             let inquiry =
-                Inquiry { project: &project, settings, emit, saved: saved_violations(before), before, after: &after };
+                Inquiry { codebase: &codebase, settings, emit, saved: saved_violations(before), before, after: &after };
             let check = inquiry.conclude().await?;
             checks.push((after, check));
         }
@@ -55,7 +55,7 @@ impl Pipeline {
 }
 
 struct Inquiry<'a> {
-    project: &'a Arc<Project>,
+    codebase: &'a Codebase,
     settings: &'a RunSettings,
     emit: Emit<'a>,
     saved: Vec<Violation>,
@@ -73,21 +73,24 @@ impl Inquiry<'_> {
         if let Some(open) = self.still_open(&result) {
             return Ok(open);
         }
-        if self.project.library.is_some() {
-            let is_fixed = result.outcome == Outcome::NotReproduced;
-            return Ok(said(if is_fixed { FixState::Fixed } else { FixState::Unknown }, &result.reason));
-        }
-        let module = self.after.finding.file.as_deref().and_then(|file| self.project.module(file));
+        let project = match self.codebase {
+            Codebase::Python(project) => project,
+            Codebase::C(_) => {
+                let is_fixed = result.outcome == Outcome::NotReproduced;
+                return Ok(said(if is_fixed { FixState::Fixed } else { FixState::Unknown }, &result.reason));
+            }
+        };
+        let module = self.after.finding.file.as_deref().and_then(|file| project.module(file));
         if let Some((module, error)) = module.and_then(|module| Some((module, module.syntax_error.as_ref()?))) {
             return Ok(said(FixState::Broken, format!("{} no longer parses: {error}", module.file)));
         }
         let (Some(job), Some(violation)) = (self.visiting_job(), self.saved.first()) else {
             return Ok(said(FixState::Unknown, &result.reason));
         };
-        let rewritten = self.other_sinks();
+        let rewritten = self.other_sinks(project);
         let jobs: Vec<_> = rewritten.iter().flatten().chain([&job]).cloned().collect();
         let say = |step| (self.emit)(Event::SettingUp(step));
-        let runner = Arc::new(Runner::prepare(Arc::clone(self.project), &jobs, self.settings, &say).await?);
+        let runner = Arc::new(Runner::prepare(Arc::clone(project), &jobs, self.settings, &say).await?);
         let mut slot = PythonSlot::new(Arc::clone(&runner));
         let mut outcomes = Vec::new();
         for other in rewritten.iter().flatten() {
@@ -146,19 +149,19 @@ impl Inquiry<'_> {
 
     /// When the flagged line is gone, a job for each place in its function where the flaw could be now.
     /// `None` if the function is gone too, or has too many.
-    fn other_sinks(&self) -> Option<Vec<Job>> {
+    fn other_sinks(&self, project: &Project) -> Option<Vec<Job>> {
         let finding = &self.after.finding;
         if finding.context.sink.is_some() {
             return None;
         }
-        let module = self.project.module(finding.file.as_deref()?)?;
+        let module = project.module(finding.file.as_deref()?)?;
         let weakness = self.visiting_job()?.spec.sink.weakness;
         let mut jobs: Vec<Job> = Vec::new();
         for line in module.lines_of_function(&finding.context.function.as_ref()?.name)? {
             let region = Some(Region { line, end_line: line, columns: None });
             let reported = Reported { region, snippet: None, flow: Vec::new(), ..finding.reported.clone() };
             let finding = Finding { reported, context: Context::default(), ..finding.clone() };
-            let record = with_harness(&Record { finding, harness: None, ..self.after.clone() }, self.project);
+            let record = with_harness(&Record { finding, harness: None, ..self.after.clone() }, self.codebase);
             let is_new = |job: &Job| {
                 job.spec.sink.weakness == weakness && jobs.iter().all(|one| one.spec.sink.sites != job.spec.sink.sites)
             };

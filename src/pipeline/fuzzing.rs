@@ -1,6 +1,6 @@
 //! Makes jobs of prepared findings, and runs those that have something to add.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::batch::Batch;
 use super::dispatch;
@@ -8,10 +8,11 @@ use super::fixes::{around_saved, saved_violations};
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::domain::{Job, Limits, Record, RunResult, Stage, digest_of};
+use crate::lang::Codebase;
 use crate::lang::python::runner::job_of;
-use crate::lang::python::source::Project;
-use crate::lang::python::{harness, runtime};
+use crate::lang::python::runtime;
 use crate::stages::fuzz::{self, Order};
+use crate::stages::harness;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -26,32 +27,32 @@ impl Pipeline {
     /// Runs prepared findings. To cancel, drop the future: what has finished is stored.
     pub async fn fuzz(
         &self,
-        project: Arc<Project>,
+        codebase: Codebase,
         records: Vec<Record>,
         mode: Mode,
         settings: &RunSettings,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
-        self.fuzz_steered(project, records, mode, settings, &fuzz::Steering::new(settings.jobs), emit).await
+        self.fuzz_steered(codebase, records, mode, settings, &fuzz::Steering::new(settings.jobs), emit).await
     }
 
     /// For a batch that runs beside others, or whose jobs may be withdrawn one by one.
     pub async fn fuzz_steered(
         &self,
-        project: Arc<Project>,
+        codebase: Codebase,
         records: Vec<Record>,
         mode: Mode,
         settings: &RunSettings,
         steering: &fuzz::Steering,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
-        let file_digests = project.tree.file_digests();
+        let file_digests = codebase.tree().file_digests();
         let batch = Batch {
             pipeline: self,
             source_digest: digest_of(&file_digests),
             file_digests: file_digests.into_iter().collect(),
-            startup_digest: project.startup_digest(),
-            project,
+            startup_digest: codebase.startup_digest(),
+            codebase,
             mode,
             settings,
             steering,
@@ -69,7 +70,7 @@ impl Pipeline {
             let is_settled = |job: &Job| {
                 batch.is_settled(&record, job) && matches!(mode, Mode::Search(force) if !force.covers(Stage::Fuzz))
             };
-            let syntax_error = record.harness.as_ref().and_then(harness::syntax_error).filter(|_| mode != Mode::Replay);
+            let syntax_error = harness::syntax_error(&record).filter(|_| mode != Mode::Replay);
             match (batch.job_for(&record), syntax_error) {
                 (Some(job), _) if mode == Mode::Replay && job.saved.is_empty() => {
                     return Err(PipelineError::NothingToReplay(record.finding.id));
@@ -90,8 +91,8 @@ impl Pipeline {
                 format!("the harness does not compile ({error}); mend it, or make it afresh with `harness --force`");
             fuzz::Listener::finished(&batch, &job, RunResult::blocked(reason).into(), None);
         }
-        dispatch::run(Arc::clone(&batch.project), batch.without_twins(orders)?, settings, steering, &batch).await?;
-        dispatch::run(Arc::clone(&batch.project), batch.still_waiting(), settings, steering, &batch).await?;
+        dispatch::run(batch.codebase.clone(), batch.without_twins(orders)?, settings, steering, &batch).await?;
+        dispatch::run(batch.codebase.clone(), batch.still_waiting(), settings, steering, &batch).await?;
         only_to_repair.extend(batch.broken.lock().map(|mut broken| std::mem::take(&mut *broken)).unwrap_or_default());
         batch.repair_all(only_to_repair).await;
         batch.failure.into_inner().ok().flatten().map_or(Ok(()), Err)
@@ -109,20 +110,23 @@ impl Batch<'_> {
             replay_only: self.mode == Mode::Replay,
             ..bare
         };
-        Some(if self.mode == Mode::AroundSaved && self.project.library.is_none() { around_saved(job) } else { job })
+        Some(match self.codebase {
+            Codebase::Python(_) if self.mode == Mode::AroundSaved => around_saved(job),
+            Codebase::Python(_) | Codebase::C(_) => job,
+        })
     }
 
     /// A run that knows which files its calls used outlasts an edit to a function in any other.
     pub(super) fn conditions(&self, job: &Job, knows_files: bool) -> String {
         static RUNTIME: std::sync::LazyLock<String> = std::sync::LazyLock::new(runtime::digest);
-        let source = if knows_files { &self.startup_digest } else { &self.source_digest };
+        let source = self.startup_digest.as_ref().filter(|_| knows_files).unwrap_or(&self.source_digest);
         // Workers go by their own settings, whatever this command's are.
         let (usual, engine) = (RunSettings::default(), self.settings.engine);
         let RunSettings { python, sandbox, allow_builds, .. } =
             if self.settings.cluster.is_some() { &usual } else { self.settings };
-        match &self.project.library {
-            Some(library) => digest_of(&(&self.source_digest, job.limits, sandbox, engine, &library.recipe)),
-            None => digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME)),
+        match &self.codebase {
+            Codebase::C(project) => digest_of(&(source, job.limits, sandbox, engine, &project.library.recipe)),
+            Codebase::Python(_) => digest_of(&(source, job.limits, python, sandbox, allow_builds, &*RUNTIME)),
         }
     }
 }

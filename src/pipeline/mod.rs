@@ -14,7 +14,6 @@ mod stages;
 mod starting;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -28,11 +27,10 @@ pub use starting::start_all;
 
 use crate::checkout::{Tree, TreeError};
 use crate::domain::text::counted;
-use crate::domain::{Build, JobEvent, Language, ModelEvent, Record, Row};
-use crate::lang::RunnerError;
-use crate::lang::c::runner::{BuildError, read_library};
+use crate::domain::{Build, JobEvent, ModelEvent, Record, Row};
+use crate::lang::c::runner::BuildError;
 use crate::lang::python::runner::SetupError;
-use crate::lang::python::source::Project;
+use crate::lang::{Codebase, ReadError, RunnerError};
 use crate::llm::LlmError;
 use crate::stages::ingest::{self, IngestError, Rescan, Scan, Selection};
 use crate::store::{Location, Store, StoreError, Summary};
@@ -43,6 +41,8 @@ pub enum PipelineError {
     Ingest(#[from] IngestError),
     #[error(transparent)]
     Source(#[from] TreeError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -94,7 +94,7 @@ pub struct Pipeline {
 
 pub struct Ingested {
     pub pipeline: Pipeline,
-    pub project: Arc<Project>,
+    pub codebase: Codebase,
     /// The findings of these inputs, in their order.
     pub target_ids: Vec<String>,
     pub new_findings: usize,
@@ -110,26 +110,6 @@ fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-fn read_project(store: &Store, source: &Path, build: &Build) -> Result<Arc<Project>, PipelineError> {
-    let mut project = Project::read(source)?;
-    if store.language == Language::C {
-        // Parsing runs none of the library's code, so it may go on where there is no sandbox.
-        let is_sandboxed = crate::process::sandbox_support().is_ok();
-        let read = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.map_err(|cause| BuildError(cause.to_string()))?.block_on(read_library(
-                &project,
-                build,
-                is_sandboxed,
-            ))
-        };
-        // On a thread of its own, since the caller may or may not be in a runtime.
-        let library = std::thread::scope(|scope| scope.spawn(read).join());
-        project.library = Some(Arc::new(library.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?));
-    }
-    Ok(Arc::new(project))
-}
-
 impl Pipeline {
     /// Nothing is written until every input has been read.
     pub fn ingest(
@@ -143,30 +123,30 @@ impl Pipeline {
         let mut scan = Scan::read(inputs, selection)?;
         let store = location.for_source(&source.canonicalize().unwrap_or_else(|_| source.to_owned()))?;
         let build = build.or_else(store.build()?);
-        let project = read_project(&store, source, &build)?;
-        let mut findings = ingest::place(&mut scan, &project)?;
+        let codebase = Codebase::read(store.language, source, &build)?;
+        let mut findings = ingest::place(&mut scan, &codebase)?;
         // A store that is too new is refused before even a lock is made in it.
         store.summary()?;
         let held = store.lock()?;
         let mut summary = store.summary()?;
         let known = summary.findings.len();
-        if known > 0 && store.source_of(&summary).canonicalize().is_ok_and(|before| before != project.tree.root) {
+        if known > 0 && store.source_of(&summary).canonicalize().is_ok_and(|before| before != codebase.tree().root) {
             scan.notices.push(format!(
                 "`{}` was last read from {}; use --repo to keep two checkouts apart",
                 store.repo(),
                 summary.source.display()
             ));
         }
-        summary.source.clone_from(&project.tree.root);
+        summary.source.clone_from(&codebase.tree().root);
         let stored = |target_id: &str| store.finding(target_id).ok();
-        let rescan = Rescan { project: &project, stored: &stored, scanners: scan.whole_scans(), time: now() };
+        let rescan = Rescan { codebase: &codebase, stored: &stored, scanners: scan.whole_scans(), time: now() };
         let vanished = ingest::assign(&mut findings, &mut summary, &rescan);
         if vanished > 0 {
             let findings = counted(vanished, "earlier finding");
             scan.notices.push(format!("marked {findings} as not in the latest scan; nothing was deleted"));
         }
-        if let Some(library) = &project.library {
-            scan.notices.extend(library.notices.iter().cloned());
+        scan.notices.extend(codebase.notices().iter().cloned());
+        if codebase.recipe().is_some() {
             store.save_build(&build)?;
         }
         store.add_scanners(&scan.scanners, &held)?;
@@ -176,7 +156,7 @@ impl Pipeline {
         Ok(Ingested {
             new_findings: summary.findings.len() - known,
             pipeline: Self { store, source: summary.source, rows: summary.findings, advisor: Advisor::Unset },
-            project,
+            codebase,
             target_ids: findings.into_iter().map(|finding| finding.target_id).collect(),
         })
     }
@@ -202,8 +182,8 @@ impl Pipeline {
     }
 
     /// The source as it is now.
-    pub fn read_project(&self) -> Result<Arc<Project>, PipelineError> {
-        read_project(&self.store, &self.source, &self.store.build()?)
+    pub fn read_codebase(&self) -> Result<Codebase, PipelineError> {
+        Ok(Codebase::read(self.store.language, &self.source, &self.store.build()?)?)
     }
 
     /// The target ids of findings named by id or target id. With none named, all.

@@ -4,9 +4,8 @@ use rayon::prelude::*;
 
 use super::{Emit, Event, Pipeline, PipelineError, now};
 use crate::domain::{Advice, Record, Stage, StageState};
-use crate::lang::python::source::Project;
-use crate::lang::python::{classify, harness, research};
-use crate::stages::ingest;
+use crate::lang::Codebase;
+use crate::stages::{classify, harness, ingest, research};
 
 /// Which stages to redo although they are up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +27,7 @@ impl Pipeline {
     /// Brings these findings up to date as far as `last`, short of running them.
     pub fn prepare(
         &self,
-        project: &Project,
+        codebase: &Codebase,
         target_ids: &[String],
         last: Stage,
         force: Force,
@@ -36,7 +35,7 @@ impl Pipeline {
     ) -> Result<Vec<Record>, PipelineError> {
         let stored = self.records(target_ids)?;
         let bring_up = |before: Record| {
-            let record = advanced(&before, project, last, force, emit);
+            let record = advanced(&before, codebase, last, force, emit);
             self.save_changes(&before, &record).map(|()| record)
         };
         let records = stored.into_par_iter().map(bring_up).collect::<Result<Vec<_>, _>>()?;
@@ -65,21 +64,18 @@ impl Pipeline {
 }
 
 /// What `prepare` would make of a record. It stores nothing, so it also shows what an override would change.
-pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, emit: Emit) -> Record {
-    let mut record = Record { finding: ingest::refreshed(&before.finding, project), ..before.clone() };
+pub fn advanced(before: &Record, codebase: &Codebase, last: Stage, force: Force, emit: Emit) -> Record {
+    let mut record = Record { finding: ingest::refreshed(&before.finding, codebase), ..before.clone() };
     // The rules cost next to nothing, so they always run, and an upgrade's better rules take effect.
-    record.classification = Some(classify::classify(&record, project));
+    record.classification = Some(classify::classify(&record, codebase));
     if last >= Stage::Research {
-        record.research = Some(research::research(&record, project));
+        record.research = Some(research::research(&record, codebase));
     }
     if let Some(spec) = record.spec().filter(|_| last >= Stage::Harness) {
         let was_stale = record.state(Stage::Harness) == StageState::Stale;
-        let by_rules = record.departures().next().and_then(|_| by_rules_alone(&record, project).research?.spec);
+        let by_rules = record.departures().next().and_then(|_| by_rules_alone(&record, codebase).research?.spec);
         let replace_edits = force == Force::Only(Stage::Harness);
-        let harness = match &project.library {
-            Some(library) => crate::lang::c::harness::generate(&record, spec, library, replace_edits, &now()),
-            None => harness::generate(&record, spec, by_rules.as_ref(), replace_edits, &now()),
-        };
+        let harness = harness::generate(&record, spec, by_rules.as_ref(), codebase, replace_edits, &now());
         let id = &record.finding.id;
         if was_stale && harness.is_edited() {
             emit(Event::Notice(format!(
@@ -96,14 +92,14 @@ pub fn advanced(before: &Record, project: &Project, last: Stage, force: Force, e
 }
 
 /// As far as the spec, with nothing of a model's.
-pub(super) fn by_rules_alone(record: &Record, project: &Project) -> Record {
-    researched(&Record { advice: Advice::default(), ..record.clone() }, project)
+pub(super) fn by_rules_alone(record: &Record, codebase: &Codebase) -> Record {
+    researched(&Record { advice: Advice::default(), ..record.clone() }, codebase)
 }
 
-pub(super) fn researched(record: &Record, project: &Project) -> Record {
-    advanced(record, project, Stage::Research, Force::Nothing, &|_| {})
+pub(super) fn researched(record: &Record, codebase: &Codebase) -> Record {
+    advanced(record, codebase, Stage::Research, Force::Nothing, &|_| {})
 }
 
-pub(super) fn with_harness(record: &Record, project: &Project) -> Record {
-    advanced(record, project, Stage::Harness, Force::Nothing, &|_| {})
+pub(super) fn with_harness(record: &Record, codebase: &Codebase) -> Record {
+    advanced(record, codebase, Stage::Harness, Force::Nothing, &|_| {})
 }

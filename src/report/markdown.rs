@@ -3,7 +3,7 @@
 
 use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
 use crate::domain::text::{printable, printable_lines};
-use crate::domain::{Outcome, Violation, Weakness};
+use crate::domain::{Language, Outcome, Violation};
 use crate::lang::python::export::curl;
 
 pub fn render(report: &Report) -> String {
@@ -72,10 +72,9 @@ fn in_full(group: &Group) -> Vec<String> {
     facts.extend(result.evidence.map(|evidence| format!("- Evidence ({evidence}): {}", code(&result.reason))));
     facts.extend(result.assumptions.iter().map(|assumption| format!("- Assumes: {}", code(assumption))));
     let mut blocks = vec![format!("### {heading} at {}", code(&record.finding.place())), facts.join("\n")];
-    blocks.extend(result.violations.iter().flat_map(proof));
+    blocks.extend(result.violations.iter().flat_map(|violation| proof(violation, record.language)));
     let steps = record.finding.context.data_flow.iter();
-    let (language, comment) =
-        if record.weakness() == Some(Weakness::Undefined) { ("c", "//") } else { ("python", "#") };
+    let (language, comment) = (record.language.name(), record.language.line_comment());
     let flow: Vec<_> =
         steps.map(|step| format!("{comment} {}:{}\n{}", printable(&step.file), step.line, step.code.trim())).collect();
     if !flow.is_empty() {
@@ -84,7 +83,7 @@ fn in_full(group: &Group) -> Vec<String> {
     blocks
 }
 
-fn proof(violation: &Violation) -> Vec<String> {
+fn proof(violation: &Violation, language: Language) -> Vec<String> {
     let Violation { proof, provenance, .. } = violation;
     let mut blocks = Vec::new();
     let mut show = |label: String, language, text: &str| {
@@ -102,7 +101,7 @@ fn proof(violation: &Violation) -> Vec<String> {
     show("**With harmless input**".into(), "text", &proof.harmless_value);
     let commit = provenance.commit.iter().map(|commit| format!(", at commit {}", code(commit))).collect::<String>();
     let changes = if provenance.modified == Some(true) { " with uncommitted changes" } else { "" };
-    let platform = provenance.platform();
+    let platform = provenance.platform(language);
     let (language, version) = platform.split_once(' ').unwrap_or_default();
     blocks.push(format!("Shown on {language} {}{commit}{changes}.", code(version)));
     blocks

@@ -20,7 +20,7 @@ pub fn line(record: &Record, stage: Stage) -> String {
             format!("{} oracle on `{}`, by {}", spec.oracle, spec.sink.name, entries.join(", "))
         }
         (Stage::Harness, ..) => {
-            let ending = record.harness.as_ref().map(|harness| harness.language()).unwrap_or_default().ending();
+            let ending = record.language.ending();
             format!("fuzz_targets/{}.{ending}", record.finding.target_id)
         }
         _ => format!("{}: {}", record.result().outcome, record.result().reason),

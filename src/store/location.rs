@@ -8,7 +8,7 @@ use crate::domain::Language;
 #[derive(Clone, Debug)]
 pub struct Location {
     pub output: PathBuf,
-    /// Unless it is named, Python; or for a store that exists, C if nothing else is there.
+    /// Unless it is named, the default; or for a store that exists, another if the default has none.
     pub language: Option<Language>,
     pub repo: Option<String>,
 }
@@ -34,8 +34,10 @@ impl Location {
     pub fn existing(&self) -> Result<Store, StoreError> {
         match self.existing_in_language() {
             Err(error @ (StoreError::Empty(_) | StoreError::Unknown { .. })) if self.language.is_none() => {
-                let in_c = Self { language: Some(Language::C), ..self.clone() }.existing_in_language();
-                in_c.map_err(|other| if matches!(other, StoreError::Empty(_)) { error } else { other })
+                let others = Language::ALL.iter().filter(|other| **other != Language::default());
+                let mut found =
+                    others.map(|other| Self { language: Some(*other), ..self.clone() }.existing_in_language());
+                found.find(|found| !matches!(found, Err(StoreError::Empty(_)))).unwrap_or(Err(error))
             }
             found => found,
         }

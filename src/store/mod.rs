@@ -263,7 +263,10 @@ impl Store {
     pub fn add_to_corpus(&self, target_id: &str, inputs: &[Vec<u8>]) -> Result<(), StoreError> {
         let folder = self.corpus_folder(target_id);
         fs::create_dir_all(&folder).map_err(|cause| StoreError::Write { path: folder.clone(), cause })?;
-        let is_whole = self.language == Language::C && !inputs.is_empty();
+        let is_whole = match self.language {
+            Language::Python => false,
+            Language::C => !inputs.is_empty(),
+        };
         let earlier = if is_whole { self.corpus(target_id) } else { Vec::new() };
         let present = || fs::read_dir(&folder).map_or(0, Iterator::count);
         let room = if is_whole { inputs.len() } else { MOST_CORPUS_INPUTS.saturating_sub(present()) };
@@ -303,6 +306,7 @@ impl Store {
         let text = crate::checkout::read_source(&self.harness_path(target_id)).ok();
         let history: HarnessHistory = read(&json("harness_revisions"))?.unwrap_or_default();
         Ok(Record {
+            language: self.language,
             finding: Finding { target_id: target_id.to_owned(), ..finding },
             decisions: self.decisions(target_id)?,
             advice: self.advice(target_id)?,

@@ -3,7 +3,6 @@
 use super::source::Library;
 use super::synthesis::{aimed_at, drafts, recognised, render};
 use crate::domain::{Author, Entry, Harness, OracleSpec, Record, Stage};
-use crate::lang::python::harness::remember;
 
 pub fn generate(record: &Record, spec: &OracleSpec, library: &Library, replace_edits: bool, time: &str) -> Harness {
     let before = record.harness.as_ref();
@@ -25,19 +24,5 @@ pub fn generate(record: &Record, spec: &OracleSpec, library: &Library, replace_e
     };
     let keeps_edit = before.is_some_and(Harness::is_edited) && !replace_edits;
     let written = stays.map(|revision| (revision.harness.clone(), revision.model.clone())).or_else(afresh);
-    revised(record, spec, written.filter(|_| !keeps_edit), time)
-}
-
-/// With this text, by this model or else by the rules. An edit that it replaces is kept in the history.
-pub fn revised(record: &Record, spec: &OracleSpec, written: Option<(String, Option<String>)>, time: &str) -> Harness {
-    let mut harness = record.harness.clone().unwrap_or(Harness { text: String::new(), history: Default::default() });
-    if record.harness.as_ref().is_some_and(Harness::is_edited) {
-        remember(&mut harness, Author::Analyst, None, spec, time);
-    }
-    if let Some((text, model)) = written {
-        harness.text = text;
-        remember(&mut harness, if model.is_some() { Author::Model } else { Author::Rules }, model, spec, time);
-    }
-    harness.history.basis = record.basis(Stage::Harness);
-    harness
+    record.revised_harness(spec, written.filter(|_| !keeps_edit), time)
 }

@@ -4,11 +4,27 @@ use super::source::{Definition, Library, words};
 use crate::checkout::{Tree, read_source};
 use crate::domain::text::abridged;
 use crate::domain::{
-    Anchor, Capture, Context, Entry, FlowStep, Function, HARNESS_RULE, Region, Reported, Sink, Site, Weakness,
+    Anchor, Capture, Context, Entry, Finding, FlowStep, Function, HARNESS_RULE, Region, Reported, Sink, Site, Weakness,
 };
-use crate::lang::python::source::Project;
+use crate::lang::c::source::Project;
 
 const MOST_ENTRIES: usize = 8;
+
+/// The finding without its ids, and whether the scan still fits the source there.
+pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
+    let file = reported.path.as_deref().and_then(|path| project.paths.resolve(path)).map(str::to_owned);
+    let context =
+        context(project, &reported, None).unwrap_or_else(|why| Context { no_sink: Some(why), ..Context::default() });
+    let fits = context.anchor.as_ref().is_none_or(|anchor| Some(anchor.region) == reported.region);
+    (Finding { id: String::new(), target_id: String::new(), file, reported, context }, fits)
+}
+
+/// The finding as the source is now.
+pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
+    let lost = |why| Context { sink: None, no_sink: Some(why), ..finding.context.clone() };
+    let context = context(project, &finding.reported, Some(&finding.context)).unwrap_or_else(lost);
+    Finding { context, ..finding.clone() }
+}
 
 fn sink(name: &str, sites: Vec<Site>) -> Option<Sink> {
     let (weakness, name) = (Weakness::Undefined, name.to_owned());
@@ -29,12 +45,8 @@ fn entry(definition: &Definition, name: &str) -> Entry {
 }
 
 /// `before` is what was known of it, by which it is followed through edits.
-pub fn context(
-    project: &Project,
-    library: &Library,
-    reported: &Reported,
-    before: Option<&Context>,
-) -> Result<Context, String> {
+fn context(project: &Project, reported: &Reported, before: Option<&Context>) -> Result<Context, String> {
+    let library = &*project.library;
     let stated = reported.path.as_deref().ok_or("the scanner named no file; review it by hand")?;
     let file = project
         .paths

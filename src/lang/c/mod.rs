@@ -8,4 +8,5 @@ pub mod ingest;
 pub mod research;
 pub mod runner;
 pub mod source;
+mod symbols;
 pub mod synthesis;

@@ -6,9 +6,9 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::source::Project;
+use crate::checkout::excerpts::{self, numbered};
 use crate::domain::text::abridged;
 use crate::domain::{Plan, Record};
-use crate::lang::reading::{Reader, numbered};
 
 const LONGEST_TEXT: usize = 1500;
 const MOST_STEPS: usize = 12;
@@ -61,7 +61,7 @@ fn source(record: &Record, project: &Project) -> String {
             ));
         }
     }
-    let excerpt = |(file, first, last)| Reader(project).read(file, first, last).ok();
+    let excerpt = |(file, first, last)| excerpts::read(&project.tree, file, first, last).ok();
     shown.into_iter().take(MOST_FUNCTIONS).filter_map(excerpt).collect()
 }
 

@@ -9,3 +9,4 @@ pub mod research;
 pub mod runner;
 pub mod runtime;
 pub mod source;
+mod symbols;

@@ -10,14 +10,20 @@ use serde_json::Value;
 
 pub use tools::{Draft, StartDraft};
 
+use crate::checkout::{Tree, excerpts};
 use crate::domain::text::{abridged, counted};
-use crate::lang::python::source::Project;
-use crate::lang::reading::Reader;
 use crate::llm::{Conversation, LlmError, Message, Reply, Request, ToolCall, as_data, strict_schema_of};
 use history::History;
 use tools::{Call, Proposal};
 
 const PLAIN_ROUNDS: u32 = 5;
+
+/// How the agent looks a name up in one language. Errors are worded for the model.
+pub trait Symbols: Sync {
+    fn tree(&self) -> &Tree;
+    fn definitions(&self, name: &str) -> Result<String, String>;
+    fn references(&self, name: &str) -> Result<String, String>;
+}
 
 /// What came of trying a draft, each with what the model is told.
 pub enum Validation<T> {
@@ -43,7 +49,7 @@ impl From<LlmError> for Failure {
 
 struct Agent<'a, 'c, P, V> {
     conversation: &'a mut Conversation<'c>,
-    reader: Reader<'a>,
+    symbols: &'a dyn Symbols,
     prompts: [&'a str; 2],
     brief: Value,
     validate: V,
@@ -54,15 +60,16 @@ struct Agent<'a, 'c, P, V> {
 /// Gives what `validate` made of the first draft that passed. `prompts` name the system prompt and the task.
 pub async fn repair<P: Proposal, T>(
     conversation: &mut Conversation<'_>,
-    project: &Project,
+    symbols: &dyn Symbols,
     prompts: [&str; 2],
     mut brief: Value,
     validate: impl AsyncFn(P) -> Validation<T>,
 ) -> Result<T, Failure> {
-    let (reader, limits) = (Reader(project), conversation.model.limits());
-    brief["files"] = reader.read("", 0, 0).unwrap_or_default().into();
+    let limits = conversation.model.limits();
+    brief["files"] = excerpts::read(symbols.tree(), "", 0, 0).unwrap_or_default().into();
     brief["most_calls"] = limits.agent_calls.into();
-    let mut agent = Agent { conversation, reader, prompts, brief, validate, proposes: PhantomData, last_failure: None };
+    let mut agent =
+        Agent { conversation, symbols, prompts, brief, validate, proposes: PhantomData, last_failure: None };
     let work = async {
         match agent.with_tools().await {
             Err(Failure::Model(LlmError::NoTools)) => agent.in_plain_rounds(None).await,
@@ -141,9 +148,11 @@ impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
         let result = match understood {
             _ if is_repeated => Err("you have just made this call, and its result is above; try something else".into()),
             Err(why) => Err(why),
-            Ok(Call::FindDefinition(name)) => self.reader.definitions(&name),
-            Ok(Call::FindReferences(name)) => self.reader.references(&name),
-            Ok(Call::ReadSource(part)) => self.reader.read(&part.path, part.first_line, part.last_line),
+            Ok(Call::FindDefinition(name)) => self.symbols.definitions(&name),
+            Ok(Call::FindReferences(name)) => self.symbols.references(&name),
+            Ok(Call::ReadSource(part)) => {
+                excerpts::read(self.symbols.tree(), &part.path, part.first_line, part.last_line)
+            }
             Ok(Call::Validate(draft)) => {
                 return Ok(self.try_draft(draft).await?.map_err(|told| (summary(&title, &told), told)));
             }

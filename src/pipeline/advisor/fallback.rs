@@ -10,7 +10,7 @@ impl Batch<'_> {
     /// The job that the rules alone would run, if that is another.
     pub fn rules_job(&self, record: &Record, job: &Job) -> Option<Job> {
         record.departures().next().filter(|_| self.mode != Mode::Replay)?;
-        let spec = by_rules_alone(record, &self.project).research?.spec.filter(|spec| *spec != job.spec)?;
+        let spec = by_rules_alone(record, &self.codebase).research?.spec.filter(|spec| *spec != job.spec)?;
         let is_edited = record.harness.as_ref().is_some_and(Harness::is_edited);
         let harness = if is_edited { job.harness.clone() } else { harness::render(&record.finding, &spec) };
         Some(Job { spec, harness, ..job.clone() })
@@ -57,7 +57,7 @@ impl Batch<'_> {
 
     /// Makes and stores the stages' outputs again, after a change to the advice.
     pub fn restage(&self, before: &Record, advised: &Record) -> Result<Record, PipelineError> {
-        let record = with_harness(advised, &self.project);
+        let record = with_harness(advised, &self.codebase);
         self.pipeline.save_changes(before, &record)?;
         self.pipeline.store.save_status(std::slice::from_ref(&record))?;
         Ok(record)

@@ -15,6 +15,7 @@ use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::domain::{
     Counsel, Exchange, Harness, ModelEvent, OracleSpec, Overrides, Plan, Record, Stage, Step, digest_of,
 };
+use crate::lang::Codebase;
 use crate::lang::python::brief;
 use crate::lang::python::source::Project;
 use crate::lang::python::{classify, harness, research};
@@ -38,20 +39,25 @@ impl Advisor {
     }
 }
 
+/// The project, in a language whose stages leave a model something to choose. In C, a model helps `explore` instead.
+fn advised(codebase: &Codebase) -> Option<&Arc<Project>> {
+    match codebase {
+        Codebase::Python(project) => Some(project),
+        Codebase::C(_) => None,
+    }
+}
+
 impl Pipeline {
     /// Comes before `prepare`. To cancel, drop the future: each answer is stored as it comes.
     pub async fn consult(
         &self,
-        project: &Project,
+        codebase: &Codebase,
         target_ids: &[String],
         last: Stage,
         force: Force,
         emit: Emit<'_>,
     ) -> Result<(), PipelineError> {
-        // In C the stages leave nothing to choose. A model helps `explore`.
-        if project.library.is_some() {
-            return Ok(());
-        }
+        let Some(project) = advised(codebase) else { return Ok(()) };
         let first_forced = STEPS.into_iter().find(|(_, stage)| force.covers(*stage)).map(|(step, _)| step);
         let model = match &self.advisor {
             Advisor::Unset => return first_forced.map_or(Ok(()), |step| self.forget(target_ids, step)),
@@ -60,11 +66,11 @@ impl Pipeline {
         };
         model.try_afresh();
         let advise = async |record: Record| {
-            let mut record = researched(&record, project);
+            let mut record = researched(&record, codebase);
             for (step, stage) in STEPS.into_iter().filter(|(_, stage)| *stage <= last) {
                 if is_wanted(&record, step, force) {
                     self.take_step(model, &mut record, project, step, force.covers(stage), emit).await?;
-                    record = researched(&record, project);
+                    record = researched(&record, codebase);
                 }
             }
             Ok(())
@@ -88,7 +94,7 @@ impl Pipeline {
         &self,
         model: &Model,
         record: &mut Record,
-        project: &Project,
+        project: &Arc<Project>,
         step: Step,
         is_forced: bool,
         emit: Emit<'_>,
@@ -171,13 +177,13 @@ fn bearing_on_prompts(chosen: &Overrides) -> Overrides {
 }
 
 /// The record as the steps before this one left it.
-pub fn before_step(record: &Record, step: Step, project: &Project) -> Record {
+pub fn before_step(record: &Record, step: Step, project: &Arc<Project>) -> Record {
     let mut earlier = record.clone();
     earlier.advice.steps.split_off(&step);
     if step == Step::Classify {
         earlier.decisions = Default::default();
     }
-    researched(&earlier, project)
+    researched(&earlier, &Codebase::Python(Arc::clone(project)))
 }
 
 /// A broken prompt is the user's to mend. Anything else falls back to the rules.

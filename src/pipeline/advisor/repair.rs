@@ -10,6 +10,7 @@ use super::trial::{Repair, Trials};
 use super::{before_step, decided, unanswered};
 use crate::domain::{Counsel, Harness, ModelEvent, Outcome, Record, Stage, Step, digest_of};
 use crate::lang::python::brief;
+use crate::lang::python::source::Project;
 use crate::lang::python::{harness, research};
 use crate::llm::agent::{self, Failure, Validation};
 use crate::llm::{Conversation, Model};
@@ -19,44 +20,48 @@ use crate::pipeline::{Event, Mode, PipelineError};
 use crate::stages::fuzz::Order;
 
 impl Batch<'_> {
-    fn agents_model(&self) -> Option<&Model> {
-        self.pipeline.advisor.model().filter(|model| {
-            self.project.library.is_none() && model.limits().agent_calls > 0 && self.mode != Mode::Replay
-        })
+    /// If the agent is to be used.
+    fn agent(&self) -> Option<(&Model, &Arc<Project>)> {
+        let model = self.pipeline.advisor.model();
+        model
+            .filter(|model| model.limits().agent_calls > 0 && self.mode != Mode::Replay)
+            .zip(super::advised(&self.codebase))
     }
 
     /// With the same, the agent would only do the same again.
-    fn repair_digest(&self, model: &Model, record: &Record) -> String {
+    fn repair_digest(&self, model: &Model, project: &Arc<Project>, record: &Record) -> String {
         let limits = model.limits();
-        let spec = research::draft(&before_step(record, Step::Repair, &self.project), &self.project);
+        let spec = research::draft(&before_step(record, Step::Repair, project), project);
         let allowed = (limits.agent_calls, limits.agent_tokens, limits.agent_seconds);
         digest_of(&(model.name(), &model.prompts.digest, &self.source_digest, spec, allowed))
     }
 
     /// Not without a sink, which a model may not choose, nor where the analyst has taken over the harness.
     pub fn wants_repair(&self, record: &Record) -> bool {
-        let Some(model) = self.agents_model() else { return false };
+        let Some((model, project)) = self.agent() else { return false };
         let is_tried = || {
             let last = record.advice.steps.get(&Step::Repair);
-            last.is_some_and(|counsel| counsel.asked == self.repair_digest(model, record))
+            last.is_some_and(|counsel| counsel.asked == self.repair_digest(model, project, record))
         };
         let is_forced = model.ignores_cache || matches!(self.mode, Mode::Search(force) if force.covers(Stage::Fuzz));
         matches!(record.result().outcome, Outcome::Blocked | Outcome::NotReached)
             && !record.decisions.current.rules_only
             && !record.harness.as_ref().is_some_and(Harness::is_edited)
-            && research::draft(record, &self.project).is_ok()
+            && research::draft(record, project).is_ok()
             && (is_forced || !is_tried())
             && !self.repaired.lock().is_ok_and(|done| done.contains(&record.finding.target_id))
     }
 
     pub async fn repair_all(&self, records: Vec<Record>) {
-        let Some(model) = self.agents_model() else { return };
+        let Some((model, project)) = self.agent() else { return };
         if let Ok(mut done) = self.repaired.lock() {
             done.extend(records.iter().map(|record| record.finding.target_id.clone()));
         }
         let repair = async |record: Record| {
             let target_id = record.finding.target_id.clone();
-            if let Some(Err(failure)) = self.steering.unless_withdrawn(&target_id, self.repair(model, record)).await {
+            if let Some(Err(failure)) =
+                self.steering.unless_withdrawn(&target_id, self.repair(model, project, record)).await
+            {
                 self.fail(failure);
             }
         };
@@ -86,8 +91,8 @@ impl Batch<'_> {
         }
     }
 
-    async fn repair(&self, model: &Model, before: Record) -> Result<(), PipelineError> {
-        let (project, target_id) = (&*self.project, &before.finding.target_id);
+    async fn repair(&self, model: &Model, project: &Arc<Project>, before: Record) -> Result<(), PipelineError> {
+        let target_id = &before.finding.target_id;
         let earlier = before_step(&before, Step::Repair, project);
         let Ok(spec) = research::draft(&earlier, project) else {
             (self.emit)(Event::Finished(Box::new(before)));
@@ -105,11 +110,11 @@ impl Batch<'_> {
         hear(ModelEvent::Asking(Step::Repair));
         let cache = self.pipeline.store.reply_cache();
         let mut conversation = Conversation::new(model, &cache, &hear);
-        let trials = Trials { batch: self, record: &earlier, spec: &spec, draft: &draft, model: model.name() };
+        let trials = Trials { batch: self, project, record: &earlier, spec: &spec, draft: &draft, model: model.name() };
         let ended = match self.by_precedent(&before, &trials, &mut conversation).await {
             Some(ended) => ended,
             None => {
-                agent::repair(&mut conversation, project, ["repair", "finding"], brief, async |one| {
+                agent::repair(&mut conversation, &**project, ["repair", "finding"], brief, async |one| {
                     trials.validate(one).await
                 })
                 .await
@@ -121,7 +126,7 @@ impl Batch<'_> {
             Err(_) => {}
         }
 
-        let asked = self.repair_digest(model, &before);
+        let asked = self.repair_digest(model, project, &before);
         let (counsel, found) = match ended {
             Ok((plan, violations)) => (Counsel { asked, plan, ..Counsel::default() }, Some(violations)),
             Err(Failure::GaveUp(why)) => (Counsel { asked, problem: Some(why), ..Counsel::default() }, None),
@@ -139,6 +144,6 @@ impl Batch<'_> {
         // No trial's result is stored. What one found is only replayed, under the spec that now is.
         job.saved.extend(violations);
         let orders = vec![Order { job, fallback: None }];
-        Ok(dispatch::run(Arc::clone(&self.project), orders, self.settings, self.steering, self).await?)
+        Ok(dispatch::run(self.codebase.clone(), orders, self.settings, self.steering, self).await?)
     }
 }

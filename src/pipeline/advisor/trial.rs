@@ -1,12 +1,13 @@
 //! Tries an agent's draft: reads it, lets it in, runs it, and finds out what its set-up really does.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::fallback::cause;
 use crate::domain::{
     Counsel, Job, JobEvent, JobOutput, OracleSpec, Outcome, Plan, Progress, Record, RunResult, Step, Violation,
 };
 use crate::lang::python::brief::with_places;
+use crate::lang::python::source::Project;
 use crate::lang::python::{harness, research};
 use crate::llm::agent::{Draft, Validation};
 use crate::pipeline::batch::Batch;
@@ -24,6 +25,7 @@ pub type Repair = (Plan, Vec<Violation>);
 
 pub struct Trials<'a> {
     pub batch: &'a Batch<'a>,
+    pub project: &'a Project,
     /// These three are as they were before any repair.
     pub record: &'a Record,
     pub spec: &'a OracleSpec,
@@ -53,7 +55,7 @@ impl Trials<'_> {
 
     pub async fn try_plan(&self, plan: Plan) -> Validation<Repair> {
         let plan = plan.beyond(self.spec);
-        match research::admit(&plan, self.record, &self.batch.project) {
+        match research::admit(&plan, self.record, self.project) {
             Ok(()) => self.with_least_setup(plan).await.unwrap_or_else(Validation::Impossible),
             Err(why) => Validation::Failed(format!("refused: {why}")),
         }
@@ -63,7 +65,7 @@ impl Trials<'_> {
     async fn with_least_setup(&self, mut plan: Plan) -> Result<Validation<Repair>, String> {
         let mut seen = self.run(&plan).await?;
         if !seen.is_at_sink() {
-            return Ok(Validation::Failed(with_places(&seen.report(), &self.batch.project)));
+            return Ok(Validation::Failed(with_places(&seen.report(), self.project)));
         }
         let (mut needed, mut dropped) = (Vec::new(), String::new());
         while let Some((part, rest)) = plan.without_each_part().into_iter().find(|(part, _)| !needed.contains(part)) {
@@ -83,20 +85,18 @@ impl Trials<'_> {
     }
 
     async fn run(&self, plan: &Plan) -> Result<Seen, String> {
-        let Batch { project, settings, steering, .. } = self.batch;
+        let Batch { codebase, settings, steering, .. } = self.batch;
         let mut record = self.record.clone();
         let counsel = Counsel { model: self.model.clone(), plan: plan.clone(), ..Counsel::default() };
         record.advice.steps.insert(Step::Repair, counsel);
-        let record = with_harness(&record, project);
+        let record = with_harness(&record, codebase);
         let Some(mut job) = self.batch.job_for(&record) else {
             return Ok(Seen { result: record.result().into_owned(), progress: Progress::default() });
         };
         job.limits.budget_seconds = job.limits.budget_seconds.min(LONGEST_TRIAL_SECONDS);
         job.limits.full_budget = false;
         let (orders, watcher) = (vec![Order { job, fallback: None }], Watcher::default());
-        dispatch::run(Arc::clone(project), orders, settings, steering, &watcher)
-            .await
-            .map_err(|why| why.to_string())?;
+        dispatch::run(codebase.clone(), orders, settings, steering, &watcher).await.map_err(|why| why.to_string())?;
         let result = watcher.result.into_inner().ok().flatten().ok_or("the run was withdrawn")?;
         Ok(Seen { result, progress: watcher.progress.into_inner().unwrap_or_default() })
     }

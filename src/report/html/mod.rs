@@ -10,8 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
 use crate::domain::text::printable_lines;
-use crate::domain::{Outcome, Violation};
-use crate::lang::c::source::is_c;
+use crate::domain::{Language, Outcome, Violation};
 use crate::lang::python::export::curl;
 use highlight::Highlighter;
 
@@ -58,7 +57,7 @@ fn card(group: &Group, highlighter: &mut Highlighter) -> Value {
     let sink = record.finding.context.sink.iter().flat_map(|sink| &sink.sites).collect::<Vec<_>>();
     let flow = record.finding.context.data_flow.iter().map(|step| {
         let is_sink = sink.iter().any(|site| site.file == step.file && (site.span[0]..=site.span[2]).contains(&step.line));
-        json!({ "place": format!("{}:{}", step.file, step.line), "is_sink": is_sink, "tokens": highlighter.line(step.code.trim(), if is_c(&step.file) { "c" } else { "py" }) })
+        json!({ "place": format!("{}:{}", step.file, step.line), "is_sink": is_sink, "tokens": highlighter.line(step.code.trim(), record.language.ending()) })
     });
     let verdicts: Vec<_> = group.members().filter_map(|item| item.record.decisions.current.verdict).collect();
     json!({
@@ -73,7 +72,7 @@ fn card(group: &Group, highlighter: &mut Highlighter) -> Value {
         "marks": group.lead.marks().collect::<Vec<_>>(),
         "reports": group.members().map(scanners_report).collect::<Vec<_>>(),
         "flow": flow.collect::<Vec<_>>(),
-        "proofs": result.violations.iter().map(proof).collect::<Vec<_>>(),
+        "proofs": result.violations.iter().map(|violation| proof(violation, record.language)).collect::<Vec<_>>(),
     })
 }
 
@@ -93,7 +92,7 @@ fn scanners_report(item: &Item) -> Value {
     })
 }
 
-fn proof(violation: &Violation) -> Value {
+fn proof(violation: &Violation, language: Language) -> Value {
     let Violation { proof, provenance, .. } = violation;
     json!({
         "input": proof.probe,
@@ -101,7 +100,7 @@ fn proof(violation: &Violation) -> Value {
         "curl": curl(violation).ok(),
         "value": split_at_range(&proof.sink_value, proof.injected),
         "harmless": proof.harmless_value,
-        "platform": provenance.platform(),
+        "platform": provenance.platform(language),
         "commit": provenance.commit,
         "modified": provenance.modified,
     })

@@ -12,9 +12,9 @@ pub use steering::Steering;
 
 use crate::config::RunSettings;
 use crate::domain::{Job, JobEvent, JobOutput, Outcome};
+use crate::lang::Codebase;
 use crate::lang::c::runner::{Builds, CSlot};
 use crate::lang::python::runner::{PythonSlot, Runner, import_key};
-use crate::lang::python::source::Project;
 use crate::lang::{RunnerError, Slot};
 
 /// Hears what a batch does, as it happens.
@@ -45,7 +45,7 @@ pub fn leaves_remote_runs() -> bool {
 
 /// To cancel, drop the future: every process ends with it.
 pub async fn run(
-    project: Arc<Project>,
+    codebase: Codebase,
     mut orders: Vec<Order>,
     settings: &RunSettings,
     steering: &Steering,
@@ -55,17 +55,20 @@ pub async fn run(
         return Ok(());
     }
     let say = |step| listener.setting_up(step);
-    if project.library.is_some() {
-        let builds = Arc::new(steering.set_up(Builds::prepare(&project, settings, &say)).await?);
-        work_through(orders, || CSlot::new(Arc::clone(&builds)), settings, steering, listener).await;
-        return Ok(());
+    match codebase {
+        Codebase::Python(project) => {
+            let jobs: Vec<_> =
+                orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
+            let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
+            drop(jobs);
+            orders.sort_by_cached_key(|order| import_key(&order.job));
+            work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;
+        }
+        Codebase::C(project) => {
+            let builds = Arc::new(steering.set_up(Builds::prepare(&project, settings, &say)).await?);
+            work_through(orders, || CSlot::new(Arc::clone(&builds)), settings, steering, listener).await;
+        }
     }
-    let jobs: Vec<_> =
-        orders.iter().flat_map(|order| [&order.job].into_iter().chain(&order.fallback)).cloned().collect();
-    let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
-    drop(jobs);
-    orders.sort_by_cached_key(|order| import_key(&order.job));
-    work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;
     Ok(())
 }
 

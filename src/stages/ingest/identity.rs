@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::refreshed;
 use crate::domain::{Finding, HARNESS_RULE, Row, digest_of};
-use crate::lang::python::source::Project;
+use crate::lang::Codebase;
 use crate::store::Summary;
 
 const LONGEST_PART: usize = 90;
 
 /// What a scan is matched against, beside the summary.
 pub struct Rescan<'a> {
-    pub project: &'a Project,
+    pub codebase: &'a Codebase,
     /// The stored finding with this target id.
     pub stored: &'a dyn Fn(&str) -> Option<Finding>,
     /// The scanners whose whole scan this is. What they reported before, and do not now, has vanished.
@@ -102,16 +102,9 @@ fn through_edits(findings: &[Finding], rows: &[Row], rescan: &Rescan, matches: &
     for (position, row) in rows.iter().enumerate() {
         let is_left = !matched.contains(&position) && row.vanished.is_none() && rules.contains(&row.rule_id);
         let Some(earlier) = is_left.then(|| (rescan.stored)(&row.target_id)).flatten() else { continue };
-        let module = earlier.file.as_deref().and_then(|file| rescan.project.module(file));
-        let function = earlier.context.function.as_ref();
-        let defined = rescan.project.library.iter().flat_map(|library| &library.definitions);
-        let is_in_library = defined
-            .into_iter()
-            .any(|one| Some(&one.file) == earlier.file.as_ref() && function.is_some_and(|own| own.name == one.name));
-        let keys: Vec<_> = if is_in_library
-            || module.is_some_and(|module| function.is_none_or(|one| module.lines_of_function(&one.name).is_some()))
-        {
-            let now = refreshed(&earlier, rescan.project);
+        let function = earlier.context.function.as_ref().map(|function| function.name.as_str());
+        let keys: Vec<_> = if earlier.file.as_deref().is_some_and(|file| rescan.codebase.defines(file, function)) {
+            let now = refreshed(&earlier, rescan.codebase);
             likenesses(&now).filter(|_| now.context.sink.is_some()).into_iter().flatten().take(1).collect()
         } else {
             likenesses(&earlier).into_iter().flatten().skip(1).collect()

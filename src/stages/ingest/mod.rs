@@ -16,16 +16,13 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::lang::python::ingest::template;
-pub use crate::lang::python::ingest::{enrich, refreshed};
 pub use identity::{Rescan, assign};
 pub use scan::{Scan, Selection, VerdictFilter};
 pub use vhx_root::VhxRoot;
 
 use crate::domain::text::counted;
 use crate::domain::{Finding, Reported};
-use crate::lang::c::source::is_c;
-use crate::lang::python::source::{Project, is_python};
+use crate::lang::{Codebase, c, python};
 
 #[derive(Debug, thiserror::Error)]
 pub enum IngestError {
@@ -46,11 +43,11 @@ pub enum IngestError {
 }
 
 /// The scan's findings in the project's language, with their context, and without ids. What is left out is added to the scan's notices.
-pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestError> {
+pub fn place(scan: &mut Scan, codebase: &Codebase) -> Result<Vec<Finding>, IngestError> {
     let mut foreign: BTreeMap<String, usize> = std::mem::take(&mut scan.other_languages);
     let mut kept = Vec::new();
     for reported in std::mem::take(&mut scan.reported) {
-        match other_language(&reported, project.library.is_some()) {
+        match other_language(&reported, codebase) {
             Some(language) => *foreign.entry(language).or_default() += 1,
             None => kept.push(reported),
         }
@@ -64,7 +61,7 @@ pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestE
             if foreign.contains_key(".c") || foreign.contains_key("c") { "; --lang c takes those in C" } else { "" }
         ));
     }
-    let enriched: Vec<_> = kept.into_par_iter().map(|reported| enrich(reported, project)).collect();
+    let enriched: Vec<_> = kept.into_par_iter().map(|reported| enrich(reported, codebase)).collect();
     let misfits: Vec<_> = enriched.iter().filter(|(_, fits)| !fits).map(|(finding, _)| finding.place()).collect();
     if let Some(first) = misfits.first() {
         scan.notices.push(format!(
@@ -75,18 +72,33 @@ pub fn place(scan: &mut Scan, project: &Project) -> Result<Vec<Finding>, IngestE
     let findings: Vec<_> = enriched.into_iter().map(|(finding, _)| finding).collect();
     match findings.iter().find_map(|finding| finding.reported.path.clone()) {
         Some(tried) if findings.iter().all(|finding| finding.file.is_none()) => {
-            Err(IngestError::NothingPlaced { inputs: scan.inputs.clone(), root: project.tree.root.clone(), tried })
+            Err(IngestError::NothingPlaced { inputs: scan.inputs.clone(), root: codebase.tree().root.clone(), tried })
         }
         _ => Ok(findings),
     }
 }
 
-fn other_language(reported: &Reported, wants_c: bool) -> Option<String> {
+/// The finding without its ids, and whether the scan still fits the source there.
+pub fn enrich(reported: Reported, codebase: &Codebase) -> (Finding, bool) {
+    match codebase {
+        Codebase::Python(project) => python::ingest::enrich(reported, project),
+        Codebase::C(project) => c::ingest::enrich(reported, project),
+    }
+}
+
+/// The finding as the source is now. It follows its line through edits where it can.
+pub fn refreshed(finding: &Finding, codebase: &Codebase) -> Finding {
+    match codebase {
+        Codebase::Python(project) => python::ingest::refreshed(finding, project),
+        Codebase::C(project) => c::ingest::refreshed(finding, project),
+    }
+}
+
+fn other_language(reported: &Reported, codebase: &Codebase) -> Option<String> {
     let path = reported.path.as_deref()?.trim();
     let name = path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty())?;
     match name.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()) {
-        _ if wants_c && is_c(name) => None,
-        _ if !wants_c && (is_python(name) || template::is_template(name)) => None,
+        _ if codebase.takes_file(name) => None,
         Some(ending) => Some(format!(".{ending}")),
         None => ["Dockerfile", "Makefile"].contains(&name).then(|| name.to_owned()),
     }

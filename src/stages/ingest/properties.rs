@@ -8,8 +8,8 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::{Scan, Selection, place};
-use crate::domain::{Region, Reported, digest_of};
-use crate::lang::python::source::Project;
+use crate::domain::{Build, Language, Region, Reported, digest_of};
+use crate::lang::Codebase;
 
 const PIECES: &[&str] = &[
     "null",
@@ -89,7 +89,12 @@ fn each_findings_file(mut check: impl FnMut(Vec<u8>, &mut Rng, &dyn Fn(&[u8]) ->
 
 #[test]
 fn a_damaged_findings_file_is_read_or_refused_by_name() {
-    let project = Project::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/project")).unwrap();
+    let codebase = Codebase::read(
+        Language::Python,
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs/project"),
+        &Build::default(),
+    )
+    .unwrap();
     let (mut taken, mut refused) = (0, 0);
     each_findings_file(|bytes, chance, read| {
         let bytes = match serde_json::from_slice::<Value>(&bytes) {
@@ -104,9 +109,11 @@ fn a_damaged_findings_file_is_read_or_refused_by_name() {
             }
             _ => damaged(bytes, chance),
         };
-        match read(&bytes).and_then(|mut scan| place(&mut scan, &project)) {
+        match read(&bytes).and_then(|mut scan| place(&mut scan, &codebase)) {
             Ok(findings) => {
-                assert!(findings.iter().flat_map(|one| &one.file).all(|file| project.tree.root.join(file).is_file()));
+                assert!(
+                    findings.iter().flat_map(|one| &one.file).all(|file| codebase.tree().root.join(file).is_file())
+                );
                 taken += 1;
             }
             Err(error) => {
@@ -143,8 +150,8 @@ fn any_line_of_damaged_source_gives_a_finding_with_a_sink_or_a_reason() {
         let mut chance = Rng::with_seed(seed);
         let source = damaged(fs::read(chance.choice(&files).unwrap()).unwrap(), &mut chance);
         fs::write(folder.path().join("a.py"), &source).unwrap();
-        let project = Project::read(folder.path()).unwrap();
-        project.startup_digest();
+        let codebase = Codebase::read(Language::Python, folder.path(), &Build::default()).unwrap();
+        codebase.startup_digest();
         let lines = source.split(|byte| *byte == b'\n').count() as u32;
         let flag = |_| {
             let line = chance.u32(1..=lines + 1);
@@ -161,7 +168,7 @@ fn any_line_of_damaged_source_gives_a_finding_with_a_sink_or_a_reason() {
         };
         let mut scan = Scan::default();
         scan.reported = (0..8).map(flag).collect();
-        for finding in place(&mut scan, &project).unwrap() {
+        for finding in place(&mut scan, &codebase).unwrap() {
             assert!(finding.context.sink.is_some() || finding.context.no_sink.is_some(), "seed {seed}");
         }
     }
@@ -174,7 +181,7 @@ fn damaged_settings_are_read_or_refused_by_name() {
     let clean = "application = 'a.py:app'\nsetup = ['true']\n[login]\npath = '/'\nform = { a = 1 }\n[entries]\n'a.py:1' = 'GET /'\n";
     for seed in 0..rounds() {
         fs::write(folder.path().join("oraculum.toml"), damaged(clean.into(), &mut Rng::with_seed(seed))).unwrap();
-        if let Err(error) = Project::read(folder.path()) {
+        if let Err(error) = Codebase::read(Language::Python, folder.path(), &Build::default()) {
             assert!(error.to_string().contains("oraculum.toml"), "{error}");
         }
     }

@@ -66,10 +66,13 @@ impl Verdict {
         self.finding().rule_id.is_some()
     }
 
-    /// Its language, if that is not the wanted one. Scanners file C under C++, and the file's name then decides.
+    /// Its language, if that is not the wanted one.
     pub fn other_language(&self, wanted: Language) -> Option<String> {
-        let names: &[&str] = if wanted == Language::C { &["c", "cpp", "c++"] } else { &["python", "py"] };
-        self.finding().lang.as_ref().map(|lang| lang.to_lowercase()).filter(|lang| !names.contains(&lang.as_str()))
+        self.finding()
+            .lang
+            .as_ref()
+            .map(|lang| lang.to_lowercase())
+            .filter(|lang| !wanted.scanners_names().contains(&lang.as_str()))
     }
 
     pub fn into_reported(self) -> Reported {

@@ -19,9 +19,10 @@ named_enum! {
 impl Tab {
     /// Only a harness in C has its coverage counted.
     pub fn offered(record: Option<&Record>) -> &'static [Self] {
-        let is_c =
-            record.and_then(|record| record.harness.as_ref()).is_some_and(|harness| harness.language() == Language::C);
-        if is_c { Self::ALL } else { &Self::ALL[..Self::Coverage as usize] }
+        match record.filter(|record| record.harness.is_some()).map(|record| record.language) {
+            Some(Language::C) => Self::ALL,
+            Some(Language::Python) | None => &Self::ALL[..Self::Coverage as usize],
+        }
     }
 }
 

@@ -61,7 +61,7 @@ impl From<Record> for Loaded {
         Self {
             standing,
             is_misplaced: false,
-            syntax_error: edited.and_then(crate::lang::python::harness::syntax_error),
+            syntax_error: edited.and_then(|_| crate::stages::harness::syntax_error(&record)),
             record: Box::new(record),
         }
     }

@@ -38,6 +38,7 @@ fn violation(probe: &str) -> Violation {
 /// Up to date in every stage that it has, after the change.
 fn record(id: usize, file: &str, severity: &str, change: impl FnOnce(&mut Record)) -> Record {
     let mut record = Record {
+        language: crate::domain::Language::Python,
         finding: fixture("finding"),
         decisions: Default::default(),
         advice: Default::default(),

@@ -140,9 +140,7 @@ fn wanted_texts(state: &State) -> Vec<Text> {
         let steps = flow_of(record);
         let file = step.and_then(|step| steps.get(step)).or(steps.last()).map(|step| Text::File(step.file.clone()));
         let code = match state.tab {
-            Tab::Harness => {
-                record.harness.as_ref().map(|harness| Text::Harness(harness.language(), harness.text.clone()))
-            }
+            Tab::Harness => record.harness.as_ref().map(|harness| Text::Harness(record.language, harness.text.clone())),
             Tab::Spec => spec_text(record).map(Text::Json),
             Tab::Diff | Tab::Coverage => None,
         };

@@ -41,7 +41,7 @@ fn harness(page: &mut Page, record: &Record) -> String {
     if let Some(error) = page.state.loaded().and_then(|loaded| loaded.syntax_error.as_ref()) {
         page.item("! ", Role::Danger, format!("It does not compile: {error}"));
     }
-    listing(page, Text::Harness(harness.language(), harness.text.clone()), &harness.text);
+    listing(page, Text::Harness(record.language, harness.text.clone()), &harness.text);
     match harness.is_edited() {
         true => format!("edited; {} rebuilds it", page.state.key(Action::Rebuild)),
         false => {

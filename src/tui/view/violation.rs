@@ -72,7 +72,10 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let provenance = &violation.provenance;
     let commit = provenance.commit.iter().map(|commit| format!(", commit {commit:.12}"));
     let changed = (provenance.modified == Some(true)).then(|| " with changes".to_owned());
-    page.field("ran on", [format!("{}{}", provenance.platform(), commit.chain(changed).collect::<String>())]);
+    page.field(
+        "ran on",
+        [format!("{}{}", provenance.platform(record.language), commit.chain(changed).collect::<String>())],
+    );
 }
 
 /// The marks show the injected part where there is no colour.

@@ -69,12 +69,12 @@ impl Task {
         mut cancellation: watch::Receiver<bool>,
     ) -> Result<(), PipelineError> {
         let emit = |event| self.relay(shared, event);
-        let project = shared.pipeline.read_project()?;
+        let codebase = shared.pipeline.read_codebase()?;
         let last = self.work.last_stage().min(Stage::Harness);
         let force = if self.work == Work::Rebuild { Force::Only(Stage::Harness) } else { Force::Nothing };
         if self.asks_model && self.work != Work::Replay {
             let target_ids = shared.target_ids(&self.items);
-            let consulting = shared.pipeline.consult(&project, &target_ids, last, force, &emit);
+            let consulting = shared.pipeline.consult(&codebase, &target_ids, last, force, &emit);
             let consulted = runtime.block_on(unless_cancelled(&mut cancellation, consulting));
             // What was answered before a cancellation or a failure is stored.
             if *cancellation.borrow() || consulted.is_err() {
@@ -89,7 +89,7 @@ impl Task {
             }
             let prepared = {
                 let _alone = shared.preparing.lock();
-                shared.pipeline.prepare(&project, &shared.target_ids(items), last, force, &emit)
+                shared.pipeline.prepare(&codebase, &shared.target_ids(items), last, force, &emit)
             };
             shared.request(Request::Load(items.to_vec()));
             let prepared = prepared?;
@@ -116,7 +116,7 @@ impl Task {
             }
             emit(event);
         };
-        let fuzzing = shared.pipeline.fuzz_steered(project, records, mode, &running, &self.steering, &emit);
+        let fuzzing = shared.pipeline.fuzz_steered(codebase, records, mode, &running, &self.steering, &emit);
         runtime.block_on(unless_cancelled(&mut cancellation, fuzzing))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Shared;
 use super::newest::IsOutdated;
 use crate::domain::{Harness, Record, Stage};
-use crate::lang::python::source::Project;
+use crate::lang::Codebase;
 use crate::pipeline::{Force, PipelineError, advanced};
 use crate::tui::message::Message;
 use crate::tui::state::{Edit, Field, Preview, spec_text};
@@ -18,21 +18,21 @@ pub struct Request {
 }
 
 pub fn server(shared: Arc<Shared>) -> impl FnMut(Request, IsOutdated) {
-    let mut kept: Option<Arc<Project>> = None;
+    let mut kept: Option<Codebase> = None;
     move |Request { item, edits, is_first }, _| {
         let mut work_out = || -> Result<Option<Preview>, PipelineError> {
-            let project = kept.take().filter(|_| !is_first).map_or_else(|| shared.pipeline.read_project(), Ok)?;
+            let codebase = kept.take().filter(|_| !is_first).map_or_else(|| shared.pipeline.read_codebase(), Ok)?;
             let record = shared.pipeline.records(&shared.target_ids(&[item]))?.pop();
-            let project = kept.insert(project);
-            Ok(record.map(|record| preview(record, &edits, project)))
+            let codebase = kept.insert(codebase);
+            Ok(record.map(|record| preview(record, &edits, codebase)))
         };
         let preview = work_out().map(Option::unwrap_or_default).map_err(|error| error.to_string());
         shared.send(Message::Previewed { item, edits, preview });
     }
 }
 
-fn preview(mut record: Record, edits: &[Edit], project: &Project) -> Preview {
-    let ahead = |record: &Record| advanced(record, project, Stage::Harness, Force::Only(Stage::Harness), &|_| {});
+fn preview(mut record: Record, edits: &[Edit], codebase: &Codebase) -> Preview {
+    let ahead = |record: &Record| advanced(record, codebase, Stage::Harness, Force::Only(Stage::Harness), &|_| {});
     let before = ahead(&record);
     edits.iter().for_each(|edit| edit.apply(&mut record.decisions.current));
     let after = ahead(&record);

@@ -21,7 +21,7 @@ use super::runner::{Builds, Campaign, Flaw};
 use super::synthesis::{self, Design};
 use crate::domain::text::counted;
 use crate::domain::{Coverage, Limits, ModelEvent, Rejection};
-use crate::lang::python::source::Project;
+use crate::lang::c::source::Project;
 use crate::llm::Model;
 
 /// Of the budget, for a spell of fuzzing.

@@ -15,8 +15,8 @@ use super::{BuildError, Toolchain, crash};
 use crate::checkout::revision;
 use crate::config::RunSettings;
 use crate::domain::{Engine, Provenance};
+use crate::lang::c::source::Project;
 use crate::lang::c::source::{Library, Program};
-use crate::lang::python::source::Project;
 
 const DRIVER: &str = include_str!("support/driver.c");
 const MUTATOR: &str = include_str!("support/mutator.c");
@@ -90,10 +90,10 @@ impl Builds {
         say: &(dyn Fn(String) + Sync),
     ) -> Result<Self, BuildError> {
         let prepare = async {
-            let library = project.library.clone().ok_or("this source was not read as C; pass --lang c")?;
+            let library = Arc::clone(&project.library);
             let toolchain = Toolchain::find().await?;
             say(format!("building the library with clang {} and sanitizers", toolchain.version));
-            let revision = revision(project, settings.sandbox).await;
+            let revision = revision(&project.tree, settings.sandbox).await;
             let dependencies = [("clang".to_owned(), toolchain.version.clone())].into();
             let provenance = Provenance {
                 commit: revision.commit,

@@ -24,7 +24,7 @@ pub use campaign::Campaign;
 pub use counting::Profile;
 pub use objections::BY_MODEL;
 pub use proof::{Flaw, input_of};
-pub use reading::read_library;
+pub use reading::read_project;
 pub use slot::CSlot;
 pub use toolchain::Toolchain;
 

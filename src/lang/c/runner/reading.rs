@@ -10,8 +10,8 @@ use super::{BuildError, Toolchain};
 use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
+use crate::lang::c::source::Project;
 use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Recipe, Unit, bodies_in, words};
-use crate::lang::python::source::Project;
 
 /// Old C is still C, whatever a newer clang makes an error of.
 pub(super) const LENIENT: [&str; 6] = [
@@ -24,11 +24,24 @@ pub(super) const LENIENT: [&str; 6] = [
 ];
 pub(super) const ADVICE: &str = "configure the library and pass --compile-commands, or add --include-dir or --define";
 
-pub async fn read_library(project: &Project, build: &Build, is_sandboxed: bool) -> Result<Library, BuildError> {
-    let layout = Layout::of(project, build).map_err(BuildError)?;
+pub fn read_project(tree: Tree, build: &Build) -> Result<Project, BuildError> {
+    // Parsing runs none of the library's code, so it may go on where there is no sandbox.
+    let is_sandboxed = crate::process::sandbox_support().is_ok();
+    let read = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(|cause| BuildError(cause.to_string()))?.block_on(read_library(&tree, build, is_sandboxed))
+    };
+    // On a thread of its own, since the caller may or may not be in a runtime.
+    let library = std::thread::scope(|scope| scope.spawn(read).join());
+    let library = library.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    Ok(Project::new(tree, library))
+}
+
+async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<Library, BuildError> {
+    let layout = Layout::of(tree, build).map_err(BuildError)?;
     let toolchain = Toolchain::find().await.map_err(BuildError)?;
     let own_age = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
-    let key = digest_of(&(project.tree.digest(), &layout.recipe, layout.is_open, &toolchain.version, own_age));
+    let key = digest_of(&(tree.digest(), &layout.recipe, layout.is_open, &toolchain.version, own_age));
     let path = cache_folder().join("libraries").join(key);
     // Headers outside the source are not in the key.
     let is_cached = layout.recipe.outside.is_empty();
@@ -37,9 +50,8 @@ pub async fn read_library(project: &Project, build: &Build, is_sandboxed: bool) 
     {
         return Ok(library);
     }
-    let workshop =
-        Workshop::open(toolchain, &project.tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
-    let library = read(&workshop, &project.tree, layout).await.map_err(BuildError)?;
+    let workshop = Workshop::open(toolchain, tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
+    let library = read(&workshop, tree, layout).await.map_err(BuildError)?;
     // Without it the next command only takes longer.
     let _ = std::fs::create_dir_all(path.with_file_name(""))
         .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::database::{self, tidied};
 use super::{Recipe, Unit, words};
+use crate::checkout::{Resolver, Tree};
 use crate::domain::Build;
-use crate::lang::python::source::Project;
 
 /// Folders that hold programs which use the library.
 const AROUND: &str = "test tests testing unittest example examples sample samples demo demos fuzz fuzzing fuzzer \
@@ -35,9 +35,9 @@ fn is_around(file: &str) -> bool {
 }
 
 impl Layout {
-    pub fn of(project: &Project, build: &Build) -> Result<Self, String> {
-        let root = &project.tree.root;
-        let mut files: Vec<&str> = project.tree.regular_files().collect();
+    pub fn of(tree: &Tree, build: &Build) -> Result<Self, String> {
+        let root = &tree.root;
+        let mut files: Vec<&str> = tree.regular_files().collect();
         files.sort_by_key(|file| (file.matches('/').count(), *file));
         if let Some(missing) = build.headers.iter().chain(&build.c_files).find(|file| !files.contains(&file.as_str())) {
             return Err(format!("{missing} is not a file under {}", root.display()));
@@ -54,7 +54,9 @@ impl Layout {
         }
         let found = DATABASES.iter().find(|name| files.contains(name) && build.c_files.is_empty()).map(PathBuf::from);
         let database = build.compile_commands.clone().or(found);
-        let database = database.map(|path| database::read(&root.join(path), root, &project.paths)).transpose()?;
+        let database = database
+            .map(|path| database::read(&root.join(path), root, &Resolver::new(tree.regular_files())))
+            .transpose()?;
         let (mut units, mut outside) = match database {
             Some(database) => (database.units, database.outside),
             None => {

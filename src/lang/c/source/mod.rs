@@ -19,6 +19,9 @@ mod types;
 pub mod words;
 
 pub use api::{Definition, Field, Function, Library, Parameter, Recipe, Unit};
+use std::sync::Arc;
+
+use crate::checkout::{Resolver, Tree};
 pub use ast::Node;
 pub use declarations::Declarations;
 pub use effects::{Effects, Outcomes, Tests, Use};
@@ -27,3 +30,16 @@ pub use layout::{Layout, is_c};
 pub use lowering::bodies_in;
 pub use program::{Constant, Program};
 pub use types::{Shape, Signature, Type};
+
+/// A checkout that has been read as C.
+pub struct Project {
+    pub tree: Tree,
+    pub paths: Resolver,
+    pub library: Arc<Library>,
+}
+
+impl Project {
+    pub fn new(tree: Tree, library: Library) -> Self {
+        Self { paths: Resolver::new(tree.regular_files()), tree, library: Arc::new(library) }
+    }
+}

@@ -11,9 +11,6 @@ use crate::domain::{
 };
 
 pub fn classify(record: &Record, project: &Project) -> Classification {
-    if project.library.is_some() {
-        return crate::lang::c::classify::classify(record);
-    }
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let context = &finding.context;
     let proposed_strategy = context.sink.as_ref().map(|sink| questions::answer(sink, &context.returns).0);

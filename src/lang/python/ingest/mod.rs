@@ -9,7 +9,6 @@ use crate::domain::text::abridged;
 use crate::domain::{
     Anchor, Claim, Context, Finding, FlowStep, Function, Region, Reported, ReturnKind, Returns, Sight, Sink, Weakness,
 };
-use crate::lang::c::ingest;
 
 /// A scanner may quote a neighbouring line of a long statement.
 const SNIPPET_SLACK: u32 = 3;
@@ -18,11 +17,6 @@ const MOST_RETURNS: usize = 8;
 /// The finding without its ids, and whether the scan still fits the source there.
 pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
     let file = reported.path.as_deref().and_then(|path| project.paths.resolve(path)).map(str::to_owned);
-    if let Some(library) = &project.library {
-        let context = ingest::context(project, library, &reported, None).unwrap_or_else(without_sink);
-        let fits = context.anchor.as_ref().is_none_or(|anchor| Some(anchor.region) == reported.region);
-        return (Finding { id: String::new(), target_id: String::new(), file, reported, context }, fits);
-    }
     let mut fits = true;
     let context = match locate(&reported, file.as_deref(), project) {
         Ok((module, stated)) => {
@@ -48,11 +42,6 @@ pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
 
 /// The finding as the source is now. It follows its line through edits where it can.
 pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
-    if let Some(library) = &project.library {
-        let lost = |why| Context { sink: None, no_sink: Some(why), ..finding.context.clone() };
-        let context = ingest::context(project, library, &finding.reported, Some(&finding.context)).unwrap_or_else(lost);
-        return Finding { context, ..finding.clone() };
-    }
     let module =
         finding.file.as_deref().and_then(|file| project.module(file)).filter(|module| module.syntax_error.is_none());
     let anchor = finding.context.anchor.as_ref().filter(|_| finding.file.as_deref().is_some_and(is_python));

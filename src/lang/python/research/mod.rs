@@ -9,8 +9,8 @@ mod return_value;
 
 pub use admission::{admit, application};
 
-use super::source::{Project, SETTINGS_FILE, entry_named};
-use crate::domain::{Entry, MockDesign, OracleSpec, Plan, Record, Research, Setup, Stage, Strategy, Weakness};
+use super::source::{Project, entry_named};
+use crate::domain::{Entry, MockDesign, OracleSpec, Plan, Record, SETTINGS_FILE, Setup, Strategy, Weakness};
 
 const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
 
@@ -21,20 +21,8 @@ struct Design {
     caveats: Vec<String>,
 }
 
-pub fn research(record: &Record, project: &Project) -> Research {
-    let basis = record.basis(Stage::Research);
-    let no_entry = || record.finding.context.no_entry.clone().unwrap_or_default();
-    match draft(record, project).and_then(|spec| if spec.entries.is_empty() { Err(no_entry()) } else { Ok(spec) }) {
-        Ok(spec) => Research { basis, spec: Some(spec), blocked: None },
-        Err(why) => Research { basis, spec: None, blocked: Some(why) },
-    }
-}
-
 /// The spec, with what a model has added. It may still lack an entry.
 pub fn draft(record: &Record, project: &Project) -> Result<OracleSpec, String> {
-    if let Some(library) = &project.library {
-        return crate::lang::c::research::spec(record, library);
-    }
     let mut spec = spec_for(record, project)?;
     for (_, counsel) in record.counsels().filter(|(_, counsel)| !counsel.plan.is_empty()) {
         // The source and the overrides may have changed since the plan was first let in.

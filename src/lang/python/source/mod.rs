@@ -22,7 +22,6 @@ pub use module::{Module, StatementKind, is_literal};
 pub use place::Place;
 pub use project::Project;
 pub use references::{ApplicationReference, application_references, is_aside};
-pub use settings::SETTINGS_FILE;
 
 pub fn is_python(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, ending)| ["py", "pyw", "wsgi"].contains(&ending.to_lowercase().as_str()))

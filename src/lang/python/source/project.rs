@@ -12,7 +12,6 @@ use super::module::{
 };
 use super::settings::Settings;
 use super::walker::variable;
-use crate::checkout::Revision;
 use crate::checkout::{Resolver, Tree, TreeError, read_source};
 use crate::domain::Weakness;
 
@@ -41,10 +40,6 @@ pub struct Project {
     pub tree: Tree,
     pub paths: Resolver,
     pub modules: Vec<Module>,
-    /// For a copy that has come without its history.
-    pub revision: Option<Revision>,
-    /// For a checkout that is read as C.
-    pub library: Option<std::sync::Arc<crate::lang::c::source::Library>>,
     pub(super) applications: Vec<Application>,
     settings: Vec<Settings>,
     by_file: HashMap<String, usize>,
@@ -75,8 +70,6 @@ impl Project {
                 .collect(),
             tree,
             modules,
-            library: None,
-            revision: None,
             applications: Vec::new(),
             by_file: HashMap::new(),
             by_name: HashMap::new(),

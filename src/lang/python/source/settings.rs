@@ -9,9 +9,8 @@ use serde::Deserialize;
 use toml::Value;
 
 use crate::checkout::{Tree, TreeError};
-use crate::domain::{Login, Setup};
+use crate::domain::{Login, SETTINGS_FILE, Setup};
 
-pub const SETTINGS_FILE: &str = "oraculum.toml";
 const MAX_CALL_SECONDS: f64 = 600.0;
 const LARGEST_BYTES: u64 = 1 << 20;
 

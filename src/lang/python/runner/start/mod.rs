@@ -61,7 +61,7 @@ impl<'a> Starter<'a> {
         if settings.sandbox {
             crate::process::sandbox_support()?;
         }
-        let revision = crate::checkout::revision(project, settings.sandbox).await;
+        let revision = crate::checkout::revision(&project.tree, settings.sandbox).await;
         Ok(Self {
             packages: Packages::new(project, settings, revision.day.clone(), say),
             revision,
