@@ -33,6 +33,10 @@ def load(words: list[str]) -> Any:
     given = dict(options)
     named = [given.get(name) for name in ("module", "w", "wsgi-file", "file")] if words[0] == "uwsgi" else []
     named += [given.get("mount", "").partition("=")[2], *_positional_targets(words), _configured_target(given)]
+    if words[0] == "fastapi":
+        named = [given.get("entrypoint") or given.get("e"), *named, *_fastapi_defaults()]
+    if words[0] == "uvicorn":
+        named.append(os.environ.get("UVICORN_APP"))
     target = next(filter(None, (_TARGET.fullmatch(one or "") for one in named)), None)
     if target is None:
         raise LookupError(f"`{' '.join(words)}` names no application")
@@ -89,6 +93,13 @@ def _positional_targets(words: list[str]) -> list[str]:
     return [*filter(is_own_module, named), *named, *(word for word in free if "." in word and is_own_module(word))] or [
         word for word in free[-1:] if is_own_module(word)
     ]
+
+
+def _fastapi_defaults() -> list[str]:
+    manifest = Path("pyproject.toml").read_text(encoding="utf-8") if os.path.isfile("pyproject.toml") else ""
+    configured = re.findall(r"""(?m)^\[tool\.fastapi\][^\[]*^entrypoint\s*=\s*["']([\w.:]+)""", manifest)
+    usual = (f"{folder}{name}.py" for folder in ("", "app/") for name in ("main", "app", "api"))
+    return [*configured, *filter(os.path.isfile, usual)]
 
 
 def _configured_target(options: dict[str, str]) -> str | None:

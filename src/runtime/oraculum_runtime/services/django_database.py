@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
+from ..core import workspace
 from ..core.errors import describe
 from ..hooks.imports import after_import
 from . import column_limits, django_settings
 
+# In scratch, since the project's own `migrate` runs in another process.
+SKIPPED_FILE = "tmp/skipped-migrations"
 _MAX_NAMED = 3
 
 assumptions: list[str] = []
-_skipped: list[str] = []
 is_migrated = False
 
 
@@ -41,7 +44,12 @@ def _skip_failed_migrations(executor: Any) -> None:
         except Exception as error:
             # The models as the earlier migrations left them, which the failed one may have changed in part.
             before = before or self.loader.project_state((migration.app_label, migration.name), at_end=False)
-            _skipped.append(f"{migration.app_label}.{migration.name} ({describe(error)[:80]})")
+            with Path(workspace.scratch, SKIPPED_FILE).open("a") as skipped:
+                print(
+                    f"{migration.app_label}.{migration.name} ({' '.join(describe(error).split())[:80]})", file=skipped
+                )
+            # An index that fails leaves the transaction open, and Django would then never connect again.
+            self.connection.in_atomic_block = False
             self.connection.close()
             self.recorder.record_applied(migration.app_label, migration.name)
             return migration.mutate_state(before if django_settings.replaced else state, preserve=False)
@@ -66,10 +74,11 @@ def migrate() -> None:
         if _fit_tables_to_models(connections[alias]):
             _announce_tables(alias)
     connections.close_all()
-    if _skipped:
-        more = f" and {len(_skipped) - _MAX_NAMED} more" if _skipped[_MAX_NAMED:] else ""
+    listed = Path(workspace.scratch, SKIPPED_FILE)
+    if skipped := listed.exists() and listed.read_text().splitlines():
+        more = f" and {len(skipped) - _MAX_NAMED} more" if skipped[_MAX_NAMED:] else ""
         assumptions.append(
-            f"these migrations fail on SQLite, and were left out: {', '.join(_skipped[:_MAX_NAMED])}{more}"
+            f"these migrations fail on SQLite, and were left out: {', '.join(skipped[:_MAX_NAMED])}{more}"
         )
     for alias in django_settings.replaced:
         column_limits.enforce(connections[alias].settings_dict["NAME"])

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::Start;
 use crate::checkout::Scratch;
 use crate::domain::text::abridged;
-use crate::domain::{Failure, Health, Setup, StartReport, Versions};
+use crate::domain::{Failure, Setup, StartReport, Versions};
 use crate::lang::python::runner::packages::Installation;
 use crate::lang::python::runner::server::{Checked, Message, Mishap, Peer};
 use crate::lang::python::source::{ApplicationReference, Project};
@@ -92,7 +92,6 @@ impl Trial<'_> {
             failure: failure.map(|failure| Failure { log: log.join("\n"), ..self.with_missing_packages(failure) }),
             ..report
         };
-        let saved_files = saved_files.filter(|_| report.health > Health::Failed);
         let start = Start { launch, report, saved_files, packages: installation.folder().into(), ..start.clone() };
         Attempt { start, blames_python, missing_module: missing_module.flatten(), repaired: repaired.flatten() }
     }

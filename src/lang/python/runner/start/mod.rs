@@ -52,6 +52,8 @@ pub struct Starter<'a> {
     caches: HashMap<String, Cache>,
     /// What each candidate came to, so that one which several applications share is tried once.
     outcomes: HashMap<String, Start>,
+    /// What the last attempt saved. The next may spare itself the migrations.
+    latest_files: Option<Arc<[u8]>>,
     /// Whether a start that the cache knows is made again, and not taken on trust.
     checks_again: bool,
 }
@@ -71,6 +73,7 @@ impl<'a> Starter<'a> {
             say,
             caches: HashMap::new(),
             outcomes: HashMap::new(),
+            latest_files: None,
             checks_again: false,
         })
     }
@@ -140,6 +143,7 @@ impl<'a> Starter<'a> {
     }
 
     async fn search(&mut self, application: Option<&str>, setup: &Setup) -> Result<Start, SetupError> {
+        self.latest_files = None;
         let request = request_for(application.unwrap_or_default(), setup);
         let installation = self.packages.install(&request).await?;
         let (launches, problems) = match self.trial(&installation, application, setup).survey().await {
@@ -150,7 +154,8 @@ impl<'a> Starter<'a> {
         for launch in launches {
             let key = digest_of(&(&launch, installation.folder(), setup));
             if !self.outcomes.contains_key(&key) {
-                let candidate = Start { launch, request: request.clone(), ..Start::default() };
+                let saved_files = self.latest_files.clone();
+                let candidate = Start { launch, saved_files, request: request.clone(), ..Start::default() };
                 let outcome = self.repair(candidate, application, setup).await?;
                 self.outcomes.insert(key.clone(), outcome);
             }
@@ -206,6 +211,8 @@ impl<'a> Starter<'a> {
                 (self.say)(format!("starting `{}`", start.launch["entry"].as_str().unwrap_or_default()));
             }
             let attempt = self.attempt(&start, application, setup).await?;
+            start.saved_files.clone_from(&attempt.start.saved_files);
+            self.latest_files.clone_from(&start.saved_files);
             let report = &attempt.start.report;
             let (health, reason) = (report.health, report.reason().to_owned());
             // Of two failures the later has come further. Of two that answer, the earlier has taken less for granted.
@@ -222,7 +229,8 @@ impl<'a> Starter<'a> {
                 break;
             }
             if let Some(request) = self.other_packages(&start, attempt.missing_module, attempt.blames_python).await? {
-                start.request = request;
+                // With other packages the same commands may come to something else.
+                (start.request, start.saved_files) = (request, None);
             } else if let Some(launch) = attempt.repaired {
                 start.launch = launch;
             } else {

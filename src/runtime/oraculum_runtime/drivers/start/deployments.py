@@ -95,7 +95,9 @@ def launch_of(image: Image) -> Launch | None:
     steps = reader.steps
     programs = [step for step in steps[built:] if step.words[0] not in (*commands.FILE_COMMANDS, WRITE)]
     servers = [step for step in programs if commands.is_server(step.words)]
-    serve = next(iter(servers or [step for step in reversed(programs) if _is_needed(step)]), None)
+    # What a Dockerfile itself ends with is the product, even where it is named like a worker.
+    last = programs[-1:] if not image.source.endswith((".yml", ".yaml", "Procfile")) else []
+    serve = next(iter([*servers, *(step for step in reversed(programs) if _is_needed(step)), *last]), None)
     if serve is None:
         return None
     before = itertools.takewhile(lambda step: step is not serve, steps)

@@ -30,13 +30,13 @@ _notes: list[str] = []
 def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     """With `saves`, the files that the commands leave are kept for later starts."""
     _prepare_environment(launch, reference)
-    restored = saved_files.restore()
+    before = saved_files.listing() if saves else {}
+    restored = saved_files.restore(launch)
     save: Callable[[], None] = lambda: None  # noqa: E731
     if restored is None:
-        before = saved_files.listing()
         _notes.extend(note for command in launch.prepare for note in _run_in_child(command, launch))
         if saves:
-            save = functools.partial(saved_files.save, before, _notes)
+            save = functools.partial(saved_files.save, launch, before, _notes)
         save()
     else:
         _notes.extend(restored)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import marshal
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from ...core import workspace
 from ...services import django_database
+from .commands import FILE_COMMANDS
+from .launch import WRITE, Launch
 
 # In scratch. The parent keeps it between starts, and never looks inside.
 _ARCHIVE = "work/saved-files"
@@ -29,7 +33,7 @@ def listing() -> Listing:
     return {path: stamp for path, stamp in found.items() if not path.startswith("work/")}
 
 
-def save(before: Listing, notes: list[str]) -> None:
+def save(launch: Launch, before: Listing, notes: list[str]) -> None:
     now = listing()
     changed = [path for path in sorted(now) if now[path] != before.get(path)]
     archive = Path(workspace.scratch, _ARCHIVE)
@@ -38,32 +42,51 @@ def save(before: Listing, notes: list[str]) -> None:
         return
     contents = [(path, _content(Path(workspace.scratch, path))) for path in changed]
     removed = sorted(before.keys() - now.keys(), reverse=True)
-    archive.write_bytes(marshal.dumps((workspace.scratch, contents, removed, notes, django_database.is_migrated)))
+    made_by = (workspace.scratch, _identity(launch), _programs(launch))
+    archive.write_bytes(marshal.dumps((made_by, contents, removed, notes, django_database.is_migrated)))
+
+
+def _identity(launch: Launch) -> str:
+    return json.dumps(replace(launch, warm_paths=[]).to_json(), sort_keys=True)
+
+
+def _programs(launch: Launch) -> list[str]:
+    return [str(command.words) for command in launch.prepare if command.words[0] not in (*FILE_COMMANDS, WRITE)]
+
+
+def _is_migrated_database(name: str, content: bytes | str | None) -> bool:
+    is_database = (
+        isinstance(content, bytes) and content.startswith(b"SQLite format") and b"django_migrations" in content
+    )
+    return is_database or name == django_database.SKIPPED_FILE
 
 
 def _content(path: Path) -> bytes | str | None:
     """A file's bytes, a link's target, or None for a folder."""
-    return (
-        os.readlink(path)
-        if path.is_symlink()
-        else None
-        if path.is_dir()
-        else path.read_bytes()
-        if path.is_file()
-        else b""
-    )
+    if path.is_symlink():
+        return os.readlink(path)
+    return None if path.is_dir() else path.read_bytes() if path.is_file() else b""
 
 
-def restore() -> list[str] | None:
-    """Gives the notes that were saved with the files. None if there are none to restore."""
+def restore(launch: Launch) -> list[str] | None:
+    """Gives the notes that were saved with the files, or None if the commands have still to be run.
+
+    Of another launch's files only Django's database is taken, since migrating can take minutes.
+    """
     global has_django_tables
     archive = Path(workspace.scratch, _ARCHIVE)
     if not archive.exists():
         return None
-    scratch, contents, removed, notes, has_tables = marshal.loads(archive.read_bytes())
+    (scratch, identity, programs), contents, removed, notes, has_tables = marshal.loads(archive.read_bytes())
     archive.unlink()
     # Files may name the scratch folder that they were made in. A name of the same length can replace it in any file.
     if len(os.fsencode(scratch)) != len(os.fsencode(workspace.scratch)):
+        return None
+    if identity != _identity(launch):
+        # A command that this launch does not run may have left rows.
+        for name, content in contents if set(programs) <= set(_programs(launch)) else ():
+            if _is_migrated_database(name, content) and Path(workspace.scratch, name).parent.is_dir():
+                Path(workspace.scratch, name).write_bytes(content)
         return None
     for path in (Path(workspace.scratch, name) for name in removed):
         (path.rmdir if path.is_dir() and not path.is_symlink() else path.unlink)()

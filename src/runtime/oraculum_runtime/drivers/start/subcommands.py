@@ -8,7 +8,7 @@ import getpass
 import re
 import secrets
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...hooks.imports import after_import
@@ -20,6 +20,7 @@ _NAMES = {
     INITIALISE: ("install", "init", "initiali[sz]e", "(init|create|setup)-?(db|database)", "setup", "db (init|create)"),
     MIGRATE: ("migrate", "(db|database) (upgrade|migrate)", "upgrade-?db", "upgrade"),
 }
+_SAYS_IT_SERVES = re.compile(r"\bweb\b|\bhttp\b|\b(run|start|launch)s? (\w+ ){0,3}server\b", re.IGNORECASE)
 _OPERATOR = "operator"
 _MAX_ANSWERS = 50
 
@@ -36,11 +37,12 @@ def choose(purpose: str) -> None:
     """The first parser that is asked to read the command line gets the subcommand added."""
     is_pending = True
 
-    def add(names: Iterable[str]) -> None:
+    def add(helps: Mapping[str, str]) -> None:
         nonlocal is_pending
-        is_pending, names = False, list(names)
-        fitting = (one for usual in _NAMES[purpose] for one in names if re.fullmatch(usual, one.replace("_", "-")))
-        chosen[:] = next(fitting, "").split()
+        is_pending = False
+        fitting = [one for usual in _NAMES[purpose] for one in helps if re.fullmatch(usual, one.replace("_", "-"))]
+        fitting += [name for name, text in helps.items() if purpose == SERVE and _SAYS_IT_SERVES.search(text)]
+        chosen[:] = next(iter(fitting), "").split()
         if not chosen and purpose != SERVE:
             raise NoSuchSubcommand
         sys.argv += chosen
@@ -50,7 +52,8 @@ def choose(purpose: str) -> None:
     def parse_known_args(parser: Any, args: Any = None, namespace: Any = None) -> Any:
         choices = [name for action in parser._actions if not action.option_strings for name in action.choices or ()]
         if is_pending and not args and (choices or parser.add_help):
-            add(map(str, choices))
+            described = (one for action in parser._actions for one in getattr(action, "_choices_actions", ()))
+            add({**dict.fromkeys(map(str, choices), ""), **{one.dest: one.help or "" for one in described}})
             args = None
         return parse(parser, args, namespace)
 
@@ -72,16 +75,18 @@ def choose(purpose: str) -> None:
     after_import("click.core", patch_click)
 
 
-def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> list[str]:
+def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> dict[str, str]:
+    """Each with its help."""
     if not hasattr(group, "list_commands"):
-        return []
+        return {}
     names = dict(getattr(group, "commands", {}))
     if not any(re.fullmatch(usual, name) for name in names for usual in _NAMES[SERVE]) or len(names) <= 3:
         context = make_context()
         names.update({name: group.get_command(context, name) for name in group.list_commands(context)})
     # Flask-Migrate's `db init` and `db migrate` write migrations, and apply none.
     inner = [f"{name} {one}" for name, command in names.items() for one in getattr(command, "commands", ())]
-    return [*names, *(one for one in inner if one not in ("db init", "db migrate") or "db upgrade" not in inner)]
+    inner = [one for one in inner if one not in ("db init", "db migrate") or "db upgrade" not in inner]
+    return {**{name: getattr(command, "help", "") or "" for name, command in names.items()}, **dict.fromkeys(inner, "")}
 
 
 def answer_prompts() -> None:
