@@ -1,4 +1,17 @@
-"""What a harness imports. These names are the runtime's whole public surface."""
+"""What a harness imports.
+
+Stored harnesses must keep working, so these are promised, with their signatures: the names in `__all__`, the methods
+`prepare` and `test_one_input` of `Harness`, and each `oracles.Name(strategy=...)`. Everything else is private.
+
+A sub-package imports only from those below it:
+
+    process/     server, worker and judge, and the list of patches
+    search/      entry selection, injection points, mutation
+    drivers/     starting a project and calling it  |  oracles/  one file for each weakness
+    services/    stand-ins for files, databases and the network, with snapshot and restore
+    hooks/       rewriting call sites, watching the sink, limits on time
+    core/        plain data, and the protocol with the binary
+"""
 
 from . import oracles
 from .core.inputs import slot

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from . import encoders, workspace
+from . import encoders, protocol, workspace
 from .markers import SCRATCH
 
 # A request has one body, so slots of different families exclude each other.
@@ -65,6 +65,7 @@ class Value(NamedTuple):
         return encoders.to_text(self.data())
 
 
+# Preconditions, which the search adds where a request goes no further without them.
 # Each table has a row, whose names are our harmless word.
 ROWS = "rows"
 # The page is fetched first, and its cookies and CSRF token go with the request.
@@ -82,7 +83,7 @@ class Case:
     plant_files: bool = False
     # Folders that the target expects and the checkout lacks, relative to its root.
     folders: tuple[str, ...] = ()
-    # Of ROWS, FORM and ADMINISTRATOR.
+    # Any of ROWS, FORM and ADMINISTRATOR.
     preconditions: frozenset[str] = frozenset()
     # For stored input, what the request that reads it back holds.
     reading: tuple[tuple[Slot, Value], ...] = ()
@@ -117,23 +118,33 @@ class Case:
                 encoded.append(value.wire())
         return texts + encoded
 
-    def to_json(self) -> dict[str, Any]:
-        data = {"values": _rows(self.values.items()), "plant_files": self.plant_files, "folders": list(self.folders)}
-        extras = {"helps": sorted(self.preconditions), "reading": _rows(self.reading)}
-        return {**data, **{name: extra for name, extra in extras.items() if extra}}
+    def to_json(self) -> protocol.CaseData:
+        data = protocol.CaseData(
+            values=_rows(self.values.items()), plant_files=self.plant_files, folders=list(self.folders)
+        )
+        if self.preconditions:
+            data["helps"] = sorted(self.preconditions)
+        if self.reading:
+            data["reading"] = _rows(self.reading)
+        return data
 
     @staticmethod
-    def from_json(data: dict[str, Any]) -> Case:
-        surroundings = bool(data["plant_files"]), tuple(data["folders"]), frozenset(data.get("helps", ()))
-        return Case(dict(_pairs(data["values"])), *surroundings, _pairs(data.get("reading", ())))
+    def from_json(data: protocol.CaseData) -> Case:
+        return Case(
+            dict(_pairs(data["values"])),
+            bool(data["plant_files"]),
+            tuple(data["folders"]),
+            frozenset(data.get("helps", ())),
+            _pairs(data.get("reading", ())),
+        )
 
 
-def _rows(pairs: Iterable[tuple[Slot, Value]]) -> list[dict[str, Any]]:
+def _rows(pairs: Iterable[tuple[Slot, Value]]) -> list[protocol.ValueData]:
     return [
         {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
         for where, value in pairs
     ]
 
 
-def _pairs(rows: Iterable[dict[str, Any]]) -> tuple[tuple[Slot, Value], ...]:
+def _pairs(rows: Iterable[protocol.ValueData]) -> tuple[tuple[Slot, Value], ...]:
     return tuple((slot(row["slot"], row["name"]), Value(row["text"], tuple(row["encodings"]))) for row in rows)

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from . import protocol
 from .markers import has_marker
 
 Record = dict[str, Any]
@@ -51,7 +52,7 @@ class Observation:
     request: str = ""
     # Whether the input went in by an earlier request than the one that is judged.
     is_stored: bool = False
-    trace: list[dict[str, Any]] = field(default_factory=list)
+    trace: list[protocol.Frame] = field(default_factory=list)
 
     @property
     def probe(self) -> str:

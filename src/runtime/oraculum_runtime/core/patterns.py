@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import itertools
 import re
@@ -11,7 +10,6 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from . import workspace
 from .markers import HARMLESS
 
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
@@ -19,10 +17,6 @@ _compiler: Any = importlib.import_module("re._compiler" if sys.version_info >= (
 _CATEGORIES = {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": "-"}
 _MAX_REPEATS = 64
 _MAX_PLACES = 3
-_MAX_COMPILED = 300
-
-# A parser's patterns are its grammar.
-compiled_by_target: dict[re.Pattern[Any], None] = {}
 
 
 def sample(pattern: str | bytes) -> str | None:
@@ -47,19 +41,6 @@ def as_path(pattern: str, taken: int) -> tuple[str, dict[str, str]]:
         else:
             path += _item(str(kind), detail)
     return path, samples
-
-
-def watch_compiling() -> None:
-    real = re.compile
-
-    @functools.wraps(real)
-    def compile_and_note(pattern: Any, flags: Any = 0) -> Any:
-        made = real(pattern, flags)
-        if len(compiled_by_target) < _MAX_COMPILED and workspace.is_target(sys._getframe(1).f_code.co_filename):
-            compiled_by_target[made] = None
-        return made
-
-    re.compile = compile_and_note
 
 
 def around_word(pattern: re.Pattern[Any]) -> list[tuple[str, str]]:

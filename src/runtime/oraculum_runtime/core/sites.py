@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+
+from . import protocol
 
 Span = tuple[int, int, int, int]
 PYTHON_ENDINGS = (".py", ".pyw", ".wsgi")
@@ -22,7 +23,7 @@ class Site:
         return f"{self.file}:{':'.join(map(str, self.span))}:{'value' if self.callee is None else 'call'}"
 
     @staticmethod
-    def from_json(data: dict[str, Any]) -> Site:
+    def from_json(data: protocol.SiteData) -> Site:
         line, column, end_line, end_column = data["span"]
         return Site(data["file"], (line, column, end_line, end_column), data.get("callee"))
 
@@ -66,15 +67,15 @@ class Sink:
         return [*self.sites, *(site for site in (self.within, self.built_at) if site is not None)]
 
     @staticmethod
-    def from_json(data: dict[str, Any]) -> Sink:
-        def optional(name: str) -> Site | None:
-            return Site.from_json(data[name]) if data.get(name) else None
+    def from_json(data: protocol.SinkData) -> Sink:
+        def optional(site: protocol.SiteData | None) -> Site | None:
+            return Site.from_json(site) if site else None
 
         return Sink(
             *map(Site.from_json, data["sites"]),
             argument="receiver" if data.get("receiver") else data.get("argument"),
             keyword=data.get("keyword"),
-            within=optional("within"),
-            built_at=optional("built_at"),
+            within=optional(data.get("within")),
+            built_at=optional(data.get("built_at")),
             returns=data.get("returns"),
         )

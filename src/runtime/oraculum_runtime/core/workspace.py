@@ -30,3 +30,8 @@ def relative(filename: str) -> str:
 def portable(text: str) -> str:
     """The text without this run's folder names, which mean nothing to a reader."""
     return text.replace(root, "/$SOURCE").replace(scratch, SCRATCH)
+
+
+def printable(text: str) -> str:
+    """Portable, and with lone surrogates escaped, since the binary reads only valid UTF-8."""
+    return portable(text).encode("utf-8", "backslashreplace").decode()

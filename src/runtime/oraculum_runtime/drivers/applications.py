@@ -16,6 +16,7 @@ from typing import Any
 
 from ..core import workspace
 from ..core.errors import Blocked, describe
+from ..hooks import imports
 from ..services import orm, variables
 from . import frameworks, handover, loader
 from .frameworks.base import Application
@@ -60,7 +61,7 @@ def load(reference: str, *, runs_database_scripts: bool = True) -> Application:
 
 def with_tables(application: Application, notes: list[str]) -> Application:
     orm.make_tables()
-    application.assumptions += notes + orm.assumptions
+    application.assumptions += notes + orm.assumptions + imports.failures
     return application
 
 

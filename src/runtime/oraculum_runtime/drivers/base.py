@@ -6,8 +6,8 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from types import CodeType
-from typing import Any
 
+from ..core import protocol
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS
 from ..core.observation import Observation
@@ -35,7 +35,7 @@ class Entry(ABC):
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None: ...
 
     @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
+    def to_json(self) -> protocol.EntryData: ...
 
     def alternatives(self) -> list[Entry]:
         """The concrete entries that this one stands for."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
+from ..core import protocol
 from ..core.errors import Blocked
 from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, text_of
@@ -50,8 +51,12 @@ class _Function(Entry):
     def __str__(self) -> str:
         return f"{self.name}()"
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": "function", "target": self.target, "slots": [where._asdict() for where in self._named]}
+    def to_json(self) -> protocol.FunctionData:
+        return {
+            "kind": "function",
+            "target": self.target,
+            "slots": [{"kind": where.kind, "name": where.name} for where in self._named],
+        }
 
     def load(self) -> None:
         self._callable = loader.find_object(self.target)

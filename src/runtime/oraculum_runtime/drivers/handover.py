@@ -11,6 +11,7 @@ from typing import Any
 
 from ..hooks import limits
 from ..hooks.imports import after_import
+from . import server_commands
 
 # What the target has asked a server to serve.
 served: list[Any] = []
@@ -50,13 +51,13 @@ def take(application: Any, *_: Any, **__: Any) -> None:
 
 def _take_named(application: Any, *_: Any, **options: Any) -> None:
     if isinstance(application, str):
-        from .server_commands import load
-
-        application = load(["uvicorn", application, *["--factory"] * bool(options.get("factory"))])
+        application = server_commands.load(["uvicorn", application, *["--factory"] * bool(options.get("factory"))])
     take(application)
 
 
-def _replace(module: str, path: str, stand_in: Callable[..., Any]) -> None:
+def replace(module: str, path: str, stand_in: Callable[..., Any]) -> None:
+    """Once the module is imported, puts the stand-in at a dotted path in it, such as `Flask.run`."""
+
     def patch(owner: Any) -> None:
         *above, name = path.split(".")
         for part in above:
@@ -66,7 +67,7 @@ def _replace(module: str, path: str, stand_in: Callable[..., Any]) -> None:
     after_import(module, patch)
 
 
-def _patch_socketserver(socketserver: Any) -> None:
+def patch_socketserver(socketserver: Any) -> None:
     create = socketserver.TCPServer.__init__
     socketserver.TCPServer.__init__ = lambda server, address, handler, *_, **__: create(server, address, handler, False)
     socketserver.BaseServer.serve_forever = lambda server, *_, **__: take(getattr(server, "application", server))
@@ -78,7 +79,7 @@ def _take_from_tornado(server: Any, *_: Any, **__: Any) -> None:
     served.append(getattr(handler, "wsgi_application", handler))
 
 
-def _patch_event_loops(base_events: Any) -> None:
+def patch_event_loops(base_events: Any) -> None:
     run_forever = base_events.BaseEventLoop.run_forever
 
     def run_until_served(loop: Any) -> None:
@@ -171,7 +172,7 @@ _SERVERS: tuple[tuple[str, str, Callable[..., Any]], ...] = (
     ("sentry_sdk", "init", _nothing),
 )
 
-for _row in _SERVERS:
-    _replace(*_row)
-after_import("socketserver", _patch_socketserver)
-after_import("asyncio.base_events", _patch_event_loops)
+
+def install() -> None:
+    for row in _SERVERS:
+        replace(*row)

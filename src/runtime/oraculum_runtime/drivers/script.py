@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Any
 
-from ..core import workspace
+from ..core import protocol, workspace
 from ..core.inputs import Case
 from ..core.observation import Observation
 from ..hooks import rewrite
@@ -25,7 +24,7 @@ class Script(Entry):
     def __str__(self) -> str:
         return f"python {self.file}"
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> protocol.FunctionData:
         return {"kind": "function", "target": self.file + WHOLE_FILE, "slots": []}
 
     def load(self) -> None:

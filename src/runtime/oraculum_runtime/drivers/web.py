@@ -6,8 +6,8 @@ import contextlib
 import functools
 from collections.abc import Iterable
 from types import CodeType
-from typing import Any
 
+from ..core import protocol
 from ..core.errors import Blocked
 from ..core.inputs import ADMINISTRATOR, FORM, Case, Slot, Value
 from ..core.observation import Observation
@@ -62,9 +62,16 @@ class WebEntry(Entry):
     def __str__(self) -> str:
         return f"{' '.join(self.before) + ', then ' if self.before else ''}{self.method} {self.path}"
 
-    def to_json(self) -> dict[str, Any]:
-        where = {"method": self.method, "path": self.path, "app": self.app, "view": self.view}
-        return {"kind": "route", **where, "signed_in": self.signed_in, "before": self.before}
+    def to_json(self) -> protocol.RouteData:
+        return protocol.RouteData(
+            kind="route",
+            method=self.method,
+            path=self.path,
+            app=self.app,
+            view=self.view,
+            signed_in=self.signed_in,
+            before=list(self.before) if self.before else None,
+        )
 
     @functools.cached_property
     def _application(self) -> Application:

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from ..core.errors import describe
+
+# One line for each patch that failed. Proofs and the start report list them under `assumptions`.
+failures: list[str] = []
+
 _patches: dict[str, list[Callable[[Any], None]]] = {}
 
 
 def after_import(name: str, patch: Callable[[Any], None]) -> None:
     if name in sys.modules:
-        patch(sys.modules[name])
+        _apply(patch, name, sys.modules[name])
         return
     if not _patches:
         sys.meta_path.insert(0, _Finder())
     _patches.setdefault(name, []).append(patch)
+
+
+def _apply(patch: Callable[[Any], None], name: str, module: ModuleType) -> None:
+    """A release that the patch does not fit may still run, so its import goes on."""
+    try:
+        patch(module)
+    except Exception as error:
+        failure = f"`{name}` runs without one of oraculum's patches, which failed with {describe(error)}"
+        if failure not in failures:
+            failures.append(failure)
 
 
 class _Finder:
@@ -31,9 +45,7 @@ class _Finder:
         def execute_then_patch(module: ModuleType) -> None:
             execute(module)
             for patch in _patches[name]:
-                # A release that a patch does not fit is better used as it is than not at all.
-                with contextlib.suppress(AttributeError, ImportError):
-                    patch(module)
+                _apply(patch, name, module)
 
         spec.loader.exec_module = execute_then_patch  # type: ignore[method-assign]
         return spec

@@ -60,7 +60,7 @@ def compile_target(source: str, path: str) -> CodeType:
     sites, names_system_folders = _sites_by_file.get(path, ()), system_folders.are_named_in(source)
     flags = __future__.annotations.compiler_flag if workspace.relative(path) in with_lazy_annotations else 0
     if not sites and not names_system_folders:
-        return compile(source, path, "exec", flags, dont_inherit=True)
+        return _compile(source, path, flags)
     tree = ast.parse(source, path)
     if names_system_folders:
         system_folders.move(tree)
@@ -73,7 +73,12 @@ def compile_target(source: str, path: str) -> CodeType:
         else:
             wrapped.setdefault(node, []).append(site)
     _Wrapper(wrapped).visit(tree)
-    return compile(ast.fix_missing_locations(tree), path, "exec", flags, dont_inherit=True)
+    return _compile(ast.fix_missing_locations(tree), path, flags)
+
+
+def _compile(source: str | ast.Module, path: str, flags: int) -> CodeType:
+    code: CodeType = compile(source, path, "exec", flags, dont_inherit=True)
+    return code
 
 
 def _find(site: Site, expressions: list[ast.expr]) -> ast.expr | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from ..core import workspace
@@ -11,7 +12,6 @@ from ..core.errors import Blocked
 from ..core.markers import HARMLESS, MARKERS
 from ..core.observation import Observation
 from ..core.sites import PYTHON_ENDINGS, Site
-from ..services import files
 from . import state
 
 _OPEN, _CLOSE = "orqopen", "orqshut"
@@ -23,8 +23,8 @@ def is_template(site: Site) -> bool:
     return not site.file.lower().endswith(PYTHON_ENDINGS)
 
 
-def mark(site: Site) -> None:
-    """Changes the scratch copy of the file, which is restored after the run."""
+def mark(site: Site) -> Callable[[str, bool], None]:
+    """Changes the scratch copy, which is restored after the run. Gives a file listener that notes when it is loaded."""
     path = os.path.join(workspace.root, site.file)
     if not workspace.is_within(workspace.root, workspace.scratch):
         raise Blocked("a finding in a template can be run only by oraculum, since the template is rewritten")
@@ -38,7 +38,7 @@ def mark(site: Site) -> None:
     def note_loading(opened: str, _creates: bool) -> None:
         state.seen.is_near |= os.path.abspath(opened) == path
 
-    files.listeners.append(note_loading)
+    return note_loading
 
 
 def collect(seen: Observation, sites: list[Site]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record, text_of
 from ..hooks import state
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from ..core.errors import Withheld
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from ..services import processes
 from .shared import syntax
 from .shared.injection import Injection, Parsed

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.observation import Observation, text_of
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.base import Evidence
 from .shared.observed import Observed
 

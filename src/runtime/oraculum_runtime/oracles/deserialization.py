@@ -12,7 +12,7 @@ from ..core.errors import Withheld
 from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation
 from ..hooks import state, watch
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.base import Evidence, Oracle, usual_text
 from .shared.documents import document_of, run_to_end
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.markers import MARKER, has_marker, is_marker
 from ..core.observation import Observation, Record
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
 
 _GROUP = re.compile(r"\s*\(\s*([&|!])")

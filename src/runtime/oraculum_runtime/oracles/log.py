@@ -9,7 +9,7 @@ from typing import Any
 from ..core.markers import MARKER
 from ..core.observation import Observation, text_of
 from ..hooks import state, watch
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, usual_text
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation, Record
 from ..core.sites import Sink
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared import syntax
 from .shared.injection import Injection, Parsed
 

@@ -16,7 +16,7 @@ from ..core.markers import MARKER, SCRATCH, find_word, has_marker, has_word
 from ..core.observation import Observation, Record
 from ..core.sites import Sink, Site
 from ..hooks import state, watch
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from ..services import files
 from .shared import disk
 from .shared.base import FILESYSTEM_STATE, RECORDED_CALL, RETURN_VALUE, Evidence, Oracle

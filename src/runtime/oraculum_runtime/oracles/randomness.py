@@ -6,7 +6,7 @@ import random
 from typing import Any
 
 from ..core.observation import Observation
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.base import Evidence
 from .shared.observed import Observed, first_weak
 

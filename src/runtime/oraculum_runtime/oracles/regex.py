@@ -12,7 +12,7 @@ from ..core.errors import Withheld
 from ..core.markers import MARKER, has_marker, has_word
 from ..core.observation import Observation, text_of
 from ..hooks import state
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared import forked
 from .shared.base import Evidence, Oracle
 

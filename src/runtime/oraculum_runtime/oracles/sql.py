@@ -12,7 +12,7 @@ from typing import Any
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record, text_of
 from ..hooks import state
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from ..services.sql_engine import dialect_named
 from .shared.injection import Injection, Parsed
 

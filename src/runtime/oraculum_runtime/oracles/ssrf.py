@@ -8,7 +8,7 @@ from typing import Any
 from ..core.markers import PROBE_HOST, has_marker, is_probe_host
 from ..core.observation import Observation
 from ..hooks import state, watch
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from ..services import files, network
 from .shared import canary
 from .shared.base import Evidence, Oracle, usual_text

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record
 from ..hooks import state
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
 
 # In the order of jinja2.Environment's first parameters.

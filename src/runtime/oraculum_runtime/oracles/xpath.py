@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
 
 # XPath 1.0, section 3.7: a literal runs to its closing quote, with no escapes.

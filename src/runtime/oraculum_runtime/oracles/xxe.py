@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..core.observation import Observation
-from ..hooks.watch import Call
+from ..hooks.call import Call
 from .shared import canary
 from .shared.base import Evidence, Oracle, usual_text
 from .shared.documents import document_of, run_to_end

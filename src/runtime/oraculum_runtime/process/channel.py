@@ -5,13 +5,13 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 _FIRST_PRIVATE_DESCRIPTOR = 200
 
 
-def out_of_the_way(descriptor: int) -> int:
+def private_copy(descriptor: int) -> int:
     return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _FIRST_PRIVATE_DESCRIPTOR)
 
 
@@ -20,23 +20,24 @@ def write_all(descriptor: int, data: bytes) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def send(descriptor: int, event: dict[str, Any]) -> None:
+def send(descriptor: int, event: Mapping[str, object]) -> None:
     write_all(descriptor, json.dumps(event).encode() + b"\n")
 
 
 class Channel:
     def __init__(self) -> None:
-        self._requests = os.fdopen(out_of_the_way(0), "rb")
-        self.descriptor = out_of_the_way(1)
+        self._requests = os.fdopen(private_copy(0), "rb")
+        self.descriptor = private_copy(1)
         nothing = os.open(os.devnull, os.O_RDWR)
         os.dup2(nothing, 0)
         os.dup2(nothing, 1)
         os.close(nothing)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
+        """The requests, whose types `core.protocol` gives."""
         return map(json.loads, iter(self._requests.readline, b""))
 
-    def send(self, event: dict[str, Any]) -> None:
+    def send(self, event: Mapping[str, object]) -> None:
         send(self.descriptor, event)
 
     def close(self) -> None:

@@ -7,15 +7,14 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable
-from typing import Any
 
-from ..core import workspace
+from ..core import protocol, workspace
 from ..core.sites import Sink
 from ..drivers.base import Entry
 from ..oracles.shared.base import Oracle
-from ..search import execution
 from ..search.campaign import Campaign, SearchSpec
 from ..search.status import SearchLimits
+from . import patches
 
 
 class Violation(Exception):
@@ -48,7 +47,7 @@ class Harness:
 
         folder = tempfile.mkdtemp(prefix="oraculum-")
         workspace.configure(os.getcwd(), folder)
-        execution.prepare_process(self.spec.sink.all_sites())
+        patches.install(self.spec.sink.all_sites())
         self.campaign = Campaign(
             self.spec, SearchLimits(seconds=float("inf"), stop_at_plateau=False), _raise_nomination
         )
@@ -61,7 +60,7 @@ class Harness:
         self.campaign.test_one_input(data)
 
 
-def _raise_nomination(event: dict[str, Any]) -> None:
+def _raise_nomination(event: protocol.Event) -> None:
     if event["event"] == "nominated":
         print(json.dumps(event, indent=2), file=sys.stderr)
         raise Violation(event["signature"])

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import functools
-import re
-from typing import Any
 
 from .. import oracles
-from ..core import workspace
+from ..core import protocol, workspace
 from ..core.inputs import Case, Slot
 from ..core.markers import HARMLESS, MARKER, has_marker, has_word
 from ..core.observation import Observation
+from ..core.secret_names import is_secret_parameter
+from ..core.workspace import printable
 from ..oracles.shared.base import Evidence, Oracle, Unproven
 from .channel import Channel
 
-_ROLES = ("harmless", "control", "probe")
 _SHOWN_CHARACTERS = 2000
-_SECRET = re.compile(r"key|token|pass|secret|auth|sig|pin\b", re.IGNORECASE)
 # Anything else in a victim's request takes more than a link: a form, a CSRF token, or a cookie that was planted.
 _IN_A_LINK = ("query", "path")
 
@@ -26,47 +24,49 @@ def main() -> None:
     for request in parent:
         workspace.configure(request["root"], request["scratch"])
         try:
-            parent.send({"event": "proven", **judge(request)})
+            parent.send(judge(request))
         except Unproven as why:
-            parent.send({"event": "unproven", "reason": str(why)})
+            parent.send(protocol.Unproven(event="unproven", reason=str(why)))
         except Exception as error:
-            parent.send({"event": "unproven", "reason": f"the observations could not be read ({type(error).__name__})"})
+            reason = f"the observations could not be read ({type(error).__name__})"
+            parent.send(protocol.Unproven(event="unproven", reason=reason))
 
 
-def judge(request: dict[str, Any]) -> dict[str, Any]:
+def judge(request: protocol.Judge) -> protocol.Proven:
     oracle = oracles.named(request["oracle"], request["strategy"])
-    cases = {role: Case.from_json(request["inputs"][role]) for role in _ROLES}
-    runs = {role: Observation.from_text(request["observations"][role]) for role in _ROLES}
-    for role in _ROLES:
+    cases = {role: Case.from_json(request["inputs"][role]) for role in protocol.ROLES}
+    runs = {role: Observation.from_text(request["observations"][role]) for role in protocol.ROLES}
+    for role in protocol.ROLES:
         runs[role].sent = cases[role].texts()
     where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
     value, usual, marked = _excerpts(evidence)
     return {
-        "summary": _shown(evidence.summary),
+        "event": "proven",
+        "summary": printable(evidence.summary),
         "evidence": oracle.evidence,
-        "slot": _shown(str(where or "")),
-        "probe": _shown(probe.probe),
-        "request": _shown(probe.request),
+        "slot": printable(str(where or "")),
+        "probe": printable(probe.probe),
+        "request": printable(probe.request),
         "sink_value": value,
         "harmless_value": usual,
         "injected": marked,
         "trace": probe.trace,
-        "assumptions": [_shown(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
+        "assumptions": [printable(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
         "harmless_reply": _reply(runs["harmless"]),
     }
 
 
-def _reply(seen: Observation) -> dict[str, Any]:
-    return {"status": seen.response.code if seen.response else None, "error": seen.error and _shown(seen.error)}
+def _reply(seen: Observation) -> protocol.Reply:
+    return {"status": seen.response.code if seen.response else None, "error": seen.error and printable(seen.error)}
 
 
 def _marked_slot(case: Case) -> Slot | None:
     return next((where for where, value in case.values.items() if has_marker(value.text)), None)
 
 
-def _only_difference(cases: dict[str, Case]) -> Slot:
+def _only_difference(cases: dict[protocol.Role, Case]) -> Slot:
     """The slot that carries the probe. A harness chose these inputs, so they are checked like any other claim."""
     probe = cases["probe"]
     marked = [where for where, value in probe.values.items() if has_marker(value.text)]
@@ -80,7 +80,7 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
             case.values.get(confirmation) != case.values[where] for confirmation in marked
         ):
             raise Unproven("one slot must carry the marker, and any other that does must repeat it")
-    control, harmless = (cases[role].values[where].text for role in ("control", "harmless"))
+    control, harmless = cases["control"].values[where].text, cases["harmless"].values[where].text
     if not has_marker(control) or control.replace(MARKER, HARMLESS) != harmless:
         raise Unproven("the control must be the harmless input with the marker in it")
     return where
@@ -89,7 +89,7 @@ def _only_difference(cases: dict[str, Case]) -> Slot:
 def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: Case, where: Slot | None) -> list[str]:
     assumptions = [*probe.assumptions, *evidence.assumptions]
     for other, value in case.values.items():
-        if other != where and _SECRET.search(other.name) and not has_word(value.text) and len(value.text) > 1:
+        if other != where and is_secret_parameter(other.name) and not has_word(value.text) and len(value.text) > 1:
             assumptions.append(f"an outsider knows the value of {other}, which was read from the code")
     if where and where.kind == "argument":
         assumptions.append(f"an outsider controls {where}")
@@ -100,13 +100,9 @@ def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: C
     return list(dict.fromkeys(assumptions))
 
 
-def _shown(text: str) -> str:
-    return workspace.portable(text).encode("utf-8", "backslashreplace").decode()
-
-
 def _excerpts(evidence: Evidence) -> tuple[str, str, tuple[int, int]]:
     """Both values cut to the part around the marker, and the characters of the first that the input changed."""
-    value, usual = _around(_shown(evidence.value), MARKER), _around(_shown(evidence.harmless_value), HARMLESS)
+    value, usual = _around(printable(evidence.value), MARKER), _around(printable(evidence.harmless_value), HARMLESS)
     start = _shared_start(value, usual)
     end = len(value) - _shared_start(value[start:][::-1], usual[start:][::-1])
     marker = value.lower().find(MARKER)

@@ -15,100 +15,101 @@ import select
 import signal
 import threading
 import time
-from typing import Any, NoReturn
+from typing import Any
 
-from .. import drivers, oracles
-from ..core import workspace
+from .. import oracles
+from ..core import protocol, workspace
 from ..core.errors import Blocked
 from ..core.sites import PYTHON_ENDINGS, Site
-from ..drivers import applications, loader
+from ..drivers import applications, entries, loader
 from ..drivers.start import candidates, check, images, preparation, run, versions
 from ..drivers.start.launch import Launch
 from ..drivers.start.references import Reference
 from ..hooks import limits
-from ..search import execution, instrument
+from ..search import instrument
 from ..services import locks, packages
-from . import channel, tasks, warm_up
+from . import channel, patches, tasks, warm_up
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 1.0
 _MAX_EVENT_BYTES = 32_000_000
-_EVENTS_OF = {
-    "search": ("checked", "progress", "nominated", "finished", "blocked"),
-    "observe": ("observed", "blocked"),
-}
 
 
 def main() -> None:
     parent = channel.Channel()
-    requests = iter(parent)
-    setup = next(requests)
-    workspace.configure(setup["root"], setup["scratch"])
-    if setup["purpose"] != "serve":
-        _survey_or_check(setup, parent)
-    try:
-        _load(setup)
-    except Blocked as failure:
-        parent.send({"event": "blocked", "reason": str(failure).encode("utf-8", "backslashreplace").decode()})
+    request: protocol.Start = next(iter(parent))
+    workspace.configure(request["root"], request["scratch"])
+    if request["purpose"] == "serve":
+        _serve(request, parent)
         return
-    # Threads do not survive a fork, so such a target gets a server of its own for each task.
-    can_fork = threading.active_count() == 1
-    parent.send({"event": "ready", "can_fork": can_fork, "dependencies": versions.imported()})
-    locks.snapshot()
-    for task in requests:
-        locks.restore()
-        if not can_fork:
-            tasks.perform(task, parent.send)
-        parent.send({"event": "ended", **_fork(task, parent)})
-
-
-def _survey_or_check(setup: dict[str, Any], parent: channel.Channel) -> NoReturn:
-    """Lists the ways to start an application, or checks one."""
-    execution.prepare_process(())
-    packages.install(setup["packages"])
-    if setup["purpose"] == "survey":
-        named = (Reference(**one) for one in setup["references"] if one["name"] == setup["application"])
-        launches = [launch.to_json() for launch in candidates.survey(next(named, None), setup["setup"])]
-        parent.send({"event": "surveyed", "launches": launches, "problems": images.problems})
+    patches.install(())
+    packages.install(request["packages"])
+    if request["purpose"] == "survey":
+        parent.send(_survey(request))
     else:
-        check.check(setup, parent.send)
+        check.check(dict(request), parent.send)
     os._exit(0)
 
 
-def _load(setup: dict[str, Any]) -> None:
+def _survey(request: protocol.Survey) -> protocol.Surveyed:
+    """Lists the ways to start an application."""
+    named = (Reference(**one) for one in request["references"] if one["name"] == request["application"])
+    launches = [launch.to_json() for launch in candidates.survey(next(named, None), request["setup"])]
+    return {"event": "surveyed", "launches": launches, "problems": images.problems}
+
+
+def _serve(request: protocol.Serve, parent: channel.Channel) -> None:
+    try:
+        _load(request)
+    except Blocked as failure:
+        reason = str(failure).encode("utf-8", "backslashreplace").decode()
+        parent.send(protocol.Blocked(event="blocked", reason=reason))
+        return
+    # Threads do not survive a fork, so such a target gets a server of its own for each task.
+    can_fork = threading.active_count() == 1
+    parent.send(protocol.Ready(event="ready", can_fork=can_fork, dependencies=versions.imported()))
+    locks.snapshot()
+    for task in parent:
+        locks.restore()
+        if not can_fork:
+            tasks.perform(task, parent.send)
+        parent.send(_fork(task, parent))
+
+
+def _load(request: protocol.Serve) -> None:
     # Orphans become our children, so we know when a worker left any.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(ImportError):
         importlib.import_module("atheris")
-    execution.prepare_process(map(Site.from_json, setup["sites"]))
-    for name in setup["oracles"]:
+    patches.install(map(Site.from_json, request["sites"]))
+    for name in request["oracles"]:
         oracles.named(name, "").preload()
-    packages.install(setup["packages"])
-    preparation.apply(setup["setup"])
-    if setup["launch"]:
-        _start(setup)
-    drivers.import_target(setup["target"])
-    warm_up.warm_libraries(site["file"] for site in setup["sites"])
+    packages.install(request["packages"])
+    preparation.apply(request["setup"])
+    if request["launch"]:
+        _start(request, Launch.from_json(request["launch"]))
+    entries.import_target(request["target"])
+    warm_up.warm_libraries(site["file"] for site in request["sites"])
     instrument.index_functions()
     gc.freeze()
 
 
-def _start(setup: dict[str, Any]) -> None:
-    launch = Launch.from_json(setup["launch"])
+def _start(request: protocol.Serve, launch: Launch) -> None:
     try:
-        application = run.start(launch, setup["application"], saves=False)
+        application = run.start(launch, request["application"], saves=False)
     except Blocked:
         raise
     except BaseException as error:
         raise Blocked(loader.explain(f"starting `{launch.serve}`", error)) from error
-    applications.register(setup["application"], application)
+    if request["application"]:
+        applications.register(request["application"], application)
     # A template that is already compiled would not show the marks that a worker puts into its file.
-    if all(site["file"].endswith(PYTHON_ENDINGS) for site in setup["sites"]):
+    if all(site["file"].endswith(PYTHON_ENDINGS) for site in request["sites"]):
         for path in launch.warm_paths:
             check.visit(application, path)
 
 
-def _fork(task: dict[str, Any], parent: channel.Channel) -> dict[str, Any]:
+def _fork(task: protocol.Task, parent: channel.Channel) -> protocol.Ended:
     reader, writer = os.pipe()
     # The target may have asked for children to be reaped unseen.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -116,19 +117,19 @@ def _fork(task: dict[str, Any], parent: channel.Channel) -> dict[str, Any]:
     if worker == 0:
         parent.close()
         os.close(reader)
-        private = channel.out_of_the_way(writer)
+        private = channel.private_copy(writer)
         os.close(writer)
         tasks.perform(task, lambda event: channel.send(private, event))
     os.close(writer)
-    is_silent = _relay(reader, worker, _EVENTS_OF[task["task"]], parent)
+    is_silent = _relay(reader, worker, protocol.EVENTS_OF_TASK[task["task"]], parent)
     os.close(reader)
     os.kill(worker, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    return {"code": code, "is_silent": is_silent, "has_strays": _has_orphans()}
+    return {"event": "ended", "code": code, "is_silent": is_silent, "has_strays": _has_orphans()}
 
 
 def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.Channel) -> bool:
-    """Passes the worker's events on until it is done. Says whether it fell silent instead."""
+    """Passes the worker's events on until it is done. Says whether it hung instead."""
     pending = b""
     poll = select.poll()
     poll.register(reader, select.POLLIN)
@@ -143,7 +144,7 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
             kind = _kind_of(line)
             if kind in allowed:
                 channel.write_all(parent.descriptor, line + b"\n")
-                if kind in ("finished", "observed", "blocked"):
+                if kind in protocol.LAST_EVENTS:
                     return False
     # The pipe closes a moment before the exit status is there to be read.
     with contextlib.suppress(OSError):
@@ -155,7 +156,7 @@ def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.C
 
 def _is_hung(poll: select.poll, worker: int) -> bool:
     """A worker reports several times a second, and gives up on a call well before this does."""
-    # As clock_getcpuclockid(3) names a process's clock.
+    # The id of the worker's processor clock, computed as clock_getcpuclockid(3) does.
     clock = (~worker << 3) | 2
     usage = limits.Usage(time.clock_gettime(clock))
     while not poll.poll(_POLL_SECONDS * 1000):

@@ -37,7 +37,7 @@ def _arguments() -> dict[str, Any]:
     def setup(**arguments: Any) -> None:
         raise _Called(arguments)
 
-    setuptools.setup = core.setup = setup
+    setuptools.setup = core.setup = setup  # type: ignore[assignment]
     sys.argv = ["setup.py", "egg_info"]
     sys.path.append(os.getcwd())
     for _ in range(_MAX_STUBS if os.path.exists("setup.py") else 0):

@@ -9,30 +9,34 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from .. import drivers, oracles
-from ..core import workspace
+from .. import oracles
+from ..core import protocol, workspace
 from ..core.errors import Blocked, describe
 from ..core.inputs import Case
 from ..core.markers import has_marker
 from ..core.sites import Sink
+from ..drivers import entries
 from ..search.campaign import Campaign
 from ..search.execution import Runner
-from ..search.status import Emit, Finished, SearchLimits
+from ..search.status import Finished, SearchLimits
 from .harness import Harness
 
 _HARNESS_FILE = "<harness>"
 _MAX_IDLE_INPUTS = 100_000
 
 
-def perform(task: dict[str, Any], emit: Emit) -> NoReturn:
+def perform(task: protocol.Task, emit: protocol.Emit) -> NoReturn:
     try:
-        (_search if task["task"] == "search" else _observe)(task, emit)
+        if task["task"] == "search":
+            _search(task, emit)
+        else:
+            _observe(task, emit)
     except BaseException as error:
         _fail(error, emit)
     os._exit(0)
 
 
-def _fail(error: BaseException, emit: Emit) -> NoReturn:
+def _fail(error: BaseException, emit: protocol.Emit) -> NoReturn:
     if isinstance(error, Blocked):
         reason = str(error)
     else:
@@ -41,12 +45,12 @@ def _fail(error: BaseException, emit: Emit) -> NoReturn:
         lines = [frame.lineno for frame in frames if frame.filename == _HARNESS_FILE]
         place = f"at line {lines[-1]}" if lines else f"in {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
         reason = f"the harness failed {place} with {describe(error)}; fix it, or make it again with `harness --force`"
-    emit({"event": "blocked", "reason": workspace.portable(reason).encode("utf-8", "backslashreplace").decode()})
+    emit({"event": "blocked", "reason": workspace.printable(reason)})
     os._exit(0)
 
 
-def _observe(task: dict[str, Any], emit: Emit) -> None:
-    entry = drivers.from_json(task["entry"])
+def _observe(task: protocol.Observe, emit: protocol.Emit) -> None:
+    entry = entries.from_json(task["entry"])
     entry.load()
     runner = Runner(Sink.from_json(task["sink"]), oracles.named(task["oracle"], task["strategy"]), detailed=True)
     case = Case.from_json(task["input"])
@@ -56,14 +60,13 @@ def _observe(task: dict[str, Any], emit: Emit) -> None:
         )
     seen = runner.run(entry, case)
     runner.check_sites()
-    # As text, since it may not be valid Unicode and the parent only passes it on to the judge.
     emit({"event": "observed", "observation": seen.to_text(), "reached": seen.reached, "seconds": runner.seconds})
 
 
-def _search(task: dict[str, Any], emit: Emit) -> None:
-    page: dict[str, Any] = {"__name__": "harness"}
-    exec(compile(task["harness"], _HARNESS_FILE, "exec"), page)
-    harness, test_one_input = page.get("harness"), page.get("TestOneInput")
+def _search(task: protocol.Search, emit: protocol.Emit) -> None:
+    namespace: dict[str, Any] = {"__name__": "harness"}
+    exec(compile(task["harness"], _HARNESS_FILE, "exec"), namespace)
+    harness, test_one_input = namespace.get("harness"), namespace.get("TestOneInput")
     if not isinstance(harness, Harness) or not callable(test_one_input):
         raise Blocked("the harness must define `harness` and `TestOneInput`; make it again with `harness --force`")
     limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
@@ -104,13 +107,13 @@ def _ending_cleanly(test_one_input: Callable[[bytes], None], campaign: Campaign)
 
 def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
     emit = campaign.status.emit
-    campaign.status.emit = lambda progress: emit({**progress, "lines": _lines_run(campaign)})
-    campaign.status.report()
+    progress = campaign.status.progress()
+    progress["lines"] = _lines_run(campaign)
+    emit(progress)
     corpus: list[str] = []
     with contextlib.suppress(OSError):
         corpus = campaign.mutation.saved_inputs() if campaign.mutation else []
-    ending = {"event": "finished", "why": finished.args[0], "corpus": corpus, "files": campaign.status.files()}
-    emit(ending)
+    emit({"event": "finished", "why": finished.args[0], "corpus": corpus, "files": campaign.status.files()})
     os._exit(0)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..core import protocol
 from ..core.errors import Blocked
 from ..core.sites import Sink
 from ..drivers.base import Entry
@@ -15,7 +16,7 @@ from .entry_selection import EntrySelection
 from .execution import Runner
 from .explorer import Explorer
 from .mutation import Mutation
-from .status import Emit, SearchLimits, Status
+from .status import SearchLimits, Status
 
 
 @dataclass
@@ -29,7 +30,7 @@ class SearchSpec:
 
 
 class Campaign:
-    def __init__(self, spec: SearchSpec, limits: SearchLimits, emit: Emit) -> None:
+    def __init__(self, spec: SearchSpec, limits: SearchLimits, emit: protocol.Emit) -> None:
         self.spec = spec
         self.entries = _concrete(spec.entries)
         self.runner = Runner(spec.sink, spec.oracle)

@@ -1,29 +1,21 @@
-"""Calls an entry once with the sink armed, and tidies up after it."""
+"""Calls an entry once with the sink armed, and restores files and stores afterwards."""
 
 from __future__ import annotations
 
 import os
 import threading
 import time
-from collections.abc import Iterable
 
-from .. import services
 from ..core.errors import Blocked, describe
 from ..core.inputs import ROWS, Case
 from ..core.observation import Observation
-from ..core.sites import Sink, Site
+from ..core.sites import Sink
 from ..drivers.base import Entry
-from ..hooks import limits, rewrite, state, system_folders, templates, watch
+from ..hooks import imports, limits, rewrite, state, system_folders, templates, watch
 from ..oracles.shared.base import Oracle
 from ..services import files, rows, storage, variables
 
 _THREAD_SECONDS = 0.5
-
-
-def prepare_process(sites: Iterable[Site]) -> None:
-    """Must come before the target is imported."""
-    rewrite.install(sites, watch.on_call, watch.on_value)
-    services.install()
 
 
 class Runner:
@@ -42,7 +34,7 @@ class Runner:
         oracle.install()
         self._templates = list(filter(templates.is_template, sink.sites))
         for site in self._templates:
-            templates.mark(site)
+            files.listeners.append(templates.mark(site))
         storage.snapshot()
         limits.claim_alarm()
         # The processor time of each entry's second call, which is harmless and warm. None after its first.
@@ -92,7 +84,7 @@ class Runner:
         if self._templates:
             templates.collect(seen, self._templates)
         if self.detailed:
-            seen.assumptions += variables.assumptions + system_folders.assumptions
+            seen.assumptions += variables.assumptions + system_folders.assumptions + imports.failures
         self.oracle.finish(seen)
         state.seen, state.is_in_call = self._between_calls, False
         files.end()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from types import CodeType
 from typing import Any
 
-from ..core import encoders, workspace
+from ..core import encoders, protocol, workspace
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..core.observation import Observation
@@ -82,12 +82,21 @@ class Explorer:
             smaller = self.runner.run(entry, case.without(where))
             if smaller.reached and self.oracle.examine(smaller, smaller):
                 case = case.without(where)
-        inputs = dict.fromkeys(("harmless", "control", "probe"), case.to_json())
-        self._announce({"signature": "observed", "entry": entry.to_json(), "inputs": inputs})
+        self._announce("observed", entry, dict.fromkeys(protocol.ROLES, case))
 
-    def _announce(self, nomination: dict[str, Any]) -> None:
+    def _announce(self, signature: str, entry: Entry, cases: dict[protocol.Role, Case]) -> None:
         # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
-        self.status.emit({"event": "nominated", "needs_new_import": self.status.step == "atheris", **nomination})
+        needs_new_import = self.status.step == "atheris"
+        inputs = {role: case.to_json() for role, case in cases.items()}
+        self.status.emit(
+            protocol.Nominated(
+                event="nominated",
+                needs_new_import=needs_new_import,
+                signature=signature,
+                entry=entry.to_json(),
+                inputs=inputs,
+            )
+        )
         raise Finished("nominated")
 
     def try_seed(self, entry: Entry, text: str) -> None:
@@ -207,7 +216,7 @@ class Explorer:
             return
         attempt = minimise(attempt, evidence, self.runner, shrink_probe=is_mutated)
         if not attempt.depends_on_an_option(self.runner):
-            self._announce(attempt.nomination(self.runner, evidence))
+            self._announce(attempt.signature(evidence), attempt.point.entry, attempt.cases(self.runner))
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
         for where in sorted(

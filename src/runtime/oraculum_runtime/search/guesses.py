@@ -10,6 +10,7 @@ from ..core import patterns
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
+from ..hooks import regexes
 from .constants import Dictionary
 from .injection_point import REPEAT, InjectionPoint
 
@@ -99,7 +100,7 @@ def affixes(entry: Entry, dictionary: Dictionary) -> Iterator[Affixes]:
 
 
 def _grammar_affixes() -> Iterator[Affixes]:
-    found = list(dict.fromkeys(itertools.chain(*map(patterns.around_word, list(patterns.compiled_by_target)))))
+    found = list(dict.fromkeys(itertools.chain(*map(patterns.around_word, list(regexes.compiled_by_target)))))
     yield from ((f"z {before}", after) for before, after in found)
     # A name that is used must often be defined too, in a form that starts alike.
     for (before, after), (other_before, other_after) in itertools.permutations(found, 2):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core import protocol
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..drivers.base import Entry
@@ -39,10 +41,10 @@ class Attempt:
     point: InjectionPoint
     probe: str
 
-    def cases(self, runner: Runner) -> dict[str, Case]:
+    def cases(self, runner: Runner) -> dict[protocol.Role, Case]:
         control = runner.oracle.control_for(self.probe)
-        texts = {"harmless": control.replace(MARKER, HARMLESS), "control": control, "probe": self.probe}
-        return {role: self.point.with_text(text) for role, text in texts.items()}
+        texts = (control.replace(MARKER, HARMLESS), control, self.probe)
+        return {role: self.point.with_text(text) for role, text in zip(protocol.ROLES, texts)}
 
     def prove(self, runner: Runner) -> Evidence | None:
         runs = [runner.run(self.point.entry, case) for case in self.cases(runner).values()]
@@ -58,10 +60,6 @@ class Attempt:
 
     def signature(self, evidence: Evidence) -> str:
         return f"{self.point.entry} {self.point.slot.kind}:{self.point.slot.name} {evidence.kind}"
-
-    def nomination(self, runner: Runner, evidence: Evidence) -> dict[str, Any]:
-        cases = {role: case.to_json() for role, case in self.cases(runner).items()}
-        return {"signature": self.signature(evidence), "entry": self.point.entry.to_json(), "inputs": cases}
 
 
 def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_probe: bool) -> Attempt:
@@ -99,7 +97,7 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
     return attempt
 
 
-def _shrink(text: str, keep: Any) -> None:
+def _shrink(text: str, keep: Callable[[str], bool]) -> None:
     size = len(text)
     while size:
         start = 0

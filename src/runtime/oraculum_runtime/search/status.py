@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..core import workspace
+from ..core import protocol, workspace
 from ..core.observation import Observation
 from ..hooks import limits as call_limits
 from .coverage import FAR, Edge, Trace
 from .execution import Runner
-
-Emit = Callable[[dict[str, Any]], None]
 
 _REPORT_SECONDS = 0.2
 # The parent allows a search this much beyond its budget.
@@ -34,7 +30,7 @@ class SearchLimits:
 
 
 class Status:
-    def __init__(self, runner: Runner, limits: SearchLimits, emit: Emit) -> None:
+    def __init__(self, runner: Runner, limits: SearchLimits, emit: protocol.Emit) -> None:
         self.runner, self.limits, self.emit = runner, limits, emit
         self.started = time.monotonic()
         self._warmed_before = call_limits.warm_up_seconds
@@ -46,7 +42,7 @@ class Status:
         self.arrived_by: list[str] = []
         self.probes = 0
         self._furthest = (-FAR, -1)
-        self._stop: dict[str, Any] | None = None
+        self._stop: protocol.Stop | None = None
         self._next_report = 0.0
         self._last_progress = 0
 
@@ -86,7 +82,7 @@ class Status:
                 "file": workspace.relative(stop[0]) if stop else None,
                 "line": stop[1] if stop else None,
                 "status": seen.response.code if seen.response else None,
-                "error": seen.error and _printable(workspace.portable(seen.error)),
+                "error": seen.error and workspace.printable(seen.error),
             }
         is_new = not trace.edges <= self.edges
         self.edges |= trace.edges
@@ -96,25 +92,22 @@ class Status:
 
     def report(self) -> None:
         self._next_report = time.monotonic() + _REPORT_SECONDS
-        self.emit(
-            {
-                "event": "progress",
-                "step": self.step,
-                "executions": self.runner.executions,
-                "seconds": self.runner.seconds,
-                "edges": len(self.edges),
-                "corpus": self.corpus,
-                "reached": self.reached,
-                "captured": self.captured,
-                "arrived_by": self.arrived_by,
-                "probes": self.probes,
-                "stop": self._stop,
-            }
+        self.emit(self.progress())
+
+    def progress(self) -> protocol.Progress:
+        return protocol.Progress(
+            event="progress",
+            step=self.step,
+            executions=self.runner.executions,
+            seconds=self.runner.seconds,
+            edges=len(self.edges),
+            corpus=self.corpus,
+            reached=self.reached,
+            captured=self.captured,
+            arrived_by=self.arrived_by,
+            probes=self.probes,
+            stop=self._stop,
         )
 
     def files(self) -> list[str]:
         return sorted({workspace.relative(filename) for filename, _, _ in self.edges})
-
-
-def _printable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()

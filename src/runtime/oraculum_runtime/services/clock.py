@@ -10,14 +10,16 @@ from typing import Any
 
 from ..core import workspace
 from ..hooks import state
-from ..hooks.imports import after_import
 
 _MAX_SLEEP_SECONDS = 0.002
 
 
 def install() -> None:
     time.sleep = _shortened(time.sleep)
-    after_import("asyncio", lambda module: setattr(module, "sleep", _shortened(module.sleep)))
+
+
+def patch_asyncio(asyncio: Any) -> None:
+    asyncio.sleep = _shortened(asyncio.sleep)
 
 
 def _shortened(real: Callable[..., Any]) -> Any:

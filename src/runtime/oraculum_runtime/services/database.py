@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-import functools
 import sqlite3
 from collections.abc import AsyncIterator, Generator, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 from ..core.observation import text_of
-from ..hooks.imports import after_import
 from . import sql_engine
 
-_DRIVERS = {
+DRIVERS = {
     **dict.fromkeys(("psycopg2", "psycopg", "pg8000", "asyncpg", "aiopg"), "postgres"),
     **dict.fromkeys(("pymysql", "MySQLdb", "mysql.connector", "aiomysql"), "mysql"),
 }
 _ASYNC_DRIVERS = frozenset({"asyncpg", "aiopg", "aiomysql"})
 
 
-def install() -> None:
-    for name in _DRIVERS:
-        after_import(name, functools.partial(_patch_driver, name))
-
-
-def _patch_driver(name: str, driver: Any) -> None:
+def patch_driver(name: str, driver: Any) -> None:
     kind = AsyncDatabase if name in _ASYNC_DRIVERS else Database
     refusal = getattr(driver, "IntegrityError", sqlite3.IntegrityError)
     # Before any fork, so that it is done once.
-    sql_engine.make_tables(_DRIVERS[name])
+    sql_engine.make_tables(DRIVERS[name])
     for opener in ("connect", "Connect", "create_pool"):
         if hasattr(driver, opener):
-            setattr(driver, opener, lambda *_, **options: kind(_DRIVERS[name], refusal, _asks_for_dicts(options)))
+            setattr(driver, opener, lambda *_, **options: kind(DRIVERS[name], refusal, _asks_for_dicts(options)))
 
 
 def _asks_for_dicts(options: dict[str, Any]) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..core import workspace
 from ..core.errors import describe
-from ..hooks.imports import after_import
 from . import column_limits, django_settings
 
 # In scratch, since the project's own `migrate` runs in another process.
@@ -18,13 +17,8 @@ assumptions: list[str] = []
 is_migrated = False
 
 
-def install() -> None:
-    after_import("django.db.migrations.executor", _skip_failed_migrations)
-    after_import("django.db.models.signals", _ignore_historical_models)
-
-
-def _ignore_historical_models(signals: Any) -> None:
-    """Migrations make thousands of model classes. Receivers that follow each new class would take minutes to connect."""
+def ignore_historical_models(signals: Any) -> None:
+    """Migrations make thousands of model classes. Connecting a receiver to each would take minutes."""
     connect = signals.ModelSignal.connect
 
     def connect_unless_historical(signal: Any, receiver: Any, sender: Any = None, *args: Any, **kwargs: Any) -> None:
@@ -34,7 +28,7 @@ def _ignore_historical_models(signals: Any) -> None:
     signals.ModelSignal.connect = connect_unless_historical
 
 
-def _skip_failed_migrations(executor: Any) -> None:
+def skip_failed_migrations(executor: Any) -> None:
     apply = executor.MigrationExecutor.apply_migration
 
     def apply_migration(self: Any, state: Any, migration: Any, **options: Any) -> Any:

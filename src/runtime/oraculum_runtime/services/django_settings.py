@@ -8,7 +8,6 @@ from typing import Any
 
 from ..core import workspace
 from ..hooks import state
-from ..hooks.imports import after_import
 from .sql_engine import dialect_named
 
 _HOST = "localhost"
@@ -20,11 +19,7 @@ assumptions: list[str] = []
 replaced: list[str] = []
 
 
-def install() -> None:
-    after_import("django.conf", _patch)
-
-
-def _patch(conf: Any) -> None:
+def patch(conf: Any) -> None:
     load, configure = conf.Settings.__init__, conf.LazySettings.configure
 
     def __init__(settings: Any, *args: Any, **kwargs: Any) -> None:

@@ -6,14 +6,9 @@ import inspect
 from typing import Any
 
 from ..hooks import state
-from ..hooks.imports import after_import
 
 
-def install() -> None:
-    after_import("ldap3", _patch)
-
-
-def _patch(ldap3: Any) -> None:
+def patch(ldap3: Any) -> None:
     connect = ldap3.Connection.__init__
     signature = inspect.signature(connect)
 

@@ -6,8 +6,6 @@ import ctypes
 import mmap
 from typing import Any
 
-from ..hooks.imports import after_import
-
 # Larger than `sem_t` in any C library.
 _SEMAPHORE_BYTES = 256
 
@@ -15,12 +13,11 @@ _memories: list[mmap.mmap] = []
 _saved: list[bytes] = []
 
 
-def install() -> None:
-    after_import("multiprocessing.synchronize", _patch)
-    after_import("multiprocessing.heap", lambda heap: setattr(heap.Arena, "_dir_candidates", []))
+def patch_heap(heap: Any) -> None:
+    heap.Arena._dir_candidates = []
 
 
-def _patch(synchronize: Any) -> None:
+def patch_semaphores(synchronize: Any) -> None:
     real = synchronize._multiprocessing.SemLock
 
     def sem_lock(kind: int, value: int, maxvalue: int, _name: str, _unlink: bool) -> Any:

@@ -7,7 +7,6 @@ import functools
 from typing import Any
 
 from ..hooks import state
-from ..hooks.imports import after_import
 
 _ASSUMPTION = "MongoDB is a stand-in that starts empty"
 
@@ -15,13 +14,7 @@ _server: Any = None
 _snapshot: dict[tuple[str, str], Any] = {}
 
 
-def install() -> None:
-    after_import("pymongo", _patch)
-    after_import("motor.motor_asyncio", _patch_motor)
-    after_import("flask_pymongo", _patch_flask)
-
-
-def _patch(pymongo: Any) -> None:
+def patch_pymongo(pymongo: Any) -> None:
     global _server
     import mongomock
 
@@ -43,7 +36,7 @@ def _patch(pymongo: Any) -> None:
     pymongo.MongoClient = MongoClient
 
 
-def _patch_motor(motor: Any) -> None:
+def patch_motor(motor: Any) -> None:
     import mongomock_motor
     import pymongo
 
@@ -52,7 +45,7 @@ def _patch_motor(motor: Any) -> None:
     )
 
 
-def _patch_flask(extension: Any) -> None:
+def patch_flask_pymongo(extension: Any) -> None:
     import pymongo
 
     extension.MongoClient = pymongo.MongoClient

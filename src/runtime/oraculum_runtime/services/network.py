@@ -15,7 +15,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ..hooks import state
-from ..hooks.imports import after_import
 from . import redis
 
 # Each is told the host and port of a connection.
@@ -42,8 +41,6 @@ def install() -> None:
     socket.getaddrinfo = _getaddrinfo
     socket.gethostbyname = _address_of
     _patch_socket()
-    after_import("ssl", _skip_tls)
-    after_import("asyncio.base_events", _skip_asyncio_tls)
 
 
 def _address_of(host: Any) -> str:
@@ -157,7 +154,7 @@ class _Unencrypted(socket.socket):
         return None
 
 
-def _skip_tls(ssl: Any) -> None:
+def skip_tls(ssl: Any) -> None:
     def wrap_socket(_context: Any, sock: socket.socket, *_: Any, **options: Any) -> socket.socket:
         timeout = sock.gettimeout()
         plain = _Unencrypted(sock.family, sock.type, sock.proto, sock.detach())
@@ -168,7 +165,7 @@ def _skip_tls(ssl: Any) -> None:
     ssl.SSLContext.wrap_socket = wrap_socket
 
 
-def _skip_asyncio_tls(base_events: Any) -> None:
+def skip_asyncio_tls(base_events: Any) -> None:
     create = base_events.BaseEventLoop.create_connection
 
     async def create_connection(*args: Any, **kwargs: Any) -> Any:

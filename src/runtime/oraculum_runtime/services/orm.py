@@ -11,7 +11,6 @@ from typing import Any
 
 from ..core import workspace
 from ..hooks import state
-from ..hooks.imports import after_import
 from . import column_limits
 from .sql_engine import dialect_named
 
@@ -23,14 +22,7 @@ _files: set[str] = set()
 assumptions: list[str] = []
 
 
-def install() -> None:
-    # The function has moved between releases.
-    for module in ("sqlalchemy.engine.create", "sqlalchemy.engine"):
-        after_import(module, _patch)
-    after_import("sqlalchemy.dialects.sqlite.base", _allow_server_types)
-
-
-def _patch(module: Any) -> None:
+def patch_create_engine(module: Any) -> None:
     create = module.create_engine
 
     @functools.wraps(create)
@@ -50,7 +42,7 @@ def _patch(module: Any) -> None:
     module.create_engine = create_engine
 
 
-def _allow_server_types(module: Any) -> None:
+def allow_server_types(module: Any) -> None:
     for name, written in _SERVER_TYPES.items():
         setattr(module.SQLiteTypeCompiler, f"visit_{name}", lambda *_, written=written, **__: written)
 

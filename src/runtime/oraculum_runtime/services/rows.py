@@ -9,13 +9,13 @@ import sqlite3
 from typing import Any
 
 from ..core.markers import HARMLESS
+from ..core.secret_names import is_secret_column
 from ..hooks import state
 from . import sqlite_state
 from .sqlite_state import quoted, rows_of, tables
 
 # A row there would be a framework's bookkeeping, or a right that no outsider has.
 _SKIPPED_TABLES = re.compile(r"^(django|auth|alembic|knox|oauth2?)_|admin|permission|role|migration|setting|config")
-_SECRET = re.compile(r"token|secret|key$|otp")
 _IS_OFF = re.compile(r"admin|staff|super|delete|lock|ban|disabled|mfa|2fa|private")
 _IS_ON = re.compile(r"active|public|published|enabled|visible|approved|confirmed|verified")
 _LOGIN = re.compile(r"user_?name|login|e?mail|^name$|^user$")
@@ -101,7 +101,7 @@ def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any]) -
 def _value(name: str, kind: str) -> Any:
     by_type = next((value for pattern, value in _BY_TYPE if re.search(pattern, kind)), HARMLESS)
     if by_type == HARMLESS:
-        return secrets.token_hex(16) if _SECRET.search(name) else "user" if "role" in name else HARMLESS
+        return secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else HARMLESS
     if isinstance(by_type, int) and (_IS_OFF.search(name) or _IS_ON.search(name)):
         return 0 if _IS_OFF.search(name) else 1
     return by_type

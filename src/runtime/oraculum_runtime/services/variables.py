@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core import workspace
+from ..core.secret_names import is_secret_variable
 from . import redis
 
 _SAMPLE = re.compile(r"\.?env[._-](example|sample|template|temp|dist)|(example|sample)\.env")
@@ -20,7 +21,6 @@ _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?([A-Z][A-Z0-9_]*)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))[ \t]*(?:(?<=\s)#.*)?$""",
     re.MULTILINE,
 )
-_SECRET = re.compile(r"(KEY|TOKEN|PASS|PASSWORD|SECRET|SALT)$")
 _MODE = re.compile(r"(^|_)(ENV|ENVIRONMENT|MODE|STAGE)$")
 # Switching one of these on is not how the application is deployed.
 _SWITCH = re.compile(r"DEBUG|TEST|(^|_)DEV|INSECURE|UNSAFE|BYPASS|DEMO")
@@ -61,7 +61,7 @@ def guesses(name: str) -> list[str]:
     scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
     address = f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
     secret, key = secrets.token_hex(32), base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
-    if _SECRET.search(name):
+    if is_secret_variable(name):
         return [secret, key, secret[:32]]
     if _MODE.search(name):
         return ["production", "prod", "PRODUCTION"]
@@ -82,7 +82,7 @@ def as_deployed(environment: Mapping[str, str]) -> dict[str, str]:
         is_for_development = _MODE.search(name) and re.match("dev|test|local|debug", value.lower())
         if _NOT_THE_TARGETS.fullmatch(name) or (_SWITCH.search(name) and value.lower() not in _OFF):
             continue
-        is_secret = _SECRET.search(name) and value.lower() not in ("", "true", *_OFF)
+        is_secret = is_secret_variable(name) and value.lower() not in ("", "true", *_OFF)
         kept[name] = "production" if is_for_development else _MADE_UP if is_secret else value
     return kept
 

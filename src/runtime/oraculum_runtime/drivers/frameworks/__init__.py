@@ -1,4 +1,7 @@
-"""One file for each web framework: how to list its routes, and how to hand it a request."""
+"""One file for each web framework: how to list its routes, and how to hand it a request.
+
+Each subclass of `Application` in this folder is found by the classes that it says it `drives`.
+"""
 
 from __future__ import annotations
 
@@ -7,53 +10,48 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .aiohttp_app import AiohttpApplication
+from ...core.plugins import subclasses_in
 from .asgi_app import AsgiApplication
 from .base import Application
-from .bottle_app import BottleApplication
 from .connexion_app import ConnexionApplication
 from .django_app import DjangoApplication
-from .falcon_app import AsyncFalconApplication, FalconApplication
-from .flask_app import FlaskApplication
 from .http_server import HandlerApplication
 from .layers import LayeredApplication, inside
-from .pyramid_app import PyramidApplication
-from .quart_app import QuartApplication
-from .tornado_app import TornadoApplication
 from .wsgi_app import WsgiApplication
 
-# By the module that a class is in, or a package above it, and its name.
-_DRIVERS: tuple[tuple[str, str, Callable[[Any], Application]], ...] = (
-    ("quart", "Quart", QuartApplication),
-    ("flask", "Flask", FlaskApplication),
-    ("connexion", "AbstractApp", ConnexionApplication),
-    ("django", "BaseHandler", DjangoApplication),
-    ("aiohttp", "Application", AiohttpApplication),
-    ("tornado", "Application", TornadoApplication),
-    ("bottle", "Bottle", BottleApplication),
-    ("falcon.asgi", "App", AsyncFalconApplication),
-    ("falcon", "App", FalconApplication),
-    ("falcon", "API", FalconApplication),
-    ("pyramid", "Router", PyramidApplication),
-)
+_DRIVERS: list[type[Application]] = subclasses_in(__name__, Application)
+
+
+def _drivers_by_class_name() -> dict[str, list[tuple[str, type[Application]]]]:
+    """Each with its package. The longest comes first, so that `falcon.asgi.App` wins over `falcon.App`."""
+    drivers = {name: driver for driver in _DRIVERS for name in vars(driver).get("drives", ())}
+    table: dict[str, list[tuple[str, type[Application]]]] = {}
+    for name in sorted(drivers, key=len, reverse=True):
+        package, _, class_name = name.rpartition(".")
+        table.setdefault(class_name, []).append((package, drivers[name]))
+    return table
+
+
+_BY_CLASS_NAME = _drivers_by_class_name()
+
+
+def install_patches() -> None:
+    for driver in _DRIVERS:
+        if "install_patches" in vars(driver):
+            driver.install_patches()
 
 
 def _driver_of(found: Any) -> Callable[[Any], Application] | None:
-    for package, name, driver in _DRIVERS:
-        if any(
-            kind.__name__ == name and f"{kind.__module__}.".startswith(f"{package}.") for kind in type(found).__mro__
-        ):
-            return driver
+    for kind in type(found).__mro__:
+        for package, driver in _BY_CLASS_NAME.get(kind.__name__, ()):
+            if f"{kind.__module__}.".startswith(f"{package}."):
+                return driver
     return None
-
-
-def _is_starlette(found: Any) -> bool:
-    return any(kind.__module__ == "starlette.applications" for kind in type(found).__mro__)
 
 
 def is_known(found: Any) -> bool:
     """Whether it is an application of a framework that has a driver."""
-    return _driver_of(found) is not None or _is_starlette(found)
+    return _driver_of(found) is not None
 
 
 def _protocol_of(found: Any) -> Callable[[Any], Application] | None:
@@ -97,8 +95,8 @@ def adapt_served(found: Any) -> Application | None:
         return outer
     parts = []
     for prefix, inner in inside(found):
-        if inner is not found and is_known(inner):
-            parts.append((prefix, (_driver_of(inner) or AsgiApplication)(inner)))
+        if inner is not found and (inner_driver := _driver_of(inner)):
+            parts.append((prefix, inner_driver(inner)))
             if isinstance(parts[-1][1], ConnexionApplication):
                 break
     # Middleware may hold Django's handler where no walk finds it, but a process has only one Django.

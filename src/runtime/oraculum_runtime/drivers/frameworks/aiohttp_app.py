@@ -15,6 +15,7 @@ from .base import VERBS, Application, Route, methods_of
 
 
 class AiohttpApplication(Application):
+    drives = ("aiohttp.Application",)
     runs_event_loop = True
     _runner: Any = None
 

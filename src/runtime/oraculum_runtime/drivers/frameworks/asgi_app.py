@@ -23,6 +23,7 @@ _POLL_SECONDS = 0.25
 
 
 class AsgiApplication(Application):
+    drives = ("starlette.Starlette",)
     runs_event_loop = True
 
     def __init__(self, application: Any) -> None:

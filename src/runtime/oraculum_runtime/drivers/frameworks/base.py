@@ -31,9 +31,11 @@ class Route:
 
 
 class Application(ABC):
+    # The framework's application classes, as `package.Class`. The class may be in any module below that package.
+    drives: tuple[str, ...] = ()
     # Whether `discovering` finds the slots. If not, they are read from the code that runs.
     watches_request = False
-    # Whether `credentials` gives as whole an account as signing up would.
+    # Whether `credentials` gives an account with all that signing up would give.
     makes_whole_accounts = False
     # Whether a request starts an event loop, which no fork could then share.
     runs_event_loop = False
@@ -41,6 +43,10 @@ class Application(ABC):
     def __init__(self, application: Any) -> None:
         self.application = application
         self.assumptions: list[str] = []
+
+    @staticmethod  # noqa: B027
+    def install_patches() -> None:
+        """Runs once before the target is imported, for `after_import` and `handover.replace`."""
 
     def routes(self) -> list[Route]:
         """Without a table of routes, the path is one more input."""
@@ -54,7 +60,7 @@ class Application(ABC):
         """What a server does in each of its workers before the first request."""
 
     def with_csrf_token(self, request: Request) -> Request:
-        """With what the framework asks of every form, and any client can give."""
+        """Adds the token and headers that the framework demands of every form, where any client can make them up."""
         return request
 
     @abstractmethod

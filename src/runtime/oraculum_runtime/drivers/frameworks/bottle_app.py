@@ -11,6 +11,8 @@ _VARIABLE = re.compile(r"<(\w+)(?::(\w*)(?::[^>]*)?)?>|:(\w+)")
 
 
 class BottleApplication(WsgiApplication):
+    drives = ("bottle.Bottle",)
+
     def routes(self) -> list[Route]:
         routes = []
         for route in self.application.routes:

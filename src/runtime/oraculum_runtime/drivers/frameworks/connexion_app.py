@@ -17,6 +17,7 @@ _descriptions: list[Any] = []
 
 
 class ConnexionApplication(Application):
+    drives = ("connexion.AbstractApp",)
     runs_event_loop = True
 
     def __init__(self, application: Any) -> None:
@@ -25,6 +26,10 @@ class ConnexionApplication(Application):
         # From version 3, validation is ASGI middleware around the Flask application.
         self._served = flask if flask and not hasattr(application, "middleware") else AsgiApplication(application)
         self._own_routes = flask.routes() if flask else []
+
+    @staticmethod
+    def install_patches() -> None:
+        after_import("connexion.spec", _note_descriptions)
 
     def routes(self) -> list[Route]:
         # Descriptions may be read only when the first request comes.
@@ -55,6 +60,3 @@ def _note_descriptions(module: Any) -> None:
         _descriptions.append(description)
 
     module.Specification.__init__ = __init__
-
-
-after_import("connexion.spec", _note_descriptions)

@@ -24,6 +24,7 @@ _CSRF_TOKEN = "a" * 32
 
 
 class DjangoApplication(WsgiApplication):
+    drives = ("django.BaseHandler",)
     makes_whole_accounts = True
 
     def __init__(self, handler: Any = None) -> None:

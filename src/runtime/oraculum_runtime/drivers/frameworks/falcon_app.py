@@ -10,11 +10,15 @@ from .wsgi_app import WsgiApplication
 
 
 class FalconApplication(WsgiApplication):
+    drives = ("falcon.App", "falcon.API")
+
     def routes(self) -> list[Route]:
         return _routes(self.application._router._roots)
 
 
 class AsyncFalconApplication(AsgiApplication):
+    drives = ("falcon.asgi.App",)
+
     def routes(self) -> list[Route]:
         return _routes(self.application._router._roots)
 

@@ -16,6 +16,7 @@ from .wsgi_app import WsgiApplication
 
 
 class FlaskApplication(WsgiApplication):
+    drives = ("flask.Flask",)
     watches_request = True
 
     def __init__(self, application: Any) -> None:

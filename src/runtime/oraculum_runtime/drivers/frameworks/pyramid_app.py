@@ -9,6 +9,8 @@ from .wsgi_app import WsgiApplication
 
 
 class PyramidApplication(WsgiApplication):
+    drives = ("pyramid.Router",)
+
     def routes(self) -> list[Route]:
         introspector, routes = self.application.registry.introspector, []
         for found in introspector.get_category("views", ()):

@@ -8,5 +8,7 @@ from .flask_app import routes_in
 
 
 class QuartApplication(AsgiApplication):
+    drives = ("quart.Quart",)
+
     def routes(self) -> list[Route]:
         return routes_in(self.application)

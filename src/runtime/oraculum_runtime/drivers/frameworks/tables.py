@@ -17,7 +17,7 @@ _ROUTERS = re.compile("rout|url|map|rule|handler", re.IGNORECASE)
 
 
 def routes_in_tables(application: Any) -> list[Route]:
-    routes = {}
+    routes: dict[tuple[str, tuple[str, ...]], Route] = {}
     for prefix, layer in inside(application):
         attributes = own_attributes(layer) if callable(layer) else {}
         routers = [value for name, value in attributes.items() if _ROUTERS.search(name)]

@@ -13,6 +13,7 @@ from .base import VERBS, Application, Route
 
 
 class TornadoApplication(Application):
+    drives = ("tornado.Application",)
     runs_event_loop = True
 
     def routes(self) -> list[Route]:

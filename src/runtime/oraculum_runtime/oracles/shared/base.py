@@ -14,7 +14,7 @@ from ...core.inputs import Case
 from ...core.markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
 from ...core.observation import Observation, Record, text_of
 from ...core.sites import Sink
-from ...hooks.watch import Call
+from ...hooks.call import Call
 
 RECORDED_CALL = "recorded_call"
 RETURN_VALUE = "return_value"

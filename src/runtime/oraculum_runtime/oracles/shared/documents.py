@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.observation import text_of
 from ...hooks import state
-from ...hooks.watch import Call
+from ...hooks.call import Call
 
 _MAX_BYTES = 65536
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...core.markers import has_marker
 from ...core.observation import Observation, Record, text_of
-from ...hooks.watch import Call
+from ...hooks.call import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
 
 

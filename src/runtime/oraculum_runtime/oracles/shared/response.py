@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...core.observation import Observation, text_of
-from ...hooks.watch import Call
+from ...hooks.call import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Oracle
 
 

@@ -1,0 +1,314 @@
+"""Every message between the binary and the runtime. Each is one line of JSON.
+
+    to the server        it answers
+    Serve                Ready or Blocked, and then takes tasks
+    Survey               Surveyed
+    Check                Started, once after each step
+
+    task                 its worker answers, and then the server adds Ended
+    Search               Checked, Progress and Nominated, then Finished; or Blocked
+    Observe              Observed or Blocked
+
+    to the judge         it answers
+    Judge                Proven or Unproven
+
+Keys are part of stored files and of the binary's own types, so they are never renamed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, Union
+
+# The three runs of a proof, in the order in which an oracle takes them.
+Role = Literal["harmless", "control", "probe"]
+ROLES: tuple[Role, ...] = ("harmless", "control", "probe")
+
+
+# Parts of messages
+
+
+class SiteData(TypedDict):
+    file: str
+    span: list[int]
+    callee: str | None
+
+
+class SinkData(TypedDict):
+    sites: list[SiteData]
+    argument: int | None
+    keyword: str | None
+    receiver: bool
+    within: SiteData | None
+    built_at: SiteData | None
+    returns: str | None
+
+
+class SlotData(TypedDict):
+    kind: str
+    name: str
+
+
+class _Route(TypedDict):
+    kind: Literal["route"]
+    method: str
+    path: str
+    app: str
+    view: str | None
+
+
+class RouteData(_Route, total=False):
+    slots: list[SlotData]
+    signed_in: bool
+    # The method and path of an earlier request, which carries the input.
+    before: list[str] | None
+
+
+class FunctionData(TypedDict):
+    kind: Literal["function"]
+    target: str
+    slots: list[SlotData]
+
+
+EntryData = Union[RouteData, FunctionData]
+
+
+class ValueData(TypedDict):
+    slot: str
+    name: str
+    text: str
+    encodings: list[str]
+
+
+class _Case(TypedDict):
+    values: list[ValueData]
+    plant_files: bool
+    folders: list[str]
+
+
+class CaseData(_Case, total=False):
+    # `Case.preconditions`.
+    helps: list[str]
+    reading: list[ValueData]
+
+
+class Frame(TypedDict):
+    file: str
+    line: int
+    function: str
+
+
+class Stop(TypedDict):
+    """Where the run that came nearest to the sink ended."""
+
+    file: str | None
+    line: int | None
+    status: int | None
+    error: str | None
+
+
+class Reply(TypedDict):
+    status: int | None
+    error: str | None
+
+
+# From the binary
+
+
+class _Start(TypedDict):
+    root: str
+    scratch: str
+    # Read by `services.packages`.
+    packages: dict[str, Any]
+    # The spec's environment, commands and login. Read by `drivers.start.preparation`.
+    setup: dict[str, Any]
+    # As `file.py:name`.
+    application: str | None
+    # A `drivers.start.launch.Launch`.
+    launch: dict[str, Any] | None
+
+
+class Serve(_Start):
+    purpose: Literal["serve"]
+    sites: list[SiteData]
+    oracles: list[str]
+    target: EntryData
+
+
+class Survey(_Start):
+    purpose: Literal["survey"]
+    # Each a `drivers.start.references.Reference`.
+    references: list[dict[str, Any]]
+
+
+class Check(_Start):
+    purpose: Literal["check"]
+    references: list[dict[str, Any]]
+    # Whether to keep the files that the launch's commands leave.
+    saves: bool
+
+
+class Search(TypedDict):
+    task: Literal["search"]
+    # Its source.
+    harness: str
+    seconds: float
+    full_budget: bool
+    seed: int
+    # Signatures that must not be nominated again.
+    known: list[str]
+    # In hex.
+    corpus: list[str]
+    folder: str
+
+
+class Observe(TypedDict):
+    task: Literal["observe"]
+    entry: EntryData
+    sink: SinkData
+    oracle: str
+    strategy: str
+    input: CaseData
+
+
+class Judge(TypedDict):
+    root: str
+    scratch: str
+    oracle: str
+    strategy: str
+    inputs: dict[Role, CaseData]
+    observations: dict[Role, str]
+
+
+Start = Union[Serve, Survey, Check]
+Task = Union[Search, Observe]
+
+
+# To the binary
+
+
+class Ready(TypedDict):
+    event: Literal["ready"]
+    can_fork: bool
+    dependencies: dict[str, str]
+
+
+class Surveyed(TypedDict):
+    event: Literal["surveyed"]
+    launches: list[dict[str, Any]]
+    problems: list[str]
+
+
+class _Started(TypedDict):
+    event: Literal["started"]
+    launch: dict[str, Any]
+    health: Literal["failed", "loaded", "up", "sound"]
+
+
+class Started(_Started, total=False):
+    is_final: bool
+    packages: dict[str, str]
+    subcommand: list[str]
+    routes: list[str]
+    serves: list[str]
+    assumptions: list[str]
+    answers: list[dict[str, Any]]
+    # From `drivers.start.repairs.diagnose`.
+    failure: dict[str, Any]
+
+
+class Blocked(TypedDict):
+    event: Literal["blocked"]
+    reason: str
+
+
+class Checked(TypedDict):
+    """The harness has passed its checks."""
+
+    event: Literal["checked"]
+    reached: bool
+
+
+class _Progress(TypedDict):
+    event: Literal["progress"]
+    step: str
+    executions: int
+    seconds: float
+    edges: int
+    corpus: int
+    reached: bool
+    captured: bool
+    arrived_by: list[str]
+    probes: int
+    stop: Stop | None
+
+
+class Progress(_Progress, total=False):
+    # The lines that ran, by file. Only the last report has them.
+    lines: dict[str, list[int]]
+
+
+class Nominated(TypedDict):
+    event: Literal["nominated"]
+    signature: str
+    entry: EntryData
+    inputs: dict[Role, CaseData]
+    needs_new_import: bool
+
+
+class Finished(TypedDict):
+    event: Literal["finished"]
+    why: str
+    corpus: list[str]
+    files: list[str]
+
+
+class Observed(TypedDict):
+    event: Literal["observed"]
+    # As text, since it may not be valid Unicode and the binary only passes it on to the judge.
+    observation: str
+    reached: bool
+    seconds: float
+
+
+class Ended(TypedDict):
+    event: Literal["ended"]
+    # Negative for a signal.
+    code: int
+    # Whether the worker hung, and whether it left processes behind.
+    is_silent: bool
+    has_strays: bool
+
+
+class Proven(TypedDict):
+    event: Literal["proven"]
+    summary: str
+    evidence: str
+    slot: str
+    probe: str
+    request: str
+    sink_value: str
+    harmless_value: str
+    # The range of characters in `sink_value` that the input changed.
+    injected: tuple[int, int]
+    trace: list[Frame]
+    assumptions: list[str]
+    harmless_reply: Reply
+
+
+class Unproven(TypedDict):
+    event: Literal["unproven"]
+    reason: str
+
+
+Event = Union[
+    Ready, Surveyed, Started, Blocked, Checked, Progress, Nominated, Finished, Observed, Ended, Proven, Unproven
+]
+Emit = Callable[[Event], None]
+
+# What the server passes on from a worker, which runs untrusted code.
+EVENTS_OF_TASK = {
+    "search": ("checked", "progress", "nominated", "finished", "blocked"),
+    "observe": ("observed", "blocked"),
+}
+LAST_EVENTS = ("finished", "observed", "blocked")

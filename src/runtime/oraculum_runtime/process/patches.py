@@ -1,0 +1,82 @@
+"""The list of patches that every target's process gets.
+
+Others depend on the job. An oracle adds its own in `Oracle.install`, a launch's repairs add theirs in
+`drivers.start.run`, and the project's packages theirs in `services.packages`.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..core.sites import Site
+from ..drivers import frameworks, handover
+from ..hooks import regexes, rewrite, watch
+from ..hooks.imports import after_import
+from ..services import (
+    clock,
+    database,
+    django_database,
+    django_settings,
+    files,
+    ldap,
+    locks,
+    machine,
+    mongo,
+    network,
+    orm,
+    rows,
+    sqlite_state,
+)
+
+# Applied at once. No run is sound without them, so a failure here ends the process.
+_AT_START: tuple[Callable[[], None], ...] = (
+    watch.follow_into_threads,
+    regexes.watch_compiling,
+    files.install,
+    network.install,
+    clock.install,
+    machine.install,
+    sqlite_state.install,
+    rows.install,
+    handover.install,
+    frameworks.install_patches,
+)
+
+# Applied when the module is imported. A failure is reported under `assumptions`.
+_AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
+    ("asyncio", clock.patch_asyncio),
+    ("asyncio.base_events", handover.patch_event_loops),
+    ("asyncio.base_events", network.skip_asyncio_tls),
+    ("multiprocessing.heap", locks.patch_heap),
+    ("multiprocessing.synchronize", locks.patch_semaphores),
+    ("socketserver", handover.patch_socketserver),
+    ("ssl", network.skip_tls),
+    ("django.conf", django_settings.patch),
+    ("django.db.migrations.executor", django_database.skip_failed_migrations),
+    ("django.db.models.signals", django_database.ignore_historical_models),
+    # `create_engine` has moved between releases.
+    ("sqlalchemy.engine.create", orm.patch_create_engine),
+    ("sqlalchemy.engine", orm.patch_create_engine),
+    ("sqlalchemy.dialects.sqlite.base", orm.allow_server_types),
+    *((name, functools.partial(database.patch_driver, name)) for name in database.DRIVERS),
+    ("pymongo", mongo.patch_pymongo),
+    ("motor.motor_asyncio", mongo.patch_motor),
+    ("flask_pymongo", mongo.patch_flask_pymongo),
+    ("ldap3", ldap.patch),
+)
+
+
+def install(sites: Iterable[Site]) -> None:
+    """Must come before the target is imported. A later call only adds sites."""
+    rewrite.install(sites, watch.on_call, watch.on_value)
+    _install_once()
+
+
+@functools.cache
+def _install_once() -> None:
+    for apply in _AT_START:
+        apply()
+    for module, patch in _AFTER_IMPORT:
+        after_import(module, patch)
