@@ -24,7 +24,7 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-# With a member beside it, the name's first folder is not taken for one that wraps the whole archive.
+# Some unpackers strip a top folder that all members share. A second member prevents that.
 _FIRST_MEMBER = "z"
 
 

@@ -76,7 +76,7 @@ ADMINISTRATOR = "administrator"
 
 @dataclass
 class Case:
-    """One input to an entry, with the files that it takes for granted. Not frozen, since that is slow to make."""
+    """One input to an entry, with the state that it needs. Not frozen, since frozen dataclasses are slow to make."""
 
     values: dict[Slot, Value] = field(default_factory=dict)
     # Files that the input names are made when the target looks for them.
@@ -110,7 +110,7 @@ class Case:
         return replace(self, values={other: kept for other, kept in self.values.items() if other != target})
 
     def texts(self) -> list[str]:
-        """What the target may see: each text, and after them each as it is encoded."""
+        """Every form in which the target may see the input: the plain texts, then the encoded ones."""
         texts, encoded = [], []
         for value in self.values.values():
             texts.append(value.text)

@@ -2,6 +2,7 @@
 
 import re
 
+# "Our words". The harmless run has this one, and the control and the probe have the marker.
 HARMLESS = "orqword"
 MARKER = "orqmark"
 PROBE_HOST = MARKER + ".invalid"
@@ -13,7 +14,7 @@ SCRATCH = "/$SCRATCH"
 
 
 def find_word(text: str) -> int:
-    """Where either word first stands, or -1."""
+    """The index of the first HARMLESS or MARKER, or -1."""
     found = _WORDS.search(text)
     return found.start() if found else -1
 

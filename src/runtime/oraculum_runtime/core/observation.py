@@ -41,7 +41,7 @@ class Observation:
     assumptions: list[str] = field(default_factory=list)
     # Whether the file that holds the sink was used at all.
     is_near: bool = False
-    # How far short of the sink the run fell. Only a traced run knows.
+    # How far from the sink the run stopped. Set only in a traced run.
     distance: int = 0
     has_body: bool = False
     opened_database: bool = False

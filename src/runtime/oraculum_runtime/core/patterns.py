@@ -66,7 +66,7 @@ def _with_word(items: Any) -> Iterator[str]:
 
 
 def pumps(pattern: str) -> list[tuple[str, str]]:
-    """For each unbounded repeat, the text that leads up to it and a text that it takes again and again."""
+    """For each unbounded repeat, the prefix that leads to it and the text to repeat (its pump)."""
     try:
         return list(dict.fromkeys(pair for pair in _pumps(_parser.parse(pattern), "") if pair[1]))
     except Exception:

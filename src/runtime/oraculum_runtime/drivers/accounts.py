@@ -45,7 +45,7 @@ def _typed(field_name: str, user: str) -> str:
 
 @functools.cache
 def session_with(application: Application) -> Session | None:
-    """None if the application gave us nothing to show for it."""
+    """A signed-in user's session, or None if no way of signing in gave a cookie or token."""
     with state.unrecorded(), limits.warming_up():
         session = _sign_in_as_configured(application) if configured_login else _sign_in(application)
     storage.snapshot()
@@ -54,7 +54,7 @@ def session_with(application: Application) -> Session | None:
 
 @functools.cache
 def administrator_of(application: Application) -> Session | None:
-    """Only ever a victim, who reads a page."""
+    """An administrator's session. It is only the victim who reads a page, and never sends a probe."""
     session = _made_by_framework(application, is_administrator=True)
     storage.snapshot()
     return session

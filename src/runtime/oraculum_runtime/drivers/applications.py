@@ -35,7 +35,7 @@ _applications: dict[str, Application] = {}
 
 
 def register(reference: str, application: Application) -> None:
-    """The application that was started as deployed stands for the one that it is or holds."""
+    """Makes the reference resolve to the application as deployed, with its middleware."""
     _applications[reference] = application
 
 
@@ -129,7 +129,7 @@ def _is_instance_application(thing: Any) -> bool:
 
 
 def _outermost(found: Any) -> Any:
-    """What a server was given, or what the project's modules keep, may be middleware or a parent around it."""
+    """The middleware or parent around the application, among what was served and the modules' globals."""
     modules = [own_attributes(module) for module in list(sys.modules.values())]
     kept = [
         thing

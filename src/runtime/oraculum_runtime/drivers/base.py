@@ -29,7 +29,7 @@ class Entry(ABC):
         """Imports the target. Raises Blocked if it cannot be entered."""
 
     def prepare(self, case: Case) -> None:  # noqa: B027
-        """Makes, before the call, what must outlast it."""
+        """Makes state, such as an account, that must survive the restore after the call."""
 
     @abstractmethod
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None: ...
@@ -46,11 +46,11 @@ class Entry(ABC):
         return None
 
     def after_writes(self, but: set[str]) -> list[Entry]:
-        """The same entry, each time after another that may store the input."""
+        """Variants that first send the input to another entry, which may store it."""
         return []
 
     def before_reads(self) -> list[Entry]:
-        """The same entry, each time before another that may show what it stored."""
+        """Variants that afterwards read another entry, which may show what this one stored."""
         return []
 
     def examples(self, where: Slot) -> list[Value]:
@@ -74,7 +74,7 @@ class Entry(ABC):
         return False
 
     def is_outsider_controlled(self, where: Slot) -> bool:
-        """False for slots that the search fills to get on, and that no outsider would control."""
+        """False for slots that the search fills only to reach the sink, and that no outsider would control."""
         return True
 
     def takes_literal(self, where: Slot) -> bool:

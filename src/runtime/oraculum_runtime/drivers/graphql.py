@@ -71,7 +71,7 @@ class _Schema:
         return self._named(reference["ofType"]) if reference.get("ofType") else self.types.get(reference["name"], {})
 
     def _chains(self, owner: Type, above: tuple[Type, ...]) -> Iterator[tuple[Type, ...]]:
-        """Each field at the top, and each below that takes arguments of its own."""
+        """The path to each top-level field, and to each nested field that takes arguments."""
         for field in owner.get("fields") or ():
             if field["args"] or not above:
                 yield (*above, field)

@@ -13,7 +13,7 @@ from ..core.inputs import Slot
 
 _GETTERS = re.compile(r"get(list|all|one|first|value|_param|_header|_cookie|_(query_|body_)?arguments?)?|pop")
 _KEY = re.compile(r"[A-Za-z_][\w-]{0,39}")
-# By the first that matches what the key is looked up in.
+# The kinds of slot, by the container that the key is looked up in. The first match wins.
 _KINDS = (
     (re.compile(r"^environ(\.get)?$|settings|config|session|match_info|path_params|\bapp\b|\bos\."), ()),
     (re.compile(r"cookie", re.IGNORECASE), ("cookie",)),
@@ -45,7 +45,7 @@ def _slots_in(code: CodeType, has_body: bool) -> Iterator[Slot]:
 
 @functools.lru_cache(maxsize=4096)
 def lookups_in(code: CodeType) -> list[tuple[str, str]]:
-    """Each constant key that the function looks up, after what it is looked up in."""
+    """The container and the key of each constant look-up in the function."""
     function = _functions(code.co_filename).get((code.co_firstlineno, code.co_name))
     return list(_lookups(function)) if function else []
 

@@ -22,7 +22,7 @@ _is_settled = False
 
 
 def settle() -> None:
-    """From now on the working folder is the application's own choice."""
+    """Stops later imports from changing the working folder, which the application has now chosen."""
     global _is_settled
     _is_settled = True
 

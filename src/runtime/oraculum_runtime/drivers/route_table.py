@@ -14,7 +14,7 @@ from .views import functions_behind
 
 _VARIABLE = re.compile(r"<(?:(\w+)(?:\((.*?)\))?:)?(\w+)>")
 _SAMPLES = {"int": "1", "float": "1.0", "uuid": "00000000-0000-4000-8000-000000000001"}
-_LEAVES = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
+_ENDS_SESSION = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
 
 
 class RouteTable:
@@ -26,8 +26,8 @@ class RouteTable:
             for name in functions_behind(one.handler, set()):
                 self.by_view.setdefault(name, []).append(one)
         self._by_endpoint = {(method, one.path): one for one in routes for method in one.methods}
-        # Those that may be tried on the chance that they matter.
-        self.routes = [one for one in routes if not _LEAVES.search(one.path)]
+        # Without those that sign out or shut down, which are unsafe to try.
+        self.routes = [one for one in routes if not _ENDS_SESSION.search(one.path)]
 
     def endpoints(self, methods: tuple[str, ...], near: str) -> list[tuple[str, str]]:
         """Routes that belong together tend to start alike, so those most like `near` come first."""
@@ -46,7 +46,7 @@ class RouteTable:
             found[Slot("path", name)] = Value(_SAMPLES.get(converter, HARMLESS if "/" in usual else usual))
         known = self._by_endpoint.get((method, path))
         for where, value in known.declared.items() if known else ():
-            # A pattern that takes any word says less than a name such as `id`.
+            # If the route's pattern takes any word, the guess from a name such as `id` is better.
             found[where] = found.get(where, value) if value.text == HARMLESS else value
         return found
 

@@ -28,7 +28,7 @@ class Call:
 
     @property
     def is_project_code(self) -> bool:
-        """The project's own function may check or discard its argument, so that is no evidence yet."""
+        """The project's own function may check or discard its argument, so the argument is no evidence."""
         if type(self.callee) is BuiltinFunctionType:
             return False
         code = getattr(inspect.unwrap(self.callee), "__code__", None)

@@ -20,7 +20,7 @@ def flag_set(flag: ContextVar[bool]) -> Iterator[None]:
 
 
 def is_deferred(result: Any) -> bool:
-    """Whether the call has done nothing yet. One that is never awaited or entered never reaches the sink."""
+    """Whether the work starts only when the result is awaited or entered. Until then the sink is not reached."""
     kind: Any = type(result)
     return _defers(kind)
 

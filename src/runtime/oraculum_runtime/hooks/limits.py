@@ -18,14 +18,14 @@ _TICK_SECONDS = 0.25
 # A process that uses less of the processor than this is waiting.
 _IDLE_SHARE = 0.02
 
-# The least that any call may take. oraculum.toml can change it.
+# Every call is allowed at least this long. oraculum.toml can change it.
 call_seconds = 3.0
 # Spent on first calls and on signing in, which no finding's budget pays for.
 warm_up_seconds = 0.0
 
 
 class Usage:
-    """Tells, from looks at a processor clock, how long a process has worked and how long it has only waited."""
+    """Tells, from samples of a processor clock, how long a process has worked and how long it has only waited."""
 
     def __init__(self, processor_time: float) -> None:
         self._first = self._last = processor_time
@@ -67,7 +67,7 @@ def end() -> float:
 
 
 def for_call(harmless_seconds: float | None) -> float:
-    """The processor time that a call may take, given what a harmless one took. None before there has been one."""
+    """The processor time that a call may take, given what a harmless one took, if one has run."""
     longest = FIRST_CALL_FACTOR * call_seconds
     return min(
         longest, longest if harmless_seconds is None else max(call_seconds, _HARMLESS_CALL_FACTOR * harmless_seconds)

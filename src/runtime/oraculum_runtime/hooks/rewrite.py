@@ -94,7 +94,7 @@ def _is_read(node: ast.expr) -> bool:
 
 
 def _find_in_f_string(site: Site, expressions: list[ast.expr]) -> ast.expr | None:
-    """Before Python 3.12, positions inside an f-string are unreliable. Its only call of that name will do."""
+    """Before Python 3.12, positions inside an f-string are unreliable. So match by name, if that is unique."""
     wanted = ast.unparse(ast.parse(f"({site.callee})", mode="eval"))
     calls = {
         inner

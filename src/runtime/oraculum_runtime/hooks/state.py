@@ -24,7 +24,7 @@ startup_error: BaseException | None = None
 # True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
 in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
 
-# While Atheris mutates, any text may be input, with or without our words in it.
+# While Atheris mutates, any text may be input, with or without a marker in it.
 mutating = False
 
 _constant_texts: set[str] = set()
@@ -63,7 +63,7 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
 
 @contextlib.contextmanager
 def unrecorded() -> Iterator[None]:
-    """For a request of our own during a call. What it shows is not the input's."""
+    """Keeps a request of our own, such as a login, out of the current observation."""
     global seen
     kept, seen = seen, Observation()
     try:

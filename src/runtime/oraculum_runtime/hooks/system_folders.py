@@ -33,7 +33,7 @@ def move(tree: ast.AST) -> None:
 
 
 def _not_whole_paths(node: ast.AST) -> list[ast.expr]:
-    """The end of a longer text, a piece that is searched for, or a route."""
+    """Strings that only look like paths: the end of a longer text, a substring to search for, or a route."""
     if isinstance(node, ast.JoinedStr):
         return node.values[1:]
     if isinstance(node, ast.BinOp):

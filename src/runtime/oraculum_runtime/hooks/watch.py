@@ -46,7 +46,7 @@ def on_value(key: str, value: Any) -> Any:
 
 
 def record(text: str, **details: Any) -> None:
-    """For stand-ins: keeps what they saw, if the sink's call caused it."""
+    """Records what a stand-in saw, if the sink's call caused it."""
     if state.in_sink.get() and len(state.seen.records) < _MAX_RECORDS:
         state.seen.records.append({"text": text, **details})
 

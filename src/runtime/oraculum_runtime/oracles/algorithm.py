@@ -22,7 +22,7 @@ class Algorithm(Observed):
         described = " ".join(name for name in names if isinstance(name, str)).lower()
         record = call.record(described.partition(" ")[0])
         broken = _BROKEN.search(described)
-        # A keyed MD5 or SHA-1 is not broken, and a checksum says that it is one.
+        # HMAC with MD5 or SHA-1 is not broken, and `usedforsecurity=False` marks a checksum.
         if broken and "hmac" not in described and call.kwargs.get("usedforsecurity", True) and not call.is_project_code:
             record.update(text=broken[1], weak=f"{broken[1].upper()} really ran here")
         return made

@@ -76,7 +76,7 @@ def _parse(text: str, mode: str, is_confined: bool) -> Parsed | None:
 
 
 def _as_code(node: ast.AST, is_confined: bool) -> str | None:
-    """A bare name or arithmetic is what a calculator allows. Without builtins, so is a call."""
+    """Bare names and arithmetic do not count, since calculators allow them. Without builtins, nor do calls."""
     if isinstance(node, ast.Attribute) and _is_marker_name(node.value) and node.attr.startswith("__"):
         return f"{MARKER}.__"
     if is_confined:

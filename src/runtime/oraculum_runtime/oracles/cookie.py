@@ -27,7 +27,7 @@ class _CookieFlag(Observed):
         return call.proceed()
 
     def compare_runs(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
-        """A call that only takes the flag as a setting owns the cookies that gain it when the setting is on."""
+        """Where the flag is a setting, runs again with it on. The cookies that gain it are this call's."""
         if any(record.get("is_setting") for record in seen.records) and self._lacking(seen):
             self._sets_flag = True
             try:

@@ -33,7 +33,7 @@ _CALL = f"{MARKER}()"
 class Gain(NamedTuple):
     kind: str
     summary: str
-    # The input must have supplied one of these.
+    # It counts only if the input itself holds one of these.
     syntax: tuple[str, ...]
 
 

@@ -41,7 +41,7 @@ class Nosql(Injection):
 
 
 def _operators(node: Any) -> Iterator[tuple[str, str]]:
-    """Each with the text that made the marker its operand or its code, if any did."""
+    """Each operator, with the text that makes the marker its operand or code, or an empty text."""
     for key, member in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
         if key == "$where" and isinstance(member, str):
             is_code = syntax.calls_marker(f"({member})") or syntax.calls_marker(f"function f() {{ {member} }}")

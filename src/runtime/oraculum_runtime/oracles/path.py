@@ -67,7 +67,7 @@ class Path(Oracle):
                 _keep_written(seen)
 
     def compare_runs(self, seen: Observation, run_again: Callable[[], Observation]) -> None:
-        """Asking whether a file exists is a flaw only if the answer gets out, so the other answer is tried too."""
+        """Asking whether a file exists is a flaw only if the answer gets out, so the opposite answer is tried."""
         asked = [record for record in _located(seen) if record.get("only_asks") and has_marker(record["text"])]
         if not asked or not _PATH_SYNTAX.search(seen.probe):
             return
@@ -85,7 +85,7 @@ class Path(Oracle):
         return [("tar",), ("tar", "gzip"), ("zip",)] if unpacks else []
 
     def control_for(self, probe: str) -> str:
-        # The rest stays, since a suffix may rightly choose another folder.
+        # Only path syntax is removed, since code may rightly choose a folder by the suffix.
         return _PATH_SYNTAX.sub("", probe.replace(SCRATCH, ""))
 
     def initial_cases(self, case: Case) -> list[Case]:

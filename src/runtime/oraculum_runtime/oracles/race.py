@@ -61,7 +61,7 @@ class Race(Observed):
             self._shown = self._race_requests(call_entry, sequential["allowed"], sequential["success"])
 
     def _in_sequence(self, call_entry: CallEntry) -> dict[str, Any] | None:
-        """Repeats the request until the check turns it away."""
+        """Repeats the request until the check refuses it."""
         success = _outcome(call_entry)
         if success["checks"] == []:
             return None
@@ -139,7 +139,7 @@ def _relies_on_server_locks() -> bool:
 
 
 def _trial(work: Callable[[], Any]) -> Any:
-    def then_tidy() -> Any:
+    def then_clean_up() -> Any:
         made: list[str] = []
         files.listeners.append(lambda path, creates: made.append(path) if creates and not files.exists(path) else None)
         try:
@@ -149,7 +149,7 @@ def _trial(work: Callable[[], Any]) -> Any:
                 files.remove_later(os.path.abspath(path))
             files.end()
 
-    result = forked.in_child(then_tidy, _TRIAL_SECONDS, of_processor=False)
+    result = forked.in_child(then_clean_up, _TRIAL_SECONDS, of_processor=False)
     storage.restore()
     rows.plant_again()
     return result
@@ -170,7 +170,7 @@ def _outcome(call_entry: CallEntry) -> dict[str, Any]:
 
 
 def _answer(seen: Observation) -> str:
-    """Without its numbers, since a balance, a time or an id differs from one success to the next."""
+    """The reply with its numbers masked, since a balance, a time or an id differs from one success to the next."""
     whole = seen.response.body if seen.response else f"{seen.returned} {seen.error}"
     status = seen.response.status if seen.response else ""
     return f"{status} {re.sub(r'-?[0-9][0-9a-f.-]*', '0', whole)[:2000]}"

@@ -19,16 +19,16 @@ from .shared.base import Evidence, Oracle
 _CUT_OFF_SECONDS = 0.5
 _SLOW_SECONDS = 0.4
 _MIN_RATIO = 20
-# Enough for exponential growth.
+# Enough repeats to show exponential growth.
 _REPEATS = 48
-# No pattern is slow on less, so shorter text is not worth a fork.
+# No pattern is slow on shorter text, so that is not measured.
 _SHORT_INPUT = 20
 _MAX_PUMPS = 8
 
 
 class Regex(Oracle):
     evidence = "measured"
-    # Enough for cubic growth.
+    # Long enough to show cubic growth.
     max_input_length = 1500
 
     def intercept(self, call: Call) -> Any:

@@ -18,7 +18,7 @@ from .shared.injection import Injection, Parsed
 
 # These differ on backslashes. When the engine is unknown, both must agree.
 _WHEN_UNKNOWN = ("sqlite", "mysql")
-# A comma, dot or sign is absent: lists of validated names and `-column` orderings use them.
+# Commas, dots and signs do not count: lists of validated names and `-column` orderings use them.
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
 _READS = re.compile(r"\s*(select|with|pragma)\b", re.IGNORECASE)

@@ -20,7 +20,7 @@ from .shared.documents import document_of, run_to_end
 _MIN_MEGABYTES = 100
 _MIN_RATIO = 20
 _CUT_OFF_SECONDS = 2.0
-# A thousand characters, times 200,000.
+# The probe expands to 200 MB: a leaf of 1,000 characters, 200,000 times.
 _LEAF, _FAN_OUTS = 1000, (10, 10, 10, 10, 20)
 
 

@@ -13,7 +13,7 @@ from .shared.injection import Injection, Parsed
 
 # XPath 1.0, section 3.7: a literal runs to its closing quote, with no escapes.
 _TOKEN = re.compile(r"""\s*(?:(?P<literal>"[^"]*"|'[^']*')|(?P<name>[^\W\d][\w.-]*)|(?P<number>\d[\d.]*)|([^\s'"]))""")
-# A slash is absent: an application may mean to take a path of validated names.
+# A slash does not count: an application may mean to take a path of validated names.
 _JOINERS = frozenset({"or", "and", "[", "|", "(", "="})
 
 

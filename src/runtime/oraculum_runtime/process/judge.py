@@ -15,7 +15,7 @@ from ..oracles.shared.base import Evidence, Oracle, Unproven
 from .channel import Channel
 
 _SHOWN_CHARACTERS = 2000
-# Anything else in a victim's request takes more than a link: a form, a CSRF token, or a cookie that was planted.
+# Any other slot of a victim's request needs more than a link: a form, a CSRF token, or a cookie that was planted.
 _IN_A_LINK = ("query", "path")
 
 

@@ -18,7 +18,7 @@ from ..core.sites import PYTHON_ENDINGS
 Edge = tuple[str, int, int]
 
 _current: list[Trace] = []
-# Distances, beyond any count of lines: only the next site's function ran, only the sink's file, or neither.
+# Distances above any count of lines: only a later site's function ran, only the sink's file, or neither.
 _NEXT_SITE, _SAME_FILE, FAR = 1000, 100_000, 200_000
 
 
@@ -45,7 +45,7 @@ class Trace:
             _current.pop()
 
     def approach(self, places: list[tuple[str, int]]) -> tuple[int, tuple[str, int] | None]:
-        """How far short of the first place that it could the run fell, and the last line that it ran before there."""
+        """The run's distance from the first place whose function it entered, and its last line before that place."""
         for index, (file, line) in enumerate(places):
             around = [code.co_firstlineno for code in self.functions if _holds(code, file, line)]
             start = max(around, default=line + 1)

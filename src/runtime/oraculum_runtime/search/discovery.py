@@ -58,5 +58,5 @@ class Discovery:
         return None
 
     def breaks_requests(self, where: Slot) -> bool:
-        """What breaks several entries alike is read by something before them all, and is left to the last."""
+        """A slot that breaks several entries is probably read by middleware, and is tried last."""
         return len(self.broken_entries.get(where.name, ())) >= _MIN_BROKEN_ENTRIES

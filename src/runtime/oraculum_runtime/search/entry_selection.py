@@ -1,4 +1,4 @@
-"""Finds the entries by which harmless input comes to the sink, and what help that takes."""
+"""Entry selection: finds the entries by which harmless input reaches the sink, and their preconditions."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ..drivers.base import Entry
 from ..services import sqlite_state
 from .explorer import Explorer
 
+# An entry, a harmless case for it, and what that run showed.
 Baseline = tuple[Entry, Case, Observation]
 
 _SIGN_IN_STATUSES = (302, 303, 307, 401, 403)
@@ -25,22 +26,21 @@ _SHARE_FOR_FIRST_RUNS = 0.6
 class EntrySelection:
     def __init__(self, explorer: Explorer) -> None:
         self.explorer = explorer
-        # Pages that turned even a signed-in user away.
+        # Pages that refuse even a signed-in user.
         self._denied: list[Baseline] = []
-        # Those that came near, and may only lack what another route writes.
+        # Pages that ran the sink's file, and may only lack what another route writes.
         self._near: list[Baseline] = []
 
     def select(self, entries: list[Entry]) -> list[Baseline]:
-        """Those that come to the sink, with the least help. Failing that, those that come nearest."""
+        """The entries that reach the sink with the fewest preconditions, or else those that come nearest."""
         baselines = self._first_runs((entry, Case()) for entry in entries)
         if not _any_reached(baselines):
             stopped = (entry.with_account() for entry, _, seen in baselines if seen.is_near or _is_denied(seen))
             signed_in = self._first_runs((entry, Case()) for entry in stopped if entry)
             self._denied = [baseline for baseline in signed_in if _is_denied(baseline[2])]
             baselines = signed_in + baselines
-        self._near = [baseline for baseline in baselines if baseline[2].is_near and not baseline[2].reached][
-            :_MAX_ENTRIES
-        ]
+        near = [one for one in baselines if one[2].is_near and not one[2].reached]
+        self._near = near[:_MAX_ENTRIES]
         for precondition, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
             if not _any_reached(baselines):
                 needy = [(entry, case) for entry, case, seen in baselines if may_need_it(seen)]
@@ -48,9 +48,9 @@ class EntrySelection:
                     (entry, Case(preconditions=case.preconditions | {precondition})) for entry, case in needy
                 )
         baselines.sort(key=lambda baseline: (baseline[2].distance, not baseline[2].is_near))
-        return (
-            [baseline for baseline in baselines if baseline[2].reached and len(baselines) > _MAX_ENTRIES] or baselines
-        )[:_MAX_ENTRIES]
+        if len(baselines) > _MAX_ENTRIES:
+            baselines = [one for one in baselines if one[2].reached] or baselines
+        return baselines[:_MAX_ENTRIES]
 
     def _first_runs(self, candidates: Iterable[tuple[Entry, Case]]) -> list[Baseline]:
         baselines: list[Baseline] = []
@@ -70,7 +70,7 @@ class EntrySelection:
         ]
         if self.explorer.oracle.needs_victim and not _any_reached(baselines):
             readers = [*self._for_administrators(), *readers]
-        refused = {str(entry) for entry, _, seen in self._denied if _redirects_to_login(seen)}
+        refused = {str(entry) for entry, _, seen in self._denied if _needs_more_rights(seen)}
         # The reader's own way of signing in changes nothing here, so each route is read once.
         once: dict[tuple[str, bool], tuple[Entry, Case, frozenset[str]]] = {}
         for one in readers:
@@ -86,7 +86,7 @@ class EntrySelection:
                     self._explore(entry, written, seen)
 
     def _for_administrators(self) -> Iterator[tuple[Entry, Case, frozenset[str]]]:
-        """The closed pages that bring an administrator near the sink."""
+        """The denied pages that bring an administrator near the sink."""
         preconditions = frozenset({ADMINISTRATOR})
         for entry, case, seen in self._denied:
             opened = entry.after_writes(but=set())[:1] if not seen.has_body else []
@@ -120,8 +120,8 @@ def _is_denied(seen: Observation) -> bool:
     return seen.response is not None and seen.response.code in _SIGN_IN_STATUSES
 
 
-def _redirects_to_login(seen: Observation) -> bool:
-    """A write that has succeeded is often answered with a redirect too."""
+def _needs_more_rights(seen: Observation) -> bool:
+    """Tells a refusal from the redirect that often follows a successful write."""
     location = seen.response and seen.response.header("location")
     return not location or re.search(r"log[-_]?in|sign[-_]?in|auth", location) is not None
 
@@ -135,6 +135,6 @@ def _uses_database(seen: Observation) -> bool:
 
 
 def _may_show_stored_input(entry: Entry, seen: Observation) -> bool:
-    """Trying every route that writes is costly, so a page that takes input and opens no database is spared."""
+    """Trying every route that writes is costly, so pages that take input and open no database are skipped."""
     uses_storage = _uses_database(seen) or all(map(entry.is_required, entry.slots))
     return uses_storage and seen.response is not None and seen.response.code in (200, 404)

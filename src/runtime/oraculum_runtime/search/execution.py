@@ -37,7 +37,7 @@ class Runner:
             files.listeners.append(templates.mark(site))
         storage.snapshot()
         limits.claim_alarm()
-        # The processor time of each entry's second call, which is harmless and warm. None after its first.
+        # The processor time of each entry's second call, which is harmless and warm. None until then.
         self._usual_seconds: dict[Entry, float | None] = {}
 
     def check_sites(self) -> None:

@@ -39,7 +39,7 @@ class Explorer:
         self.cases: list[tuple[Entry, Case]] = []
         # Those among them that come to the sink, with their runs.
         self.at_sink: list[tuple[Entry, Case, Observation]] = []
-        # Each opening that was probed, with its harmless run.
+        # Each injection point that was probed, with its harmless run.
         self.injection_points: list[tuple[InjectionPoint, Observation]] = []
         # Cases that come to the sink. Markers go into these before anything else is tried.
         self._unmarked: deque[tuple[Entry, Case]] = deque()
@@ -68,7 +68,7 @@ class Explorer:
         for start in self.oracle.initial_cases(case):
             self._enqueue(entry, start, seen)
         if not seen.reached:
-            # Code that picks its branch by which parameter is there takes only the first when all are.
+            # Code may branch on which parameter is present, so each is also tried alone.
             required = case.with_values({where: one for where, one in case.values.items() if entry.is_required(where)})
             for where in list(itertools.filterfalse(self.discovery.breaks_requests, entry.slots)):
                 self.consider(entry, required.put(where, entry.harmless(where)))
@@ -175,7 +175,7 @@ class Explorer:
         if not entry.is_outsider_controlled(point.slot) or not self._is_untried(entry, case):
             return
         seen, edges, _ = self._visit(entry, case)
-        # Other text on the same path would hide that the whole slot, or a whole host, comes to the sink.
+        # Points on one path are probed once, but control of the whole slot or a whole host counts separately.
         form = (
             point.prefix == point.suffix == "",
             point.prefix in self.oracle.prefixes and not point.suffix,
@@ -201,7 +201,7 @@ class Explorer:
             harmless = self.runner.run(point.entry, point.with_text(word))
         self.injection_points.append((point, harmless))
         probes = list(self.oracle.probes(harmless))
-        # A probe that starts as the guard requires is also tried without that start twice.
+        # A probe that begins with the guard's prefix is also tried without it, so that the prefix is not doubled.
         for probe in dict.fromkeys([*probes, *(one.removeprefix(point.prefix) for one in probes)]):
             seen = self.runner.run(point.entry, point.with_text(probe))
             self.status.probes += 1

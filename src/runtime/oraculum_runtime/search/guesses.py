@@ -1,4 +1,4 @@
-"""Values and forms to try in a slot, to pass the guards before the sink."""
+"""Values, prefixes and suffixes to try in a slot, to pass the guards before the sink."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .injection_point import REPEAT, InjectionPoint
 
 Affixes = tuple[str, str]
 
-# Forms that input often has to take. The fillers survive a target that trims its ends.
+# Prefixes and suffixes that guards often require. The fillers survive a target that trims its ends.
 _COMMON_AFFIXES = (
     *(("", "z"), ("z", ""), ("zzzzzzzz", "zzzzzzzz"), ("1", ""), ("/", ""), ("", ".txt"), ("", ".png")),
     *(("http://", ""), ("https://", ""), ("", "@mail.invalid"), ("z ", ""), ("z,", ""), ("Z9!", "")),
@@ -61,7 +61,7 @@ def injection_points(entry: Entry, case: Case, where: Slot) -> Iterator[Injectio
 
 
 def likely_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) -> Iterator[Case]:
-    """The few that the code nearest the sink, or the project's tests, suggest."""
+    """The few values that the code nearest the sink, or the project's tests, suggest."""
     if where not in case.values:
         yield case.put(where, entry.harmless(where))
     elif not entry.is_option(where):

@@ -1,4 +1,4 @@
-"""A way for text to reach the sink, and the three runs that would prove a flaw through it."""
+"""An injection point, where text can reach the sink, and the three runs that would prove a flaw through it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..oracles.shared.base import Evidence, Unproven
 from .execution import Runner
 
 _MAX_SHRINKING_RUNS = 200
-# In a suffix, it stands for the same text once more. Unicode keeps the character for private use.
+# In a suffix, it stands for a repeat of the injected text. Unicode keeps the character for private use.
 REPEAT = "\ue000"
 
 
@@ -54,7 +54,7 @@ class Attempt:
             return None
 
     def depends_on_an_option(self, runner: Runner) -> bool:
-        """We choose options to come to the sink. One that only switches a defence off there is the caller's doing."""
+        """Whether the flaw needs an option that reaching the sink does not. That risk is the caller's own choice."""
         entry, harmless = self.point.entry, self.cases(runner)["harmless"]
         return any(runner.run(entry, harmless.without(one)).reached for one in filter(entry.is_option, harmless.values))
 

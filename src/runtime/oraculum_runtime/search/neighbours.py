@@ -38,7 +38,7 @@ def widen(harness: Any, saved: list[list[str]]) -> None:
 
     def probes(harmless: Any) -> list[str]:
         own = list(usual(harmless))
-        # A probe that starts as the guard requires must not get that start twice.
+        # The search adds the guard's prefix, so a probe must not bring it too.
         trimmed = [probe.removeprefix(prefix) for prefix in prefixes for probe in own]
         return list(dict.fromkeys([*own, *trimmed, *near]))
 

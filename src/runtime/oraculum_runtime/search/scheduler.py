@@ -14,7 +14,7 @@ _BEHIND = 3
 class _Task:
     cost: int
     distance: int
-    # It yields wherever another may take over.
+    # Yields wherever another task may take over.
     steps: Iterator[None]
 
 

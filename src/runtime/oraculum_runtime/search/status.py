@@ -12,7 +12,7 @@ from .coverage import FAR, Edge, Trace
 from .execution import Runner
 
 _REPORT_SECONDS = 0.2
-# The parent allows a search this much beyond its budget.
+# The binary allows a search this long beyond its budget.
 _MAX_WARM_UP_SECONDS = 30.0
 
 

@@ -33,7 +33,7 @@ def _asks_for_dicts(options: dict[str, Any]) -> bool:
 
 
 class _Row(tuple[Any, ...]):
-    """Its members can also be had by name."""
+    """Its columns can also be indexed by name."""
 
     names: list[str]
 

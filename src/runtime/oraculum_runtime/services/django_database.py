@@ -1,4 +1,4 @@
-"""Applies a Django project's migrations, going on past those that need the server which SQLite stands in for."""
+"""Applies a Django project's migrations, skipping those that fail on the SQLite stand-in."""
 
 from __future__ import annotations
 

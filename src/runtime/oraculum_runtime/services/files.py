@@ -35,7 +35,7 @@ _EVENTS = {
 }
 _CREATES = frozenset({"os.mkdir", "os.rename", "os.link", "os.symlink"})
 
-# Each is told the path and whether the operation may create it.
+# Called with the path and whether the operation may create it.
 listeners: list[Callable[[str, bool], None]] = []
 
 # The path in scratch whose status this call asked for last.
@@ -87,7 +87,7 @@ def end() -> None:
 
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
-    """For our own use of files during a call."""
+    """Hides our own use of files from the listeners."""
     global _active
     was, _active = _active, False
     try:

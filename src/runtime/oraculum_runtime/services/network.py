@@ -1,4 +1,4 @@
-"""Answers outbound connections from inside the process, and notes where they were bound.
+"""Answers outbound connections from inside the process, and records their destinations.
 
 It works at the socket, so every client is covered, and a guard inside a client still runs.
 """
@@ -33,7 +33,7 @@ _ADDRESSES = 250
 _host_at: dict[str, str] = {}
 _lookups = 0
 _far_ends: dict[int, socket.socket] = {}
-# These are answered as the client sends, since a thread that stayed would rule out forking.
+# Answered inside the client's `send`, since a lasting thread would rule out forking.
 _to_redis: dict[int, tuple[socket.socket, redis.Connection]] = {}
 
 
@@ -97,7 +97,7 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     for listener in listeners:
         listener(host, port)
     far = _far_ends.pop(sock.fileno(), None)
-    # A client that is sent an empty object by what it takes for its own server fails in stranger ways than if refused.
+    # At start-up an unknown port is refused: clients handle that better than an HTTP reply in the wrong protocol.
     is_unknown = port not in (*_WEB_PORTS, redis.PORT) and not state.is_in_call
     if far is None or port in _OTHER_PROTOCOLS or is_unknown:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")

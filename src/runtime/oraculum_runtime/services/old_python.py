@@ -1,4 +1,4 @@
-"""Gives back what later Pythons have taken away, for a project whose dependencies are of that time."""
+"""Adds names that later Pythons removed, for a project with old dependencies."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def install() -> None:
 
 def _patch_asyncio(asyncio: Any) -> None:
     _add_missing(asyncio, coroutine=types.coroutine)
-    # Before 3.8 it had no `__slots__`, so a subclass could set what its own do not list.
+    # Before 3.8 it had no `__slots__`, so a subclass could set attributes outside its own slots.
     asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from ..core import workspace
 from ..hooks import state
 
-# These hold the system's own files, so only a folder further down is the target's.
+# These hold the system's own files, so only their sub-folders are moved.
 _SHARED = frozenset({"etc", "usr", "usr/local", "usr/share", "usr/lib", "usr/local/etc", "home", "opt", "run", "dev"})
 _NEVER = ("/proc/", "/sys/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/")
 _DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd", "/dev/urandom", "/dev/random", "/dev/zero")

@@ -38,7 +38,7 @@ def install() -> None:
 
 
 def begin(*, is_wanted: bool) -> None:
-    """The rows go when the stores are put back."""
+    """Restoring the stores removes the rows."""
     global _is_planting
     _is_planting = is_wanted
     plant_again()
@@ -52,7 +52,7 @@ def plant_again() -> None:
 def _plant_in(connection: sqlite3.Connection) -> None:
     with contextlib.suppress(sqlite3.Error):
         keys = {table: rows_of(connection, f"PRAGMA foreign_key_list({quoted(table)})") for table in tables(connection)}
-        # The last user is ours, so it owns the new rows. A parent with no rows yet gets the first.
+        # The last user is ours, so it owns the new rows. An empty parent table will get row 1.
         owners = {
             table: {column: _last(connection, parent, key) for _, _, parent, column, key, *_ in references}
             for table, references in keys.items()

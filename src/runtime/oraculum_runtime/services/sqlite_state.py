@@ -1,4 +1,4 @@
-"""Puts SQLite databases back after each call, so that one input's rows do not meet the next."""
+"""Snapshots SQLite databases and restores them after each call, so that one input's rows do not affect the next."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def _on_connect(arguments: tuple[Any, ...]) -> None:
         path = os.path.abspath(os.fsdecode(arguments[0]))
         if path not in _paths and workspace.is_within(path, workspace.scratch) and not state.may_hold_input(path):
             _paths.add(path)
-            # During a call, this is the last moment at which the file is as the call found it.
+            # A file first opened during a call is snapshotted now, before the call can write to it.
             if state.is_in_call:
                 _apply_schema(path)
                 _snapshot_file(path)

@@ -1,4 +1,4 @@
-"""Puts every store back after each call, so that one input's data does not meet the next."""
+"""Restores every store after each call, so that one input's data does not affect the next."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from . import mongo, redis, sqlite_state
 
 
 def snapshot() -> None:
-    """Makes the present content what the stores are put back to."""
+    """Saves the content that `restore` returns to."""
     for store in (sqlite_state, redis, mongo):
         store.snapshot()
 

@@ -148,7 +148,7 @@ def _asker() -> tuple[str, int] | None:
 
 @contextlib.contextmanager
 def supplied(folder: Path) -> Iterator[None]:
-    """For an import that nothing would repair: `os.environ[name]` in the target's own code finds a value."""
+    """Makes up each variable that the target reads with `os.environ[name]`, for imports that get no repairs."""
     if not _makes_up_at_once:
         yield
         return

@@ -46,7 +46,7 @@ class AsgiApplication(Application):
         return event_loop.run(self._exchange(request))
 
     async def _start_once(self) -> None:
-        """In the worker, since what start-up opens belongs to one event loop."""
+        """Runs the lifespan start-up in the worker, since what it opens belongs to one event loop."""
         if self._lifespan is not None and self._lifespan.get_loop() is asyncio.get_running_loop():
             return
         inbox: asyncio.Queue[dict[str, str]] = asyncio.Queue()

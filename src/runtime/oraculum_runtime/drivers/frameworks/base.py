@@ -26,7 +26,7 @@ class Route:
     handler: Any
     # Slots that the route declares, each with a value that it accepts.
     declared: dict[Slot, Value] = field(default_factory=dict)
-    # What every request to it holds.
+    # Values that every request to it must hold, such as a GraphQL query.
     fixed: dict[Slot, Value] = field(default_factory=dict)
 
 
@@ -70,7 +70,7 @@ class Application(ABC):
         return contextlib.nullcontext()
 
     def credentials(self, *, is_administrator: bool) -> Session | None:
-        """A new user's, if the framework itself can make one."""
+        """A new user's session, if the framework itself can make one."""
         return None
 
 

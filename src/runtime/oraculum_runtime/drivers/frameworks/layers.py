@@ -18,7 +18,7 @@ from .base import ANY_PATH, Application, Route
 
 _MAX_OBJECTS = 20_000
 _MAX_DEPTH = 16
-# What leads from an application to its views and its own workings, not to other applications.
+# Attributes that lead to views and internals, and never to another application.
 _NOT_LAYERS = frozenset({"endpoint", "view_functions", "dependant", "exception_handlers", "logger", "__dict__"})
 
 
@@ -73,7 +73,7 @@ def inside(outermost: Any) -> Iterator[tuple[str, Any]]:
 
 
 def own_attributes(thing: Any) -> dict[str, Any]:
-    """Without asking the object, which may be a proxy that acts when it is asked."""
+    """Avoids `getattr`, which has side effects on lazy proxies."""
     try:
         attributes = dict(object.__getattribute__(thing, "__dict__"))
     except Exception:

@@ -39,7 +39,7 @@ class Unproven(Exception):
 
 class Oracle(ABC):
     evidence = "differential"
-    # If not, any run may be the proof.
+    # False where the flaw shows without a probe, so that any run may be the proof.
     needs_probe = True
     # The strategies that can show this flaw, the usual one first.
     strategies: tuple[str, ...] = (RECORDED_CALL,)
@@ -91,7 +91,7 @@ class Oracle(ABC):
         return []
 
     def benign_input(self, word: str) -> str:
-        """A harmless input that holds the word."""
+        """Well-formed input for this sink that holds the word, such as an XML document."""
         return word
 
     def control_for(self, probe: str) -> str:
@@ -99,11 +99,11 @@ class Oracle(ABC):
         return self.benign_input(MARKER)
 
     def initial_cases(self, case: Case) -> list[Case]:
-        """The circumstances in which to try a first input."""
+        """The variants of a first input to try."""
         return [case]
 
     def adjust(self, case: Case, harmless: Observation) -> Case:
-        """The case with whatever the harmless run showed to be missing."""
+        """Adds to the case whatever the harmless run showed to be missing, such as a folder."""
         return case
 
     @abstractmethod

@@ -36,7 +36,7 @@ class CanaryFile:
             raise Blocked(f"cannot watch the canary file ({cause}); raise the fs.inotify limits")
 
     def was_opened(self) -> bool:
-        """Since the last time that this was asked."""
+        """Whether anything has opened it since the last call of this method."""
         with contextlib.suppress(BlockingIOError):
             return bool(os.read(self._events, 65536))
         return False

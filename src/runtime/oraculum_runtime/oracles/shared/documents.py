@@ -1,4 +1,4 @@
-"""For sinks that parse a whole document: reading it without using it up, and making lazy parsers run."""
+"""For sinks that parse a whole document: reading it without consuming its stream, and making lazy parsers run."""
 
 from __future__ import annotations
 

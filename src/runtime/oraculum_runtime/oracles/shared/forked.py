@@ -13,7 +13,7 @@ CUT_OFF = "cut off"
 
 
 def in_child(work: Callable[[], Any], seconds: float, *, of_processor: bool) -> Any:
-    """What the work gives, as JSON carries it. CUT_OFF if it took too long, and None if it failed."""
+    """The work's result, passed back as JSON. CUT_OFF if it took too long, and None if it failed."""
     timer, alarm = (signal.ITIMER_VIRTUAL, signal.SIGVTALRM) if of_processor else (signal.ITIMER_REAL, signal.SIGALRM)
     reader, writer = os.pipe()
     child = os.fork()

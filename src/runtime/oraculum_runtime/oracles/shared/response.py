@@ -19,7 +19,7 @@ class ResponseOracle(Oracle):
         try:
             result = call.proceed()
         finally:
-            # A call that refuses a bare word may take a whole address.
+            # Recorded even if the call raises: one that rejects the bare marker may accept a whole URL.
             call.record(text_of(result) or call.all_text())
         return result
 

@@ -40,7 +40,7 @@ def text(node: Any) -> str:
 
 
 def calls_marker(script: str) -> bool:
-    """In JavaScript."""
+    """Whether the JavaScript parses, and calls a function named by the marker."""
     root = parse("tree_sitter_javascript", script) if has_marker(script) else None
     return root is not None and any(
         node.type == "call_expression" and is_marker(text(node.children[0])) for node in walk(root)
