@@ -53,6 +53,14 @@ class Launch:
     # Pages whose first request is slow, and is made before any fork.
     warm_paths: list[str] = field(default_factory=list)
 
+    def add_repair(self, note: str, *first: Command) -> bool:
+        """False if it has been made already."""
+        if note in self.repairs:
+            return False
+        self.repairs.append(note)
+        self.prepare[:0] = first
+        return True
+
     def to_json(self) -> dict[str, Any]:
         return {"entry": str(self.serve), **dataclasses.asdict(self)}
 

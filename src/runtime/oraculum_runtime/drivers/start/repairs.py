@@ -16,34 +16,19 @@ from typing import Any
 
 from ...core import workspace
 from ...core.errors import Blocked, describe
-from ...hooks import state
-from ...services import outside_paths, packages, template_tags
-from . import checkout, missing_variables
-from .launch import INITIALISE, WRITE, Command, Launch
+from ...services import packages, template_tags
+from . import checkout, missing_files, missing_variables
+from .launch import INITIALISE, Launch
 
 # In scratch: all that the target prints while it is checked.
 LOG_FILE = "work/log"
-_SAMPLE_WORDS = re.compile(r"[._-](example|sample|template|dist|default|tmpl|tpl)|(example|sample)[._-]", re.IGNORECASE)
 _ONLY_IN_SOME_PYTHONS = re.compile(
     "aifc|annotationlib|asynchat|asyncore|audioop|cgi|cgitb|compression|crypt|formatter|imghdr|imp|lib2to3|mailcap|"
     "nntplib|parser|pipes|smtpd|sndhdr|telnetlib|tomllib|uu|xdrlib"
 )
 _NOT_A_REPAIR = re.compile("help|version|serve|run|start|debug|dev|test|demo|drop|reset")
+_TIMESTAMP = re.compile(r"\[?\d{4}-\d\d-\d\d[ T][\d:.,+Z]+\]?")
 _LAST_OUTPUT_BYTES = 1500
-_MAX_FILES_NOTED = 2000
-
-# The files and databases in scratch that the start has tried to open, the latest last.
-_opened: list[str] = []
-
-
-def watch_files() -> None:
-    def note(arguments: tuple[Any, ...]) -> None:
-        if isinstance(arguments[0], (str, os.PathLike)) and not state.is_in_call:
-            _opened.append(os.path.abspath(arguments[0]))
-            del _opened[:-_MAX_FILES_NOTED]
-
-    for event in ("open", "sqlite3.connect"):
-        state.listen(event, note)
 
 
 def diagnose(error: BaseException | None, launch: Launch) -> dict[str, Any]:
@@ -79,7 +64,7 @@ def _reason(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
     place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
     if isinstance(error, SystemExit) and not isinstance(error.code, str):
-        last_line = _last_output().strip().rpartition("\n")[2].strip()[-200:]
+        last_line = _TIMESTAMP.sub("", _last_output().strip().rpartition("\n")[2]).strip()[-200:]
         return f"it exited with code {error.code or 0}{place}" + (f", after `{last_line}`" if last_line else "")
     return str(error) if isinstance(error, Blocked) else describe(error) + place
 
@@ -129,36 +114,19 @@ def _blames_python(causes: list[BaseException], said: str) -> bool:
     return is_absent or any(type(cause) is SyntaxError for cause in causes)
 
 
-def _add(launch: Launch, note: str, *first: Command) -> bool:
-    if note in launch.repairs:
-        return False
-    launch.repairs.append(note)
-    launch.prepare[:0] = first
-    return True
-
-
-def _from_sample(launch: Launch, is_wanted: Callable[[str], bool]) -> bool:
-    """The manual says to copy such a file."""
-    for sample in checkout.named(rf".*({_SAMPLE_WORDS.pattern}).*"):
-        real = os.path.join(os.path.dirname(sample), _SAMPLE_WORDS.sub("", os.path.basename(sample)))
-        if not checkout.exists(real) and is_wanted(real):
-            return _add(launch, f"{real} is a copy of {sample}", Command(["cp", sample, real]))
-    return False
-
-
 def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
     name = _missing_module(causes, said)
     if name is None:
         imported = re.search(r"cannot import name '(\w+)'", said)
-        return bool(imported and _from_sample(launch, lambda file: file.endswith(f"/{imported[1]}.py")))
+        return bool(imported and missing_files.from_sample(launch, lambda file: file.endswith(f"/{imported[1]}.py")))
     endings = tuple(f"/{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
-    if _from_sample(launch, lambda file: f"/{file}".endswith(endings)):
+    if missing_files.from_sample(launch, lambda file: f"/{file}".endswith(endings)):
         return True
     for file in checkout.named(r".*\.py"):
         folder = next((f"/{file}".removesuffix(end)[1:] for end in endings if f"/{file}".endswith(end)), None)
         if folder is not None and folder not in launch.module_folders and _is_imported_from(folder, causes):
             launch.module_folders.append(folder)
-            return _add(launch, f"{folder or 'the source root'} is on the module path")
+            return launch.add_repair(f"{folder or 'the source root'} is on the module path")
     return False
 
 
@@ -169,47 +137,10 @@ def _is_imported_from(folder: str, causes: list[BaseException]) -> bool:
     return not own or not folder or any(file.startswith(folder + "/") and file.count("/") > 0 for file in own[-1:])
 
 
-def _outside_folder(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    named = [str(cause.filename) for cause in causes if isinstance(cause, OSError) and cause.filename]
-    tops = [*outside_paths.refused, *filter(None, map(outside_paths.top_of, named))]
-    new = sorted(set(tops) - set(launch.outside_folders))
-    launch.outside_folders += new
-    return bool(new)
-
-
-def _file(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    named = [str(cause.filename) for cause in causes if isinstance(cause, FileNotFoundError) and cause.filename]
-    if "unable to open database file" in said:
-        named += [path for path in _opened if not os.path.isdir(os.path.dirname(path))][-1:]
-    # Some say so in their own words.
-    named += re.findall(r"(?<![\w/:])/[\w./-]+", said) if re.search("exist|found|missing|no such", said, re.I) else []
-    for path in (os.path.abspath(outside_paths.moved(name)) for name in named):
-        if not workspace.is_within(path, workspace.scratch) or os.path.exists(path) or path.endswith(".pyc"):
-            continue
-        own = os.path.relpath(path, workspace.root)
-        shown = workspace.portable(path).removeprefix("/$SOURCE/").removeprefix("/$SCRATCH/system")
-        is_folder = "." not in os.path.basename(path) and path not in _opened
-        folder = own if is_folder else os.path.dirname(own)
-        if _from_sample(launch, own.__eq__):
-            return True
-        if not os.path.isdir(os.path.join(workspace.root, folder)):
-            note = f"the folder {shown if is_folder else os.path.dirname(shown)} exists"
-            return _add(launch, note, Command(["mkdir", folder]))
-        # A program that is not installed is not made up for by an empty file.
-        if path in _opened:
-            content = "{}" if path.endswith(".json") else "<made-up secret>" if re.search("secret|key", own) else ""
-            return _add(launch, f"{shown} exists, and holds nothing of use", Command([WRITE, own, content]))
-    return False
-
-
-def _sample_settings(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    return _from_sample(launch, lambda file: os.path.basename(file) in said or f"{workspace.root}/{file}" in _opened)
-
-
 def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> bool:
     name = next(filter(None, map(template_tags.to_blame, causes)), None)
     launch.silenced_tags += [name] if name else []
-    return name is not None and _add(launch, f"the template tag {name} prints nothing, since it fails here")
+    return name is not None and launch.add_repair(f"the template tag {name} prints nothing, since it fails here")
 
 
 def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -224,7 +155,7 @@ def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
             is_at_import = frame.name == "<module>" or frame.name.lstrip("_")[:1].isupper()
             if is_at_import and any(one.lineno <= (frame.lineno or 0) <= one.end_lineno for one in annotations):
                 launch.lazily_annotated_files.append(file)
-                return _add(launch, f"the annotations of {file} are not evaluated, as on Python 3.14")
+                return launch.add_repair(f"the annotations of {file} are not evaluated, as on Python 3.14")
     return False
 
 
@@ -237,7 +168,7 @@ def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
     if "." in name or not is_by_target or re.search("settings|config|secret", name) or name in launch.stubbed_modules:
         return False
     launch.stubbed_modules.append(name)
-    return _add(launch, f"no package provides the module {name}, so it is a stub, which fails when a call uses it")
+    return launch.add_repair(f"no package provides the module {name}, so it is a stub, which fails when a call uses it")
 
 
 def _advised_command(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -267,12 +198,12 @@ _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     _module,
     _annotation,
     _template_tag,
-    _outside_folder,
+    missing_files.outside_folder,
     _advised_command,
     _stub,
     missing_variables.named,
-    _file,
-    _sample_settings,
+    missing_files.named,
+    missing_files.settings,
     missing_variables.on_failing_line,
     missing_variables.of_likely_kind,
     _initialiser,

@@ -18,7 +18,7 @@ from ...hooks.imports import after_import
 from ...services import django_database, outside_paths, stubs, template_tags, variables
 from .. import applications, frameworks, handover, loader
 from ..frameworks.base import Application
-from . import commands, repairs, saved_files, subcommands
+from . import commands, missing_files, repairs, saved_files, subcommands
 from .launch import LOAD, Command, Launch
 
 # What the commands before the server failed with, and what might repair each.
@@ -59,7 +59,7 @@ def _prepare_environment(launch: Launch, reference: str | None) -> None:
     variables.watch()
     outside_paths.move(launch.outside_folders, launch.mounts)
     outside_paths.watch()
-    repairs.watch_files()
+    missing_files.watch()
     stubs.install(launch.stubbed_modules)
     rewrite.with_lazy_annotations.update(launch.lazily_annotated_files)
     template_tags.silence(launch.silenced_tags)
