@@ -79,6 +79,11 @@ FLAWS = [
         "Command", "«subprocess.run('echo ' + q, shell=True)»", "«subprocess.run('echo ' + shlex.quote(q), shell=True)»"
     ),
     Flaw("Command", "«os.system('echo ' + q)»", "«subprocess.run(['echo', q])»"),
+    Flaw(
+        "Command",
+        "«subprocess.run(['bash', '-eo', 'pipefail', '-c', 'echo ' + q])»",
+        "«subprocess.run(['bash', '-eo', 'pipefail', 'job.sh', '-c', 'echo ' + q])»",
+    ),
     Flaw("Header", "return raw_header(«q»)", "return raw_header(«quote(q)»)", "value"),
     Flaw("Html", "return «f'<p>{q}</p>'»", "return «f'<p>{html.escape(q)}</p>'»", "value"),
     Flaw("Html", "return «q», {'Content-Type': 'text/html'}", "return «q», {'Content-Type': 'text/plain'}", "value"),

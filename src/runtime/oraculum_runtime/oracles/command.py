@@ -19,6 +19,8 @@ from .shared.injection import Injection, Parsed
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
 _RUNS_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
+# As in `bash -eo pipefail -c ...`.
+_TAKES_VALUE = re.compile(r"-[a-z]*[oO]")
 # Programs that only start the rest of their arguments.
 _LAUNCHERS = frozenset({"sudo", "env", "nice", "nohup", "timeout", "exec", "time"})
 _SEPARATOR = re.compile(r"(\$\(|[;&|`\n])[ \t]*$")
@@ -76,7 +78,7 @@ def _script_of(words: tuple[str, ...]) -> str | None:
     for index in range(start + 1, len(words) - 1):
         if _RUNS_SCRIPT.fullmatch(words[index]):
             return words[index + 1]
-        if not words[index].startswith("-"):
+        if not words[index].startswith("-") and not _TAKES_VALUE.fullmatch(words[index - 1]):
             break
     return None
 
