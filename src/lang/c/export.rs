@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::runner::input_of;
+use super::runner::{harness_of, input_of};
 use super::source::Recipe;
 use crate::domain::Violation;
 use crate::lang::Refusal;
@@ -21,7 +21,7 @@ fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
 
 pub fn write(recipe: &Recipe, violation: &Violation, folder: &Path) -> Result<Result<PathBuf, Refusal>, StoreError> {
     let probe = &violation.inputs.probe;
-    let Some((harness, input)) = probe["harness"].as_str().zip(input_of(probe)) else {
+    let Some((harness, input)) = harness_of(probe).zip(input_of(probe)) else {
         return Ok(Err("its stored input is damaged; fuzz it again".into()));
     };
     let compile = |(index, unit): (usize, &crate::lang::c::source::Unit)| {

@@ -103,7 +103,7 @@ impl Builds {
             };
             let workshop = Workshop::open(toolchain, &project.tree, &library.recipe.outside, settings.sandbox)?;
             let words: Vec<u8> =
-                library.words.iter().flat_map(|word| super::engines::unescaped(word).into_iter().chain([0])).collect();
+                library.words.iter().flat_map(|word| super::literals::unescaped(word).into_iter().chain([0])).collect();
             let sources = [
                 ("driver.c", DRIVER),
                 ("mutator.c", MUTATOR),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Toolchain;
 use super::builds::{Binary, Builds};
-use super::planning::Standing;
+use super::literals::unescaped;
 use crate::domain::Engine;
 use crate::domain::text::abridged;
 use crate::lang::c::synthesis::script::MARK;
@@ -15,6 +15,17 @@ use crate::process::{Program, excess};
 pub const LONGEST_INPUT: usize = 1 << 20;
 const USUAL_LONGEST_INPUT: usize = 1 << 15;
 const GRACE: Duration = Duration::from_secs(8);
+
+/// As `mutator.c` reads it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    Opening = b'o' as isize,
+    /// A step that the mutator adds to inputs.
+    Offered = b's' as isize,
+    /// One that inputs may keep.
+    Quiet = b'q' as isize,
+    Muted = b'm' as isize,
+}
 
 /// All that a spell of fuzzing needs, so that the campaign is free meanwhile.
 pub struct Spell {
@@ -36,26 +47,6 @@ pub struct Harvest {
     pub(super) executions: u64,
     pub(super) seconds: f64,
     pub(super) focus: Option<u8>,
-}
-
-/// The bytes of a string literal, up to any NUL.
-pub(super) fn unescaped(literal: &str) -> Vec<u8> {
-    let inside = literal.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default();
-    let (mut bytes, mut rest) = (Vec::new(), inside.as_bytes());
-    while !rest.is_empty() {
-        let (byte, used) = match rest {
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
-                ((high & 7) << 6 | (middle & 7) << 3 | low & 7, 4)
-            }
-            [b'\\', letter, ..] => {
-                (b"abtnvfr".iter().zip(7..).find(|(own, _)| *own == letter).map_or(*letter, |(_, code)| code), 2)
-            }
-            _ => (rest[0], 1),
-        };
-        bytes.push(byte);
-        rest = &rest[used..];
-    }
-    bytes.split(|byte| *byte == 0).next().unwrap_or_default().to_vec()
 }
 
 impl Spell {
@@ -182,13 +173,5 @@ impl Spell {
             ));
         }
         Ok(Harvest { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn reads_a_literal_as_clang_prints_it() {
-        assert_eq!(super::unescaped(r#""a\"\\\n\357\000b""#), b"a\"\\\n\xef");
     }
 }

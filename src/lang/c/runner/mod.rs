@@ -2,28 +2,24 @@
 
 mod builds;
 mod campaign;
-mod corpus;
 mod counting;
 mod crash;
 mod engines;
-mod mending;
-mod objections;
-mod planning;
-mod proof;
+mod inputs;
+mod literals;
+mod misuse;
 mod reading;
 mod report;
-mod samples;
 mod server;
 mod slot;
 mod toolchain;
-mod triage;
 mod workshop;
 
 pub use builds::Builds;
-pub use campaign::Campaign;
+pub use campaign::{Campaign, Flaw};
 pub use counting::Profile;
-pub use objections::BY_MODEL;
-pub use proof::{Flaw, input_of};
+pub use inputs::{harness_of, input_of};
+pub use misuse::BY_MODEL;
 pub use reading::read_project;
 pub use slot::CSlot;
 pub use toolchain::Toolchain;

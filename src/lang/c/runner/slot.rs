@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::builds::Builds;
-use super::campaign::Campaign;
+use super::campaign::{Campaign, described};
 use super::crash::Aim;
-use super::objections::to_any;
-use super::proof::{described, input_of};
+use super::inputs::{harness_of, input_of};
+use super::misuse::to_any;
 use super::server::Server;
 use crate::domain::text::counted;
 use crate::domain::{Evidence, JOB_VERSION, Job, JobEvent, JobOutput, Outcome, Progress, Proof, RunResult, Violation};
@@ -73,11 +73,10 @@ impl CSlot {
 
     /// In the harness that found it. The crash must be of the same kind, and its control must still hold.
     async fn replay(&self, saved: &Violation, aim: Option<&Aim>) -> Result<Option<Violation>, String> {
-        let stored =
-            (saved.inputs.probe["harness"].as_str(), input_of(&saved.inputs.probe), input_of(&saved.inputs.control));
+        let stored = (harness_of(&saved.inputs.probe), input_of(&saved.inputs.probe), input_of(&saved.inputs.control));
         let (Some(harness), Some(probe), Some(control)) = stored else { return Ok(None) };
         let unbuilt = |why| format!("the harness of the saved violation no longer builds: {why}");
-        let mut server = Server::exact(&self.builds, harness).await.map_err(unbuilt)?;
+        let mut server = Server::exact(&self.builds, &harness).await.map_err(unbuilt)?;
         let is_same = |crash: &super::crash::Crash| {
             saved.proof.summary.starts_with(&crash.kind)
                 && to_any(crash, &self.builds.library).is_ok()
@@ -100,7 +99,7 @@ impl CSlot {
         let design = recognised(&self.builds.library, &job.harness);
         // The analyst may have edited the harness just because the old one misused the API.
         let is_current = |saved: &&Violation| {
-            job.replay_only || design.is_some() || saved.inputs.probe["harness"] == job.harness.as_str()
+            job.replay_only || design.is_some() || harness_of(&saved.inputs.probe).as_ref() == Some(&job.harness)
         };
         for saved in job.saved.iter().filter(is_current) {
             // A search can go on with the harness of today.
@@ -137,15 +136,14 @@ impl CSlot {
                     seen.elsewhere.push(flaw.violation.proof.summary)
                 }
             }
-            progress.reached =
-                aim.is_none() || campaign.server.has_entered(&campaign.corpus.features(), &job.spec.sink.name).await?;
+            progress.reached = aim.is_none() || campaign.has_entered(&job.spec.sink.name).await?;
             if edges == 0 {
                 emit(JobEvent::Checked { reached: progress.reached });
             }
             if campaign.edges().len() > edges {
                 (edges, last_gain) = (campaign.edges().len(), Instant::now());
             }
-            (progress.edges, progress.corpus) = (edges as u64, campaign.corpus.entries.len() as u64);
+            (progress.edges, progress.corpus) = (edges as u64, campaign.corpus_size() as u64);
             (progress.executions, progress.seconds) = (campaign.executions, campaign.seconds);
             emit(JobEvent::Progress(progress.clone()));
             let left = limits.budget_seconds - searching.elapsed().as_secs_f64();
@@ -168,7 +166,7 @@ impl CSlot {
             emit(JobEvent::Log { line: format!("rejected: {}: {}", rejection.function, rejection.reason) });
         }
         let result = RunResult {
-            executions: campaign.executions + campaign.server.runs,
+            executions: campaign.executions + campaign.single_runs(),
             seconds: started.elapsed().as_secs_f64(),
             ..RunResult::blocked("")
         };

@@ -1,13 +1,10 @@
 //! A crash that has passed every control, as a violation.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde_json::{Value, json};
-
-use super::campaign::Campaign;
-use super::crash::{Crash, entry_of, in_library};
-use super::objections::BY_MODEL;
+use super::Campaign;
 use crate::domain::{Entry, Evidence, Fault, Frame, Inputs, Proof, Violation};
+use crate::lang::c::runner::crash::{Crash, entry_of, in_library};
+use crate::lang::c::runner::inputs::stored;
+use crate::lang::c::runner::misuse::BY_MODEL;
 use crate::lang::c::synthesis::listing;
 use crate::lang::c::synthesis::script::Script;
 
@@ -28,11 +25,6 @@ pub struct Flaw {
     pub seconds: f64,
 }
 
-/// The bytes in one of a violation's inputs.
-pub fn input_of(stored: &Value) -> Option<Vec<u8>> {
-    STANDARD.decode(stored["base64"].as_str()?).ok()
-}
-
 fn shown(script: &Script) -> String {
     let texts = script.calls.iter().flat_map(|call| call.texts.split(|byte| *byte == 0));
     let parts: Vec<_> = [&script.data[..]].into_iter().chain(texts).filter(|part| !part.is_empty()).collect();
@@ -45,7 +37,7 @@ fn shown(script: &Script) -> String {
     if bytes.len() > LONGEST_SHOWN_INPUT { format!("{escaped}…") } else { escaped }
 }
 
-pub(super) fn described(crash: &Crash) -> (String, Vec<Frame>) {
+pub fn described(crash: &Crash) -> (String, Vec<Frame>) {
     let place = |(verb, stack): (&str, &Vec<Frame>)| {
         let frames: Vec<_> = in_library(stack)
             .take(2)
@@ -64,7 +56,7 @@ pub(super) fn described(crash: &Crash) -> (String, Vec<Frame>) {
 impl Campaign {
     pub(super) fn flaw(&self, crash: Crash, script: &Script, control: &Script) -> Flaw {
         let (sink_value, trace) = described(&crash);
-        let (input, control) = (self.bytes_of(script), json!({ "base64": STANDARD.encode(self.bytes_of(control)) }));
+        let (input, control) = (self.bytes_of(script), stored(&self.bytes_of(control), None));
         let call = || format!("LLVMFuzzerTestOneInput, with {} bytes", input.len());
         let author = if self.text.starts_with(BY_MODEL) { "the model's" } else { "the edited" };
         let proof = Proof {
@@ -101,11 +93,7 @@ impl Campaign {
             signature: crash.signature(),
             proof,
             entry: Entry::Function { target: format!("{}:{}", entry.file, entry.function), slots: Vec::new() },
-            inputs: Inputs {
-                harmless: control.clone(),
-                control,
-                probe: json!({ "base64": STANDARD.encode(&input), "harness": self.text }),
-            },
+            inputs: Inputs { harmless: control.clone(), control, probe: stored(&input, Some(&self.text)) },
             provenance: self.builds.provenance.clone(),
         };
         Flaw {

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::campaign::Campaign;
-use super::engines::Spell;
+use super::Campaign;
 use crate::domain::digest_of;
+use crate::lang::c::runner::engines::{Spell, Standing};
 use crate::lang::c::synthesis::script::Script;
 use crate::lang::c::synthesis::{Case, Field};
 
@@ -27,17 +27,6 @@ const TURNS: [Plan; 7] =
 const LEAST_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;
-
-/// As `mutator.c` reads it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Standing {
-    Opening = b'o' as isize,
-    /// A step that the mutator adds to inputs.
-    Offered = b's' as isize,
-    /// One that inputs may keep.
-    Quiet = b'q' as isize,
-    Muted = b'm' as isize,
-}
 
 impl Campaign {
     /// The definitions that a case's calls lead to.

@@ -1,10 +1,10 @@
 //! Reduces a crash, and runs the controls that tell the library's flaws from the harness's mistakes.
 
-use super::campaign::Campaign;
-use super::crash::{Crash, entry_of};
-use super::objections::{self, Objection, Remedy, harness_buffer, objection};
-use super::server::{Run, Server};
+use super::Campaign;
 use crate::domain::Fault;
+use crate::lang::c::runner::crash::{Crash, entry_of};
+use crate::lang::c::runner::misuse::{self, Objection, Remedy, harness_buffer, objection};
+use crate::lang::c::runner::server::{Run, Server};
 use crate::lang::c::synthesis::Case;
 use crate::lang::c::synthesis::script::{Call, MARK, Script};
 
@@ -127,8 +127,8 @@ impl Campaign {
     ) -> Result<Result<(Crash, Script), Objection>, String> {
         let library = std::sync::Arc::clone(&self.builds.library);
         let objections = |own: &Self, script: &Script, crash: &Crash| match own.design {
-            Some(_) => objections::to_design(crash, &library, &own.cases_of(script)),
-            None => objections::to_text(crash, &library, &own.text),
+            Some(_) => misuse::to_design(crash, &library, &own.cases_of(script)),
+            None => misuse::to_text(crash, &library, &own.text),
         };
         if let Err(objection) = objections(self, script, crash) {
             return Ok(Err(objection));

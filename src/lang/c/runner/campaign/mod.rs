@@ -1,4 +1,13 @@
 //! One harness under test: its build, its corpus, and what its crashes have shown.
+//!
+//! [`Campaign`] owns that state. Each file here adds one part of its work.
+
+mod corpus;
+mod proof;
+mod repair;
+mod rounds;
+mod samples;
+mod triage;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -6,23 +15,24 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::builds::{Binary, Builds, Purpose, Seen};
-use super::corpus::Corpus;
 use super::crash::{Aim, Crash, entry_of};
 use super::engines::Harvest;
-use super::mending::Tried;
-use super::proof::Flaw;
 use super::server::Server;
-use super::triage::Goal;
 use super::workshop::first_errors;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
 use crate::lang::c::synthesis::{self, Case, Design};
+use corpus::Corpus;
+pub use proof::Flaw;
+pub(super) use proof::described;
+use repair::Tried;
+use triage::Goal;
 
 const HOSTS_FOR_DATA: usize = 3;
 const LEAKS_TRACED_AT_ONCE: usize = 4;
 
 pub struct Campaign {
-    pub(super) builds: Arc<Builds>,
+    builds: Arc<Builds>,
     /// `None` for a harness that the rules did not write, which is never changed.
     pub design: Option<Design>,
     pub text: String,
@@ -34,24 +44,24 @@ pub struct Campaign {
     pub executions: u64,
     pub seconds: f64,
     pub(super) aim: Option<Aim>,
-    pub(super) server: Server,
-    pub(super) corpus: Corpus,
-    pub(super) seeds: Vec<Vec<u8>>,
-    pub(super) tried: HashMap<u8, Tried>,
+    server: Server,
+    corpus: Corpus,
+    seeds: Vec<Vec<u8>>,
+    tried: HashMap<u8, Tried>,
     /// Cases that differ from the build.
-    pub(super) changed: BTreeSet<u8>,
-    pub(super) fuzzed: Arc<Binary>,
+    changed: BTreeSet<u8>,
+    fuzzed: Arc<Binary>,
     /// Crashes that have been judged for good.
     known: BTreeSet<String>,
     /// Crashes that have needed a number which the library does not check.
-    pub(super) by_odd_numbers: BTreeSet<String>,
+    by_odd_numbers: BTreeSet<String>,
     /// Steps that lead to a known flaw, and would end each spell at once.
-    pub(super) noisy: BTreeSet<u8>,
+    noisy: BTreeSet<u8>,
     /// Inputs that make the subject, and take no step.
-    pub(super) bases: Vec<Script>,
-    pub(super) spells: u32,
+    bases: Vec<Script>,
+    spells: u32,
     /// By the step that they were given to.
-    pub(super) fruitless_spells: HashMap<u8, u32>,
+    fruitless_spells: HashMap<u8, u32>,
 }
 
 /// Leaves out each case that does not compile.
@@ -135,7 +145,7 @@ impl Campaign {
     }
 
     /// Whether its inputs are data and records, and not data alone.
-    pub(super) fn has_records(&self) -> bool {
+    fn has_records(&self) -> bool {
         self.design.is_some() || self.text.contains("FUZZ_MARK")
     }
 
@@ -150,6 +160,19 @@ impl Campaign {
 
     pub fn inputs(&self) -> Vec<Vec<u8>> {
         self.corpus.inputs()
+    }
+
+    pub fn corpus_size(&self) -> usize {
+        self.corpus.entries.len()
+    }
+
+    /// Inputs that were run one by one, outside the fuzzer.
+    pub fn single_runs(&self) -> u64 {
+        self.server.runs
+    }
+
+    pub async fn has_entered(&mut self, function: &str) -> Result<bool, String> {
+        self.server.has_entered(&self.corpus.features(), function).await
     }
 
     pub fn leaking_inputs(&self) -> usize {
@@ -224,7 +247,7 @@ impl Campaign {
     }
 
     /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
-    pub(super) async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
+    async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
         let mut leaks_traced = 0;
         while !self.is_empty() {
             let mut waiting = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::campaign::Campaign;
+use super::Campaign;
 use crate::lang::c::synthesis::Case;
 use crate::lang::c::synthesis::script::{Call, Script};
 

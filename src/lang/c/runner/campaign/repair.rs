@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::campaign::Campaign;
-use super::crash::{Crash, entry_of};
-use super::objections::{Objection, Remedy, harness_buffer};
+use super::Campaign;
 use super::triage::Goal;
 use crate::domain::{Fault, Rejection};
+use crate::lang::c::runner::crash::{Crash, entry_of};
+use crate::lang::c::runner::misuse::{Objection, Remedy, harness_buffer};
 use crate::lang::c::synthesis::script::Script;
 use crate::lang::c::synthesis::{Case, Order, case_at_line};
 
