@@ -27,7 +27,12 @@ pub struct StoreFlags {
 
 impl StoreFlags {
     pub fn location(&self) -> Location {
-        Location { output: self.output_dir.clone(), language: self.lang, repo: self.repo.clone() }
+        Location {
+            output: self.output_dir.clone(),
+            language: self.lang,
+            repo: self.repo.clone(),
+            warnings: Default::default(),
+        }
     }
 }
 

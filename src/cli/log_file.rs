@@ -23,7 +23,8 @@ impl LogFlags {
 
     pub fn write(&self, store: &Store, records: &[Record], stage: Stage) -> anyhow::Result<()> {
         let Some(path) = &self.log_file else { return Ok(()) };
-        let text = stage_log::markdown(records, stage, |target_id, step| store.exchange(target_id, step).ok()?);
+        let text =
+            stage_log::markdown(records, stage, |target_id, step| store.or_warn(store.exchange(target_id, step))?);
         let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
         written.with_context(|| format!("cannot write the log file {}", path.display()))
     }

@@ -29,6 +29,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::domain::text::printable_lines;
 use crate::domain::{Language, Stage};
+use crate::store::Location;
 use flags::StoreFlags;
 
 const EXAMPLES: &str = "\
@@ -120,13 +121,16 @@ pub fn main() -> ExitCode {
     // SAFETY: no thread has been started yet.
     unsafe { crate::config::withhold_keys(has_cluster) };
     let cli = Cli::parse();
-    let finished =
-        tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(cli)));
+    let location = cli.store.location();
+    let warnings = location.warnings.clone();
+    let finished = tokio::runtime::Runtime::new()
+        .map_err(anyhow::Error::from)
+        .and_then(|runtime| runtime.block_on(dispatch(cli, location)));
+    progress::warn_of_files(&warnings);
     ExitCode::from(finished.unwrap_or_else(|error| complain(&error)) as u8)
 }
 
-async fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
-    let location = cli.store.location();
+async fn dispatch(cli: Cli, location: Location) -> anyhow::Result<Exit> {
     let Some(command) = cli.command else { return workbench::run(cli.workbench, location).await };
     cli.workbench.refuse_before_command()?;
     let is_for_python = matches!(command, Command::Scan(_) | Command::Up(_) | Command::Demo(_));

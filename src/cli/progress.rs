@@ -10,6 +10,17 @@ use super::tell;
 use crate::domain::text::{counted, printable};
 use crate::domain::{JobEvent, ModelEvent, Outcome, Record, Step, Tokens};
 use crate::pipeline::{Event, Pipeline};
+use crate::store::Warnings;
+
+const MAX_FILE_WARNINGS: usize = 10;
+
+pub fn warn_of_files(warnings: &Warnings) {
+    let warnings = warnings.take();
+    warnings.iter().take(MAX_FILE_WARNINGS).for_each(|warning| tell(&format!("warning: {}", printable(warning))));
+    if warnings.len() > MAX_FILE_WARNINGS {
+        tell(&format!("warning: {} more of the store's files were not used", warnings.len() - MAX_FILE_WARNINGS));
+    }
+}
 
 pub fn notice(event: Event) {
     if let Event::Notice(text) = event {

@@ -27,6 +27,7 @@ pub struct Tokens {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Opinion {
     pub strategy: Strategy,
     pub mock_guidance: Option<MockGuidance>,
@@ -37,7 +38,7 @@ pub struct Opinion {
 
 /// All that a model can change in a spec. The sink and the oracle are not among it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Plan {
     /// In place of those before, unless empty.
     pub entries: Vec<Entry>,
@@ -51,7 +52,7 @@ pub struct Plan {
 
 /// What came of asking once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Counsel {
     /// `provider/name`.
     pub model: String,
@@ -66,10 +67,10 @@ pub struct Counsel {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Advice {
     pub steps: BTreeMap<Step, Counsel>,
     /// All that was ever paid for this finding.
+    #[serde(default)]
     pub tokens: Tokens,
 }
 

@@ -126,7 +126,7 @@ impl Recorder<'_> {
         let mut findings = [ingest::enrich(reported, self.codebase).0];
         let held = store.lock()?;
         let mut summary = store.summary()?;
-        let stored = |target_id: &str| store.finding(target_id).ok();
+        let stored = |target_id: &str| store.or_warn(store.finding(target_id));
         ingest::assign(
             &mut findings,
             &mut summary,

@@ -138,7 +138,7 @@ impl Pipeline {
             ));
         }
         summary.source.clone_from(&codebase.tree().root);
-        let stored = |target_id: &str| store.finding(target_id).ok();
+        let stored = |target_id: &str| store.or_warn(store.finding(target_id));
         let rescan = Rescan { codebase: &codebase, stored: &stored, scanners: scan.whole_scans(), time: now() };
         let vanished = ingest::assign(&mut findings, &mut summary, &rescan);
         if vanished > 0 {

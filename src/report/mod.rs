@@ -62,7 +62,7 @@ struct Group<'a> {
 impl<'a> Report<'a> {
     pub fn new(pipeline: &'a Pipeline, records: &'a [Record]) -> Self {
         let (records, harnesses): (Vec<_>, Vec<_>) = records.iter().partition(|record| record.is_finding());
-        let exploration = pipeline.store.exploration().ok().flatten();
+        let exploration = pipeline.store.or_warn(pipeline.store.exploration()).flatten();
         let rows: HashMap<_, _> = pipeline.rows.iter().map(|row| (&row.target_id, row)).collect();
         let mut by_sink: HashMap<_, BTreeMap<_, Vec<usize>>> = HashMap::new();
         for (position, record) in records.iter().enumerate() {

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-const SCHEMA_VERSION: u32 = 1;
+use super::upgrade::{self, STEPS};
+
+const SCHEMA_VERSION: u32 = upgrade::latest(STEPS);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -49,7 +51,12 @@ struct Version {
     schema_version: u32,
 }
 
+/// `None` only if there is no such file.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
+    read_through(STEPS, path)
+}
+
+fn read_through<T: DeserializeOwned>(steps: &[upgrade::Step], path: &Path) -> Result<Option<T>, StoreError> {
     let bytes = match fs::read(path) {
         Ok(bytes) => bytes,
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -58,16 +65,14 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let damaged = |cause: serde_json::Error| StoreError::Damaged { path: path.to_owned(), cause: cause.to_string() };
     match serde_json::from_slice::<Version>(bytes).map_err(damaged)?.schema_version {
-        version if version > SCHEMA_VERSION => Err(StoreError::TooNew { path: path.to_owned(), version }),
-        _ => serde_json::from_slice(bytes).map(Some).map_err(damaged),
-    }
-}
-
-/// For a stage's output: if it is damaged, the stage makes it again.
-pub fn read_derived<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, StoreError> {
-    match read(path) {
-        Err(StoreError::Damaged { .. }) => Ok(None),
-        other => other,
+        version if version > upgrade::latest(steps) => Err(StoreError::TooNew { path: path.to_owned(), version }),
+        version if version == upgrade::latest(steps) => serde_json::from_slice(bytes).map(Some).map_err(damaged),
+        version => {
+            let mut document = serde_json::from_slice(bytes).map_err(damaged)?;
+            upgrade::upgrade(steps, path, version, &mut document)
+                .map_err(|cause| StoreError::Damaged { path: path.to_owned(), cause })?;
+            serde_json::from_value(document).map(Some).map_err(damaged)
+        }
     }
 }
 
@@ -95,4 +100,59 @@ pub fn write_bytes(path: &Path, bytes: &[u8], durability: Durability) -> Result<
         Ok(())
     };
     replace().map_err(|cause| StoreError::Write { path: path.to_owned(), cause })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Third {
+        notes: Vec<String>,
+    }
+
+    const RENAME_THEN_LIST: &[upgrade::Step] = &[
+        |_, document| {
+            document["note"] = document.get_mut("remark").ok_or("it has no remark")?.take();
+            Ok(())
+        },
+        |_, document| {
+            document["notes"] = json!([document["note"].take()]);
+            Ok(())
+        },
+    ];
+
+    fn upgraded(document: Value) -> Result<Option<Third>, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, document.to_string()).unwrap();
+        let read = read_through(RENAME_THEN_LIST, file.path()).map_err(|error| error.to_string());
+        assert_eq!(fs::read_to_string(&file).unwrap(), document.to_string(), "reading must change no file");
+        read
+    }
+
+    #[test]
+    fn a_file_takes_the_steps_after_its_own_version() {
+        for document in [
+            json!({ "schema_version": 1, "remark": "kept" }),
+            json!({ "schema_version": 2, "note": "kept" }),
+            json!({ "schema_version": 3, "notes": ["kept"] }),
+        ] {
+            assert_eq!(upgraded(document), Ok(Some(Third { notes: vec!["kept".into()] })));
+        }
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_upgraded_is_an_error() {
+        for (document, said) in [
+            (json!({ "schema_version": 0, "remark": "kept" }), "no format version 0"),
+            (json!({ "schema_version": 1 }), "from format version 1: it has no remark"),
+            (json!({ "schema_version": 2, "note": 7 }), "invalid type"),
+            (json!({ "schema_version": 4, "notes": [] }), "upgrade oraculum"),
+        ] {
+            let error = upgraded(document).unwrap_err();
+            assert!(error.contains(said), "{error}");
+        }
+    }
 }

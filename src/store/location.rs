@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Store, StoreError};
+use super::{Store, StoreError, Warnings};
 use crate::domain::Language;
 
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub struct Location {
     /// Unless it is named, the default; or for a store that exists, another if the default has none.
     pub language: Option<Language>,
     pub repo: Option<String>,
+    /// Of every store that is opened from here.
+    pub warnings: Warnings,
 }
 
 impl Location {
@@ -22,7 +24,11 @@ impl Location {
         if repo.is_empty() || repo == "." || repo == ".." || repo.contains(['/', '\\', '\0']) {
             return Err(StoreError::BadName(repo.to_owned()));
         }
-        Ok(Store { folder: self.folder().join(repo), language: self.language.unwrap_or_default() })
+        Ok(Store {
+            folder: self.folder().join(repo),
+            language: self.language.unwrap_or_default(),
+            warnings: self.warnings.clone(),
+        })
     }
 
     /// The store for this source, which need not exist yet.

@@ -1,24 +1,29 @@
 //! The files under `<output-dir>/<lang>/<repo>/`: plain JSON, versioned, and written atomically.
 
+mod corpus;
 mod exports;
 mod files;
 mod location;
+mod upgrade;
+mod warnings;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use exports::save_export;
 pub use files::StoreError;
 use files::{Durability, read, write, write_bytes};
 pub use location::Location;
+pub use warnings::Warnings;
 
 use crate::domain::{
     self, Advice, Build, Classification, Decisions, Exchange, Exploration, Finding, Harness, HarnessHistory, Language,
-    Record, Research, Row, Scanners, StoredRun, Strategy, digest,
+    Record, Research, Row, Scanners, StoredRun, Strategy,
 };
 
 const SUMMARY: &str = "verification_results/summary.json";
@@ -27,7 +32,6 @@ const STATUS: &str = "classifications/status.json";
 const JOURNAL: &str = "undo.json";
 const BUILD: &str = "build.json";
 const EXPLORATION: &str = "exploration.json";
-const MOST_CORPUS_INPUTS: usize = 64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -62,6 +66,7 @@ pub struct Journal {
 pub struct Store {
     folder: PathBuf,
     pub language: Language,
+    warnings: Warnings,
 }
 
 /// Held while reading and then writing a file that another command may also change.
@@ -75,6 +80,23 @@ fn is_target_id(text: &str) -> bool {
 impl Store {
     fn path(&self, folder: &str, target_id: &str, ending: &str) -> PathBuf {
         self.folder.join(folder).join(format!("{target_id}{ending}"))
+    }
+
+    /// For a file that can be made again. If it is damaged, that is reported and the work goes on.
+    fn read_derived<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>, StoreError> {
+        match read(path) {
+            Err(damaged @ StoreError::Damaged { .. }) => Ok(self.or_warn(Err(damaged))),
+            other => other,
+        }
+    }
+
+    /// For a file that the caller can do without.
+    pub fn or_warn<T>(&self, read: Result<T, StoreError>) -> Option<T> {
+        let warning = |error| match error {
+            StoreError::Damaged { path, cause } => format!("{} is damaged, and was not used: {cause}", path.display()),
+            other => other.to_string(),
+        };
+        read.map_err(|error| self.warnings.add(warning(error))).ok()
     }
 
     pub fn folder(&self) -> &Path {
@@ -115,7 +137,7 @@ impl Store {
     }
 
     pub fn scanners(&self) -> Result<Scanners, StoreError> {
-        Ok(files::read_derived::<KnownScanners>(&self.folder.join(SCANNERS))?.unwrap_or_default().scanners)
+        Ok(self.read_derived::<KnownScanners>(&self.folder.join(SCANNERS))?.unwrap_or_default().scanners)
     }
 
     /// Each replaces what an earlier scan said of that scanner.
@@ -144,7 +166,7 @@ impl Store {
     }
 
     pub fn exploration(&self) -> Result<Option<Exploration>, StoreError> {
-        files::read_derived(&self.folder.join(EXPLORATION))
+        self.read_derived(&self.folder.join(EXPLORATION))
     }
 
     pub fn save_exploration(&self, exploration: &Exploration) -> Result<(), StoreError> {
@@ -178,17 +200,22 @@ impl Store {
 
     /// A damaged journal is begun afresh: every decision is still in its finding's history.
     pub fn journal(&self) -> Result<Journal, StoreError> {
-        let journal: Option<Journal> = files::read_derived(&self.folder.join(JOURNAL))?;
-        let is_sound = |one: &Journal| one.done.iter().chain(&one.undone).flatten().all(|(id, _)| is_target_id(id));
-        Ok(journal.filter(is_sound).unwrap_or_default())
+        let path = self.folder.join(JOURNAL);
+        let journal: Journal = self.read_derived(&path)?.unwrap_or_default();
+        let checked = match journal.done.iter().chain(&journal.undone).flatten().find(|(id, _)| !is_target_id(id)) {
+            Some((id, _)) => Err(StoreError::Damaged { path, cause: format!("`{id}` is not a target id") }),
+            None => Ok(journal),
+        };
+        Ok(self.or_warn(checked).unwrap_or_default())
     }
 
     pub fn save_journal(&self, journal: &Journal, _held: &Lock) -> Result<(), StoreError> {
         write(&self.folder.join(JOURNAL), journal, Durability::Derived)
     }
 
+    /// It was paid for, so a damaged file is an error and is never written over.
     pub fn advice(&self, target_id: &str) -> Result<Advice, StoreError> {
-        Ok(files::read_derived(&self.path("model_advice", target_id, ".json"))?.unwrap_or_default())
+        Ok(read(&self.path("model_advice", target_id, ".json"))?.unwrap_or_default())
     }
 
     pub fn save_advice(&self, target_id: &str, advice: &Advice) -> Result<(), StoreError> {
@@ -200,7 +227,7 @@ impl Store {
     }
 
     pub fn exchange(&self, target_id: &str, step: domain::Step) -> Result<Option<Exchange>, StoreError> {
-        files::read_derived(&self.exchange_path(target_id, step))
+        self.read_derived(&self.exchange_path(target_id, step))
     }
 
     pub fn save_exchange(&self, target_id: &str, step: domain::Step, exchange: &Exchange) -> Result<(), StoreError> {
@@ -219,7 +246,7 @@ impl Store {
     pub fn save_status(&self, records: &[Record]) -> Result<(), StoreError> {
         let _held = self.lock()?;
         let path = self.folder.join(STATUS);
-        let mut status: Status = files::read_derived(&path)?.unwrap_or_default();
+        let mut status: Status = self.read_derived(&path)?.unwrap_or_default();
         let classified =
             records.iter().filter_map(|record| Some((&record.finding.target_id, record.classification.as_ref()?)));
         status
@@ -248,40 +275,6 @@ impl Store {
         write(&self.path("fuzz_results", target_id, ".json"), run, durability)
     }
 
-    pub fn corpus(&self, target_id: &str) -> Vec<Vec<u8>> {
-        let entries = fs::read_dir(self.corpus_folder(target_id)).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort();
-        paths.iter().filter_map(|path| fs::read(path).ok()).collect()
-    }
-
-    /// Adds to the corpus while there is room. What is there, perhaps the analyst's, stays.
-    /// In C a run gives the whole corpus, distilled, so that replaces the inputs which earlier runs left.
-    pub fn add_to_corpus(&self, target_id: &str, inputs: &[Vec<u8>]) -> Result<(), StoreError> {
-        let folder = self.corpus_folder(target_id);
-        fs::create_dir_all(&folder).map_err(|cause| StoreError::Write { path: folder.clone(), cause })?;
-        let is_whole = match self.language {
-            Language::Python => false,
-            Language::C => !inputs.is_empty(),
-        };
-        let earlier = if is_whole { self.corpus(target_id) } else { Vec::new() };
-        let present = || fs::read_dir(&folder).map_or(0, Iterator::count);
-        let room = if is_whole { inputs.len() } else { MOST_CORPUS_INPUTS.saturating_sub(present()) };
-        inputs
-            .iter()
-            .take(room)
-            .try_for_each(|input| write_bytes(&folder.join(digest(input)), input, Durability::Derived))?;
-        let kept: std::collections::HashSet<_> = inputs.iter().collect();
-        earlier
-            .iter()
-            .filter(|input| !kept.contains(input))
-            .for_each(|input| _ = fs::remove_file(folder.join(digest(input))));
-        Ok(())
-    }
-
     /// `digest_now` gives the digest that a source file has now, if the source is at hand.
     pub fn records(
         &self,
@@ -303,15 +296,20 @@ impl Store {
     fn record(&self, target_id: &str) -> Result<Record, StoreError> {
         let json = |folder| self.path(folder, target_id, ".json");
         let finding = self.finding(target_id)?;
-        let text = crate::checkout::read_source(&self.harness_path(target_id)).ok();
+        let path = self.harness_path(target_id);
+        let text = match crate::checkout::read_source(&path) {
+            Ok(text) => Some(text),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(StoreError::Read { path, cause }),
+        };
         let history: HarnessHistory = read(&json("harness_revisions"))?.unwrap_or_default();
         Ok(Record {
             language: self.language,
             finding: Finding { target_id: target_id.to_owned(), ..finding },
             decisions: self.decisions(target_id)?,
             advice: self.advice(target_id)?,
-            classification: files::read_derived(&json("classifications"))?,
-            research: files::read_derived(&json("fuzz_oracles"))?,
+            classification: self.read_derived(&json("classifications"))?,
+            research: self.read_derived(&json("fuzz_oracles"))?,
             harness: match text {
                 Some(text) => Some(Harness { text, history }),
                 // A deleted harness is made afresh, and its history goes on.

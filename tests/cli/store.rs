@@ -50,9 +50,33 @@ fn a_newer_store_is_refused_untouched() {
 fn a_damaged_decision_is_an_error_and_a_damaged_stage_is_made_again() {
     let bench = version_1();
     std::fs::write(bench.stored("classifications/py_sql_injection_shop_views_py_16.json"), "{").unwrap();
-    bench.call("classify").exits(0).says("recorded_call");
+    bench.call("classify").exits(0).says("recorded_call").says("py_16.json is damaged, and was not used");
     std::fs::write(bench.stored("overrides/py_sql_injection_shop_views_py_16.json"), "{").unwrap();
     bench.call("override --finding-id 0 --note new").exits(2).says("py_sql_injection_shop_views_py_16.json");
+}
+
+#[test]
+fn advice_that_does_not_fit_is_an_error_and_stays_as_it_is() {
+    let bench = version_1();
+    std::fs::create_dir(bench.stored("model_advice")).unwrap();
+    for members in [r#""steps": {"research": {"plan": {"seed": ["a"]}}}"#, r#""steps": []"#, r#""stages": {}"#] {
+        let text = format!(r#"{{"schema_version": 1, {members}}}"#);
+        std::fs::write(bench.stored("model_advice/py_sql_injection_shop_views_py_16.json"), text).unwrap();
+        let before = bench.contents("output");
+        bench.call("research").exits(2).says("model_advice/py_sql_injection_shop_views_py_16.json");
+        assert_eq!(bench.contents("output"), before);
+    }
+}
+
+#[test]
+fn a_damaged_file_that_can_be_done_without_is_named() {
+    for (file, line) in
+        [("undo.json", "override --finding-id 0 --note new"), ("classifications/status.json", "classify")]
+    {
+        let bench = version_1();
+        std::fs::write(bench.stored(file), r#"{"schema_version": 1}"#).unwrap();
+        bench.call(line).exits(0).says(&format!("{file} is damaged, and was not used"));
+    }
 }
 
 fn released(name: &str) -> Value {
