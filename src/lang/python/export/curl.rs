@@ -1,7 +1,10 @@
 //! A violation's request as a command for a POSIX shell.
 
+use serde::Deserialize;
+
 use crate::domain::{Entry, Violation};
 use crate::lang::Refusal;
+use crate::lang::python::runner::protocol::Input;
 
 const PLACEHOLDER: &str = "https://target.invalid";
 
@@ -23,7 +26,7 @@ pub fn curl(violation: &Violation) -> Result<String, Refusal> {
     let texts = second.map_or(vec![text], |(first, _)| vec![first, &text[first.len() + 2..]]);
     let mut lines = Vec::new();
     lines.extend(signed_in.then(|| "# Add a signed-in user's session, with --cookie or --header.".to_owned()));
-    if violation.inputs.probe["helps"].as_array().is_some_and(|helps| helps.contains(&"form".into())) {
+    if Input::deserialize(&violation.inputs.probe).is_ok_and(|input| input.helps.contains(&"form".into())) {
         lines.push("# Fetch the form first, and send its cookie and CSRF token.".into());
     }
     for text in texts {

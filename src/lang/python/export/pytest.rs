@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use super::EXPORTED_TEST_SIGN;
-use super::request::Input;
 use super::syntax::{dict, joined, string, strings};
 use crate::domain::text::{abridged, printable};
 use crate::domain::{Entry, Record, Violation, Weakness};
 use crate::lang::Refusal;
+use crate::lang::python::runner::protocol::Input;
 use crate::lang::python::runner::{Rehearsal, ordinary_texts};
 
 /// What the test prints when it is run as a script.
@@ -22,13 +22,13 @@ struct Examined {
 pub async fn verified(record: &Record, violations: &[Violation], rehearsal: &Rehearsal) -> Result<String, Refusal> {
     let mut refusal = None;
     // The proof may have needed no file to exist, while ordinary input does.
-    let with_files = |violation: &Violation| {
-        let mut planting = violation.clone();
-        *planting.inputs.probe.get_mut("plant_files")? = true.into();
-        (record.weakness() == Some(Weakness::Path) && planting != *violation).then_some(planting)
+    let may_need_files = |violation: &&Violation| {
+        record.weakness() == Some(Weakness::Path) && read(&violation.inputs.probe).is_ok_and(|input| !input.plant_files)
     };
-    for violation in violations.iter().cloned().chain(violations.iter().filter_map(with_files)) {
-        match tried(record, &violation, rehearsal).await {
+    let as_proven = violations.iter().map(|violation| (violation, false));
+    let candidates: Vec<_> = as_proven.chain(violations.iter().filter(may_need_files).map(|one| (one, true))).collect();
+    for (violation, with_files) in candidates {
+        match tried(record, violation, with_files, rehearsal).await {
             Ok(test) => return Ok(test),
             Err(why) => refusal = refusal.or(Some(why)),
         }
@@ -36,8 +36,17 @@ pub async fn verified(record: &Record, violations: &[Violation], rehearsal: &Reh
     Err(refusal.unwrap_or_default())
 }
 
-async fn tried(record: &Record, violation: &Violation, rehearsal: &Rehearsal) -> Result<String, Refusal> {
-    let printed = rehearsal.run_script(record, &render(record, violation, &[])?).await;
+fn read(stored: &serde_json::Value) -> Result<Input, Refusal> {
+    Input::deserialize(stored).map_err(|cause| format!("its stored input is damaged: {cause}"))
+}
+
+async fn tried(
+    record: &Record,
+    violation: &Violation,
+    with_files: bool,
+    rehearsal: &Rehearsal,
+) -> Result<String, Refusal> {
+    let printed = rehearsal.run_script(record, &render(record, violation, with_files, &[])?).await;
     let printed = printed.map_err(|why| format!("the test could not be tried: {why}"))?;
     let examined: Examined = serde_json::from_str(&printed).map_err(|_| "the test gave no result when it was tried")?;
     match examined.broken.filter(|_| examined.caught.is_empty()) {
@@ -48,7 +57,7 @@ async fn tried(record: &Record, violation: &Violation, rehearsal: &Rehearsal) ->
         None if examined.flaws.is_empty() => {
             Err("a test does not see the flaw without oraculum's own oracle, so it would pass already".into())
         }
-        None => render(record, violation, &examined.caught),
+        None => render(record, violation, with_files, &examined.caught),
     }
 }
 
@@ -61,7 +70,6 @@ fn check(weakness: Weakness, violation: &Violation, input: &Input) -> Result<(&'
     };
     let refused = |why: &str| Err(format!("no faithful test can be written for {}: {why}", weakness.profile().title));
     Ok(match weakness {
-        Weakness::Undefined => return Err("it is for Python targets".into()),
         Sql => ("sql", "SqlCheck()".into()),
         Command => ("command", "CommandCheck()".into()),
         Option => ("command", "OptionCheck()".into()),
@@ -90,6 +98,7 @@ fn check(weakness: Weakness, violation: &Violation, input: &Input) -> Result<(&'
         Algorithm | Randomness | Session => {
             return refused("whether the value is a danger lies in its purpose, which no answer shows");
         }
+        _ => return refused("there is no check for it that works without oraculum"),
     })
 }
 
@@ -111,11 +120,9 @@ fn obstacle(record: &Record, violation: &Violation, input: &Input) -> Option<&'s
     })
 }
 
-fn render(record: &Record, violation: &Violation, tolerated: &[String]) -> Result<String, Refusal> {
-    let read = |value: &serde_json::Value| {
-        Input::deserialize(value).map_err(|cause| format!("its stored input is damaged: {cause}"))
-    };
-    let (input, harmless) = (read(&violation.inputs.probe)?, read(&violation.inputs.harmless)?);
+fn render(record: &Record, violation: &Violation, with_files: bool, tolerated: &[String]) -> Result<String, Refusal> {
+    let (mut input, harmless) = (read(&violation.inputs.probe)?, read(&violation.inputs.harmless)?);
+    input.plant_files |= with_files;
     let spec = record.spec().ok_or("it has no oracle spec")?;
     let weakness = spec.sink.weakness;
     let (module, check) = check(weakness, violation, &input)?;

@@ -2,29 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 use super::syntax::{dict, string};
 use crate::domain::Entry;
 use crate::lang::Refusal;
+use crate::lang::python::runner::protocol::{Filled, Input};
 use crate::lang::python::runner::{HARMLESS_WORD, MARKER};
-
-#[derive(Deserialize)]
-pub struct Input {
-    pub values: Vec<Filled>,
-    pub plant_files: bool,
-    pub folders: Vec<String>,
-    #[serde(default)]
-    pub helps: Vec<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Filled {
-    slot: String,
-    name: String,
-    pub text: String,
-    encodings: Vec<String>,
-}
 
 /// A JSON document, whose members are named by their paths.
 enum Node {

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::packages::Installation;
-use super::server::{Message, Mishap, Peer, describe_exit};
+use super::protocol::{JudgeRequest, Message, Observations, ServeRequest, Task};
+use super::server::{Mishap, Peer, describe_exit};
 use super::start::{SAVED_FILES, START_DEADLINE};
 use super::{Runner, import_key, imported_by, reason};
 use crate::checkout::Scratch;
 use crate::domain::text::abridged;
-use crate::domain::{Entry, Health, Job, JobEvent, OracleSpec, Provenance, Versions};
+use crate::domain::{Health, Inputs, Job, JobEvent, OracleSpec, Provenance, Versions};
 use crate::lang::Emit;
 
 const IMPORT_DEADLINE: Duration = Duration::from_secs(120);
@@ -40,13 +40,6 @@ pub struct Host {
     dependencies: BTreeMap<String, String>,
     failed_imports: BTreeMap<String, Blocked>,
     uses_saved_files: bool,
-}
-
-/// The task of one call through the stock driver.
-pub fn observing(spec: &OracleSpec, entry: &Entry, input: &Value) -> Value {
-    json!({
-        "task": "observe", "entry": entry, "sink": spec.sink, "oracle": spec.oracle, "strategy": spec.strategy, "input": input,
-    })
 }
 
 impl Host {
@@ -99,11 +92,22 @@ impl Host {
         }
     }
 
-    pub async fn ask_judge(&mut self, mut request: Value) -> Result<Message, Mishap> {
+    pub async fn ask_judge(
+        &mut self,
+        spec: &OracleSpec,
+        inputs: &Inputs,
+        observations: &Observations,
+    ) -> Result<Message, Mishap> {
         let scratch = self.scratch.as_ref().ok_or("has no scratch folder")?;
         let installation = self.installation.as_ref().ok_or("has no interpreter")?;
-        request["root"] = json!(scratch.root);
-        request["scratch"] = json!(scratch.yard);
+        let request = JudgeRequest {
+            root: &scratch.root,
+            scratch: &scratch.yard,
+            oracle: &spec.oracle,
+            strategy: spec.strategy,
+            inputs,
+            observations,
+        };
         let mut judge = match self.judge.take() {
             Some(judge) => judge,
             None => Peer::judge(installation, scratch, self.runner.is_sandboxed).await?,
@@ -118,7 +122,7 @@ impl Host {
     pub async fn perform(
         &mut self,
         job: &Job,
-        task: &Value,
+        task: &Task<'_>,
         allowed: Duration,
         mut hear: impl FnMut(Message) + Send,
     ) -> Result<Option<Mishap>, Blocked> {
@@ -199,11 +203,17 @@ impl Host {
         let mut peer = Peer::server(&target.installation, scratch, self.runner.is_sandboxed)
             .await
             .map_err(|mishap| failed(mishap, String::new()))?;
-        let setup = json!({
-            "root": scratch.root, "scratch": scratch.yard, "sites": target.sites, "oracles": target.oracles, "target": job.spec.entries.first(),
-            "setup": job.spec.setup, "purpose": "serve", "application": application, "launch": start.map(|start| &start.launch),
-            "packages": target.installation.runtime_setup,
-        });
+        let setup = ServeRequest {
+            root: &scratch.root,
+            scratch: &scratch.yard,
+            sites: &target.sites,
+            oracles: &target.oracles,
+            target: job.spec.entries.first(),
+            setup: &job.spec.setup,
+            application,
+            launch: start.map(|start| &start.launch),
+            packages: &target.installation.runtime_setup,
+        };
         let answer = async {
             peer.send(&setup).await?;
             peer.receive(Instant::now() + if start.is_some() { START_DEADLINE } else { IMPORT_DEADLINE }).await

@@ -2,6 +2,7 @@
 
 mod host;
 mod packages;
+pub mod protocol;
 mod reason;
 mod scripts;
 mod server;

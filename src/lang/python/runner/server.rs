@@ -1,92 +1,15 @@
 //! Talks to the runtime's two programs: the server that holds the target, and the judge that never does.
 
-use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde::Serialize;
 use tokio::time::Instant;
 
 use super::packages::{Installation, Role};
+use super::protocol::Message;
 use crate::checkout::Scratch;
-use crate::domain::{Entry, Failure, Inputs, Progress, Proof, StartReport};
 use crate::process::{Group, Program, excess};
-
-#[derive(Debug, Deserialize)]
-pub struct Nomination {
-    pub signature: String,
-    pub entry: Entry,
-    pub inputs: Inputs,
-    /// Whether the input may rest on something that only this import of the target knows.
-    #[serde(default)]
-    pub needs_new_import: bool,
-}
-
-/// How far the check of a launch has come.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Checked {
-    pub launch: Value,
-    pub subcommand: Vec<String>,
-    pub packages: BTreeMap<String, String>,
-    pub failure: Option<Diagnosis>,
-    pub is_final: bool,
-    #[serde(flatten)]
-    pub report: StartReport,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Diagnosis {
-    #[serde(flatten)]
-    pub failure: Failure,
-    pub missing_module: Option<String>,
-    /// Whether the code expects what another version of Python has.
-    pub blames_python: bool,
-    pub repaired: Option<Value>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum Message {
-    Ready {
-        can_fork: bool,
-        dependencies: BTreeMap<String, String>,
-    },
-    Surveyed {
-        launches: Vec<Value>,
-        problems: Vec<String>,
-    },
-    Started(Box<Checked>),
-    Blocked {
-        reason: String,
-    },
-    Checked {
-        reached: bool,
-    },
-    Progress(Progress),
-    Nominated(Box<Nomination>),
-    Finished {
-        why: String,
-        corpus: Vec<String>,
-        files: Vec<String>,
-    },
-    Observed {
-        observation: String,
-        reached: bool,
-        seconds: f64,
-    },
-    /// The worker is gone. A negative code is a signal.
-    Ended {
-        code: i32,
-        is_silent: bool,
-        has_strays: bool,
-    },
-    Proven(Box<Proof>),
-    Unproven {
-        reason: String,
-    },
-}
 
 /// How a process failed, worded to follow "the target".
 pub type Mishap = String;
@@ -119,8 +42,9 @@ impl Peer {
         Ok(Self { limits: Box::pin(excess(group.id(), scratch.yard.clone(), scratch.bytes)), group })
     }
 
-    pub async fn send(&mut self, request: &Value) -> Result<(), Mishap> {
-        let sending = tokio::time::timeout(Duration::from_secs(30), self.group.send_line(&request.to_string())).await;
+    pub async fn send(&mut self, request: &(impl Serialize + Sync)) -> Result<(), Mishap> {
+        let line = serde_json::to_string(request).map_err(|cause| format!("could not be sent its task ({cause})"))?;
+        let sending = tokio::time::timeout(Duration::from_secs(30), self.group.send_line(&line)).await;
         match sending {
             Ok(Ok(())) => Ok(()),
             _ => Err(describe_exit(self.group.exit_code().await)),

@@ -1,15 +1,14 @@
 //! Runs one job: replays what was saved, searches, and has each nomination replayed and judged.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::host::{Blocked, Host, observing};
+use super::host::{Blocked, Host};
+use super::protocol::{Message, Nomination, Observations, Task};
 use super::reason::{Findings, with_missing_packages};
-use super::server::{Message, Nomination};
 use super::{Runner, import_key};
 use crate::domain::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
 use crate::lang::{Emit, Slot};
@@ -88,11 +87,15 @@ impl PythonSlot {
         emit: Emit<'_>,
     ) -> Result<Option<Nomination>, Blocked> {
         let corpus = if findings.corpus.is_empty() { &job.corpus } else { &findings.corpus };
-        let task = json!({
-            "task": "search", "harness": job.harness, "seconds": seconds, "full_budget": job.limits.full_budget,
-            "seed": job.limits.seed, "known": known, "corpus": corpus.iter().map(|input| to_hex(input)).collect::<Vec<_>>(),
-            "folder": self.host.work_folder(),
-        });
+        let task = Task::Search {
+            harness: &job.harness,
+            seconds,
+            full_budget: job.limits.full_budget,
+            seed: job.limits.seed,
+            known,
+            corpus: corpus.iter().map(|input| to_hex(input)).collect(),
+            folder: self.host.work_folder(),
+        };
         let mut nomination = None;
         findings.begin_round();
         let mishap =
@@ -146,13 +149,14 @@ impl PythonSlot {
             .iter()
             .find(|own| own.is_same_door(&entry))
             .map_or(entry.clone(), |own| entry.with_slots_of(own));
-        let mut observations = BTreeMap::new();
-        for (role, input) in [("harmless", &inputs.harmless), ("control", &inputs.control), ("probe", &inputs.probe)] {
-            let task = observing(spec, &entry, input);
+        let mut observations = Observations::default();
+        let Observations { harmless, control, probe } = &mut observations;
+        for (seen, input) in [(harmless, &inputs.harmless), (control, &inputs.control), (probe, &inputs.probe)] {
+            let task = Task::observe(spec, &entry, input);
             let mishap = self.host.perform(job, &task, grace(job), |message| {
                 if let Message::Observed { observation, reached, seconds } = message {
                     findings.add_replayed_call(reached, seconds);
-                    observations.insert(role, observation);
+                    *seen = observation;
                 }
             });
             if let Some(mishap) = mishap.await? {
@@ -160,11 +164,9 @@ impl PythonSlot {
                 return Ok(());
             }
         }
-        let request =
-            json!({ "oracle": spec.oracle, "strategy": spec.strategy, "inputs": inputs, "observations": observations });
         match self
             .host
-            .ask_judge(request)
+            .ask_judge(spec, &inputs, &observations)
             .await
             .map_err(|mishap| format!("the judge {mishap}; run `oraculum check-env`"))?
         {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::host::{Host, observing};
-use super::server::Message;
+use super::host::Host;
+use super::protocol::{Message, Observation, Task};
 use super::{Runner, import_key};
 use crate::checkout::Scratch;
 use crate::domain::text::abridged;
@@ -24,17 +23,6 @@ pub struct Visit {
     pub reached: bool,
 }
 
-#[derive(Deserialize)]
-struct Observation {
-    response: Option<Response>,
-    error: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Response {
-    status: String,
-}
-
 impl Visitor {
     pub fn new(runner: Arc<Runner>) -> Self {
         Self(Host::new(runner))
@@ -42,7 +30,7 @@ impl Visitor {
 
     /// The error says why the entry could not be called at all.
     pub async fn visit(&mut self, job: &Job, entry: &Entry, input: &Value) -> Result<Visit, String> {
-        let task = observing(&job.spec, entry, input);
+        let task = Task::observe(&job.spec, entry, input);
         let mut seen = None;
         let hear = |message| {
             if let Message::Observed { observation, reached, .. } = message {

@@ -12,7 +12,8 @@ use crate::checkout::Scratch;
 use crate::domain::text::abridged;
 use crate::domain::{Failure, Setup, StartReport, Versions};
 use crate::lang::python::runner::packages::Installation;
-use crate::lang::python::runner::server::{Checked, Message, Mishap, Peer};
+use crate::lang::python::runner::protocol::{Checked, Message};
+use crate::lang::python::runner::server::{Mishap, Peer};
 use crate::lang::python::source::{ApplicationReference, Project};
 
 /// The runtime ends a start that waits or spins long before this.

@@ -1,0 +1,177 @@
+//! All that passes between this program and the Python runtime, one JSON object a line.
+//!
+//! The other side is `oraculum_runtime/core/protocol.py`. A [`Value`] here is passed on unread.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::domain::{Entry, Failure, Inputs, OracleSpec, Progress, Proof, Setup, Sink, Site, StartReport, Strategy};
+
+/// A server's first request: import the target, and then take tasks.
+#[derive(Serialize)]
+#[serde(tag = "purpose", rename = "serve")]
+pub struct ServeRequest<'a> {
+    pub root: &'a Path,
+    pub scratch: &'a Path,
+    pub sites: &'a BTreeSet<Site>,
+    pub oracles: &'a BTreeSet<String>,
+    pub target: Option<&'a Entry>,
+    pub setup: &'a Setup,
+    pub application: Option<&'a String>,
+    pub launch: Option<&'a Value>,
+    pub packages: &'a Value,
+}
+
+/// What a server has a fresh worker do.
+#[derive(Serialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub enum Task<'a> {
+    Search {
+        harness: &'a str,
+        seconds: f64,
+        full_budget: bool,
+        seed: u32,
+        /// Signatures that are not to be nominated again.
+        known: &'a [String],
+        /// In hexadecimal.
+        corpus: Vec<String>,
+        folder: Option<PathBuf>,
+    },
+    /// One call through the stock driver.
+    Observe { entry: &'a Entry, sink: &'a Sink, oracle: &'a str, strategy: Strategy, input: &'a Value },
+}
+
+impl<'a> Task<'a> {
+    pub fn observe(spec: &'a OracleSpec, entry: &'a Entry, input: &'a Value) -> Self {
+        Self::Observe { entry, sink: &spec.sink, oracle: &spec.oracle, strategy: spec.strategy, input }
+    }
+}
+
+/// Answered by `Proven` or `Unproven`.
+#[derive(Serialize)]
+pub struct JudgeRequest<'a> {
+    pub root: &'a Path,
+    pub scratch: &'a Path,
+    pub oracle: &'a str,
+    pub strategy: Strategy,
+    pub inputs: &'a Inputs,
+    pub observations: &'a Observations,
+}
+
+/// What each input of a proof did, as the worker wrote it.
+#[derive(Default, Serialize)]
+pub struct Observations {
+    pub harmless: String,
+    pub control: String,
+    pub probe: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Nomination {
+    pub signature: String,
+    pub entry: Entry,
+    pub inputs: Inputs,
+    /// Whether the input may rest on something that only this import of the target knows.
+    #[serde(default)]
+    pub needs_new_import: bool,
+}
+
+/// How far the check of a launch has come.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Checked {
+    pub launch: Value,
+    pub subcommand: Vec<String>,
+    pub packages: BTreeMap<String, String>,
+    pub failure: Option<Diagnosis>,
+    pub is_final: bool,
+    #[serde(flatten)]
+    pub report: StartReport,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Diagnosis {
+    #[serde(flatten)]
+    pub failure: Failure,
+    pub missing_module: Option<String>,
+    /// Whether the code expects what another version of Python has.
+    pub blames_python: bool,
+    pub repaired: Option<Value>,
+}
+
+/// What a server, a worker or the judge sends.
+#[derive(Debug, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Message {
+    Ready {
+        can_fork: bool,
+        dependencies: BTreeMap<String, String>,
+    },
+    Surveyed {
+        launches: Vec<Value>,
+        problems: Vec<String>,
+    },
+    Started(Box<Checked>),
+    Blocked {
+        reason: String,
+    },
+    Checked {
+        reached: bool,
+    },
+    Progress(Progress),
+    Nominated(Box<Nomination>),
+    Finished {
+        why: String,
+        corpus: Vec<String>,
+        files: Vec<String>,
+    },
+    Observed {
+        observation: String,
+        reached: bool,
+        seconds: f64,
+    },
+    /// The worker is gone. A negative code is a signal.
+    Ended {
+        code: i32,
+        is_silent: bool,
+        has_strays: bool,
+    },
+    Proven(Box<Proof>),
+    Unproven {
+        reason: String,
+    },
+}
+
+/// The part of an observation that is read on this side.
+#[derive(Deserialize)]
+pub struct Observation {
+    pub response: Option<Response>,
+    pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Response {
+    pub status: String,
+}
+
+/// One of a violation's [`Inputs`].
+#[derive(Deserialize)]
+pub struct Input {
+    pub values: Vec<Filled>,
+    pub plant_files: bool,
+    pub folders: Vec<String>,
+    #[serde(default)]
+    pub helps: Vec<String>,
+}
+
+/// The text in one slot.
+#[derive(Deserialize)]
+pub struct Filled {
+    pub slot: String,
+    pub name: String,
+    pub text: String,
+    pub encodings: Vec<String>,
+}
