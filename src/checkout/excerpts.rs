@@ -4,14 +4,13 @@ use std::path::Path;
 
 use super::{Tree, TreeFile, read_source};
 use crate::domain::SETTINGS_FILE;
+use crate::domain::secrets::{EXAMPLE_ENDINGS, is_key_file};
 use crate::domain::text::abridged;
 
 pub const MOST_LINES: u32 = 120;
 pub const LONGEST_LINE: usize = 240;
 pub const MOST_DEFINITIONS: usize = 4;
 const MOST_LISTED: usize = 60;
-const SECRET_ENDINGS: [&str; 7] = ["env", "pem", "key", "p12", "pfx", "jks", "tfvars"];
-const SECRET_NAMES: [&str; 7] = ["id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", "secret", "secrets"];
 
 /// Lines from 1, with their numbers.
 pub fn numbered(text: &str, first: u32, last: u32) -> String {
@@ -29,10 +28,10 @@ pub fn may_hold_keys(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_hidden = path.iter().any(|part| part.to_string_lossy().starts_with('.'));
-    let is_code_or_example = ["py", "c", "h", "example", "sample", "template", "dist"].contains(&ending);
+    let is_code_or_example = ["py", "c", "h"].contains(&ending) || EXAMPLE_ENDINGS.contains(&ending);
     // Ours may hold the analyst's login and variables.
     let is_settings = is_hidden || name == SETTINGS_FILE;
-    !is_code_or_example && (is_settings || SECRET_ENDINGS.contains(&ending) || SECRET_NAMES.contains(&stem))
+    !is_code_or_example && (is_settings || is_key_file(stem, ending))
 }
 
 pub fn listed(lines: Vec<String>) -> String {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::Revision;
+use crate::domain::secrets::is_dotenv;
 use crate::domain::{digest, digest_of};
 
 const MOST_FILES: usize = 200_000;
@@ -55,12 +56,6 @@ pub struct Tree {
     pub known_revision: Option<Revision>,
 }
 
-/// An example of a `.env` is published with the code, and says what the target needs to start.
-fn holds_secrets(name: &str) -> bool {
-    name == ".env"
-        || name.strip_prefix(".env.").is_some_and(|kind| !["example", "sample", "template", "dist"].contains(&kind))
-}
-
 impl Tree {
     pub fn read(root: &Path) -> Result<Self, TreeError> {
         let unreadable = |cause| TreeError::Unreadable { path: root.to_owned(), cause };
@@ -83,7 +78,7 @@ impl Tree {
             let name = entry.file_name();
             let text = name.to_string_lossy();
             let Ok(metadata) = entry.metadata() else { continue };
-            if LEFT_OUT.contains(&text.as_ref()) || holds_secrets(&text) {
+            if LEFT_OUT.contains(&text.as_ref()) || is_dotenv(&text) {
                 continue;
             }
             let kind = if metadata.is_symlink() {

@@ -14,6 +14,7 @@ mod original;
 mod outcome;
 mod overrides;
 mod record;
+pub mod secrets;
 mod spec;
 mod start;
 pub mod text;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::admission::is_for_tests;
 use crate::checkout::TreeFile;
+use crate::domain::secrets::is_secret_setting;
 use crate::domain::{OracleSpec, Plan, Setup, digest_of};
 use crate::lang::python::source::{Project, is_python};
 
@@ -29,7 +30,6 @@ const SWITCH_WORDS: [&str; 14] = [
     "trusted",
 ];
 const OFF: [&str; 4] = ["0", "false", "no", "off"];
-const SECRET_ENDINGS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "PIN"];
 const HIDDEN_CHARACTERS: usize = 12;
 
 /// `analysts` is the set-up that comes first, and whose folder the commands run in.
@@ -133,13 +133,9 @@ pub fn admit_server_command(line: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn is_secret(name: &str) -> bool {
-    SECRET_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending))
-}
-
 pub fn add(plan: &Plan, model: &str, spec: &mut OracleSpec) {
     for (name, value) in &plan.environment {
-        let shown = if is_secret(name) { "set to a made-up secret".into() } else { format!("`{value}`") };
+        let shown = if is_secret_setting(name) { "set to a made-up secret".into() } else { format!("`{value}`") };
         spec.assumptions.push(format!("the environment variable {name} is {shown}, as {model} proposed"));
     }
     spec.assumptions.extend(plan.commands.iter().map(|line| format!("`{line}` has been run, as {model} proposed")));
@@ -148,7 +144,9 @@ pub fn add(plan: &Plan, model: &str, spec: &mut OracleSpec) {
 
 pub fn extend(setup: &mut Setup, plan: &Plan) {
     for (name, value) in &plan.environment {
-        setup.environment.insert(name.clone(), if is_secret(name) { disguised(name, value) } else { value.clone() });
+        setup
+            .environment
+            .insert(name.clone(), if is_secret_setting(name) { disguised(name, value) } else { value.clone() });
     }
     setup.commands.extend(plan.commands.iter().cloned());
     setup.keeps_code |= !plan.environment.is_empty() || !plan.commands.is_empty();

@@ -4,11 +4,9 @@ use ruff_text_size::TextRange;
 
 use super::module::{Statement, StatementKind};
 use super::place::Place;
+use crate::domain::secrets::mentions_secret;
 use crate::domain::text::abridged;
 use crate::domain::{Capture, Sink, Weakness};
-
-const NAMES_OF_SECRETS: &[&str] =
-    &["secret", "token", "key", "pass", "pwd", "sig", "mac", "digest", "hash", "otp", "auth"];
 
 /// The first condition on the flagged lines. If they hold only the use, the last one before it.
 pub fn condition_at(place: Place) -> Option<Sink> {
@@ -22,8 +20,7 @@ pub fn condition_at(place: Place) -> Option<Sink> {
 pub fn comparison_at(place: Place) -> Option<Sink> {
     let module = place.source();
     let holds_secret = |[left, right]: &&[TextRange; 2]| {
-        let text = module.text[left.cover(*right)].to_lowercase();
-        place.overlaps(left.cover(*right)) && NAMES_OF_SECRETS.iter().any(|word| text.contains(word))
+        place.overlaps(left.cover(*right)) && mentions_secret(&module.text[left.cover(*right)])
     };
     module.equalities.iter().find(holds_secret).map(|sides| of_values(place, Weakness::Timing, sides))
 }

@@ -1,0 +1,47 @@
+//! What is named like a secret. Every such judgement on the Rust side is made here.
+
+/// Also in a longer name, as in `API_KEY` or `passphrase`.
+const SECRETS: [&str; 6] = ["secret", "token", "key", "password", "pass", "pwd"];
+/// Only at the end of a name, since `mapping` and `shipping` hold it too.
+const SHORT_SECRET: &str = "pin";
+/// Worked out from a secret, so compared as one, but never given as a setting.
+const DERIVED: [&str; 6] = ["sig", "mac", "digest", "hash", "otp", "auth"];
+
+const KEY_FILE_ENDINGS: [&str; 7] = ["env", "pem", "key", "p12", "pfx", "jks", "tfvars"];
+const KEY_FILE_STEMS: [&str; 7] = ["id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", "secret", "secrets"];
+/// An example of a secret file is published with the code, and says what the target needs to start.
+pub const EXAMPLE_ENDINGS: [&str; 4] = ["example", "sample", "template", "dist"];
+
+/// Whether a setting of this name holds a secret.
+pub fn is_secret_setting(name: &str) -> bool {
+    let name = name.to_lowercase();
+    SECRETS.iter().chain([&SHORT_SECRET]).any(|word| name.ends_with(word))
+}
+
+/// Whether this code names a secret, or something worked out from one.
+pub fn mentions_secret(code: &str) -> bool {
+    let code = code.to_lowercase();
+    SECRETS.iter().chain(&DERIVED).any(|word| code.contains(word))
+}
+
+pub fn is_dotenv(name: &str) -> bool {
+    name == ".env" || name.strip_prefix(".env.").is_some_and(|kind| !EXAMPLE_ENDINGS.contains(&kind))
+}
+
+/// Both parts of the file's name are in lower case.
+pub fn is_key_file(stem: &str, ending: &str) -> bool {
+    KEY_FILE_ENDINGS.contains(&ending) || KEY_FILE_STEMS.contains(&stem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_is_judged_by_its_ending_and_code_by_any_part() {
+        assert!(["API_KEY", "db_password", "CARD_PIN"].into_iter().all(is_secret_setting));
+        assert!(!["KEY_FILE", "AUTH"].into_iter().any(is_secret_setting));
+        assert!(mentions_secret("given == Signature"));
+        assert!(!mentions_secret("mapping == other"));
+    }
+}
