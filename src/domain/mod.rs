@@ -38,6 +38,7 @@ pub use record::*;
 pub use spec::*;
 pub use start::{Failure, Health, PageAnswer, StartReport, Tried, Versions};
 pub use weakness::*;
+pub use weakness_table::Weakness;
 
 /// Gives a fieldless enum one name for each variant, used alike in JSON, on the command line and on screen.
 macro_rules! named_enum {

@@ -1,41 +1,7 @@
 //! The kinds of flaw that have an oracle, and how a call or a scanner's words point to one.
 
-use super::weakness_table::{self, TABLE};
-use super::{Capture, Reported, named_enum};
-
-named_enum! {
-    Weakness {
-        Sql = "sql",
-        Command = "command",
-        Template = "template",
-        Code = "code",
-        XPath = "xpath",
-        Ldap = "ldap",
-        Path = "path",
-        Xss = "xss",
-        Redirect = "redirect",
-        Header = "header",
-        Log = "log",
-        Ssrf = "ssrf",
-        Xxe = "xxe",
-        Yaml = "yaml",
-        Pickle = "pickle",
-        Regex = "regex",
-        Algorithm = "algorithm",
-        Randomness = "randomness",
-        SecureCookie = "secure_cookie",
-        HttpOnlyCookie = "httponly_cookie",
-        Session = "session",
-        Nosql = "nosql",
-        Option = "option",
-        PolynomialRegex = "polynomial_regex",
-        XmlBomb = "xml_bomb",
-        Race = "race",
-        Timing = "timing",
-        /// In C, and so the last.
-        Undefined = "undefined_behaviour",
-    }
-}
+use super::weakness_table::{self, TABLE, Weakness};
+use super::{Capture, Language, Reported, named_enum};
 
 named_enum! {
     /// What stands in for the sink.
@@ -73,13 +39,15 @@ pub struct SinkRule {
 
 /// One row of the table of weaknesses.
 pub struct Profile {
-    pub weakness: Weakness,
+    pub language: Language,
     pub title: &'static str,
     /// The class in the runtime's `oracles` package.
     pub oracle: &'static str,
     pub cwes: &'static [u32],
     /// Words, or runs of words joined by `-`, that name it in a rule's id.
     pub rule_words: &'static str,
+    /// A broader weakness whose words its rules have too. Such a rule means only this one.
+    pub narrows: Option<Weakness>,
     pub sinks: &'static [SinkRule],
     pub sight: Sight,
     /// What makes the real call dangerous in a test, if anything does.
@@ -89,6 +57,12 @@ pub struct Profile {
     pub violation: &'static str,
     /// Calls that usually make input harmless for this sink.
     pub sanitisers: &'static str,
+    /// What recording the call does not show.
+    pub caveat: Option<&'static str>,
+    /// Whether it is shown by what the line does, with no probe.
+    pub is_observed: bool,
+    /// Whether it happens inside the call, so that nothing returned can show it.
+    pub happens_in_call: bool,
 }
 
 /// What a scanner says that it found.
@@ -104,7 +78,9 @@ pub enum Claim {
 }
 
 impl Weakness {
-    pub const OF_PYTHON: &[Self] = Self::ALL.split_at(Self::Undefined as usize).0;
+    pub fn of(language: Language) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(move |one| one.profile().language == language)
+    }
 
     pub fn profile(self) -> &'static Profile {
         &TABLE[self as usize]
@@ -120,10 +96,8 @@ impl Weakness {
         Some(Capture { argument: rule.argument, keyword: rule.keyword.map(str::to_owned), receiver: rule.receiver })
     }
 
-    /// Whether it is shown by what the line does, with no probe.
     pub fn is_observed(self) -> bool {
-        matches!(self, Self::Algorithm | Self::Randomness | Self::Session | Self::Race | Self::Timing)
-            || self.is_cookie()
+        self.profile().is_observed
     }
 
     pub fn is_cookie(self) -> bool {
@@ -157,12 +131,9 @@ impl Claim {
         if let Some(other) = weakness_table::WITHOUT_ORACLE.iter().find(|other| names(other.rule_words)) {
             return Self::Other(other.title.to_owned());
         }
-        let mut by_rule: Vec<_> = TABLE.iter().filter(|row| names(row.rule_words)).map(|row| row.weakness).collect();
-        for (narrow, broad) in weakness_table::NARROWER {
-            if by_rule.contains(narrow) {
-                by_rule.retain(|one| one != broad);
-            }
-        }
+        let mut by_rule: Vec<_> = Weakness::ALL.iter().copied().filter(|one| names(one.profile().rule_words)).collect();
+        let broader: Vec<_> = by_rule.iter().filter_map(|one| one.profile().narrows).collect();
+        by_rule.retain(|one| !broader.contains(one));
         let by_cwe: Vec<_> = reported.cwes.iter().flat_map(|cwe| with_cwe(*cwe)).collect();
         let is_vague =
             reported.cwes.is_empty() || reported.cwes.iter().any(|cwe| weakness_table::VAGUE_CWES.contains(cwe));
@@ -195,9 +166,9 @@ impl Claim {
 
 /// Those for which it is the main CWE come first.
 fn with_cwe(cwe: u32) -> Vec<Weakness> {
-    let mut rows: Vec<_> = TABLE.iter().filter(|row| row.cwes.contains(&cwe)).collect();
-    rows.sort_by_key(|row| row.cwes[0] != cwe);
-    rows.into_iter().map(|row| row.weakness).collect()
+    let mut found: Vec<_> = Weakness::ALL.iter().copied().filter(|one| one.profile().cwes.contains(&cwe)).collect();
+    found.sort_by_key(|one| one.profile().cwes[0] != cwe);
+    found
 }
 
 /// `python/SqlInjection_v2` becomes `-python-sql-injection-v2-`.
@@ -226,8 +197,12 @@ mod tests {
     }
 
     #[test]
-    fn each_weakness_has_its_own_row() {
-        assert_eq!(TABLE.iter().map(|row| row.weakness).collect::<Vec<_>>(), Weakness::ALL);
+    fn each_row_says_what_has_no_default() {
+        for weakness in Weakness::of(Language::Python) {
+            let row = weakness.profile();
+            assert!(![row.title, row.oracle, row.captures, row.violation].contains(&""), "{weakness}");
+            assert!(!row.cwes.is_empty(), "{weakness}");
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
-//! One row for each weakness, in the order of [`Weakness`].
+//! One row for each weakness. [`Profile`] says what each field means.
 
-use super::{MockFamily, Profile, Sight, SinkRule, Weakness};
+use super::{Language, MockFamily, Profile, Sight, SinkRule, named_enum};
 
 const fn argument(position: u32, keyword: &'static str, names: &'static str) -> SinkRule {
     SinkRule { names, argument: Some(position), keyword: Some(keyword), receiver: false }
@@ -30,9 +30,38 @@ const PARSES_XML: &[SinkRule] = &[argument(
 const MATCHES: &[SinkRule] =
     &[effect("?re..match ?re..search ?re..fullmatch ?re..findall ?re..finditer ?re..split ?re..sub ?re..subn")];
 
-pub const TABLE: &[Profile] = &[
-    Profile {
-        weakness: Weakness::Sql,
+/// What a row leaves unsaid.
+const USUAL: Profile = Profile {
+    language: Language::Python,
+    title: "",
+    oracle: "",
+    cwes: &[],
+    rule_words: "",
+    narrows: None,
+    sinks: &[],
+    sight: Sight::Argument,
+    danger: None,
+    mock: MockFamily::Recorder,
+    captures: "",
+    violation: "",
+    sanitisers: "",
+    caveat: None,
+    is_observed: false,
+    happens_in_call: false,
+};
+
+/// Makes the enum and its profiles from one list, so that the two cannot differ.
+macro_rules! weaknesses {
+    ($($variant:ident = $name:literal { $($field:ident: $value:expr,)+ })+) => {
+        named_enum! { Weakness { $($variant = $name),+ } }
+
+        pub const TABLE: &[Profile] = &[$(Profile { $($field: $value,)+ ..USUAL }),+];
+    };
+}
+
+// Where a call is a sink of several, the earlier row wins.
+weaknesses! {
+    Sql = "sql" {
         title: "SQL injection",
         oracle: "Sql",
         cwes: &[89, 564],
@@ -53,9 +82,9 @@ pub const TABLE: &[Profile] = &[
         captures: "the query text",
         violation: "the query parses, its tokens differ from the harmless run's, and the marker is an operand that the input joined on",
         sanitisers: ".escape_string .quote_ident",
-    },
-    Profile {
-        weakness: Weakness::Command,
+        caveat: Some("input that only picks a column or table by name is not counted"),
+    }
+    Command = "command" {
         title: "command injection",
         oracle: "Command",
         cwes: &[78, 77, 88],
@@ -67,9 +96,9 @@ pub const TABLE: &[Profile] = &[
         captures: "the program and its arguments, or the shell's script",
         violation: "the script parses, its tree differs from the harmless run's, and the marker is the name of a command",
         sanitisers: "shlex.quote shlex.join",
-    },
-    Profile {
-        weakness: Weakness::Template,
+        caveat: Some("options passed to a fixed program are not counted"),
+    }
+    Template = "template" {
         title: "template injection",
         oracle: "Template",
         cwes: &[1336, 94, 96],
@@ -88,10 +117,9 @@ pub const TABLE: &[Profile] = &[
         mock: MockFamily::Interpreter,
         captures: "the template's source",
         violation: "the template lexes, its tokens differ from the harmless run's, and the marker is a name in an expression",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Code,
+        caveat: Some("a sandboxed environment is taken to hold"),
+    }
+    Code = "code" {
         title: "code injection",
         oracle: "Code",
         cwes: &[94, 95],
@@ -103,9 +131,9 @@ pub const TABLE: &[Profile] = &[
         captures: "the source code",
         violation: "the code parses, its tree differs from the harmless run's, and the marker is called, imported or introspected",
         sanitisers: "repr",
-    },
-    Profile {
-        weakness: Weakness::XPath,
+        caveat: Some("bare names and arithmetic are not counted, nor calls where builtins are removed"),
+    }
+    XPath = "xpath" {
         title: "XPath injection",
         oracle: "XPath",
         cwes: &[643, 91],
@@ -117,14 +145,10 @@ pub const TABLE: &[Profile] = &[
             argument(0, "path", "?.findall ?.findtext ?.iterfind ?.find"),
         ],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the XPath expression",
         violation: "the engine accepts the expression, its tokens differ from the harmless run's, and the marker is a step or operand",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Ldap,
+    }
+    Ldap = "ldap" {
         title: "LDAP injection",
         oracle: "Ldap",
         cwes: &[90],
@@ -139,9 +163,8 @@ pub const TABLE: &[Profile] = &[
         captures: "the search filter",
         violation: "the filter parses, its shape differs from the harmless run's, and the marker is an attribute or a pattern",
         sanitisers: ".escape_filter_chars .filter_format",
-    },
-    Profile {
-        weakness: Weakness::Path,
+    }
+    Path = "path" {
         title: "path traversal",
         oracle: "Path",
         cwes: &[22, 23, 35, 36, 73],
@@ -168,70 +191,56 @@ pub const TABLE: &[Profile] = &[
             ),
         ],
         sight: Sight::Effect,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the path, resolved before the call",
         violation: "the resolved path holds the marker and lies outside the folder that harmless input stays in",
         sanitisers: ".secure_filename .safe_join os.path.basename",
-    },
-    Profile {
-        weakness: Weakness::Xss,
+        caveat: Some("a path is judged before the call, so a refusal by the sandbox is never taken for a defence"),
+    }
+    Xss = "xss" {
         title: "cross-site scripting",
         oracle: "Html",
         cwes: &[79, 80, 83],
         rule_words: "xss cross-site-scripting raw-html mark-safe markup returned-format-string b308 b703 b704",
         sinks: &[effect("?.Markup ?.mark_safe ?.render_template_string ?.render_template")],
         sight: Sight::Response,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the flagged value, and the response's type and body",
         violation: "an HTML response gains an element, an event handler, script code or a `javascript:` URL from the flagged value",
         sanitisers: ".escape bleach.clean nh3.clean",
-    },
-    Profile {
-        weakness: Weakness::Redirect,
+    }
+    Redirect = "redirect" {
         title: "open redirect",
         oracle: "Redirect",
         cwes: &[601],
         rule_words: "redirect redirection",
         sinks: &[effect(".redirect aiohttp..HTTPFound aiohttp..HTTPSeeOther .HttpResponseRedirect .RedirectResponse")],
         sight: Sight::Response,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the flagged value, and the response's status and Location",
         violation: "a browser that follows the response leaves for the probe's host",
         sanitisers: "flask.url_for",
-    },
-    Profile {
-        weakness: Weakness::Header,
+    }
+    Header = "header" {
         title: "header splitting",
         oracle: "Header",
         cwes: &[113, 93],
         rule_words: "splitting header-injection crlf",
         sinks: &[effect("?.set_cookie ?.add_header ?.set_header ?.send_header")],
         sight: Sight::Response,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the flagged value, and the response's head",
         violation: "the head, read back as a client would, has a new header named by the marker",
         sanitisers: "urllib.parse.quote",
-    },
-    Profile {
-        weakness: Weakness::Log,
+    }
+    Log = "log" {
         title: "log injection",
         oracle: "Log",
         cwes: &[117],
         rule_words: "log-injection log-forging",
         sinks: &[effect("?.debug ?.info ?.warning ?.warn ?.error ?.exception ?.critical ?.log ?print ?.write")],
         sight: Sight::Effect,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "each record, as the application's filters and formatters write it",
         violation: "the written record gains a line that starts with the marker",
         sanitisers: "repr json.dumps",
-    },
-    Profile {
-        weakness: Weakness::Ssrf,
+    }
+    Ssrf = "ssrf" {
         title: "server-side request forgery",
         oracle: "Ssrf",
         cwes: &[918],
@@ -249,9 +258,10 @@ pub const TABLE: &[Profile] = &[
         captures: "the host and port that the client connects to",
         violation: "the client connects to the probe's host, or reads the canary by a `file:` URL",
         sanitisers: "urllib.parse.quote",
-    },
-    Profile {
-        weakness: Weakness::Xxe,
+        caveat: Some("names resolve to a reserved address, so a check for public addresses holds"),
+        happens_in_call: true,
+    }
+    Xxe = "xxe" {
         title: "XML external entities",
         oracle: "Xxe",
         cwes: &[611, 827],
@@ -262,10 +272,9 @@ pub const TABLE: &[Profile] = &[
         mock: MockFamily::Canary,
         captures: "the document, and whether the canary file is opened",
         violation: "the parser opens a canary file that the document names",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Yaml,
+        happens_in_call: true,
+    }
+    Yaml = "yaml" {
         title: "unsafe YAML",
         oracle: "Yaml",
         cwes: &[502],
@@ -281,10 +290,9 @@ pub const TABLE: &[Profile] = &[
         mock: MockFamily::Canary,
         captures: "the document, and whether the canary function is called",
         violation: "the loader calls a canary function that the document names",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Pickle,
+        happens_in_call: true,
+    }
+    Pickle = "pickle" {
         title: "unsafe pickle",
         oracle: "Pickle",
         cwes: &[502],
@@ -300,10 +308,9 @@ pub const TABLE: &[Profile] = &[
         mock: MockFamily::Canary,
         captures: "the data, and whether the canary function is called",
         violation: "the loader calls a canary function that the data names",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Regex,
+        happens_in_call: true,
+    }
+    Regex = "regex" {
         title: "regular-expression blow-up",
         oracle: "Regex",
         cwes: &[1333, 400, 730],
@@ -311,13 +318,10 @@ pub const TABLE: &[Profile] = &[
         sinks: MATCHES,
         sight: Sight::Argument,
         danger: Some("may take very long"),
-        mock: MockFamily::Recorder,
         captures: "the text that is matched, and the time that the match takes",
         violation: "the match takes 0.4 s or more on 1,500 characters or fewer, and 20 times as long as on as many harmless ones",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Algorithm,
+    }
+    Algorithm = "algorithm" {
         title: "a weak hash or cipher",
         oracle: "Algorithm",
         cwes: &[328, 327, 916],
@@ -329,14 +333,11 @@ pub const TABLE: &[Profile] = &[
              ?cryptography..ARC4 ?cryptography..Blowfish ?cryptography..IDEA ?cryptography..ECB",
         )],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the algorithm of the object that is made",
         violation: "a broken algorithm runs, and is not marked as a checksum",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Randomness,
+        is_observed: true,
+    }
+    Randomness = "randomness" {
         title: "weak randomness",
         oracle: "Randomness",
         cwes: &[330, 338],
@@ -348,56 +349,44 @@ pub const TABLE: &[Profile] = &[
              ?secrets.choice ?secrets.randbelow ?secrets.randbits ?os.urandom",
         )],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the generator that is drawn from",
         violation: "the value comes from a generator that can be predicted",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::SecureCookie,
+        is_observed: true,
+    }
+    SecureCookie = "secure_cookie" {
         title: "a cookie without Secure",
         oracle: "SecureCookie",
         cwes: &[614],
         rule_words: "insecure-cookie secure-set-cookie",
         sinks: &[argument(0, "key", "?.set_cookie ?.set_signed_cookie")],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the cookie's name, and the response's headers",
         violation: "the response sets this cookie without Secure",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::HttpOnlyCookie,
+        is_observed: true,
+    }
+    HttpOnlyCookie = "httponly_cookie" {
         title: "a cookie without HttpOnly",
         oracle: "HttpOnlyCookie",
         cwes: &[1004],
         rule_words: "httponly http-only client-exposed-cookie",
         sinks: &[argument(0, "key", "?.set_cookie ?.set_signed_cookie")],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the cookie's name, and the response's headers",
         violation: "the response sets this cookie without HttpOnly",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Session,
+        is_observed: true,
+    }
+    Session = "session" {
         title: "input stored in the session",
         oracle: "Session",
         cwes: &[501],
         rule_words: "trust-boundary",
         sinks: &[],
         sight: Sight::Response,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the key and the value that are stored",
         violation: "the outsider's own text is stored in the session",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Nosql,
+        is_observed: true,
+    }
+    Nosql = "nosql" {
         title: "NoSQL injection",
         oracle: "Nosql",
         cwes: &[943],
@@ -414,9 +403,9 @@ pub const TABLE: &[Profile] = &[
         captures: "the filter",
         violation: "the filter's operators differ from the harmless run's, and the input supplied one, or code in `$where`",
         sanitisers: "str",
-    },
-    Profile {
-        weakness: Weakness::Option,
+        narrows: Some(Weakness::Sql),
+    }
+    Option = "option" {
         title: "option injection",
         oracle: "Option",
         cwes: &[88],
@@ -427,10 +416,8 @@ pub const TABLE: &[Profile] = &[
         mock: MockFamily::Subprocess,
         captures: "the program and its arguments",
         violation: "the marker is an option of the program, or the name of a command",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::PolynomialRegex,
+    }
+    PolynomialRegex = "polynomial_regex" {
         title: "polynomial regular-expression blow-up",
         oracle: "PolynomialRegex",
         cwes: &[],
@@ -438,13 +425,11 @@ pub const TABLE: &[Profile] = &[
         sinks: MATCHES,
         sight: Sight::Argument,
         danger: Some("may take very long"),
-        mock: MockFamily::Recorder,
         captures: "the text that is matched, and the time that the match takes",
         violation: "the match takes 0.4 s or more on 30,000 characters, and 20 times as long as on as many harmless ones",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::XmlBomb,
+        narrows: Some(Weakness::Regex),
+    }
+    XmlBomb = "xml_bomb" {
         title: "XML blow-up",
         oracle: "XmlBomb",
         cwes: &[776],
@@ -452,62 +437,41 @@ pub const TABLE: &[Profile] = &[
         sinks: PARSES_XML,
         sight: Sight::Effect,
         danger: Some("may take much memory"),
-        mock: MockFamily::Recorder,
         captures: "the document, and the memory that parsing it takes",
         violation: "parsing takes 100 MB or more, and 20 times as much as a harmless document of the same size",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Race,
+        narrows: Some(Weakness::Xxe),
+    }
+    Race = "race" {
         title: "a race between check and use",
         oracle: "Race",
         cwes: &[362, 367],
         rule_words: "race toctou",
         sinks: &[],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "what the check finds, in turn and when something else comes just after it",
         violation: "the check passes for what it refuses in turn",
-        sanitisers: "",
-    },
-    Profile {
-        weakness: Weakness::Timing,
+        is_observed: true,
+    }
+    Timing = "timing" {
         title: "a timing leak",
         oracle: "Timing",
         cwes: &[208],
         rule_words: "timing",
         sinks: &[effect("?.compare_digest ?.constant_time_compare ?.safe_str_cmp")],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "the input, and the length of what it is compared with",
         violation: "the outsider's own text is compared with a secret by `==`",
-        sanitisers: "",
-    },
+        is_observed: true,
+    }
     // What a scanner claims about C is read in `fault.rs`.
-    Profile {
-        weakness: Weakness::Undefined,
+    Undefined = "undefined_behaviour" {
+        language: Language::C,
         title: "undefined behaviour",
-        oracle: "",
-        cwes: &[],
-        rule_words: "",
-        sinks: &[],
         sight: Sight::Argument,
-        danger: None,
-        mock: MockFamily::Recorder,
         captures: "what AddressSanitizer and UndefinedBehaviorSanitizer report",
         violation: "a sanitizer reports a fault of the finding's kind, whose stack passes through the flagged statement",
-        sanitisers: "",
-    },
-];
-
-/// A rule that names the first also has words of the second, and means only the first.
-pub const NARROWER: &[(Weakness, Weakness)] = &[
-    (Weakness::Nosql, Weakness::Sql),
-    (Weakness::PolynomialRegex, Weakness::Regex),
-    (Weakness::XmlBomb, Weakness::Xxe),
-];
+    }
+}
 
 /// So broad, or so often misapplied, that the call must decide.
 pub const VAGUE_CWES: &[u32] = &[20, 74, 75, 116, 138, 707, 704, 913, 915];

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tui_input::Input;
 
 use crate::config::parse_budget;
-use crate::domain::{Overrides, Strategy, Verdict, Weakness, named_enum};
+use crate::domain::{Language, Overrides, Strategy, Verdict, Weakness, named_enum};
 
 named_enum! {
     Field {
@@ -26,7 +26,7 @@ impl Field {
     pub fn choices(self) -> Option<Vec<&'static str>> {
         let names: Vec<_> = match self {
             Self::Strategy => Strategy::OF_PYTHON.iter().map(|one| one.name()).collect(),
-            Self::Weakness => Weakness::OF_PYTHON.iter().map(|one| one.name()).collect(),
+            Self::Weakness => Weakness::of(Language::Python).map(|one| one.name()).collect(),
             _ => return None,
         };
         Some([""].into_iter().chain(names).collect())

@@ -121,9 +121,7 @@ fn misfit(sink: &Sink, strategy: Strategy) -> Option<String> {
         )),
         Strategy::FilesystemState => (!sink.writes)
             .then(|| format!("`{name}` is not seen to create a file, so filesystem_state may show nothing")),
-        Strategy::ReturnValue
-            if matches!(sink.weakness, Weakness::Ssrf | Weakness::Xxe | Weakness::Yaml | Weakness::Pickle) =>
-        {
+        Strategy::ReturnValue if profile.happens_in_call => {
             Some(format!("{title} happens inside `{name}`, so return_value cannot show it and the run will be blocked"))
         }
         Strategy::ReturnValue => {

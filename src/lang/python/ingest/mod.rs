@@ -7,7 +7,8 @@ use super::source::{
 };
 use crate::domain::text::abridged;
 use crate::domain::{
-    Anchor, Claim, Context, Finding, FlowStep, Function, Region, Reported, ReturnKind, Returns, Sight, Sink, Weakness,
+    Anchor, Claim, Context, Finding, FlowStep, Function, Language, Region, Reported, ReturnKind, Returns, Sight, Sink,
+    Weakness,
 };
 
 /// A scanner may quote a neighbouring line of a long statement.
@@ -187,7 +188,8 @@ fn choose_sink(place: Place, claim: &Claim) -> Result<(Sink, Option<String>), St
         let sinks = weaknesses.iter().filter_map(|weakness| sink_at(place, *weakness, is_claimed));
         sinks.min_by_key(|sink| (sink.built_at.is_some(), sink.within.is_some()))
     };
-    let by_call = || nearest(Weakness::OF_PYTHON, false).filter(|_| !matches!(claim, Claim::Rule(_)));
+    let every: Vec<_> = Weakness::of(Language::Python).collect();
+    let by_call = || nearest(&every, false).filter(|_| !matches!(claim, Claim::Rule(_)));
     let is_on_the_line =
         |sink: &Sink| sink.within.is_none() && sink.built_at.is_none() && sink.weakness != Weakness::Template;
     let named = nearest(claimed, true);

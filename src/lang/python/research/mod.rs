@@ -10,7 +10,7 @@ mod return_value;
 pub use admission::{admit, application};
 
 use super::source::{Project, entry_named};
-use crate::domain::{Entry, MockDesign, OracleSpec, Plan, Record, SETTINGS_FILE, Setup, Strategy, Weakness};
+use crate::domain::{Entry, Language, MockDesign, OracleSpec, Plan, Record, SETTINGS_FILE, Setup, Strategy};
 
 const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
 
@@ -105,7 +105,7 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
     let only_in_c = || Err("sanitizers are for C libraries; take that override back".to_owned());
     let design = match strategy {
         Strategy::Sanitizer => return only_in_c(),
-        _ if sink.weakness == Weakness::Undefined => return only_in_c(),
+        _ if sink.weakness.profile().language != Language::Python => return only_in_c(),
         Strategy::RecordedCall => recorded_call::design(&sink, chosen.mock_guidance.fake_behavior.as_deref()),
         Strategy::ReturnValue => return_value::design(&sink),
         Strategy::FilesystemState => filesystem_state::design(),

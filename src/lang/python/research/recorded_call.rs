@@ -1,7 +1,7 @@
 //! Mock designs. Each says why an alias or an async call cannot slip past it.
 
 use super::Design;
-use crate::domain::{MockDesign, MockFamily, Sink, Weakness};
+use crate::domain::{MockDesign, MockFamily, Sink};
 
 const AT_CALL_SITE: &str = "the call site is rewritten at import, so the name that the callee goes by does not matter";
 const WHEN_AWAITED: &str = "an awaitable result counts when it is awaited, and not if it never is";
@@ -26,17 +26,6 @@ pub fn design(sink: &Sink, fake_behavior: Option<&str>) -> Design {
         }
         MockFamily::Recorder => ("the call, before it is made", AT_CALL_SITE, WHEN_AWAITED),
     };
-    let caveat = match sink.weakness {
-        Weakness::Sql => Some("input that only picks a column or table by name is not counted"),
-        Weakness::Command => Some("options passed to a fixed program are not counted"),
-        Weakness::Code => Some("bare names and arithmetic are not counted, nor calls where builtins are removed"),
-        Weakness::Template => Some("a sandboxed environment is taken to hold"),
-        Weakness::Ssrf => Some("names resolve to a reserved address, so a check for public addresses holds"),
-        Weakness::Path => {
-            Some("a path is judged before the call, so a refusal by the sandbox is never taken for a defence")
-        }
-        _ => None,
-    };
     Design {
         inspects: profile.captures.into(),
         mock: Some(MockDesign {
@@ -46,6 +35,6 @@ pub fn design(sink: &Sink, fake_behavior: Option<&str>) -> Design {
             aliases: aliases.into(),
             asynchronous: asynchronous.into(),
         }),
-        caveats: caveat.into_iter().map(Into::into).collect(),
+        caveats: profile.caveat.into_iter().map(Into::into).collect(),
     }
 }

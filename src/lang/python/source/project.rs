@@ -13,7 +13,7 @@ use super::module::{
 use super::settings::Settings;
 use super::walker::variable;
 use crate::checkout::{Resolver, Tree, TreeError, read_source};
-use crate::domain::Weakness;
+use crate::domain::{Language, Weakness};
 
 /// What `import *` gives from a module outside the project cannot be read, so only names that matter are assumed.
 const STAR_IMPORTED: &[&str] = &["flask.Flask", "flask.Blueprint", "flask.request"];
@@ -245,7 +245,8 @@ impl Project {
 }
 
 fn is_sink(name: &str) -> bool {
-    !name.ends_with(".open") && Weakness::OF_PYTHON.iter().any(|weakness| weakness.capture_at(name, false).is_some())
+    !name.ends_with(".open")
+        && Weakness::of(Language::Python).any(|weakness| weakness.capture_at(name, false).is_some())
 }
 
 fn read_module(root: &Path, file: &str) -> Module {
