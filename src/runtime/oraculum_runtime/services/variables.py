@@ -57,7 +57,7 @@ def guesses(name: str) -> list[str]:
     name = name.upper()
     if _SWITCH.search(name) or _WEAKENS.search(name):
         return ["False", "0"]
-    database, folder = f"sqlite:///{workspace.scratch}/tmp/database.sqlite3", f"{workspace.scratch}/tmp"
+    database = f"sqlite:///{workspace.scratch}/tmp/database.sqlite3"
     scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
     address = f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
     secret, key = secrets.token_hex(32), base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
@@ -70,9 +70,16 @@ def guesses(name: str) -> list[str]:
         return [database, server] if re.search("DATABASE|SQL|(^|_)DB", name) else [address, server]
     if name.endswith("PORT") and "REDIS" in name:
         return [str(redis.PORT)]
+    if name.endswith(("DIR", "DIRECTORY", "FOLDER", "ROOT", "PATH", "HOME")):
+        return [_folder_for(name), *[f"{_folder_for(name)}/file"] * name.endswith("PATH")]
     named = [value for ending, value in _BY_ENDING if re.search(f"({ending})$", name)][:1]
-    named += [folder] if name.endswith(("DIR", "DIRECTORY", "FOLDER", "ROOT", "PATH")) else []
     return list(dict.fromkeys([*(named or [secret]), "1", "False", "[]", "{}", address, '["localhost"]']))
+
+
+def _folder_for(name: str) -> str:
+    folder = Path(workspace.scratch, "tmp", re.sub(r"\W", "_", name.lower()))
+    folder.mkdir(parents=True, exist_ok=True)
+    return str(folder)
 
 
 def as_deployed(environment: Mapping[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from ...services import packages
 from . import checkout, deployments, images
 from .launch import INITIALISE, LOAD, MIGRATE, SERVE, Command, Launch
 from .references import DJANGO, SCRIPT, Reference
+from .subcommands import is_initialiser
 
 _CHOSEN_SETTINGS = re.compile(r"DJANGO_SETTINGS_MODULE[\"'\]]*\s*[,=]\s*[\"']([\w.]+)")
 _SERVES = re.compile(r"\b(run|run_app|run_simple|serve|serve_forever|listen|main|start|cli)\(")
@@ -109,7 +110,11 @@ def _scripts_that_may_serve() -> list[str]:
 
 def _initialisers(launch: Launch) -> Iterator[Command]:
     serve = launch.serve
-    programs = [[name] for name in sorted(packages.console_scripts, key=len)[:1]]
+    if whole := [name for name in sorted(packages.console_scripts) if is_initialiser(name)]:
+        yield from (Command([name], serve.folder, dict(serve.environment)) for name in whole)
+        return
+    names = sorted(packages.console_scripts, key=lambda name: (name != serve.words[0], len(name)))
+    programs = [[name] for name in names[:1]]
     programs += [serve.words[:2]] if serve.words[0] == "python" and serve.words[-1] == SERVE else []
     if not programs and serve.words[0] == LOAD and "flask" in checkout.text_of(serve.words[1].partition(":")[0]):
         programs.append(["flask"])

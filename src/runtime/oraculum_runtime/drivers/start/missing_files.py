@@ -37,7 +37,8 @@ def from_sample(launch: Launch, is_wanted: Callable[[str], bool]) -> bool:
     """The manual says to copy such a file."""
     for sample in checkout.named(rf".*({_SAMPLE_WORDS.pattern}).*"):
         real = os.path.join(os.path.dirname(sample), _SAMPLE_WORDS.sub("", os.path.basename(sample)))
-        if not checkout.exists(real) and is_wanted(real):
+        is_renamed = not re.match(r"(example|sample)\.(?!env)\w+$", os.path.basename(sample))
+        if is_renamed and not checkout.exists(real) and is_wanted(real):
             return launch.add_repair(f"{real} is a copy of {sample}", Command(["cp", sample, real]))
     return False
 
@@ -71,28 +72,37 @@ def outside_folder(launch: Launch, causes: list[BaseException], said: str) -> bo
     return bool(new)
 
 
-def named(launch: Launch, causes: list[BaseException], said: str) -> bool:
+def _absent(causes: list[BaseException], said: str) -> list[str]:
+    """The paths in scratch that the error is about."""
     paths = [str(cause.filename) for cause in causes if isinstance(cause, FileNotFoundError) and cause.filename]
     if "unable to open database file" in said:
         paths += [path for path in _opened if not os.path.isdir(os.path.dirname(path))][-1:]
     # Some say so in their own words.
     paths += [one.lstrip("'\"") for one in _PATH_IN_TEXT.findall(said) if _SAYS_ABSENT.search(said)]
-    for path in (os.path.abspath(outside_paths.moved(name)) for name in paths):
-        if not workspace.is_within(path, workspace.scratch) or os.path.exists(path) or path.endswith(".pyc"):
-            continue
+    paths = [os.path.abspath(outside_paths.moved(name)) for name in paths if not name.endswith(".pyc")]
+    return [path for path in paths if workspace.is_within(path, workspace.scratch) and not os.path.exists(path)]
+
+
+def named(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """A file that has a sample, or a folder."""
+    for path in _absent(causes, said):
         own = os.path.relpath(path, workspace.root)
-        shown = _shown(path)
-        is_folder = "." not in os.path.basename(path) and path not in _opened
-        folder = own if is_folder else os.path.dirname(own)
         if from_sample(launch, own.__eq__) or _from_sample_elsewhere(launch, path):
             return True
-        if not os.path.isdir(os.path.join(workspace.root, folder)):
-            note = f"the folder {shown if is_folder else os.path.dirname(shown)} exists"
-            return launch.add_repair(note, Command(["mkdir", folder]))
-        # A program that is not installed is not made up for by an empty file.
-        if path in _opened:
-            content = "{}" if path.endswith(".json") else "<made-up secret>" if re.search("secret|key", own) else ""
-            return launch.add_repair(f"{shown} exists, and holds nothing of use", Command([WRITE, own, content]))
+        is_folder = "." not in os.path.basename(path).lstrip(".") and path not in _opened
+        folder = path if is_folder else os.path.dirname(path)
+        if not os.path.isdir(folder):
+            command = Command(["mkdir", os.path.relpath(folder, workspace.root)])
+            return launch.add_repair(f"the folder {_shown(folder)} exists", command)
+    return False
+
+
+def empty(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """Only for what was opened: a program that is not installed is not made up for by an empty file."""
+    for path in (path for path in _absent(causes, said) if path in _opened):
+        own = os.path.relpath(path, workspace.root)
+        content = "{}" if path.endswith(".json") else "<made-up secret>" if re.search("secret|key", own) else ""
+        return launch.add_repair(f"{_shown(path)} exists, and holds nothing of use", Command([WRITE, own, content]))
     return False
 
 

@@ -19,6 +19,7 @@ from ...core.errors import Blocked, describe
 from ...services import packages, template_tags
 from . import checkout, missing_files, missing_variables
 from .launch import INITIALISE, Launch
+from .subcommands import is_initialiser
 
 # In scratch: all that the target prints while it is checked.
 LOG_FILE = "work/log"
@@ -64,7 +65,7 @@ def _reason(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
     place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
     if isinstance(error, SystemExit) and not isinstance(error.code, str):
-        last_line = _TIMESTAMP.sub("", _last_output().strip().rpartition("\n")[2]).strip()[-200:]
+        last_line = _TIMESTAMP.sub("", _printable(_last_output()).strip().rpartition("\n")[2]).strip()[-200:]
         return f"it exited with code {error.code or 0}{place}" + (f", after `{last_line}`" if last_line else "")
     return str(error) if isinstance(error, Blocked) else describe(error) + place
 
@@ -174,9 +175,9 @@ def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
 def _advised_command(launch: Launch, causes: list[BaseException], said: str) -> bool:
     """The error may name the project's own command that repairs it."""
     programs = "|".join(map(re.escape, [*packages.console_scripts, "python manage.py", "python3 manage.py"]))
-    for program, words in re.findall(
-        rf"(?:[`'\"]|: +|run |\$ )({programs})((?: [a-z][\w-]*){{1,2}})(?:[`'\"]|$|\n)", said
-    ):
+    quoted = re.findall(rf"(?:[`'\"]|: +|run |\$ )({programs})((?: [a-z][\w-]*){{1,2}})(?:[`'\"]|$|\n)", said)
+    whole = [(name, "") for name in packages.console_scripts if is_initialiser(name) and name in said]
+    for program, words in (*whole, *quoted):
         command = replace(launch.serve, words=f"{program}{words}".split())
         if not _NOT_A_REPAIR.search(words) and all(step.words != command.words for step in launch.prepare):
             later = (at for at, step in enumerate(launch.prepare) if step.words[-1] == INITIALISE)
@@ -207,4 +208,5 @@ _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     missing_variables.on_failing_line,
     missing_variables.of_likely_kind,
     _initialiser,
+    missing_files.empty,
 )

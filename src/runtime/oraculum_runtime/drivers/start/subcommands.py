@@ -33,6 +33,12 @@ class NoSuchSubcommand(BaseException):
     """The program has no subcommand for the purpose."""
 
 
+def is_initialiser(program: str) -> bool:
+    """Such as `shop-init`: a program of its own in place of a subcommand."""
+    usual = "|".join((*_NAMES[INITIALISE], *_NAMES[MIGRATE]))
+    return re.search(f"-({usual})$|^({usual})-", program.replace("_", "-")) is not None
+
+
 def choose(purpose: str) -> None:
     """The first parser that is asked to read the command line gets the subcommand added."""
     is_pending = True
