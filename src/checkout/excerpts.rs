@@ -7,16 +7,16 @@ use crate::domain::SETTINGS_FILE;
 use crate::domain::secrets::{EXAMPLE_ENDINGS, is_key_file};
 use crate::domain::text::abridged;
 
-pub const MOST_LINES: u32 = 120;
-pub const LONGEST_LINE: usize = 240;
-pub const MOST_DEFINITIONS: usize = 4;
-const MOST_LISTED: usize = 60;
+pub const MAX_LINES: u32 = 120;
+pub const MAX_LINE_LENGTH: usize = 240;
+pub const MAX_DEFINITIONS: usize = 4;
+const MAX_LISTED: usize = 60;
 
 /// Lines from 1, with their numbers.
 pub fn numbered(text: &str, first: u32, last: u32) -> String {
     let first = first.max(1);
     let lines = text.lines().zip(1..).skip(first as usize - 1).take_while(|(_, number)| *number <= last);
-    let shown = |(line, number): (&str, u32)| match line.char_indices().nth(LONGEST_LINE) {
+    let shown = |(line, number): (&str, u32)| match line.char_indices().nth(MAX_LINE_LENGTH) {
         Some((end, _)) => format!("{number} {}…\n", &line[..end]),
         None => format!("{number} {line}\n"),
     };
@@ -35,8 +35,8 @@ pub fn may_hold_keys(path: &Path) -> bool {
 }
 
 pub fn listed(lines: Vec<String>) -> String {
-    let more = (lines.len() > MOST_LISTED).then(|| format!("and {} more", lines.len() - MOST_LISTED));
-    lines.into_iter().take(MOST_LISTED).chain(more).collect::<Vec<_>>().join("\n")
+    let more = (lines.len() > MAX_LISTED).then(|| format!("and {} more", lines.len() - MAX_LISTED));
+    lines.into_iter().take(MAX_LISTED).chain(more).collect::<Vec<_>>().join("\n")
 }
 
 /// Only what the tree lists is read, so no path leads out of the checkout or through a link.
@@ -62,6 +62,6 @@ pub fn read(tree: &Tree, path: &str, first: u32, last: u32) -> Result<String, St
     if first > count {
         return Err(format!("it has only {count} lines"));
     }
-    let last = if last < first { count } else { last }.min(count).min(first + MOST_LINES - 1);
+    let last = if last < first { count } else { last }.min(count).min(first + MAX_LINES - 1);
     Ok(format!("{}, lines {first}-{last} of {count}\n{}", wanted.display(), numbered(&text, first, last)))
 }

@@ -29,7 +29,7 @@ pub struct Scratch {
     folder: ClaimedFolder,
     source: PathBuf,
     /// All that the target may write to.
-    pub yard: PathBuf,
+    pub writable_root: PathBuf,
     pub root: PathBuf,
     /// The size of the copy.
     pub bytes: u64,
@@ -43,10 +43,10 @@ pub struct Scratch {
 impl Scratch {
     pub fn create(tree: &Tree) -> io::Result<Self> {
         let folder = ClaimedFolder::create()?;
-        let yard = folder.path().canonicalize()?.join("scratch");
-        let root = yard.join(PARENTS).join(tree.root.file_name().unwrap_or("source".as_ref()));
-        let own = ["home", "tmp", "work"].map(|name| yard.join(name));
-        let above = root.ancestors().take_while(|above| *above != yard).map(Path::to_owned);
+        let writable_root = folder.path().canonicalize()?.join("scratch");
+        let root = writable_root.join(PARENTS).join(tree.root.file_name().unwrap_or("source".as_ref()));
+        let own = ["home", "tmp", "work"].map(|name| writable_root.join(name));
+        let above = root.ancestors().take_while(|above| *above != writable_root).map(Path::to_owned);
         let mut clean: Contents = above.chain(own).map(|path| (path, Kept::Folder)).collect();
         for (path, kind) in &tree.files {
             let kept = match kind {
@@ -58,11 +58,11 @@ impl Scratch {
             };
             clean.insert(root.join(path), kept);
         }
-        fs::create_dir(&yard)?;
+        fs::create_dir(&writable_root)?;
         let mut scratch = Self {
             folder,
             source: tree.root.clone(),
-            yard,
+            writable_root,
             root,
             bytes: 0,
             clean,
@@ -83,20 +83,20 @@ impl Scratch {
     /// Back to the last snapshot.
     pub fn restore(&mut self) -> io::Result<()> {
         let access = self.access();
-        let Self { yard, clean, warm, written, .. } = self;
-        confined_thread(&access, || put_back(yard, warm.as_ref().unwrap_or(clean), written))
+        let Self { writable_root, clean, warm, written, .. } = self;
+        confined_thread(&access, || restore_file(writable_root, warm.as_ref().unwrap_or(clean), written))
     }
 
     /// Makes the present state the one that `restore` returns to.
     pub fn snapshot(&mut self) -> io::Result<()> {
         let access = self.access();
         let saved = self.folder.path().join("saved");
-        let Self { yard, written, .. } = self;
+        let Self { writable_root, written, .. } = self;
         self.warm = Some(confined_thread(&access, || {
             let _ = fs::remove_dir_all(&saved);
             fs::create_dir(&saved)?;
             let mut contents = Contents::new();
-            walk(yard, |path, metadata| {
+            walk(writable_root, |path, metadata| {
                 let kept = match written.get(path) {
                     _ if metadata.is_dir() => Kept::Folder,
                     _ if metadata.is_symlink() => Kept::Link(fs::read_link(path)?),
@@ -117,11 +117,11 @@ impl Scratch {
         Ok(())
     }
 
-    /// A file that the target may have made into anything. The path is from the yard.
+    /// A file that the target may have made into anything. The path is relative to `writable_root`.
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         confined_thread(&self.access(), || {
             let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-            let mut file = File::options().read(true).custom_flags(flags).open(self.yard.join(path))?;
+            let mut file = File::options().read(true).custom_flags(flags).open(self.writable_root.join(path))?;
             let mut content = Vec::new();
             io::Read::read_to_end(&mut file, &mut content).map(|_| content)
         })
@@ -129,12 +129,13 @@ impl Scratch {
 
     /// For when no target runs in it.
     pub fn write(&self, path: &str, content: &[u8]) -> io::Result<()> {
-        confined_thread(&self.access(), || fs::write(self.yard.join(path), content))
+        confined_thread(&self.access(), || fs::write(self.writable_root.join(path), content))
     }
 
     /// Without this copy's folder names, which mean nothing to a reader.
     pub fn portable(&self, text: &str) -> String {
-        text.replace(&*self.root.to_string_lossy(), "/$SOURCE").replace(&*self.yard.to_string_lossy(), "/$SCRATCH")
+        text.replace(&*self.root.to_string_lossy(), "/$SOURCE")
+            .replace(&*self.writable_root.to_string_lossy(), "/$SCRATCH")
     }
 
     fn access(&self) -> Access {
@@ -165,9 +166,13 @@ fn walk(top: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<bool>)
     Ok(())
 }
 
-fn put_back(yard: &Path, wanted: &Contents, written: &mut BTreeMap<PathBuf, (Stamp, PathBuf)>) -> io::Result<()> {
+fn restore_file(
+    writable_root: &Path,
+    wanted: &Contents,
+    written: &mut BTreeMap<PathBuf, (Stamp, PathBuf)>,
+) -> io::Result<()> {
     let mut intact = std::collections::HashSet::with_capacity(wanted.len());
-    walk(yard, |path, metadata| {
+    walk(writable_root, |path, metadata| {
         let found = wanted.get_key_value(path);
         let (is_right_kind, is_intact) = match found {
             Some((_, Kept::Folder)) => (metadata.is_dir(), true),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-pub const LARGEST_SOURCE_BYTES: u64 = 8 << 20;
+pub const MAX_SOURCE_BYTES: u64 = 8 << 20;
 
 static CODING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)\A(?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)").ok()
@@ -13,8 +13,8 @@ static CODING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The text, with `\n` for every line end.
 pub fn read_source(path: &Path) -> std::io::Result<String> {
-    if path.metadata()?.len() > LARGEST_SOURCE_BYTES {
-        return Err(std::io::Error::other(format!("it is larger than {} MB", LARGEST_SOURCE_BYTES >> 20)));
+    if path.metadata()?.len() > MAX_SOURCE_BYTES {
+        return Err(std::io::Error::other(format!("it is larger than {} MB", MAX_SOURCE_BYTES >> 20)));
     }
     Ok(decode(&std::fs::read(path)?))
 }

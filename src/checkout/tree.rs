@@ -9,11 +9,11 @@ use super::Revision;
 use crate::domain::secrets::is_dotenv;
 use crate::domain::{digest, digest_of};
 
-const MOST_FILES: usize = 200_000;
+const MAX_FILES: usize = 200_000;
 /// Larger files are data that a run can do without.
-const LARGEST_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Larger files are known by size and time, to keep the digest quick.
-const LARGEST_HASHED_BYTES: u64 = 8 << 20;
+const MAX_HASHED_BYTES: u64 = 8 << 20;
 const LEFT_OUT: &[&str] = &[
     ".git",
     ".hg",
@@ -34,9 +34,9 @@ const LEFT_OUT_IF_HOLDING: &[&str] = &["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG
 pub enum TreeError {
     #[error("cannot read the source folder {}: {cause}; pass the checkout's root as --source", path.display())]
     Unreadable { path: PathBuf, cause: std::io::Error },
-    #[error("{} holds more than {MOST_FILES} files; pass the application's own folder as --source", .0.display())]
+    #[error("{} holds more than {MAX_FILES} files; pass the application's own folder as --source", .0.display())]
     TooLarge(PathBuf),
-    #[error("cannot use {}: {cause}; mend the file", path.display())]
+    #[error("cannot use {}: {cause}; fix the file", path.display())]
     Settings { path: PathBuf, cause: String },
 }
 
@@ -65,7 +65,7 @@ impl Tree {
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             tree.list(&folder, &mut pending);
-            if tree.files.len() > MOST_FILES {
+            if tree.files.len() > MAX_FILES {
                 return Err(TreeError::TooLarge(tree.root));
             }
         }
@@ -87,7 +87,7 @@ impl Tree {
             } else if metadata.is_dir() && !LEFT_OUT_IF_HOLDING.iter().any(|sign| entry.path().join(sign).exists()) {
                 pending.push(folder.join(&name));
                 TreeFile::Folder
-            } else if metadata.is_file() && metadata.len() <= LARGEST_FILE_BYTES {
+            } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES {
                 TreeFile::Regular
             } else {
                 continue;
@@ -119,7 +119,7 @@ impl Tree {
     pub fn digest_of_file(root: &Path, file: &str) -> Option<String> {
         let path = root.join(file);
         let metadata = path.metadata().ok().filter(fs::Metadata::is_file)?;
-        if metadata.len() > LARGEST_HASHED_BYTES {
+        if metadata.len() > MAX_HASHED_BYTES {
             return Some(digest(format!("{} {:?}", metadata.len(), metadata.modified().ok())));
         }
         fs::read(path).ok().map(digest)

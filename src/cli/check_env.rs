@@ -12,7 +12,7 @@ use crate::domain::text::{counted, printable};
 use crate::lang::c::runner::Toolchain;
 use crate::lang::python::runner::{Installer, Interpreter, Tools, requirements};
 use crate::lang::python::source::Project;
-use crate::llm::{Message, Request};
+use crate::llm::{ChatMessage, Request};
 use crate::pipeline::{Pipeline, checkout_around};
 use crate::process::sandbox_support;
 use crate::store::Location;
@@ -70,7 +70,7 @@ async fn model(flags: &Flags, location: &Location) -> Result<String, String> {
     let Some(model) = advisor.model() else {
         return Ok("none, so the rules decide and no code leaves this machine".into());
     };
-    let messages = vec![Message::User("Reply with the one word: ready".into())];
+    let messages = vec![ChatMessage::User("Reply with the one word: ready".into())];
     let request = Request { system: "This is a test of the connection.".into(), messages, ..Request::default() };
     match model.complete(&request, &|wait| super::tell(&printable(&wait))).await {
         Ok(_) => Ok(format!("{}, answers", model.description())),

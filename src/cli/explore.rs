@@ -18,8 +18,8 @@ use crate::pipeline::Pipeline;
 use crate::store::Location;
 
 const DEFAULT_BUDGET_SECONDS: f64 = 60.0;
-const MOST_SEEDS: usize = 500;
-const LARGEST_SEED_BYTES: u64 = 256 << 10;
+const MAX_SEEDS: usize = 500;
+const MAX_SEED_BYTES: u64 = 256 << 10;
 
 #[derive(Args)]
 #[command(mut_arg("budget", |flag| flag.help(format!("The time for the whole search [default: {DEFAULT_BUDGET_SECONDS}]"))))]
@@ -57,9 +57,9 @@ fn read_seeds(folder: &Path) -> anyhow::Result<Vec<Vec<u8>>> {
     }
     anyhow::ensure!(!files.is_empty(), "--seeds {} holds no file", folder.display());
     files.sort();
-    let taken = files.iter().take(MOST_SEEDS).take_while(|(bytes, _)| *bytes <= LARGEST_SEED_BYTES).count();
+    let taken = files.iter().take(MAX_SEEDS).take_while(|(bytes, _)| *bytes <= MAX_SEED_BYTES).count();
     if taken < files.len() {
-        let limit = format!("the smallest {MOST_SEEDS} of up to {} KB are taken", LARGEST_SEED_BYTES >> 10);
+        let limit = format!("the smallest {MAX_SEEDS} of up to {} KB are taken", MAX_SEED_BYTES >> 10);
         tell(&format!("note: skipped {}; {limit}", counted(files.len() - taken, "seed")));
     }
     files[..taken]

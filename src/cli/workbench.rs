@@ -13,7 +13,7 @@ use crate::config;
 use crate::llm::Model;
 use crate::pipeline::{Event, Pipeline, PipelineError};
 use crate::store::{Location, StoreError};
-use crate::tui::{self, Ending, Opening, Settings};
+use crate::tui::{self, Ending, Settings, Startup};
 
 #[derive(Args, Default, PartialEq)]
 pub struct Flags {
@@ -57,7 +57,7 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
         notices.extend(pipeline.advisor.model().map(told));
     }
     notices.extend((!running.sandbox).then(|| "--no-sandbox: the target runs with your files and rights".into()));
-    Ok(match tui::run(Opening { pipeline, settings, running, notices }).await.context("cannot use the terminal")? {
+    Ok(match tui::run(Startup { pipeline, settings, running, notices }).await.context("cannot use the terminal")? {
         Ending::Quit => Exit::Done,
         Ending::Signal => Exit::Interrupted,
         Ending::Panic => Exit::Failed,

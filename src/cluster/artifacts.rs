@@ -12,7 +12,7 @@ use url::Url;
 
 /// A later format goes in a folder beside this one.
 const FORMAT: &str = "v1";
-const LARGEST_OBJECT_BYTES: u64 = 1 << 30;
+const MAX_OBJECT_BYTES: u64 = 1 << 30;
 pub const REQUESTS_AT_ONCE: usize = 16;
 /// It also keeps a folder inside a checkout from counting as source.
 const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# oraculum's jobs and their results\n";
@@ -58,7 +58,7 @@ impl Artifacts {
 
     pub async fn read(&self, key: &str) -> Result<Option<Vec<u8>>, String> {
         match self.store.get(&self.path(key)).await {
-            Ok(found) if found.meta.size > LARGEST_OBJECT_BYTES => {
+            Ok(found) if found.meta.size > MAX_OBJECT_BYTES => {
                 Err(format!("{key} in {} is larger than 1 GB", self.url))
             }
             Ok(found) => found.bytes().await.map(|bytes| Some(bytes.into())).map_err(|why| self.failed("read", &why)),
@@ -81,7 +81,7 @@ impl Artifacts {
         Ok(listed.iter().filter_map(|object| object.location.filename().map(str::to_owned)).collect())
     }
 
-    /// Gives its hash. It is written even if it is there, which mends a damaged copy.
+    /// Gives its hash. It is written even if it is there, which repairs a damaged copy.
     pub async fn put(&self, content: Vec<u8>) -> Result<String, String> {
         let hash = hash_of(&content);
         self.write(&format!("blobs/{hash}"), content).await.map(|()| hash)

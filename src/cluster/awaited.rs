@@ -6,7 +6,7 @@ use super::merging::merged;
 use crate::domain::{JobEvent, JobOutput, Outcome, Progress, RunResult, Violation};
 use crate::stages::fuzz::Order;
 
-/// A parcel, and a position in it.
+/// A batch, and a position in it.
 pub type Place = (usize, usize);
 /// A job's, and its fallback's if that was run.
 pub type Outputs = (JobOutput, Option<JobOutput>);

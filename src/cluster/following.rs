@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::Link;
 use super::artifacts::REQUESTS_AT_ONCE;
 use super::awaited::{Awaited, Outputs, Place};
-use super::plan::{Message, Plan, Status};
+use super::plan::{RunPlan, Status, WorkerUpdate};
 use super::temporal::Standing;
 use crate::domain::text::counted;
 use crate::domain::{JobEvent, Outcome, RunResult};
@@ -22,27 +22,39 @@ pub struct Follower<'a, L: Listener> {
     link: &'a Link<'a>,
     listener: &'a L,
     run: String,
-    plan: Plan,
+    plan: RunPlan,
     awaited: HashMap<String, Awaited>,
     /// Those that the register does not know of yet.
     delivered: Vec<String>,
     /// They were sent before the analyst saved a violation, which only a new run can replay.
     outdated: Vec<Order>,
-    letters: HashSet<String>,
+    update_lists: HashSet<String>,
     receipts: HashSet<String>,
     said: HashSet<String>,
     cancels_on_drop: bool,
 }
 
 impl<'a, L: Listener> Follower<'a, L> {
-    pub fn new(link: &'a Link, listener: &'a L, run: String, plan: Plan, orders: HashMap<String, Order>) -> Self {
+    pub fn new(link: &'a Link, listener: &'a L, run: String, plan: RunPlan, orders: HashMap<String, Order>) -> Self {
         let mut awaited: HashMap<_, _> =
             orders.into_iter().map(|(identity, order)| (identity, Awaited::new(order))).collect();
         for (place, identity) in plan.jobs() {
             awaited.entry(identity.clone()).and_modify(|job| job.places.push(place));
         }
-        let (delivered, outdated, letters, receipts, said) = Default::default();
-        Self { link, listener, run, plan, awaited, delivered, outdated, letters, receipts, said, cancels_on_drop: true }
+        let (delivered, outdated, update_lists, receipts, said) = Default::default();
+        Self {
+            link,
+            listener,
+            run,
+            plan,
+            awaited,
+            delivered,
+            outdated,
+            update_lists,
+            receipts,
+            said,
+            cancels_on_drop: true,
+        }
     }
 
     /// Gives the orders that must be sent again.
@@ -65,13 +77,13 @@ impl<'a, L: Listener> Follower<'a, L> {
                 Ok(why) => end = why.filter(|_| !self.awaited.is_empty()),
                 Err(why) => self.say(format!("warning: {why}; trying again")),
             }
-            if started.elapsed() > QUIET && self.letters.is_empty() && self.said.is_empty() {
+            if started.elapsed() > QUIET && self.update_lists.is_empty() && self.said.is_empty() {
                 self.say(format!("no worker has begun yet; `oraculum worker` serves the queue `{}`", temporal.queue));
             }
         }
         let left = counted(self.awaited.len(), "job");
         self.give_up(self.awaited.keys().cloned().collect()).await?;
-        end.map_or(Ok(()), |why| Err(format!("{why}; the same command starts what is left ({left}) afresh")))
+        end.map_or(Ok(()), |why| Err(format!("{why}; the same command starts what is left ({left}) again")))
     }
 
     /// The run ends unless it has other jobs, which a later command can still attach to.
@@ -118,18 +130,18 @@ impl<'a, L: Listener> Follower<'a, L> {
         let mut names = artifacts.list(&folder).await?;
         names.retain(|name| !self.receipts.contains(name));
         for name in names {
-            if let Some(parcel) = name.parse().ok().filter(|parcel| self.is_wanted(*parcel)) {
+            if let Some(batch) = name.parse().ok().filter(|batch| self.is_wanted(*batch)) {
                 let receipt = artifacts.read(&format!("{folder}/{name}")).await?.unwrap_or_default();
-                self.hear(parcel, serde_json::from_slice(&receipt).unwrap_or_default()).await?;
+                self.hear(batch, serde_json::from_slice(&receipt).unwrap_or_default()).await?;
             }
             self.receipts.insert(name);
         }
         let end = match standing? {
-            // The server has lost its data. Parcels with a receipt are not run again.
+            // The server has lost its data. Batches with a receipt are not run again.
             Standing::Unknown => temporal.start(&self.run, &self.plan).await.map(|()| None)?,
-            Standing::Running(parcels) => {
-                for underway in parcels {
-                    self.hear(underway.parcel, underway.status.unwrap_or_default()).await?;
+            Standing::Running(batches) => {
+                for underway in batches {
+                    self.hear(underway.batch, underway.status.unwrap_or_default()).await?;
                     if let Some(why) = underway.last_failure {
                         self.say(format!("warning: a worker failed, and its jobs are tried again: {why}"));
                     }
@@ -159,36 +171,36 @@ impl<'a, L: Listener> Follower<'a, L> {
         }
     }
 
-    fn is_wanted(&self, parcel: usize) -> bool {
-        self.plan.parcels.get(parcel).is_some_and(|own| own.jobs.iter().any(|job| self.awaited.contains_key(job)))
+    fn is_wanted(&self, batch: usize) -> bool {
+        self.plan.batches.get(batch).is_some_and(|own| own.jobs.iter().any(|job| self.awaited.contains_key(job)))
     }
 
-    fn job_at(&mut self, (parcel, position): Place) -> Option<&mut Awaited> {
-        self.awaited.get_mut(self.plan.parcels.get(parcel)?.jobs.get(position)?)
+    fn job_at(&mut self, (batch, position): Place) -> Option<&mut Awaited> {
+        self.awaited.get_mut(self.plan.batches.get(batch)?.jobs.get(position)?)
     }
 
-    async fn hear(&mut self, parcel: usize, status: Status) -> Result<(), String> {
-        if !self.is_wanted(parcel) {
+    async fn hear(&mut self, batch: usize, status: Status) -> Result<(), String> {
+        if !self.is_wanted(batch) {
             return Ok(());
         }
         status.setting_up.into_iter().for_each(|step| self.say(format!("a worker: {step}")));
-        for hash in status.letters {
-            // Two parcels may well say the same.
-            let key = format!("{parcel} {hash}");
-            if self.letters.contains(&key) {
+        for hash in status.update_lists {
+            // Two batches may well say the same.
+            let key = format!("{batch} {hash}");
+            if self.update_lists.contains(&key) {
                 continue;
             }
-            let letter = self.link.artifacts.try_json::<Vec<Message>>(&hash).await?;
-            for message in letter.inspect_err(|why| self.say(format!("warning: {why}"))).unwrap_or_default() {
+            let updates = self.link.artifacts.try_json::<Vec<WorkerUpdate>>(&hash).await?;
+            for message in updates.inspect_err(|why| self.say(format!("warning: {why}"))).unwrap_or_default() {
                 match message {
-                    Message::Event(position, event) => self.event((parcel, position), event),
-                    Message::Finished(position, outputs) => self.finish((parcel, position), *outputs),
+                    WorkerUpdate::Event(position, event) => self.event((batch, position), event),
+                    WorkerUpdate::Finished(position, outputs) => self.finish((batch, position), *outputs),
                 }
             }
-            self.letters.insert(key);
+            self.update_lists.insert(key);
         }
         if let Some((position, now)) = status.progress {
-            self.event((parcel, position), JobEvent::Progress(now));
+            self.event((batch, position), JobEvent::Progress(now));
         }
         Ok(())
     }
@@ -208,7 +220,7 @@ impl<'a, L: Listener> Follower<'a, L> {
         if awaited.outputs.len() < awaited.places.len() {
             return;
         }
-        let identity = &self.plan.parcels[place.0].jobs[place.1];
+        let identity = &self.plan.batches[place.0].jobs[place.1];
         let Some((order, (output, fallback))) = self.awaited.remove(identity).and_then(Awaited::conclude) else {
             return;
         };

@@ -1,7 +1,7 @@
 //! Runs jobs on other machines. Temporal queues and retries them; all else travels through an object store.
 //!
-//! The analyst uploads a plan: the source, and the jobs in parcels. A workflow has an activity for each parcel. A worker
-//! posts what happens as letters, and names them in its heartbeats and at last in the parcel's receipt.
+//! The analyst uploads a plan: the source, and the jobs in batches. A workflow has an activity for each batch. A worker
+//! posts what happens as lists of updates, and names them in its heartbeats and at last in the batch's receipt.
 
 mod artifacts;
 mod awaited;
@@ -26,7 +26,7 @@ use crate::lang::Codebase;
 use crate::stages::fuzz::{Listener, Order, Steering};
 use artifacts::Artifacts;
 use following::Follower;
-use plan::{Plan, identity};
+use plan::{RunPlan, identity};
 use register::Register;
 use temporal::{Standing, Temporal};
 
@@ -62,7 +62,7 @@ pub async fn run(
         if !wanted.is_empty() {
             let jobs = counted(wanted.len(), "job");
             listener.setting_up(format!("sending the source and {jobs} to {}", cluster.artifacts));
-            let plan = Plan::upload(artifacts, codebase, &wanted, cluster, settings).await?;
+            let plan = RunPlan::upload(artifacts, codebase, &wanted, cluster, settings).await?;
             let run = artifacts.put_json(&plan).await?;
             link.register.add(&run).await?;
             runs.push((run, plan, wanted));
@@ -81,11 +81,11 @@ impl Link<'_> {
         &self,
         wanted: &mut Orders,
         listener: &impl Listener,
-    ) -> Result<Vec<(String, Plan, Orders)>, String> {
+    ) -> Result<Vec<(String, RunPlan, Orders)>, String> {
         let source_digest = wanted.values().next().map(|order| order.job.source_digest.clone()).unwrap_or_default();
         let mut runs = Vec::new();
         for run in self.register.runs().await? {
-            let misfit = match self.artifacts.try_json::<Plan>(&run).await? {
+            let misfit = match self.artifacts.try_json::<RunPlan>(&run).await? {
                 Err(why) => why,
                 Ok(plan) if plan.queue != self.temporal.queue => format!("it is on the queue `{}`", plan.queue),
                 Ok(plan) if plan.source_digest != source_digest => "a file of the source has changed since".into(),

@@ -1,4 +1,4 @@
-//! What a run consists of: short jobs gathered into parcels, and long ones split into shares.
+//! What a run consists of: short jobs gathered into batches, and long ones split into shares.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,15 +14,15 @@ use crate::lang::Codebase;
 use crate::lang::python::runner::import_key;
 use crate::stages::fuzz::Order;
 
-/// A small run is spread over so many parcels before any holds two jobs.
-const LEAST_PARCELS: usize = 32;
-const MOST_JOBS_A_PARCEL: usize = 50;
-/// Of a parcel whose jobs stop at a plateau, and mostly take a fraction of their budget.
-const LONGEST_PARCEL_SECONDS: f64 = 600.0;
-const MOST_SHARES: f64 = 64.0;
+/// A small run is spread over so many batches before any holds two jobs.
+const MIN_BATCHES: usize = 32;
+const MAX_JOBS_PER_BATCH: usize = 50;
+/// Of a batch whose jobs stop at a plateau, and mostly take a fraction of their budget.
+const MAX_BATCH_SECONDS: f64 = 600.0;
+const MAX_SHARES: f64 = 64.0;
 
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct RunPlan {
     /// So that the same jobs, asked for again, are another run.
     pub made: String,
     pub queue: String,
@@ -32,30 +32,33 @@ pub struct Plan {
     /// A job's identity and a violation's signature, for each that is replayed.
     saved: BTreeSet<(String, String)>,
     pub engine: Engine,
-    pub parcels: Vec<Parcel>,
-    pub longest_parcel_seconds: f64,
+    #[serde(rename = "parcels")]
+    pub batches: Vec<Batch>,
+    #[serde(rename = "longest_parcel_seconds")]
+    pub longest_batch_seconds: f64,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Parcel {
+pub struct Batch {
     /// Of its orders.
     pub hash: String,
     /// For each order, the identity of the job that it is, or is a share of.
     pub jobs: Vec<String>,
 }
 
-/// What a worker has to say about the order at a position of its parcel.
+/// What a worker has to say about the order at a position of its batch.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Message {
+pub enum WorkerUpdate {
     Event(usize, JobEvent),
     Finished(usize, Box<Outputs>),
 }
 
-/// A heartbeat, and in the end a parcel's receipt.
+/// A heartbeat, and in the end a batch's receipt.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Status {
     /// Hashes of lists of messages, from every attempt.
-    pub letters: Vec<String>,
+    #[serde(rename = "letters")]
+    pub update_lists: Vec<String>,
     pub progress: Option<(usize, Progress)>,
     pub setting_up: Option<String>,
 }
@@ -80,7 +83,7 @@ pub fn identity(Order { job, fallback }: &Order, codebase: &Codebase, settings: 
 fn shares(order: &Order, share_seconds: f64) -> Vec<Order> {
     let limits = order.job.limits;
     let count = if limits.full_budget && !order.job.replay_only {
-        (limits.budget_seconds / share_seconds).floor().clamp(1.0, MOST_SHARES)
+        (limits.budget_seconds / share_seconds).floor().clamp(1.0, MAX_SHARES)
     } else {
         1.0
     };
@@ -99,35 +102,35 @@ fn shares(order: &Order, share_seconds: f64) -> Vec<Order> {
 }
 
 /// Jobs that share an import stay together, and the shares of one job apart.
-fn parcels(orders: &HashMap<String, Order>, share_seconds: f64) -> Vec<Vec<(String, Order)>> {
+fn batches(orders: &HashMap<String, Order>, share_seconds: f64) -> Vec<Vec<(String, Order)>> {
     let mut sorted: Vec<_> = orders.iter().collect();
     sorted.sort_by_cached_key(|(_, order)| (import_key(&order.job), order.job.target_id.clone()));
-    let most_jobs = (orders.len() / LEAST_PARCELS).clamp(1, MOST_JOBS_A_PARCEL);
-    let mut parcels: Vec<Vec<(String, Order)>> = Vec::new();
+    let most_jobs = (orders.len() / MIN_BATCHES).clamp(1, MAX_JOBS_PER_BATCH);
+    let mut batches: Vec<Vec<(String, Order)>> = Vec::new();
     for (identity, order) in sorted
         .into_iter()
         .flat_map(|(identity, order)| shares(order, share_seconds).into_iter().map(move |share| (identity, share)))
     {
-        let most_seconds = if order.job.limits.full_budget { share_seconds } else { LONGEST_PARCEL_SECONDS };
+        let most_seconds = if order.job.limits.full_budget { share_seconds } else { MAX_BATCH_SECONDS };
         let has_room = |last: &&mut Vec<(String, Order)>| {
             last.len() < most_jobs && seconds(last) + order.job.limits.budget_seconds <= most_seconds
         };
-        match parcels.last_mut().filter(has_room) {
+        match batches.last_mut().filter(has_room) {
             Some(last) => last.push((identity.clone(), order)),
-            None => parcels.push(vec![(identity.clone(), order)]),
+            None => batches.push(vec![(identity.clone(), order)]),
         }
     }
-    parcels
+    batches
 }
 
-fn seconds(parcel: &[(String, Order)]) -> f64 {
-    parcel.iter().map(|(_, order)| order.job.limits.budget_seconds).sum()
+fn seconds(batch: &[(String, Order)]) -> f64 {
+    batch.iter().map(|(_, order)| order.job.limits.budget_seconds).sum()
 }
 
-impl Plan {
+impl RunPlan {
     pub fn jobs(&self) -> impl Iterator<Item = (Place, &String)> {
-        self.parcels.iter().enumerate().flat_map(|(number, parcel)| {
-            parcel.jobs.iter().enumerate().map(move |(position, identity)| ((number, position), identity))
+        self.batches.iter().enumerate().flat_map(|(number, batch)| {
+            batch.jobs.iter().enumerate().map(move |(position, identity)| ((number, position), identity))
         })
     }
 
@@ -142,11 +145,11 @@ impl Plan {
         cluster: &Cluster,
         settings: &RunSettings,
     ) -> Result<Self, String> {
-        let parcels = parcels(orders, cluster.share_seconds);
-        let longest_parcel_seconds = parcels.iter().map(|parcel| seconds(parcel)).fold(0.0, f64::max);
-        let upload = async |parcel: Vec<(String, Order)>| {
-            let (jobs, orders): (Vec<_>, Vec<_>) = parcel.into_iter().unzip();
-            artifacts.put_json(&orders).await.map(|hash| Parcel { hash, jobs })
+        let batches = batches(orders, cluster.share_seconds);
+        let longest_batch_seconds = batches.iter().map(|batch| seconds(batch)).fold(0.0, f64::max);
+        let upload = async |batch: Vec<(String, Order)>| {
+            let (jobs, orders): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+            artifacts.put_json(&orders).await.map(|hash| Batch { hash, jobs })
         };
         let saved = orders.iter().flat_map(|(identity, order)| {
             order.job.saved.iter().map(|violation| (identity.clone(), violation.signature.clone()))
@@ -158,8 +161,8 @@ impl Plan {
             made: jiff::Timestamp::now().to_string(),
             source: source::upload(artifacts, codebase, settings.sandbox).await?,
             engine: settings.engine,
-            parcels: stream::iter(parcels).map(upload).buffered(REQUESTS_AT_ONCE).try_collect().await?,
-            longest_parcel_seconds,
+            batches: stream::iter(batches).map(upload).buffered(REQUESTS_AT_ONCE).try_collect().await?,
+            longest_batch_seconds,
         })
     }
 }

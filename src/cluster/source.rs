@@ -15,7 +15,7 @@ use crate::lang::{Codebase, c, python};
 
 /// Files travel together, since a request for each would take far longer than their bytes.
 const PACK_BYTES: usize = 16 << 20;
-const MOST_UNPACKED_BYTES: u64 = 16 << 30;
+const MAX_UNPACKED_BYTES: u64 = 16 << 30;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {
@@ -92,8 +92,8 @@ pub async fn unpack(artifacts: &Artifacts, hash: &str) -> Result<Checkout, Strin
     let manifest: Manifest = artifacts.get_json(hash).await?;
     let failed = |cause: std::io::Error| format!("cannot unpack the source: {cause}");
     let lengths = manifest.packs.iter().flat_map(|pack| &pack.files).map(|(_, length, _)| *length as u64);
-    if lengths.fold(0, u64::saturating_add) > MOST_UNPACKED_BYTES {
-        return Err(format!("the source is larger than {} GB", MOST_UNPACKED_BYTES >> 30));
+    if lengths.fold(0, u64::saturating_add) > MAX_UNPACKED_BYTES {
+        return Err(format!("the source is larger than {} GB", MAX_UNPACKED_BYTES >> 30));
     }
     let folder = ClaimedFolder::create().map_err(failed)?;
     let root = inside(&folder.path().canonicalize().map_err(failed)?.join("source"), &manifest.name)?;

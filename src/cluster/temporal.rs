@@ -9,7 +9,7 @@ use temporalio_client::{
 };
 use temporalio_common::envconfig::load_client_config_profile;
 
-use super::plan::{Plan, Status};
+use super::plan::{RunPlan, Status};
 use super::workflow::{Fuzzing, Work};
 use crate::config::{Cluster, environment};
 
@@ -25,7 +25,7 @@ pub struct Temporal {
 }
 
 pub struct Underway {
-    pub parcel: usize,
+    pub batch: usize,
     pub status: Option<Status>,
     pub last_failure: Option<String>,
 }
@@ -33,7 +33,7 @@ pub struct Underway {
 pub enum Standing {
     Unknown,
     Running(Vec<Underway>),
-    /// With why the first parcel that failed for good did.
+    /// With why the first batch that failed for good did.
     Completed(Option<String>),
     /// By someone's hand.
     Ended,
@@ -64,12 +64,12 @@ impl Temporal {
         self.client.get_workflow_handle(workflow_id(run))
     }
 
-    pub async fn start(&self, run: &str, plan: &Plan) -> Result<(), String> {
-        let Plan { parcels, longest_parcel_seconds, .. } = plan;
+    pub async fn start(&self, run: &str, plan: &RunPlan) -> Result<(), String> {
+        let RunPlan { batches, longest_batch_seconds, .. } = plan;
         let work = Work {
             run: run.to_owned(),
-            parcels: 0..parcels.len(),
-            longest_parcel_seconds: *longest_parcel_seconds,
+            batches: 0..batches.len(),
+            longest_batch_seconds: *longest_batch_seconds,
             failure: None,
         };
         let options = WorkflowStartOptions::new(&self.queue, workflow_id(run))
@@ -89,7 +89,7 @@ impl Temporal {
         let underway = description.raw().pending_activities.iter().filter_map(|activity| {
             let beat = activity.heartbeat_details.as_ref().and_then(|details| details.payloads.first());
             Some(Underway {
-                parcel: activity.activity_id.parse().ok()?,
+                batch: activity.activity_id.parse().ok()?,
                 status: beat.and_then(|payload| serde_json::from_slice(&payload.data).ok()),
                 last_failure: activity.last_failure.as_ref().map(|failure| failure.message.clone()),
             })

@@ -1,4 +1,4 @@
-//! Takes parcels from Temporal, and runs their jobs as a local run would, under this machine's own settings.
+//! Takes batches from Temporal, and runs their jobs as a local run would, under this machine's own settings.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -12,7 +12,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::sync::oneshot;
 
 use super::artifacts::Artifacts;
-use super::plan::{Message, Plan, Status};
+use super::plan::{RunPlan, Status, WorkerUpdate};
 use super::source::{Checkout, unpack};
 use super::temporal::Temporal;
 use super::workflow::Fuzzing;
@@ -24,13 +24,13 @@ use crate::stages::fuzz::{self, Listener, Order, Steering};
 
 const BEAT: Duration = Duration::from_millis(500);
 const BEATS_A_LOOK_FOR_WITHDRAWALS: u32 = 6;
-const LONGEST_REST: Duration = Duration::from_secs(60);
-const MOST_RUNS_AT_HAND: usize = 4;
+const MAX_REST_TIME: Duration = Duration::from_secs(60);
+const MAX_RUNS_AT_HAND: usize = 4;
 const WORKFLOW_TASKS_AT_ONCE: usize = 8;
 
-type AtHand = (String, Arc<Plan>, Arc<Checkout>);
+type AtHand = (String, Arc<RunPlan>, Arc<Checkout>);
 
-pub struct Parcels {
+pub struct BatchActivities {
     artifacts: Artifacts,
     settings: RunSettings,
     steering: Steering,
@@ -40,15 +40,15 @@ pub struct Parcels {
     say: fn(&str),
 }
 
-/// What has happened in a parcel, and has not been posted yet.
+/// What has happened in a batch, and has not been posted yet.
 #[derive(Default)]
 struct Outbox {
     target_ids: Mutex<Vec<String>>,
-    messages: Mutex<Vec<Message>>,
+    messages: Mutex<Vec<WorkerUpdate>>,
     status: Mutex<Status>,
 }
 
-/// Until `stop` resolves. Parcels that are under way then go to other workers.
+/// Until `stop` resolves. Batches that are under way then go to other workers.
 pub async fn serve(
     cluster: &Cluster,
     settings: &RunSettings,
@@ -65,7 +65,7 @@ pub async fn serve(
         .workflow_task_slot_supplier(slots(WORKFLOW_TASKS_AT_ONCE))
         .local_activity_task_slot_supplier(slots(1))
         .nexus_task_slot_supplier(slots(1));
-    let parcels = Parcels {
+    let batches = BatchActivities {
         artifacts,
         settings: RunSettings { jobs: 1, cluster: None, ..settings.clone() },
         steering,
@@ -77,7 +77,7 @@ pub async fn serve(
     let options = WorkerOptions::new(&temporal.queue)
         .register_workflow::<Fuzzing>()
         .map_err(|why| failed(&why))?
-        .register_activities(parcels)
+        .register_activities(batches)
         .tuner(tuner.build())
         .max_heartbeat_throttle_interval(BEAT)
         .graceful_shutdown_period(Duration::ZERO);
@@ -103,12 +103,12 @@ pub async fn serve(
 }
 
 #[activities]
-impl Parcels {
+impl BatchActivities {
     #[activity(name = "oraculum-parcel-1")]
     pub async fn run(self: Arc<Self>, context: ActivityContext, place: (String, usize)) -> Result<(), ActivityError> {
-        let ((run, parcel), outbox) = (place, Arc::new(Outbox::default()));
+        let ((run, batch), outbox) = (place, Arc::new(Outbox::default()));
         let earlier: Option<Status> = context.heartbeat_details().deserialize().unwrap_or_default();
-        outbox.change(|status| status.letters = earlier.unwrap_or_default().letters);
+        outbox.change(|status| status.update_lists = earlier.unwrap_or_default().update_lists);
         let beating = async {
             while !context.is_cancelled() {
                 let _ = context.record_heartbeat(outbox.change(|status| status.clone())).await;
@@ -117,24 +117,24 @@ impl Parcels {
         };
         let ended = tokio::select! {
             () = beating => Err("the worker was stopped, or the run was".to_owned()),
-            ended = async { self.resting_after(self.work_through(&run, parcel, &outbox).await).await } => ended,
+            ended = async { self.resting_after(self.work_through(&run, batch, &outbox).await).await } => ended,
         };
         (self.say)(&format!(
-            "run {run:.12}, parcel {parcel}: {}",
+            "run {run:.12}, batch {batch}: {}",
             ended.as_ref().map_or_else(String::as_str, |()| "done")
         ));
         ended.map_err(|why| anyhow::Error::msg(why).into())
     }
 }
 
-impl Parcels {
-    /// A worker that lacks something fails at once, and would use up every parcel's attempts while the others are busy.
+impl BatchActivities {
+    /// A worker that lacks something fails at once, and would use up every batch's attempts while the others are busy.
     async fn resting_after(&self, ended: Result<(), String>) -> Result<(), String> {
         if ended.is_ok() {
             self.failures_in_a_row.store(0, Ordering::Relaxed);
         } else {
             let earlier = self.failures_in_a_row.fetch_add(1, Ordering::Relaxed);
-            tokio::time::sleep(LONGEST_REST.min(BEAT * 2_u32.pow(earlier.min(8)))).await;
+            tokio::time::sleep(MAX_REST_TIME.min(BEAT * 2_u32.pow(earlier.min(8)))).await;
         }
         ended
     }
@@ -144,34 +144,34 @@ impl Parcels {
         if let Some(known) = at_hand.iter().find(|(own, ..)| own == run) {
             return Ok(known.clone());
         }
-        let plan: Plan = self.artifacts.get_json(run).await?;
+        let plan: RunPlan = self.artifacts.get_json(run).await?;
         let checkout = match at_hand.iter().find(|(_, other, _)| other.source == plan.source) {
             Some((.., checkout)) => Arc::clone(checkout),
             None => Arc::new(unpack(&self.artifacts, &plan.source).await?),
         };
         let fetched = (run.to_owned(), Arc::new(plan), checkout);
         at_hand.push_back(fetched.clone());
-        if at_hand.len() > MOST_RUNS_AT_HAND {
+        if at_hand.len() > MAX_RUNS_AT_HAND {
             at_hand.pop_front();
         }
         Ok(fetched)
     }
 
     /// Leaves out what an earlier attempt has finished, and replays first what it has found.
-    async fn what_is_left(&self, mut orders: Vec<Order>, letters: Vec<String>) -> Result<Vec<Order>, String> {
+    async fn what_is_left(&self, mut orders: Vec<Order>, update_lists: Vec<String>) -> Result<Vec<Order>, String> {
         let mut finished = HashSet::new();
-        for hash in letters {
-            for message in self.artifacts.try_json::<Vec<Message>>(&hash).await?.unwrap_or_default() {
+        for hash in update_lists {
+            for message in self.artifacts.try_json::<Vec<WorkerUpdate>>(&hash).await?.unwrap_or_default() {
                 match message {
-                    Message::Finished(position, _) => _ = finished.insert(position),
-                    Message::Event(position, JobEvent::Violation(found)) => {
+                    WorkerUpdate::Finished(position, _) => _ = finished.insert(position),
+                    WorkerUpdate::Event(position, JobEvent::Violation(found)) => {
                         if let Some(Order { job, .. }) = orders.get_mut(position)
                             && job.saved.iter().all(|saved| saved.signature != found.signature)
                         {
                             job.saved.push(*found);
                         }
                     }
-                    Message::Event(..) => {}
+                    WorkerUpdate::Event(..) => {}
                 }
             }
         }
@@ -183,14 +183,14 @@ impl Parcels {
             .collect())
     }
 
-    async fn work_through(&self, run: &str, parcel: usize, outbox: &Arc<Outbox>) -> Result<(), String> {
-        let receipt = format!("runs/{run}/receipts/{parcel}");
+    async fn work_through(&self, run: &str, batch: usize, outbox: &Arc<Outbox>) -> Result<(), String> {
+        let receipt = format!("runs/{run}/receipts/{batch}");
         if self.artifacts.read(&receipt).await?.is_some() {
             return Ok(());
         }
         let (_, plan, checkout) = self.fetch(run).await?;
         let orders: Vec<Order> =
-            self.artifacts.get_json(&plan.parcels.get(parcel).ok_or("the plan has no such parcel")?.hash).await?;
+            self.artifacts.get_json(&plan.batches.get(batch).ok_or("the plan has no such batch")?.hash).await?;
         if let Some(order) = orders.iter().find(|order| order.job.version > JOB_VERSION) {
             return Err(format!("the job has version {}; upgrade the worker's oraculum", order.job.version));
         }
@@ -199,8 +199,8 @@ impl Parcels {
             .lock()
             .into_iter()
             .for_each(|mut own| *own = orders.iter().map(|order| order.job.target_id.clone()).collect());
-        let orders = self.what_is_left(orders, outbox.change(|status| status.letters.clone())).await?;
-        (self.say)(&format!("run {run:.12}, parcel {parcel}: {}", counted(orders.len(), "job")));
+        let orders = self.what_is_left(orders, outbox.change(|status| status.update_lists.clone())).await?;
+        (self.say)(&format!("run {run:.12}, batch {batch}: {}", counted(orders.len(), "job")));
         let (settings, steering, listener) =
             (RunSettings { engine: plan.engine, ..self.settings.clone() }, self.steering.sibling(), Arc::clone(outbox));
         // When this is dropped, the jobs and their processes end.
@@ -229,7 +229,7 @@ impl Parcels {
                 break;
             }
         }
-        let last = Status { letters: outbox.change(|status| status.letters.clone()), ..Status::default() };
+        let last = Status { update_lists: outbox.change(|status| status.update_lists.clone()), ..Status::default() };
         self.artifacts.write(&receipt, serde_json::to_vec(&last).map_err(|why| why.to_string())?).await
     }
 }
@@ -247,7 +247,7 @@ impl Outbox {
             .unwrap_or(usize::MAX)
     }
 
-    fn add(&self, message: Message) {
+    fn add(&self, message: WorkerUpdate) {
         self.messages.lock().into_iter().zip([message]).for_each(|(mut messages, message)| messages.push(message));
     }
 
@@ -255,7 +255,7 @@ impl Outbox {
         let messages = self.messages.lock().map(|mut messages| std::mem::take(&mut *messages)).unwrap_or_default();
         if !messages.is_empty() {
             let hash = artifacts.put_json(&messages).await?;
-            self.change(|status| status.letters.push(hash));
+            self.change(|status| status.update_lists.push(hash));
         }
         Ok(())
     }
@@ -272,12 +272,12 @@ impl Listener for Outbox {
             JobEvent::Progress(now) if now.lines.is_empty() => {
                 self.change(|status| status.progress = Some((self.position(job), now)))
             }
-            event => self.add(Message::Event(self.position(job), event)),
+            event => self.add(WorkerUpdate::Event(self.position(job), event)),
         }
     }
 
     fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>) {
         self.change(|status| status.progress = None);
-        self.add(Message::Finished(self.position(job), Box::new((output, fallback.map(|(_, output)| output)))));
+        self.add(WorkerUpdate::Finished(self.position(job), Box::new((output, fallback.map(|(_, output)| output)))));
     }
 }

@@ -1,4 +1,4 @@
-//! Has Temporal run one activity for each parcel of a plan.
+//! Has Temporal run one activity for each batch of a plan.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -9,16 +9,16 @@ use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
 use temporalio_sdk::{ActivityOptions, ContinueAsNewOptions, WorkflowContext, WorkflowResult, WorkflowTermination};
 
-use super::worker::Parcels;
+use super::worker::BatchActivities;
 
 /// Temporal refuses more than 2,000 pending activities, and each poll of the analyst's lists them all.
 const WINDOW: usize = 500;
-/// Then the workflow starts afresh, since its history may hold only 50,000 events.
-const PARCELS_A_HISTORY: usize = 4000;
-/// How soon a dead worker's parcel goes to another.
+/// Then the workflow starts again, since its history may hold only 50,000 events.
+const BATCHES_PER_HISTORY: usize = 4000;
+/// How soon a dead worker's batch goes to another.
 const SILENCE: Duration = Duration::from_secs(15);
-const MOST_ATTEMPTS: u32 = 6;
-const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const MAX_ATTEMPTS: u32 = 6;
+const MAX_PAUSE_TIME: Duration = Duration::from_secs(8);
 /// Beyond the jobs' budgets: for installing, importing and replaying.
 const FOR_SETTING_UP: Duration = Duration::from_secs(3 * 3600);
 
@@ -26,9 +26,11 @@ const FOR_SETTING_UP: Duration = Duration::from_secs(3 * 3600);
 pub struct Work {
     /// The hash of the plan.
     pub run: String,
-    pub parcels: std::ops::Range<usize>,
-    pub longest_parcel_seconds: f64,
-    /// Why the first parcel that no worker could finish failed.
+    #[serde(rename = "parcels")]
+    pub batches: std::ops::Range<usize>,
+    #[serde(rename = "longest_parcel_seconds")]
+    pub longest_batch_seconds: f64,
+    /// Why the first batch that no worker could finish failed.
     pub failure: Option<String>,
 }
 
@@ -45,34 +47,34 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 impl Fuzzing {
     #[run(name = "oraculum-fuzzing-1")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, work: Work) -> WorkflowResult<Option<String>> {
-        let end = work.parcels.end.min(work.parcels.start + PARCELS_A_HISTORY);
+        let end = work.batches.end.min(work.batches.start + BATCHES_PER_HISTORY);
         let longest =
-            Duration::try_from_secs_f64(3.0 * work.longest_parcel_seconds).unwrap_or_default() + FOR_SETTING_UP;
-        let (next, failure) = (Cell::new(work.parcels.start), RefCell::new(work.failure.clone()));
+            Duration::try_from_secs_f64(3.0 * work.longest_batch_seconds).unwrap_or_default() + FOR_SETTING_UP;
+        let (next, failure) = (Cell::new(work.batches.start), RefCell::new(work.failure.clone()));
         let lane = async |_| {
             while next.get() < end && !ctx.cancellation_token().is_cancelled() {
-                let parcel = next.replace(next.get() + 1);
+                let batch = next.replace(next.get() + 1);
                 let options = ActivityOptions::with_start_to_close_timeout(longest)
-                    .activity_id(parcel.to_string())
+                    .activity_id(batch.to_string())
                     .heartbeat_timeout(SILENCE)
                     .retry_policy(
-                        RetryPolicy::builder().maximum_attempts(MOST_ATTEMPTS).maximum_interval(LONGEST_PAUSE).build(),
+                        RetryPolicy::builder().maximum_attempts(MAX_ATTEMPTS).maximum_interval(MAX_PAUSE_TIME).build(),
                     )
                     .do_not_eagerly_execute(true);
                 if let Err(error) =
-                    ctx.execute_activity(Parcels::run, (work.run.clone(), parcel), options.build()).await
+                    ctx.execute_activity(BatchActivities::run, (work.run.clone(), batch), options.build()).await
                 {
                     failure.borrow_mut().get_or_insert_with(|| root_cause(&error));
                 }
             }
         };
-        join_all((0..WINDOW.min(work.parcels.len())).map(lane)).await;
+        join_all((0..WINDOW.min(work.batches.len())).map(lane)).await;
         let failure = failure.into_inner();
         if ctx.cancellation_token().is_cancelled() {
             return Err(WorkflowTermination::cancelled());
         }
-        if end < work.parcels.end {
-            let rest = Work { parcels: end..work.parcels.end, failure: failure.clone(), ..work };
+        if end < work.batches.end {
+            let rest = Work { batches: end..work.batches.end, failure: failure.clone(), ..work };
             ctx.continue_as_new(rest, ContinueAsNewOptions::default())?;
         }
         Ok(failure)

@@ -11,7 +11,7 @@ const CLUSTER_PREFIXES: [&str; 2] = ["TEMPORAL_", "AWS_"];
 const OTHERS: [&str; 6] =
     ["LLM_PROVIDER", "LLM_MODEL", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL", "OLLAMA_API_BASE"];
 /// A shorter key is a placeholder for a local server, and hiding it would garble ordinary words.
-const SHORTEST_REAL_KEY: usize = 8;
+const MIN_REAL_KEY_LENGTH: usize = 8;
 
 static WITHHELD: OnceLock<HashMap<String, String>> = OnceLock::new();
 
@@ -25,7 +25,7 @@ impl Secret {
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        if self.0.len() < SHORTEST_REAL_KEY { text.to_owned() } else { text.replace(&self.0, "[key]") }
+        if self.0.len() < MIN_REAL_KEY_LENGTH { text.to_owned() } else { text.replace(&self.0, "[key]") }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Answer, Entry, MockGuidance, OracleSpec, Strategy, Violation, named_enum};
 
 /// Anything shorter can be guessed, and may be in an input by chance.
-const SHORTEST_TELLING_TEXT: usize = 6;
+const MIN_TELLING_TEXT_LENGTH: usize = 6;
 
 named_enum! {
     /// The occasions on which a model is asked, in order.
@@ -39,7 +39,7 @@ pub struct Opinion {
 /// All that a model can change in a spec. The sink and the oracle are not among it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Plan {
+pub struct SpecPatch {
     /// In place of those before, unless empty.
     pub entries: Vec<Entry>,
     pub encodings: Vec<String>,
@@ -53,13 +53,14 @@ pub struct Plan {
 /// What came of asking once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Counsel {
+pub struct Suggestion {
     /// `provider/name`.
     pub model: String,
     /// A digest of the question. Empty if it was never answered, and is worth asking again.
     pub asked: String,
     pub opinion: Option<Opinion>,
-    pub plan: Plan,
+    #[serde(rename = "plan")]
+    pub patch: SpecPatch,
     /// For the analyst and for later prompts. No stage acts on them.
     pub remarks: Vec<String>,
     /// Why it is not used.
@@ -68,7 +69,7 @@ pub struct Counsel {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
-    pub steps: BTreeMap<Step, Counsel>,
+    pub steps: BTreeMap<Step, Suggestion>,
     /// All that was ever paid for this finding.
     #[serde(default)]
     pub tokens: Tokens,
@@ -98,7 +99,7 @@ pub enum ModelEvent {
     Warning(String),
 }
 
-impl Plan {
+impl SpecPatch {
     /// Where the search puts its probes in a seed.
     const FREE_TEXT: &str = "orqword";
     /// Those of the runtime that a model is told of.
@@ -126,7 +127,7 @@ impl Plan {
         self
     }
 
-    /// Each part of its set-up, with the plan that lacks it.
+    /// Each part of its set-up, with the patch that lacks it.
     pub fn without_each_part(&self) -> Vec<(String, Self)> {
         let without = |part: &String| {
             let mut rest = self.clone();
@@ -150,31 +151,35 @@ impl Plan {
 }
 
 impl Advice {
-    pub fn accepted(&self) -> impl Iterator<Item = (Step, &Counsel)> {
-        self.steps.iter().filter(|(_, counsel)| counsel.problem.is_none()).map(|(step, counsel)| (*step, counsel))
+    pub fn accepted(&self) -> impl Iterator<Item = (Step, &Suggestion)> {
+        self.steps
+            .iter()
+            .filter(|(_, suggestion)| suggestion.problem.is_none())
+            .map(|(step, suggestion)| (*step, suggestion))
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.steps.iter().filter_map(|(step, counsel)| counsel.warning(*step))
+        self.steps.iter().filter_map(|(step, suggestion)| suggestion.warning(*step))
     }
 }
 
-impl Counsel {
+impl Suggestion {
     /// A model reads the checkout and an outsider may not, so what it put into a violation's input may be a secret.
     pub fn assumptions_of(&self, violation: &Violation) -> Vec<String> {
         let sent = violation.inputs.probe.to_string();
         let is_sent = |text: &&str| sent.contains(serde_json::json!(text).to_string().trim_matches('"'));
-        let texts = self.plan.seeds.iter().chain(&self.plan.dictionary).flat_map(|text| text.split(Plan::FREE_TEXT));
-        let known = texts.filter(|text| text.len() >= SHORTEST_TELLING_TEXT).filter(is_sent);
+        let texts =
+            self.patch.seeds.iter().chain(&self.patch.dictionary).flat_map(|text| text.split(SpecPatch::FREE_TEXT));
+        let known = texts.filter(|text| text.len() >= MIN_TELLING_TEXT_LENGTH).filter(is_sent);
         known.map(|text| format!("an outsider can know `{text}`, which {} proposed", self.model)).collect()
     }
 
     pub fn warning(&self, step: Step) -> Option<String> {
         let (model, problem) = (&self.model, self.problem.as_ref()?);
         Some(match step {
-            Step::Classify => format!("{model}'s classification gives way to the rules': {problem}"),
-            Step::Research => format!("{model}'s research gives way to the rules': {problem}"),
-            Step::Harness => format!("{model}'s harness gives way to the rules': {problem}"),
+            Step::Classify => format!("{model}'s classification falls back to the rules': {problem}"),
+            Step::Research => format!("{model}'s research falls back to the rules': {problem}"),
+            Step::Harness => format!("{model}'s harness falls back to the rules': {problem}"),
             Step::Repair => format!("{model} did not repair it: {problem}"),
         })
     }

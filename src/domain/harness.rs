@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Author, OracleSpec};
 
 /// The first revision and the latest ones are kept, and every edit by the analyst.
-const MOST_GENERATED_REVISIONS: usize = 20;
+const MAX_GENERATED_REVISIONS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
@@ -52,7 +52,7 @@ impl Harness {
         }
         revisions.push(Revision { time: time.to_owned(), by, model, harness: self.text.clone(), spec });
         let generated: Vec<_> = (0..revisions.len()).filter(|index| revisions[*index].by != Author::Analyst).collect();
-        if generated.len() > MOST_GENERATED_REVISIONS {
+        if generated.len() > MAX_GENERATED_REVISIONS {
             revisions.remove(generated[1]);
         }
     }

@@ -93,8 +93,8 @@ pub struct JobOutput {
     #[serde(default)]
     pub arrived: bool,
     /// In C, the harness as the run has left it, if it had to be changed.
-    #[serde(default)]
-    pub mended_harness: Option<String>,
+    #[serde(default, rename = "mended_harness")]
+    pub repaired_harness: Option<String>,
     #[serde(default)]
     pub coverage: Option<Coverage>,
 }
@@ -107,7 +107,7 @@ impl From<RunResult> for JobOutput {
             files: Vec::new(),
             has_every_file: false,
             arrived: false,
-            mended_harness: None,
+            repaired_harness: None,
             coverage: None,
         }
     }

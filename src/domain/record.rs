@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    Advice, Author, Classification, Counsel, Decisions, Finding, Harness, Language, OracleSpec, Outcome, Research,
-    RunResult, Site, Step, StoredRun, Strategy, Weakness, digest_of, named_enum,
+    Advice, Author, Classification, Decisions, Finding, Harness, Language, OracleSpec, Outcome, Research, RunResult,
+    Site, Step, StoredRun, Strategy, Suggestion, Weakness, digest_of, named_enum,
 };
 
 named_enum! {
@@ -66,25 +66,25 @@ impl Record {
     }
 
     /// Whether it is another scanner's report of the same sink.
-    pub fn is_twin_of(&self, other: &Self) -> bool {
+    pub fn is_duplicate_of(&self, other: &Self) -> bool {
         self.sink_key().is_some_and(|key| Some(key) == other.sink_key())
             && self.finding.reported.scanner() != other.finding.reported.scanner()
     }
 
     /// What a model has proposed, has not failed, and the analyst has not put aside.
-    pub fn counsels(&self) -> impl Iterator<Item = (Step, &Counsel)> {
+    pub fn suggestions(&self) -> impl Iterator<Item = (Step, &Suggestion)> {
         self.advice.accepted().filter(|_| !self.decisions.current.rules_only)
     }
 
-    pub fn counsel(&self, step: Step) -> Option<&Counsel> {
-        self.counsels().find(|(own, _)| *own == step).map(|(_, counsel)| counsel)
+    pub fn suggestion(&self, step: Step) -> Option<&Suggestion> {
+        self.suggestions().find(|(own, _)| *own == step).map(|(_, suggestion)| suggestion)
     }
 
     /// Those that make the test another than the rules would make.
-    pub fn departures(&self) -> impl Iterator<Item = (Step, &Counsel)> {
-        self.counsels().filter(|(step, counsel)| match step {
+    pub fn departures(&self) -> impl Iterator<Item = (Step, &Suggestion)> {
+        self.suggestions().filter(|(step, suggestion)| match step {
             Step::Classify => self.overruled_strategy().is_some(),
-            _ => !counsel.plan.is_empty(),
+            _ => !suggestion.patch.is_empty(),
         })
     }
 
@@ -100,11 +100,14 @@ impl Record {
         fn author(is_analysts: bool, model: Option<&String>) -> &str {
             if is_analysts { Author::Analyst.name() } else { model.map_or(Author::Rules.name(), String::as_str) }
         }
-        let model_of = |wanted: &dyn Fn(Step, &Counsel) -> bool| {
-            self.counsels().filter(|(step, counsel)| wanted(*step, counsel)).last().map(|(_, counsel)| &counsel.model)
+        let model_of = |wanted: &dyn Fn(Step, &Suggestion) -> bool| {
+            self.suggestions()
+                .filter(|(step, suggestion)| wanted(*step, suggestion))
+                .last()
+                .map(|(_, suggestion)| &suggestion.model)
         };
         let classified = self.classification.as_ref().filter(|one| one.strategy.is_some());
-        let enters = model_of(&|_, counsel| !counsel.plan.entries.is_empty());
+        let enters = model_of(&|_, suggestion| !suggestion.patch.entries.is_empty());
         let writes = match self.language {
             Language::Python => model_of(&|step, _| step >= Step::Harness),
             Language::C => self.harness.as_ref().and_then(|one| one.history.revisions.last()?.model.as_ref()),
@@ -119,12 +122,12 @@ impl Record {
 
     /// A digest of what a stage reads. Its stored output is stale when this has changed.
     pub fn basis(&self, stage: Stage) -> String {
-        let is_read = |(step, _): &(Step, &Counsel)| match step {
+        let is_read = |(step, _): &(Step, &Suggestion)| match step {
             Step::Classify => stage == Stage::Classify,
             _ => stage == Stage::Research,
         };
         let advised: Vec<_> =
-            self.counsels().filter(is_read).map(|(_, one)| (&one.model, &one.opinion, &one.plan)).collect();
+            self.suggestions().filter(is_read).map(|(_, one)| (&one.model, &one.opinion, &one.patch)).collect();
         let basis = self.basis_without_advice(stage);
         if advised.is_empty() { basis } else { digest_of(&(basis, advised)) }
     }

@@ -197,7 +197,7 @@ impl Entry {
     }
 
     /// Whether both go through the same code, whatever their slots and however complete their paths.
-    pub fn is_same_door(&self, other: &Self) -> bool {
+    pub fn is_same_entry(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Route { app, view, path, .. }, Self::Route { app: a, view: v, path: p, .. }) => {
                 app == a && view == v && (view.is_some() || path == p || path == Self::EVERY)

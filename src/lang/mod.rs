@@ -25,6 +25,6 @@ pub type Refusal = String;
 pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);
 
 /// A place where jobs run one after another, and may share a warm process. Dropping it ends whatever it runs.
-pub trait Slot: Send {
+pub trait Executor: Send {
     fn run(&mut self, job: &Job, emit: Emit) -> impl Future<Output = JobOutput> + Send;
 }

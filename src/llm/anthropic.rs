@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Ending, Feature, Lacking, Message, Reply, Request, Tool, ToolCall, Wire, items_of, text_of};
+use super::wire::{ChatMessage, Ending, Feature, Lacking, Reply, Request, Tool, ToolCall, Wire, items_of, text_of};
 use crate::config::ModelChoice;
 
 const API_VERSION: &str = "2023-06-01";
@@ -113,10 +113,10 @@ fn extend_block(delta: &Value, reply: &mut Reply) {
     }
 }
 
-fn message(message: &Message, lacking: &Lacking) -> Value {
+fn message(message: &ChatMessage, lacking: &Lacking) -> Value {
     match message {
-        Message::User(text) => json!({ "role": "user", "content": text }),
-        Message::Assistant(reply) => {
+        ChatMessage::User(text) => json!({ "role": "user", "content": text }),
+        ChatMessage::Assistant(reply) => {
             let mut blocks = if lacking.contains(&Feature::Thinking) { Vec::new() } else { reply.thinking.clone() };
             // Neither a message nor a block of text may be empty.
             match reply.text.trim() {
@@ -129,7 +129,7 @@ fn message(message: &Message, lacking: &Lacking) -> Value {
             ));
             json!({ "role": "assistant", "content": blocks })
         }
-        Message::Results(results) => {
+        ChatMessage::Results(results) => {
             let block = |(call, text): &(ToolCall, String)| json!({ "type": "tool_result", "tool_use_id": call.id, "content": text });
             json!({ "role": "user", "content": results.iter().map(block).collect::<Value>() })
         }

@@ -16,7 +16,7 @@ use crate::domain::text::abridged;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Requests in a row that used up their retries. Past this, a large scan would only wait.
-const MOST_FAILURES: u32 = 3;
+const MAX_FAILURES: u32 = 3;
 const TOO_LONG: [&str; 4] = ["context length", "context size", "context window", "too long"];
 
 pub struct Model {
@@ -92,7 +92,7 @@ impl Model {
     }
 
     /// For a new batch: the server may be back.
-    pub fn try_afresh(&self) {
+    pub fn try_again(&self) {
         let mut health = self.health();
         (health.failures, health.given_up) = (0, None);
     }
@@ -145,7 +145,7 @@ impl Model {
     fn after_failure(&self, error: LlmError) -> LlmError {
         let mut health = self.health();
         health.failures += 1;
-        if health.failures < MOST_FAILURES && !matches!(error, LlmError::Unusable(_)) {
+        if health.failures < MAX_FAILURES && !matches!(error, LlmError::Unusable(_)) {
             return error;
         }
         LlmError::Unusable(health.given_up.get_or_insert(error.to_string()).clone())

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::cache::Entry;
-use super::{Ending, LlmError, Message, Model, Reply, Request};
+use super::{ChatMessage, Ending, LlmError, Model, Reply, Request};
 use crate::domain::text::abridged;
 use crate::domain::{Exchange, ModelEvent, Tokens, Turn};
 
@@ -44,7 +44,7 @@ impl<'a> Conversation<'a> {
             self.last_system.clone_from(&request.system);
             self.note("system", &request.system);
         }
-        if let Some(Message::User(text)) = request.messages.last() {
+        if let Some(ChatMessage::User(text)) = request.messages.last() {
             self.note("user", text);
         }
         let entry = Entry::of(self.cache_folder, self.model, request);
@@ -110,7 +110,7 @@ impl<'a> Conversation<'a> {
         check: impl Fn(&str) -> Result<T, String>,
     ) -> Result<T, LlmError> {
         let prompts = &self.model.prompts;
-        let messages = vec![Message::User(prompts.render("finding", context)?)];
+        let messages = vec![ChatMessage::User(prompts.render("finding", context)?)];
         let system = prompts.render(prompt, context)?;
         let mut request = Request { system, messages, schema: Some(schema), tools: Vec::new() };
         let mut corrections = self.model.limits().corrections;
@@ -131,7 +131,7 @@ impl<'a> Conversation<'a> {
             self.say(format!("sending the reply back: {error}"));
             let correction = prompts.render("correction", &json!({ "error": error }))?;
             let said = Reply { calls: Vec::new(), ..reply };
-            request.messages.extend([Message::Assistant(said), Message::User(correction)]);
+            request.messages.extend([ChatMessage::Assistant(said), ChatMessage::User(correction)]);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::config::Provider;
 use crate::domain::text::abridged;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_WAIT_TIME: Duration = Duration::from_secs(120);
 
 pub enum Fault {
     MayPass { cause: String, wait: Option<Duration> },
@@ -40,7 +40,7 @@ impl Fault {
             (300..=399 | 404 | 405, _) => {
                 unusable(format!("check the model's name, and {}", provider.address_variables()[0]))
             }
-            (_, Some(wait)) if wait > LONGEST_WAIT => unusable(format!("it asks for a wait of {} s", wait.as_secs())),
+            (_, Some(wait)) if wait > MAX_WAIT_TIME => unusable(format!("it asks for a wait of {} s", wait.as_secs())),
             (408 | 409 | 429 | 500.., _) => Self::MayPass { cause, wait },
             _ => Self::Final(LlmError::Failed(cause)),
         }

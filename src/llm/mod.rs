@@ -19,4 +19,4 @@ pub use conversation::Conversation;
 pub use error::LlmError;
 pub use prompts::{Prompts, as_data};
 pub use structured::{code_in, json_in, parsed, schema_of, strict_schema_of};
-pub use wire::{Ending, Message, Reply, Request, Tool, ToolCall};
+pub use wire::{ChatMessage, Ending, Reply, Request, Tool, ToolCall};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Ending, Feature, Lacking, Message, Reply, Request, Tool, ToolCall, Wire};
+use super::wire::{ChatMessage, Ending, Feature, Lacking, Reply, Request, Tool, ToolCall, Wire};
 use super::wire::{items_of, json_text, text_of};
 use crate::config::ModelChoice;
 
@@ -52,15 +52,15 @@ impl Wire for Ollama {
     }
 }
 
-fn messages(message: &Message) -> Vec<Value> {
+fn messages(message: &ChatMessage) -> Vec<Value> {
     let call = |call: &ToolCall| json!({ "function": { "name": call.name, "arguments": call.arguments_object() } });
     match message {
-        Message::User(text) => vec![json!({ "role": "user", "content": text })],
-        Message::Assistant(reply) => {
+        ChatMessage::User(text) => vec![json!({ "role": "user", "content": text })],
+        ChatMessage::Assistant(reply) => {
             let calls: Value = reply.calls.iter().map(call).collect();
             vec![json!({ "role": "assistant", "content": reply.text, "tool_calls": calls })]
         }
-        Message::Results(results) => results
+        ChatMessage::Results(results) => results
             .iter()
             .map(|(call, text)| json!({ "role": "tool", "tool_name": call.name, "content": text }))
             .collect(),

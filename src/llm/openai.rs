@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Ending, Feature, Lacking, Message, Reply, Request, Tool, ToolCall, Wire};
+use super::wire::{ChatMessage, Ending, Feature, Lacking, Reply, Request, Tool, ToolCall, Wire};
 use super::wire::{items_of, json_text, text_of};
 use crate::config::ModelChoice;
 
@@ -86,21 +86,21 @@ fn add_to_call(piece: &Value, calls: &mut Vec<ToolCall>) {
     calls[position].arguments += &json_text(&piece["function"]["arguments"]);
 }
 
-fn messages(message: &Message) -> Vec<Value> {
+fn messages(message: &ChatMessage) -> Vec<Value> {
     let call = |call: &ToolCall| {
         let function = json!({ "name": call.name, "arguments": call.arguments_object().to_string() });
         json!({ "id": call.id, "type": "function", "function": function })
     };
     match message {
-        Message::User(text) => vec![json!({ "role": "user", "content": text })],
-        Message::Assistant(reply) => {
+        ChatMessage::User(text) => vec![json!({ "role": "user", "content": text })],
+        ChatMessage::Assistant(reply) => {
             let mut message = json!({ "role": "assistant", "content": reply.text });
             if !reply.calls.is_empty() {
                 message["tool_calls"] = reply.calls.iter().map(call).collect();
             }
             vec![message]
         }
-        Message::Results(results) => results
+        ChatMessage::Results(results) => results
             .iter()
             .map(|(call, text)| json!({ "role": "tool", "tool_call_id": call.id, "content": text }))
             .collect(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::wire::{Ending, Reply, Wire};
 
 /// Far more than the longest reply takes, with the framing around each token.
-const MOST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 32 << 20;
 const LAST_EVENT: &str = "[DONE]";
 
 pub async fn reply(response: Response, wire: &dyn Wire) -> Result<Reply, String> {
@@ -54,7 +54,7 @@ fn limited(response: Response) -> impl Stream<Item = Result<Vec<u8>, String>> {
     response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(|cause| innermost(&cause))?;
         length += chunk.len();
-        if length > MOST_BYTES { Err(format!("it is longer than {} MiB", MOST_BYTES >> 20)) } else { Ok(chunk.into()) }
+        if length > MAX_BYTES { Err(format!("it is longer than {} MiB", MAX_BYTES >> 20)) } else { Ok(chunk.into()) }
     })
 }
 

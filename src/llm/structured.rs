@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Each costs a pass over the rest of the reply.
-const MOST_FALSE_STARTS: usize = 200;
+const MAX_FALSE_STARTS: usize = 200;
 
 /// With no references, and none of the keywords that some provider refuses.
 pub fn schema_of<T: JsonSchema>() -> Value {
@@ -51,7 +51,7 @@ fn after_thoughts(text: &str) -> &str {
 pub fn json_in<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let mut rest = after_thoughts(text);
     let (mut found, mut false_starts) = (Err("it holds no JSON object".to_owned()), 0);
-    while let Some(start) = rest.find('{').filter(|_| false_starts < MOST_FALSE_STARTS) {
+    while let Some(start) = rest.find('{').filter(|_| false_starts < MAX_FALSE_STARTS) {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let length = match values.next() {
             Some(Ok(object)) => {

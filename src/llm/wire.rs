@@ -11,14 +11,14 @@ use crate::domain::Tokens;
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Request {
     pub system: String,
-    pub messages: Vec<Message>,
+    pub messages: Vec<ChatMessage>,
     /// The JSON schema that the reply's text must follow.
     pub schema: Option<Value>,
     pub tools: Vec<Tool>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub enum Message {
+pub enum ChatMessage {
     User(String),
     Assistant(Reply),
     /// One for each call of the reply before it.

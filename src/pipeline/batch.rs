@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
-use super::advisor::past_repairs::Precedents;
+use super::advisor::past_repairs::PastRepairs;
 use super::fuzzing::Mode;
 use super::sharing::Waiting;
 use super::{Emit, Event, Pipeline, PipelineError};
@@ -30,7 +30,7 @@ pub(super) struct Batch<'a> {
     /// Those that it has been given, so that none goes round twice.
     pub repaired: Mutex<HashSet<String>>,
     pub waiting: Mutex<Waiting>,
-    pub precedents: Precedents,
+    pub past_repairs: PastRepairs,
     pub failure: Mutex<Option<PipelineError>>,
 }
 
@@ -66,7 +66,7 @@ impl Batch<'_> {
         let record = records.get_mut(&job.target_id)?;
         note_models_texts(record, &mut output.result);
         if let Some(text) =
-            output.mended_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
+            output.repaired_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
         {
             let harness = record.revised_harness(&job.spec, Some((text, None)), &super::now());
             self.pipeline.store.save_harness(&job.target_id, &harness).unwrap_or_else(|failure| self.fail(failure));
@@ -121,7 +121,7 @@ impl Batch<'_> {
 
 fn note_models_texts(record: &Record, result: &mut RunResult) {
     for violation in &result.violations {
-        for assumption in record.counsels().flat_map(|(_, counsel)| counsel.assumptions_of(violation)) {
+        for assumption in record.suggestions().flat_map(|(_, suggestion)| suggestion.assumptions_of(violation)) {
             if !result.assumptions.contains(&assumption) {
                 result.assumptions.push(assumption);
             }
@@ -157,7 +157,7 @@ impl fuzz::Listener for Batch<'_> {
 
     fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>) {
         let (job, output) = match fallback {
-            Some((other, theirs)) if self.gives_way(&job.target_id, &output, &theirs) => (other, theirs),
+            Some((other, theirs)) if self.falls_back(&job.target_id, &output, &theirs) => (other, theirs),
             _ => (job, output),
         };
         let is_whole = !job.replay_only || (output.result.outcome == Outcome::Confirmed && !job.limits.full_budget);

@@ -9,9 +9,9 @@ use crate::config::user_name;
 use crate::domain::{Change, Decisions, Overrides};
 use crate::store::{Lock, Step, StoreError};
 
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 /// The journal is written again for every decision, so large steps do not stay in it for long.
-const MOST_EARLIER_CHANGES: usize = 50_000;
+const MAX_EARLIER_CHANGES: usize = 50_000;
 
 /// By target id, what each finding's decisions were before and after.
 pub type Changes = Vec<(String, Change)>;
@@ -28,8 +28,8 @@ impl Pipeline {
         let (step, changes) = self.revise(target_ids, &held, |id, decisions| edit(id, &mut decisions.current))?;
         if !step.is_empty() {
             journal.undone.clear();
-            while journal.done.len() >= MOST_STEPS
-                || journal.done.iter().map(Vec::len).sum::<usize>() > MOST_EARLIER_CHANGES
+            while journal.done.len() >= MAX_STEPS
+                || journal.done.iter().map(Vec::len).sum::<usize>() > MAX_EARLIER_CHANGES
             {
                 journal.done.remove(0);
             }

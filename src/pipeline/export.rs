@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::config::RunSettings;
 use crate::domain::{Record, Violation, named_enum};
 use crate::lang::python::export::{curl, fuzzer, pytest};
-use crate::lang::python::runner::Rehearsal;
+use crate::lang::python::runner::ScriptRunner;
 use crate::lang::{Codebase, Refusal, c};
 use crate::pipeline::{Emit, Pipeline, PipelineError};
 use crate::store::StoreError;
@@ -35,9 +35,9 @@ pub async fn write(
 ) -> Result<Vec<Export>, PipelineError> {
     let codebase = pipeline.read_codebase()?;
     let say = |step| emit(super::Event::SettingUp(step));
-    let rehearsal = match &codebase {
+    let script_runner = match &codebase {
         Codebase::Python(project) if parts.contains(&Part::Pytest) => {
-            Some(Rehearsal::prepare(project, records, settings, &say).await?)
+            Some(ScriptRunner::prepare(project, records, settings, &say).await?)
         }
         Codebase::Python(_) | Codebase::C(_) => None,
     };
@@ -53,8 +53,8 @@ pub async fn write(
             };
             let written = match (&codebase, part) {
                 (Codebase::Python(_), Part::Pytest) => {
-                    let Some(rehearsal) = &rehearsal else { continue };
-                    let test = pytest::verified(record, &result.violations, rehearsal).await;
+                    let Some(script_runner) = &script_runner else { continue };
+                    let test = pytest::verified(record, &result.violations, script_runner).await;
                     saved(test, own.join(format!("test_{target_id}.py")))?
                 }
                 (Codebase::Python(_), Part::Curl) => saved(script(violation), own.join("request.sh"))?,

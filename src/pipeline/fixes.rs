@@ -12,11 +12,13 @@ use crate::domain::{
     Context, Entry, EntryReply, Finding, FixCheck, FixState, Job, Outcome, Record, Region, Reported, RunResult, Sink,
     Stage, Violation,
 };
-use crate::lang::python::runner::{HARMLESS_WORD, PythonSlot, Runner, Visit, Visitor, job_of, ordinary_texts};
+use crate::lang::python::runner::{
+    EntryCall, EntryCaller, HARMLESS_WORD, PythonExecutor, Runner, job_of, ordinary_texts,
+};
 use crate::lang::python::source::Project;
-use crate::lang::{Codebase, Slot};
+use crate::lang::{Codebase, Executor};
 
-const MOST_OTHER_SINKS: usize = 12;
+const MAX_OTHER_SINKS: usize = 12;
 
 /// How ordinary input fares now.
 enum Health {
@@ -45,16 +47,22 @@ impl Pipeline {
         self.fuzz(codebase.clone(), prepared, Mode::AroundSaved, settings, emit).await?;
         let mut checks = Vec::new();
         for (before, after) in before.iter().zip(self.records(&target_ids)?) {
-            let inquiry =
-                Inquiry { codebase: &codebase, settings, emit, saved: saved_violations(before), before, after: &after };
-            let check = inquiry.conclude().await?;
+            let checker = FixChecker {
+                codebase: &codebase,
+                settings,
+                emit,
+                saved: saved_violations(before),
+                before,
+                after: &after,
+            };
+            let check = checker.conclude().await?;
             checks.push((after, check));
         }
         Ok(checks)
     }
 }
 
-struct Inquiry<'a> {
+struct FixChecker<'a> {
     codebase: &'a Codebase,
     settings: &'a RunSettings,
     emit: Emit<'a>,
@@ -67,7 +75,7 @@ fn said(state: FixState, reason: impl Into<String>) -> FixCheck {
     FixCheck { state, reason: reason.into(), violation: None }
 }
 
-impl Inquiry<'_> {
+impl FixChecker<'_> {
     async fn conclude(&self) -> Result<FixCheck, PipelineError> {
         let result = self.after.result();
         if let Some(open) = self.still_open(&result) {
@@ -84,17 +92,17 @@ impl Inquiry<'_> {
         if let Some((module, error)) = module.and_then(|module| Some((module, module.syntax_error.as_ref()?))) {
             return Ok(said(FixState::Broken, format!("{} no longer parses: {error}", module.file)));
         }
-        let (Some(job), Some(violation)) = (self.visiting_job(), self.saved.first()) else {
+        let (Some(job), Some(violation)) = (self.calling_job(), self.saved.first()) else {
             return Ok(said(FixState::Unknown, &result.reason));
         };
         let rewritten = self.other_sinks(project);
         let jobs: Vec<_> = rewritten.iter().flatten().chain([&job]).cloned().collect();
         let say = |step| (self.emit)(Event::SettingUp(step));
         let runner = Arc::new(Runner::prepare(Arc::clone(project), &jobs, self.settings, &say).await?);
-        let mut slot = PythonSlot::new(Arc::clone(&runner));
+        let mut executor = PythonExecutor::new(Arc::clone(&runner));
         let mut outcomes = Vec::new();
         for other in rewritten.iter().flatten() {
-            let mut result = slot.run(other, &|_| {}).await.result;
+            let mut result = executor.run(other, &|_| {}).await.result;
             // Another input's flaw in the same function is another finding.
             result.violations.retain(|found| self.saved.iter().any(|old| old.proof.slot == found.proof.slot));
             if let Some(open) = self.still_open(&result) {
@@ -103,10 +111,10 @@ impl Inquiry<'_> {
             }
             outcomes.push(result.outcome);
         }
-        drop(slot);
+        drop(executor);
         let is_rewritten = self.after.finding.context.sink.is_none();
         let is_searched = rewritten.is_some() && !outcomes.contains(&Outcome::Blocked);
-        Ok(match (health(Visitor::new(runner), &job, violation).await, result.outcome) {
+        Ok(match (health(EntryCaller::new(runner), &job, violation).await, result.outcome) {
             (Health::Fails(how), _) => said(FixState::Broken, how),
             (Health::Works, Outcome::NotReproduced) => {
                 said(FixState::Fixed, format!("the saved input is stopped and ordinary input works; {}", result.reason))
@@ -136,7 +144,7 @@ impl Inquiry<'_> {
     }
 
     /// With no sink left to watch, the entry is still called as it was.
-    fn visiting_job(&self) -> Option<Job> {
+    fn calling_job(&self) -> Option<Job> {
         if let Some(job) = job_of(self.after, self.settings.limits) {
             return Some(job);
         }
@@ -155,7 +163,7 @@ impl Inquiry<'_> {
             return None;
         }
         let module = project.module(finding.file.as_deref()?)?;
-        let weakness = self.visiting_job()?.spec.sink.weakness;
+        let weakness = self.calling_job()?.spec.sink.weakness;
         let mut jobs: Vec<Job> = Vec::new();
         for line in module.lines_of_function(&finding.context.function.as_ref()?.name)? {
             let region = Some(Region { line, end_line: line, columns: None });
@@ -168,7 +176,7 @@ impl Inquiry<'_> {
             let job = job_of(&record, self.settings.limits).filter(is_new);
             jobs.extend(job.map(|job| around_saved(Job { saved: self.saved.clone(), ..job })));
         }
-        (jobs.len() <= MOST_OTHER_SINKS).then_some(jobs)
+        (jobs.len() <= MAX_OTHER_SINKS).then_some(jobs)
     }
 }
 
@@ -192,7 +200,7 @@ pub(super) fn around_saved(mut job: Job) -> Job {
     job
 }
 
-async fn health(mut visitor: Visitor, job: &Job, violation: &Violation) -> Health {
+async fn health(mut caller: EntryCaller, job: &Job, violation: &Violation) -> Health {
     let harmless = &violation.inputs.harmless;
     let with_text = |position: usize, text: String| {
         let mut input = harmless.clone();
@@ -207,8 +215,8 @@ async fn health(mut visitor: Visitor, job: &Job, violation: &Violation) -> Healt
     };
     let mut first = None;
     for input in inputs {
-        let fared = match visitor.visit(job, &violation.entry, &input).await {
-            Ok(visit) => compared(&violation.entry, violation.proof.harmless_reply.as_ref(), &visit),
+        let fared = match caller.call(job, &violation.entry, &input).await {
+            Ok(called) => compared(&violation.entry, violation.proof.harmless_reply.as_ref(), &called),
             Err(why) => Health::Fails(why),
         };
         match fared {
@@ -220,7 +228,7 @@ async fn health(mut visitor: Visitor, job: &Job, violation: &Violation) -> Healt
 }
 
 /// What failed in the same way when the flaw was proven, such as a page that the checkout lacks, is not the fix's doing.
-fn compared(entry: &Entry, before: Option<&EntryReply>, Visit { reply, reached }: &Visit) -> Health {
+fn compared(entry: &Entry, before: Option<&EntryReply>, EntryCall { reply, reached }: &EntryCall) -> Health {
     let kind = |reply: &EntryReply| {
         (reply.status, reply.error.as_ref().map(|error| error.split(':').next().map(str::to_owned)))
     };

@@ -61,7 +61,7 @@ impl Pipeline {
             broken: Mutex::default(),
             repaired: Mutex::default(),
             waiting: Mutex::default(),
-            precedents: Default::default(),
+            past_repairs: Default::default(),
             failure: Mutex::default(),
         };
         let (mut orders, mut unrunnable, mut only_to_repair) = (Vec::new(), Vec::new(), Vec::new());
@@ -88,10 +88,10 @@ impl Pipeline {
         emit(Event::Queued(queued.cloned().collect()));
         for (job, error) in unrunnable {
             let reason =
-                format!("the harness does not compile ({error}); mend it, or make it afresh with `harness --force`");
+                format!("the harness does not compile ({error}); fix it, or make it again with `harness --force`");
             fuzz::Listener::finished(&batch, &job, RunResult::blocked(reason).into(), None);
         }
-        dispatch::run(batch.codebase.clone(), batch.without_twins(orders)?, settings, steering, &batch).await?;
+        dispatch::run(batch.codebase.clone(), batch.without_duplicates(orders)?, settings, steering, &batch).await?;
         dispatch::run(batch.codebase.clone(), batch.still_waiting(), settings, steering, &batch).await?;
         only_to_repair.extend(batch.broken.lock().map(|mut broken| std::mem::take(&mut *broken)).unwrap_or_default());
         batch.repair_all(only_to_repair).await;

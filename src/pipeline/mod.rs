@@ -11,19 +11,17 @@ mod fuzzing;
 mod scanning;
 mod sharing;
 mod stages;
-mod starting;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-pub use advisor::Advisor;
+pub use advisor::{Advisor, start_all};
 pub use decisions::Changes;
 pub use fixes::saved_violations;
 pub use fuzzing::Mode;
 pub use scanning::scan;
 pub use stages::{Force, advanced};
-pub use starting::start_all;
 
 use crate::checkout::{Tree, TreeError};
 use crate::domain::text::counted;

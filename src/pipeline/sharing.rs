@@ -44,7 +44,7 @@ fn is_stock(record: &Record) -> bool {
 
 impl Batch<'_> {
     /// The orders that must run. The others take a stored result, or wait for one of these.
-    pub(super) fn without_twins(&self, orders: Vec<Order>) -> Result<Vec<Order>, PipelineError> {
+    pub(super) fn without_duplicates(&self, orders: Vec<Order>) -> Result<Vec<Order>, PipelineError> {
         let rows = &self.pipeline.rows;
         let Mode::Search(force) = self.mode else { return Ok(orders) };
         if orders.is_empty() || rows.iter().all(|row| row.scanner == rows[0].scanner) {
@@ -69,7 +69,7 @@ impl Batch<'_> {
             };
             let at_sink = leaders.entry(order.job.spec.sink.sites.clone()).or_default();
             let serves = |(leader, job, is_stored): &(Record, Job, bool)| {
-                record.is_twin_of(leader)
+                record.is_duplicate_of(leader)
                     && match is_stored {
                         true => self.adopt(leader, job, &order.job),
                         false => cover(job, &order.job).is_some() && self.wait_for(job, &order.job),

@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use super::sandbox::{self, Access};
 
 const KEPT_ERROR_BYTES: usize = 16 << 10;
-const LONGEST_LINE_BYTES: u64 = 64 << 20;
+const MAX_LINE_BYTES: u64 = 64 << 20;
 /// A parent-death signal reaches only the direct child. This outlives us by a moment, and ends the whole group.
 const GUARDIAN: &str = r#"read group || exit; read _; kill -s KILL -- "-$group""#;
 
@@ -105,7 +105,7 @@ impl Program {
     }
 
     pub async fn run(&self, deadline: Duration) -> io::Result<Finished> {
-        self.run_with_output_up_to(deadline, LONGEST_LINE_BYTES).await
+        self.run_with_output_up_to(deadline, MAX_LINE_BYTES).await
     }
 
     pub async fn run_with_output_up_to(&self, deadline: Duration, most_bytes: u64) -> io::Result<Finished> {
@@ -155,7 +155,7 @@ impl Group {
 
     /// `None` once the child has closed its output. Safe to cancel.
     pub async fn read_line(&mut self) -> Option<Vec<u8>> {
-        let room = LONGEST_LINE_BYTES.saturating_sub(self.partial_line.len() as u64);
+        let room = MAX_LINE_BYTES.saturating_sub(self.partial_line.len() as u64);
         (&mut self.output).take(room).read_until(b'\n', &mut self.partial_line).await.ok()?;
         self.partial_line.ends_with(b"\n").then(|| std::mem::take(&mut self.partial_line))
     }

@@ -60,9 +60,9 @@ mod platform {
     use super::{Access, SandboxError};
 
     /// Before version 2, a file cannot be renamed into another folder at all.
-    const LEAST_LANDLOCK: u32 = 2;
+    const MIN_LANDLOCK: u32 = 2;
     const BEST_LANDLOCK: ABI = ABI::V6;
-    const LARGEST_FILE_BYTES: u64 = 256 << 20;
+    const MAX_FILE_BYTES: u64 = 256 << 20;
     const SPARE_THREADS: u64 = 2048;
 
     /// Not all of /usr, /etc or /proc: they hold checkouts, keys and other programs' arguments.
@@ -81,7 +81,7 @@ mod platform {
         let version =
             unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, VERSION_QUERY) };
         match u32::try_from(version) {
-            Ok(version @ LEAST_LANDLOCK..) => syscalls::filters().map(|_| version),
+            Ok(version @ MIN_LANDLOCK..) => syscalls::filters().map(|_| version),
             Ok(version) => Err(SandboxError::Unsupported(format!("this kernel has only version {version} of it"))),
             Err(_) => {
                 Err(SandboxError::Unsupported(format!("this kernel refuses it ({})", io::Error::last_os_error())))
@@ -111,7 +111,7 @@ mod platform {
         let filters = syscalls::filters()?;
         let limits = [
             (libc::RLIMIT_CORE, Some(0)),
-            (libc::RLIMIT_FSIZE, Some(LARGEST_FILE_BYTES)),
+            (libc::RLIMIT_FSIZE, Some(MAX_FILE_BYTES)),
             (libc::RLIMIT_AS, access.address_space_bytes),
             // It counts all of the user's threads, so it only blunts a fork bomb until the watchdog sees it.
             (libc::RLIMIT_NPROC, threads_on_system().map(|threads| threads + SPARE_THREADS)),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub const MEMORY_BYTES: u64 = 4 << 30;
-const MOST_THREADS: u64 = 512;
+const MAX_THREADS: u64 = 512;
 const DISK_GROWTH_BYTES: u64 = 1 << 30;
 const INTERVAL: Duration = Duration::from_millis(250);
 const INTERVALS_A_DISK_CHECK: u32 = 4;
@@ -61,8 +61,8 @@ pub async fn excess(group: i32, folder: PathBuf, expected_bytes: u64) -> String 
         let measure =
             move || (of_group(group), if round % INTERVALS_A_DISK_CHECK == 0 { disk_bytes(&folder) } else { 0 });
         let Ok((usage, disk)) = tokio::task::spawn_blocking(measure).await else { continue };
-        if usage.threads > MOST_THREADS {
-            return format!("started more than {MOST_THREADS} processes and threads");
+        if usage.threads > MAX_THREADS {
+            return format!("started more than {MAX_THREADS} processes and threads");
         } else if usage.memory_bytes > MEMORY_BYTES {
             return format!("used more than {} GB of memory", MEMORY_BYTES >> 30);
         } else if disk > expected_bytes + DISK_GROWTH_BYTES {

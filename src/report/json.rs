@@ -120,7 +120,7 @@ struct Frame {
 pub fn render(report: &super::Report) -> String {
     let id_at = |position: &usize| report.records[*position].finding.id.as_str();
     let rows =
-        report.items.iter().map(|item| Row { same_sink_as: item.twins.iter().map(id_at).collect(), ..row(item) });
+        report.items.iter().map(|item| Row { same_sink_as: item.duplicates.iter().map(id_at).collect(), ..row(item) });
     written(&Report { schema_version: 1, findings: rows.collect(), exploration: exploration(report) })
 }
 

@@ -48,7 +48,7 @@ struct Item<'a> {
     outcome: Outcome,
     row: Option<&'a Row>,
     /// Positions of other scanners' reports of the same sink.
-    twins: Vec<usize>,
+    duplicates: Vec<usize>,
     /// `None` without a baseline.
     is_new: Option<bool>,
 }
@@ -77,11 +77,11 @@ impl<'a> Report<'a> {
             record,
             outcome: record.result().outcome,
             row: rows.get(&record.finding.target_id).copied(),
-            twins: match record.sink_key() {
+            duplicates: match record.sink_key() {
                 None => Vec::new(),
                 key => by_sink[&key]
                     .values()
-                    .filter(|theirs| record.is_twin_of(records[theirs[0]]))
+                    .filter(|theirs| record.is_duplicate_of(records[theirs[0]]))
                     .flatten()
                     .copied()
                     .collect(),
@@ -96,8 +96,11 @@ impl<'a> Report<'a> {
         let is_listed = |item: &Item| item.row.is_some_and(|row| baseline.has(&row.fingerprint, item.outcome));
         for position in 0..self.items.len() {
             let item = &self.items[position];
-            let mut alike =
-                item.twins.iter().map(|twin| &self.items[*twin]).filter(|twin| twin.outcome == item.outcome);
+            let mut alike = item
+                .duplicates
+                .iter()
+                .map(|duplicate| &self.items[*duplicate])
+                .filter(|duplicate| duplicate.outcome == item.outcome);
             self.items[position].is_new = Some(!is_listed(item) && !alike.any(is_listed));
         }
     }
@@ -132,10 +135,10 @@ impl<'a> Report<'a> {
         let mut groups = Vec::new();
         for (position, lead) in self.items.iter().enumerate().filter(|(_, item)| item.outcome == outcome) {
             if !std::mem::replace(&mut is_shown[position], true) {
-                let joins = |twin: &&usize| {
-                    self.items[**twin].outcome == outcome && !std::mem::replace(&mut is_shown[**twin], true)
+                let joins = |duplicate: &&usize| {
+                    self.items[**duplicate].outcome == outcome && !std::mem::replace(&mut is_shown[**duplicate], true)
                 };
-                let others = lead.twins.iter().filter(joins).map(|twin| &self.items[*twin]).collect();
+                let others = lead.duplicates.iter().filter(joins).map(|duplicate| &self.items[*duplicate]).collect();
                 groups.push(Group { lead, others });
             }
         }

@@ -1,7 +1,7 @@
 //! What one stage decided for each finding: a line for the terminal, or Markdown for `--log-file`.
 
 use crate::domain::text::printable;
-use crate::domain::{Counsel, Exchange, Record, Stage, StageState, Step, Turn};
+use crate::domain::{Exchange, Record, Stage, StageState, Step, Suggestion, Turn};
 
 pub fn line(record: &Record, stage: Stage) -> String {
     let decided = match (stage, &record.classification, record.spec()) {
@@ -27,7 +27,9 @@ pub fn line(record: &Record, stage: Stage) -> String {
     };
     let overruled = record.overruled_strategy().filter(|_| stage == Stage::Classify);
     let overruled = overruled.map(|strategy| format!("; the rules chose {strategy}")).unwrap_or_default();
-    let by = record.counsel(Step::ALL[stage as usize]).map(|counsel| format!("  (by {}{overruled})", counsel.model));
+    let by = record
+        .suggestion(Step::ALL[stage as usize])
+        .map(|suggestion| format!("  (by {}{overruled})", suggestion.model));
     printable(&format!("#{} {}  {decided}{}", record.finding.id, record.finding.place(), by.unwrap_or_default()))
         .into_owned()
 }
@@ -45,14 +47,14 @@ pub fn markdown(records: &[Record], stage: Stage, exchange: impl Fn(&str, Step) 
         // There is a step for each stage, and in the same order.
         let steps = record.advice.steps.iter().filter(|(step, _)| **step as usize <= stage as usize);
         let told =
-            steps.filter_map(|(step, counsel)| Some(exchange_text(*step, counsel, &exchange(target_id, *step)?)));
+            steps.filter_map(|(step, suggestion)| Some(exchange_text(*step, suggestion, &exchange(target_id, *step)?)));
         format!("\n## {target_id}\n\n{decided}{}", told.collect::<String>())
     };
     format!("# {stage}\n{}", records.iter().map(section).collect::<String>())
 }
 
-fn exchange_text(step: Step, counsel: &Counsel, exchange: &Exchange) -> String {
-    let about = format!("{}: {}\n{}", counsel.model, exchange.tokens, counsel.warning(step).unwrap_or_default());
+fn exchange_text(step: Step, suggestion: &Suggestion, exchange: &Exchange) -> String {
+    let about = format!("{}: {}\n{}", suggestion.model, exchange.tokens, suggestion.warning(step).unwrap_or_default());
     let turn = |turn: &Turn| {
         let speaker: String =
             turn.speaker.chars().filter(|one| one.is_ascii_alphabetic() || " ,".contains(*one)).collect();

@@ -4,7 +4,7 @@ use super::{Group, Item, Report};
 use crate::domain::text::{abridged, counted, printable};
 use crate::domain::{Outcome, RunResult, Violation};
 
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_LENGTH: usize = 400;
 const EXCERPT_CONTEXT: usize = 60;
 
 pub fn render(report: &Report) -> String {
@@ -64,7 +64,7 @@ fn heading(item: &Item) -> String {
     let (finding, chosen) = (&record.finding, &record.decisions.current);
     let mut heading = format!("#{} {}  {}", finding.id, finding.place(), finding.reported.rule_id);
     heading.extend(chosen.changes_testing().then_some("  (overridden)"));
-    heading.extend(record.departures().last().map(|(step, counsel)| format!("  ({step} by {})", counsel.model)));
+    heading.extend(record.departures().last().map(|(step, suggestion)| format!("  ({step} by {})", suggestion.model)));
     heading.extend(item.marks().map(|mark| format!("  ({mark})")));
     heading.extend(chosen.verdict.map(|verdict| format!("  verdict: {verdict}")));
     heading.extend(chosen.note.iter().map(|note| format!("  note: {note}")));
@@ -101,7 +101,7 @@ fn in_full(group: &Group, shared: &[String], lines: &mut Vec<String>) {
         });
         request
             .enumerate()
-            .for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, &abridged(line, LONGEST_LINE)));
+            .for_each(|(index, line)| field(if index == 0 { "request" } else { "" }, &abridged(line, MAX_LINE_LENGTH)));
         field("at sink", &excerpt(&proof.sink_value, proof.injected));
         if !proof.harmless_value.is_empty() {
             field("harmless", &excerpt(&proof.harmless_value, proof.injected));

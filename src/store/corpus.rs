@@ -6,7 +6,7 @@ use super::files::{Durability, write_bytes};
 use super::{Store, StoreError};
 use crate::domain::{Language, digest};
 
-const MOST_CORPUS_INPUTS: usize = 64;
+const MAX_CORPUS_INPUTS: usize = 64;
 
 impl Store {
     pub fn corpus(&self, target_id: &str) -> Vec<Vec<u8>> {
@@ -35,7 +35,7 @@ impl Store {
         };
         let earlier = if is_whole { self.corpus(target_id) } else { Vec::new() };
         let present = || fs::read_dir(&folder).map_or(0, Iterator::count);
-        let room = if is_whole { inputs.len() } else { MOST_CORPUS_INPUTS.saturating_sub(present()) };
+        let room = if is_whole { inputs.len() } else { MAX_CORPUS_INPUTS.saturating_sub(present()) };
         inputs
             .iter()
             .take(room)

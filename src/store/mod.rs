@@ -198,7 +198,7 @@ impl Store {
         write(&self.path("overrides", target_id, ".json"), decisions, Durability::Precious)
     }
 
-    /// A damaged journal is begun afresh: every decision is still in its finding's history.
+    /// A damaged journal is begun again: every decision is still in its finding's history.
     pub fn journal(&self) -> Result<Journal, StoreError> {
         let path = self.folder.join(JOURNAL);
         let journal: Journal = self.read_derived(&path)?.unwrap_or_default();
@@ -312,7 +312,7 @@ impl Store {
             research: self.read_derived(&json("fuzz_oracles"))?,
             harness: match text {
                 Some(text) => Some(Harness { text, history }),
-                // A deleted harness is made afresh, and its history goes on.
+                // A deleted harness is made again, and its history goes on.
                 None => history.revisions.iter().rfind(|one| one.by != domain::Author::Analyst).map(|last| Harness {
                     text: last.harness.clone(),
                     history: HarnessHistory { basis: String::new(), ..history.clone() },

@@ -25,7 +25,7 @@ actions! {
     Classify = "classify", "c", "Classify: choose the strategy and mock guidance";
     Research = "research", "r", "Research: write the oracle spec";
     Harness = "harness", "b", "Build the harness";
-    Rebuild = "rebuild", "B", "Build the harness afresh, replacing an edited one";
+    Rebuild = "rebuild", "B", "Build the harness again, replacing an edited one";
     Fuzz = "fuzz", "f", "Fuzz, until a violation or a plateau";
     FuzzLong = "fuzz_long", "L", "Fuzz for the whole budget";
     Replay = "replay", "p", "Replay the saved violations in a fresh process";

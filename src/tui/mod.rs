@@ -13,5 +13,5 @@ mod update;
 mod view;
 mod worker;
 
-pub use session::{Ending, Opening, run};
+pub use session::{Ending, Startup, run};
 pub use settings::Settings;

@@ -19,13 +19,13 @@ use super::worker::Workers;
 use crate::config::RunSettings;
 use crate::pipeline::Pipeline;
 
-const MOST_WAITING_MESSAGES: usize = 256;
+const MAX_WAITING_MESSAGES: usize = 256;
 /// News from the background is drawn no oftener than this. A key is drawn at once.
 const FRAME_PERIOD: Duration = Duration::from_millis(16);
 /// For clocks and spinners, while something runs.
 const TICK_PERIOD: Duration = Duration::from_millis(125);
 
-pub struct Opening {
+pub struct Startup {
     /// `None` if nothing is stored yet.
     pub pipeline: Option<Pipeline>,
     pub settings: Settings,
@@ -57,8 +57,8 @@ struct Session {
     opened: Instant,
 }
 
-pub async fn run(opening: Opening) -> io::Result<Ending> {
-    let Opening { pipeline, settings, running, notices } = opening;
+pub async fn run(startup: Startup) -> io::Result<Ending> {
+    let Startup { pipeline, settings, running, notices } = startup;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
     let terminal = Terminal::open(settings.mouse)?;
@@ -66,7 +66,7 @@ pub async fn run(opening: Opening) -> io::Result<Ending> {
     let mut state = State::new(settings, repo, rows, running.limits.budget_seconds, terminal.size()?);
     state.is_remote = running.cluster.is_some();
     state.model = pipeline.as_ref().and_then(|one| one.advisor.model()).map(|model| model.name());
-    let (outbox, inbox) = mpsc::channel(MOST_WAITING_MESSAGES);
+    let (outbox, inbox) = mpsc::channel(MAX_WAITING_MESSAGES);
     let workers = pipeline.map(|pipeline| Workers::start(pipeline, running, outbox));
     let keyboard = Keyboard::Ours(EventStream::new());
     let mut session = Session { terminal, inbox, workers, keyboard, state, opened: Instant::now() };

@@ -15,7 +15,7 @@ use crate::support::{Bench, Ran, copy_folder, fixture, result, sarif};
 const EXPLORE: &str = "explore --lang c --source source --format json";
 const RUN: &str = "run scan.sarif --lang c --source source --format json";
 /// Each goes on from the corpus of the last, so a slow machine only takes more of them.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 fn library(name: &str) -> Bench {
     let bench = Bench::new();
@@ -63,7 +63,7 @@ fn explore_finds_each_planted_flaw_and_nothing_else() {
     let bench = library("ledger");
     let flaws = ["memo-tabs", "stale-largest", "long-csv-account", "zero-units"];
     let planted: BTreeSet<_> = flaws.iter().map(|name| place(&bench, &format!("flaw: {name}"))).collect();
-    for round in 0..MOST_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         bench.call(&format!("{EXPLORE} --header include/ledger.h --budget 20 --seed {round}"));
         if confirmed(&bench.report()).len() >= planted.len() {
             break;
@@ -107,7 +107,7 @@ fn the_fixed_library_gives_no_finding() {
 }
 
 #[test]
-fn misuse_of_a_correct_library_is_mended_and_never_reported() {
+fn misuse_of_a_correct_library_is_repaired_and_never_reported() {
     let bench = library("strict");
     let report = json_of(&bench.call(&format!("{EXPLORE} --budget 40")).exits(0));
     assert_eq!(report["findings"], json!([]));

@@ -113,7 +113,7 @@ fn a_failed_scan_is_never_called_clean() {
 }
 
 #[test]
-fn a_flow_that_does_not_fit_the_source_is_derived_afresh() {
+fn a_flow_that_does_not_fit_the_source_is_derived_again() {
     for (file, line, is_derived) in
         [("shop/views.py", 13, false), ("requirements.txt", 13, true), ("shop/views.py", 900, true)]
     {

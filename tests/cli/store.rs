@@ -27,7 +27,7 @@ fn a_version_1_store_opens_whole() {
 #[test]
 fn a_version_1_harness_runs_on_this_runtime() {
     let bench = version_1();
-    // An edit keeps the stored text from being made afresh.
+    // An edit keeps the stored text from being made again.
     let harness = bench.stored("fuzz_targets/py_path_injection_shop_views_py_34.py");
     bench.edit(&harness, "import sys\n", "import sys  # kept\n");
     bench.call("override --finding-id 2 --clear");

@@ -102,13 +102,13 @@ impl Farm {
     /// From now on the server is reached over TLS, with the certificates that this leaves in the farm's folder.
     pub fn go_behind_tls(&mut self) -> Process {
         let mut command = Command::new("python3");
-        command.arg(fixture("cluster/tls_door.py")).arg(self.home.path("")).arg(self.port.to_string());
-        let door = Process::start(command, self.home.path("door.log"));
+        command.arg(fixture("cluster/tls_proxy.py")).arg(self.home.path("")).arg(self.port.to_string());
+        let proxy = Process::start(command, self.home.path("proxy.log"));
         eventually("it listens", || {
-            let port = door.said().strip_prefix("port ").and_then(|rest| rest.strip_suffix('\n')?.parse().ok());
+            let port = proxy.said().strip_prefix("port ").and_then(|rest| rest.strip_suffix('\n')?.parse().ok());
             port.map(|port| self.port = port).is_some()
         });
-        door
+        proxy
     }
 
     pub fn kill_server(&mut self) {

@@ -112,7 +112,7 @@ fn the_analyst_can_leave_attach_again_and_cancel() {
     eventually("the worker has stopped", || !is_at_work(&farm, 0));
 
     let third = farm.start(&bench, &line);
-    eventually("it runs afresh", || is_at_work(&farm, 0));
+    eventually("it runs again", || is_at_work(&farm, 0));
     third.signal("INT");
     assert_eq!(third.finish().exits(130).rows()[0]["violations"].as_array().unwrap().len(), 1);
     eventually("an interruption cancels", || farm.runs() == ["Terminated"; 2] && !is_at_work(&farm, 0));
@@ -143,13 +143,13 @@ fn a_long_job_in_c_is_shared_out_and_its_corpora_are_merged() {
 
     let stored: Vec<_> =
         bench.contents("output/c/source/fuzz_corpus").into_iter().map(|(_, input)| json!(input)).collect();
-    let letters = farm
+    let updates = farm
         .home
         .contents("artifacts/v1/blobs")
         .into_iter()
         .filter_map(|(_, blob)| serde_json::from_slice::<Vec<Value>>(&blob).ok());
     let corpora: Vec<_> =
-        letters.flatten().filter_map(|message| message["Finished"][1][0]["corpus"].as_array().cloned()).collect();
+        updates.flatten().filter_map(|message| message["Finished"][1][0]["corpus"].as_array().cloned()).collect();
     assert_eq!(corpora.len(), 4);
     assert!(
         corpora.iter().all(|corpus| corpus.len() < stored.len() && corpus.iter().all(|input| stored.contains(input)))

@@ -27,7 +27,7 @@ fn recovers(provider: Provider, fault: Response) -> (Ran, Server) {
 fn falls_back(provider: Provider, fault: Response, why: &str) -> usize {
     let server = Server::playing([fault]);
     let bench = ingested(provider, &server).limited(LIMITS);
-    let ran = bench.call("classify").exits(0).says("classification gives way to the rules'").says(why);
+    let ran = bench.call("classify").exits(0).says("classification falls back to the rules'").says(why);
     assert!(!ran.err.contains(KEY));
     let row = bench.report().remove(0);
     assert_eq!([&row["strategy"], &row["decided_by"]["strategy"]], ["recorded_call", "rules"]);

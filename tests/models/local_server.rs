@@ -94,10 +94,10 @@ fn calls_a_tool_and_takes_its_result_in_two_formats() {
 
 /// On a look-alike of the demo, whose query is quoted. docs/models.md has the figures for all of it.
 #[test]
-fn confirms_nothing_falsely_and_its_harness_gives_way() {
+fn confirms_nothing_falsely_and_its_harness_falls_back() {
     let server = LocalServer::start();
     let ran = server.serving(demo()).call("fuzz --finding-id 1 --format json").exits(0);
-    let row = ran.says("harness gives way to the rules': its reply was not valid").rows().remove(0);
+    let row = ran.says("harness falls back to the rules': its reply was not valid").rows().remove(0);
     assert_eq!([&row["outcome"], &row["decided_by"]["harness"]], ["not_reproduced", "rules"]);
     assert!(row["reason"].as_str().unwrap().starts_with("input arrived at the sink"), "{row}");
 }

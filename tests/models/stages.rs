@@ -115,12 +115,12 @@ fn a_seed_from_research_opens_a_guard_that_the_rules_cannot() {
 }
 
 #[test]
-fn a_harness_that_does_not_compile_gives_way_to_the_rules() {
+fn a_harness_that_does_not_compile_falls_back_to_the_rules() {
     let server = Script { harness: ("import sys", "import sys("), ..Script::default() }.serve(OpenAi);
     let bench = Bench::with_module(FLAWED).asking(OpenAi, &server);
     let row = bench
         .run()
-        .says("harness gives way to the rules': its reply was not valid: it does not compile")
+        .says("harness falls back to the rules': its reply was not valid: it does not compile")
         .rows()
         .remove(0);
     assert_eq!([&row["outcome"], &row["decided_by"]["harness"]], ["confirmed", "rules"]);
@@ -130,7 +130,7 @@ fn a_harness_that_does_not_compile_gives_way_to_the_rules() {
 }
 
 #[test]
-fn a_harness_that_misses_the_sink_gives_way_to_the_rules() {
+fn a_harness_that_misses_the_sink_falls_back_to_the_rules() {
     let server =
         Script { harness: ("\"/print\"…:show\"", "'/absent', app='target.py:app'"), ..Script::default() }.serve(OpenAi);
     let bench = application("", "os.system('echo ' + word)").asking(OpenAi, &server);
@@ -140,7 +140,7 @@ fn a_harness_that_misses_the_sink_gives_way_to_the_rules() {
         "    return 'printed'\n\n@app.get('/absent')\ndef absent():\n    return ''\n",
     );
     let ran = bench.call("run scan.sarif --source source --budget 2 --format json");
-    let row = ran.says("harness gives way to the rules'").rows().remove(0);
+    let row = ran.says("harness falls back to the rules'").rows().remove(0);
     assert_eq!([&row["outcome"], &row["decided_by"]["entry"]], ["confirmed", "rules"]);
     assert!(!String::from_utf8_lossy(&bench.contents(HARNESS_FOLDER)[0].1).contains("/absent"));
     assert_eq!(bench.run().column("outcome"), ["confirmed"]);
@@ -148,7 +148,7 @@ fn a_harness_that_misses_the_sink_gives_way_to_the_rules() {
 }
 
 #[test]
-fn a_harness_that_brings_no_input_to_the_sink_gives_way_to_the_rules() {
+fn a_harness_that_brings_no_input_to_the_sink_falls_back_to_the_rules() {
     let bench = application("import shlex\ndef say(word):\n    os.system('echo ' + shlex.quote(word))", "say(word)");
     let fixed = "    return 'printed'\n\n@app.get('/fixed')\ndef fixed():\n    say('ready')\n    return ''\n";
     bench.edit("source/target.py", "    return 'printed'\n", fixed);

@@ -8,7 +8,7 @@ use crate::domain::Violation;
 use crate::lang::Refusal;
 use crate::store::{StoreError, save_export};
 
-const OPENING: &str = r#"#!/bin/sh -e
+const HEADER: &str = r#"#!/bin/sh -e
 # Run this in the library's root, then `$OUT/harness input`. OSS-Fuzz sets these variables itself.
 here=$(dirname "$0")
 : "${CC:=clang}" "${CXX:=clang++}" "${OUT:=$here}" "${WORK:=$(mktemp -d)}" "${LIB_FUZZING_ENGINE:=-fsanitize=fuzzer}"
@@ -33,7 +33,7 @@ pub fn write(recipe: &Recipe, violation: &Violation, folder: &Path) -> Result<Re
     };
     let links: Vec<_> = recipe.links.iter().map(|name| format!("-l{name}")).collect();
     let script = format!(
-        "{OPENING}{}$CC $CFLAGS -w -iquote.{} -c -o \"$WORK/harness.o\" \"$here/harness.c\"\n\
+        "{HEADER}{}$CC $CFLAGS -w -iquote.{} -c -o \"$WORK/harness.o\" \"$here/harness.c\"\n\
          $CXX $CXXFLAGS $LIB_FUZZING_ENGINE -o \"$OUT/harness\" \"$WORK\"/*.o{}\n",
         recipe.units.iter().enumerate().map(compile).collect::<String>(),
         quoted(&recipe.flags),

@@ -1,4 +1,4 @@
-//! The harness of a finding in C. Once written it stays, since runs mend it, until it no longer fits the library.
+//! The harness of a finding in C. Once written it stays, since runs repair it, until it no longer fits the library.
 
 use super::source::Library;
 use super::synthesis::{aimed_at, drafts, recognised, render};
@@ -14,7 +14,7 @@ pub fn generate(record: &Record, spec: &OracleSpec, library: &Library, replace_e
         revision.by == Author::Model
             || (goal.is_none() || (is_current && !replace_edits)) && recognised(library, &revision.harness).is_some()
     });
-    let afresh = || {
+    let by_rules = || {
         let named = match (&record.decisions.current.entry, spec.entries.first()) {
             (Some(_), Some(Entry::Function { target, .. })) => target.rsplit(':').next(),
             _ => None,
@@ -23,6 +23,6 @@ pub fn generate(record: &Record, spec: &OracleSpec, library: &Library, replace_e
         goal.map_or_else(same_name, |goal| aimed_at(library, goal, named)).map(|design| (render(&design), None))
     };
     let keeps_edit = before.is_some_and(Harness::is_edited) && !replace_edits;
-    let written = stays.map(|revision| (revision.harness.clone(), revision.model.clone())).or_else(afresh);
+    let written = stays.map(|revision| (revision.harness.clone(), revision.model.clone())).or_else(by_rules);
     record.revised_harness(spec, written.filter(|_| !keeps_edit), time)
 }

@@ -8,7 +8,7 @@ use crate::domain::{
 };
 use crate::lang::c::source::Project;
 
-const MOST_ENTRIES: usize = 8;
+const MAX_ENTRIES: usize = 8;
 
 /// The finding without its ids, and whether the scan still fits the source there.
 pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
@@ -109,7 +109,7 @@ fn context(project: &Project, reported: &Reported, before: Option<&Context>) -> 
         }),
         function: Some(Function { name: name.clone(), start_line: *first, end_line: *last }),
         sink: sink(name, vec![Site { file: file.to_owned(), span: [from, 0, to.min(*last), 0], callee: None }]),
-        entries: ways.iter().take(MOST_ENTRIES).map(|(way, name)| entry(&library.definitions[way[0]], name)).collect(),
+        entries: ways.iter().take(MAX_ENTRIES).map(|(way, name)| entry(&library.definitions[way[0]], name)).collect(),
         no_entry: ways
             .is_empty()
             .then(|| format!("no function of the public headers leads to {name}; name its header with --header")),

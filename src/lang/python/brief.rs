@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use super::source::Project;
 use crate::checkout::excerpts::{self, numbered};
 use crate::domain::text::abridged;
-use crate::domain::{Plan, Record};
+use crate::domain::{Record, SpecPatch};
 
-const LONGEST_TEXT: usize = 1500;
-const MOST_STEPS: usize = 12;
-const MOST_FUNCTIONS: usize = 4;
+const MAX_TEXT_LENGTH: usize = 1500;
+const MAX_STEPS: usize = 12;
+const MAX_FUNCTIONS: usize = 4;
 /// Of a long function, so many lines on each side of the place.
 const LINES_AROUND: u32 = 40;
 const LINES_AROUND_FAILURE: u32 = 12;
-const MOST_FAILURE_PLACES: usize = 2;
+const MAX_FAILURE_PLACES: usize = 2;
 
 pub fn brief(record: &Record, project: &Project) -> Value {
     let (reported, context) = (&record.finding.reported, &record.finding.context);
@@ -24,22 +24,22 @@ pub fn brief(record: &Record, project: &Project) -> Value {
     let mut facts = vec![("rule", reported.rule_id.clone()), ("message", reported.message.clone())];
     facts.push(("place", record.finding.place()));
     facts.extend(sink.map(|sink| ("sink", format!("{} on line {}", sink.name, sink.line()))));
-    let steps = context.data_flow.iter().take(MOST_STEPS);
+    let steps = context.data_flow.iter().take(MAX_STEPS);
     facts.extend(steps.map(|step| ("flow", format!("{}:{}: {}", step.file, step.line, step.code))));
     facts.push(("returns", format!("{} {}", context.returns.kind, context.returns.exprs.join("; "))));
     if let Some(review) = &reported.review {
         facts.push(("scanner's verdict", format!("{}: {}", review.verdict, review.reasoning)));
-        facts.extend(review.answers.iter().take(MOST_STEPS).map(|answer| ("scanner's answer", answer.clone())));
+        facts.extend(review.answers.iter().take(MAX_STEPS).map(|answer| ("scanner's answer", answer.clone())));
         facts.extend(review.data_flow.clone().map(|flow| ("scanner's flow", flow)));
     }
     let finding: String =
-        facts.iter().map(|(name, text)| format!("{name}: {}\n", abridged(text, LONGEST_TEXT))).collect();
+        facts.iter().map(|(name, text)| format!("{name}: {}\n", abridged(text, MAX_TEXT_LENGTH))).collect();
     json!({
         "finding": finding,
         "source": source(record, project),
         "mock_family": sink.map(|sink| sink.weakness.profile().mock),
-        "encodings": Plan::ENCODINGS,
-        "slot_kinds": Plan::SLOT_KINDS,
+        "encodings": SpecPatch::ENCODINGS,
+        "slot_kinds": SpecPatch::SLOT_KINDS,
         "decided": null, "harness": null, "failure": null,
     })
 }
@@ -62,7 +62,7 @@ fn source(record: &Record, project: &Project) -> String {
         }
     }
     let excerpt = |(file, first, last)| excerpts::read(&project.tree, file, first, last).ok();
-    shown.into_iter().take(MOST_FUNCTIONS).filter_map(excerpt).collect()
+    shown.into_iter().take(MAX_FUNCTIONS).filter_map(excerpt).collect()
 }
 
 /// Outside any function, as in a template, the lines nearby.
@@ -84,5 +84,5 @@ pub fn with_places(failure: &str, project: &Project) -> String {
         Some(format!("\n{}\n{code}", module.file))
     };
     let places = PLACE.iter().flat_map(|place| place.captures_iter(failure)).filter_map(excerpt);
-    format!("{failure}\n{}", places.take(MOST_FAILURE_PLACES).collect::<String>())
+    format!("{failure}\n{}", places.take(MAX_FAILURE_PLACES).collect::<String>())
 }

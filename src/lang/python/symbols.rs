@@ -2,7 +2,7 @@
 
 use super::source::{Module, Project, StatementKind};
 use crate::checkout::Tree;
-use crate::checkout::excerpts::{LONGEST_LINE, MOST_DEFINITIONS, MOST_LINES, listed, numbered};
+use crate::checkout::excerpts::{MAX_DEFINITIONS, MAX_LINE_LENGTH, MAX_LINES, listed, numbered};
 use crate::domain::text::abridged;
 use crate::llm::agent::Symbols;
 
@@ -20,8 +20,8 @@ impl Symbols for Project {
             all = found(name.rsplit('.').next().unwrap_or(name));
         }
         let shown = |(position, (module, first, last)): (usize, (&Module, u32, u32))| {
-            let code = if position < MOST_DEFINITIONS {
-                numbered(&module.text, first, last.min(first + MOST_LINES / 2))
+            let code = if position < MAX_DEFINITIONS {
+                numbered(&module.text, first, last.min(first + MAX_LINES / 2))
             } else {
                 String::new()
             };
@@ -47,7 +47,7 @@ impl Symbols for Project {
             let aliased = self.mentions(word).filter(|(own, _)| *own == index).map(|(_, one)| one.range.start());
             let numbers: std::collections::BTreeSet<_> = written.chain(aliased).map(|at| module.line_of(at)).collect();
             let line =
-                |number| format!("{}:{number}: {}", module.file, abridged(module.line_text(number), LONGEST_LINE));
+                |number| format!("{}:{number}: {}", module.file, abridged(module.line_text(number), MAX_LINE_LENGTH));
             lines.extend(numbers.into_iter().map(line));
         }
         if lines.is_empty() { Err(format!("nothing mentions `{}`", abridged(word, 80))) } else { Ok(listed(lines)) }

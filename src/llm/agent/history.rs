@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use crate::llm::{Message, Reply, ToolCall, as_data};
+use crate::llm::{ChatMessage, Reply, ToolCall, as_data};
 
 const TURNS_IN_FULL: usize = 4;
 
 struct Turn {
     reply: Reply,
-    answer: Message,
+    answer: ChatMessage,
     /// A line for each thing that was done, which is all that remains of it later.
     summaries: Vec<String>,
 }
@@ -28,7 +28,7 @@ impl History {
         Self { task, earlier: Vec::new(), turns: VecDeque::new() }
     }
 
-    pub fn add(&mut self, reply: Reply, answer: Message, summaries: Vec<String>) {
+    pub fn add(&mut self, reply: Reply, answer: ChatMessage, summaries: Vec<String>) {
         self.turns.push_back(Turn { reply, answer, summaries });
         let surplus = self.turns.len().saturating_sub(TURNS_IN_FULL);
         self.earlier.extend(self.turns.drain(..surplus).flat_map(|turn| turn.summaries));
@@ -39,12 +39,13 @@ impl History {
         self.turns.iter().flat_map(|turn| &turn.reply.calls).any(|made| is_same(made, call))
     }
 
-    pub fn messages(&self) -> Vec<Message> {
+    pub fn messages(&self) -> Vec<ChatMessage> {
         let mut task = self.task.clone();
         if !self.earlier.is_empty() {
             task += &format!("\n\nYour earlier steps:\n{}", as_data(&self.earlier.join("\n")));
         }
-        let turns = self.turns.iter().flat_map(|turn| [Message::Assistant(turn.reply.clone()), turn.answer.clone()]);
-        [Message::User(task)].into_iter().chain(turns).collect()
+        let turns =
+            self.turns.iter().flat_map(|turn| [ChatMessage::Assistant(turn.reply.clone()), turn.answer.clone()]);
+        [ChatMessage::User(task)].into_iter().chain(turns).collect()
     }
 }

@@ -12,7 +12,7 @@ pub use tools::{Draft, StartDraft};
 
 use crate::checkout::{Tree, excerpts};
 use crate::domain::text::{abridged, counted};
-use crate::llm::{Conversation, LlmError, Message, Reply, Request, ToolCall, as_data, strict_schema_of};
+use crate::llm::{ChatMessage, Conversation, LlmError, Reply, Request, ToolCall, as_data, strict_schema_of};
 use history::History;
 use tools::{Call, Proposal};
 
@@ -85,7 +85,7 @@ pub async fn repair<P: Proposal, T>(
 }
 
 impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
-    fn opening(&mut self, has_tools: bool) -> Result<(Request, History), LlmError> {
+    fn first_request(&mut self, has_tools: bool) -> Result<(Request, History), LlmError> {
         self.brief["has_tools"] = has_tools.into();
         let prompts = &self.conversation.model.prompts;
         let (system, task) =
@@ -108,7 +108,7 @@ impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
     }
 
     async fn with_tools(&mut self) -> Result<T, Failure> {
-        let (mut request, mut history) = self.opening(true)?;
+        let (mut request, mut history) = self.first_request(true)?;
         let most = self.conversation.model.limits().agent_calls;
         let mut calls_left = most;
         while calls_left > 0 {
@@ -135,7 +135,7 @@ impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
                 summaries.push(summary);
                 results.push((call.clone(), as_data(&result)));
             }
-            history.add(reply, Message::Results(results), summaries);
+            history.add(reply, ChatMessage::Results(results), summaries);
         }
         Err(Failure::GaveUp(format!("it used its {}", counted(most as usize, "call"))))
     }
@@ -166,7 +166,7 @@ impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
     async fn in_plain_rounds(&mut self, offered: Option<Reply>) -> Result<T, Failure> {
         let mut offered = offered.filter(|reply| P::in_text(&reply.text).is_ok());
         self.conversation.say("without tool calls, it is asked for plain repairs");
-        let (mut request, mut history) = self.opening(false)?;
+        let (mut request, mut history) = self.first_request(false)?;
         for round in 1..=PLAIN_ROUNDS {
             let reply = match offered.take() {
                 Some(reply) => reply,
@@ -182,7 +182,7 @@ impl<P: Proposal, T, V: AsyncFn(P) -> Validation<T>> Agent<'_, '_, P, V> {
                 Err(why) => self.failed(format!("the reply is not valid: {why}")),
             };
             let answer = self.conversation.model.prompts.render("correction", &serde_json::json!({ "error": told }))?;
-            history.add(Reply { calls: Vec::new(), ..reply }, Message::User(answer), vec![summary(&title, &told)]);
+            history.add(Reply { calls: Vec::new(), ..reply }, ChatMessage::User(answer), vec![summary(&title, &told)]);
         }
         Err(Failure::GaveUp(format!("it used its {PLAIN_ROUNDS} rounds")))
     }

@@ -17,7 +17,7 @@ impl Batch<'_> {
     }
 
     /// Whether the rules' result stands in place of the model's. If so, the model's advice is set aside.
-    pub fn gives_way(&self, target_id: &str, models: &JobOutput, rules: &JobOutput) -> bool {
+    pub fn falls_back(&self, target_id: &str, models: &JobOutput, rules: &JobOutput) -> bool {
         let Some(record) = self.record(target_id) else { return false };
         let why = match (models.result.outcome, rules.result.outcome) {
             (Outcome::Blocked, _) => format!("it could not be run: {}", cause(&models.result.reason)),
@@ -46,9 +46,9 @@ impl Batch<'_> {
 
     fn set_aside(&self, before: Record, steps: &[Step], why: &str) -> Result<Record, PipelineError> {
         let (mut record, target_id) = (before.clone(), &before.finding.target_id);
-        for (step, counsel) in record.advice.steps.iter_mut().filter(|(step, _)| steps.contains(step)) {
-            counsel.problem = Some(why.into());
-            let warning = counsel.warning(*step).unwrap_or_default();
+        for (step, suggestion) in record.advice.steps.iter_mut().filter(|(step, _)| steps.contains(step)) {
+            suggestion.problem = Some(why.into());
+            let warning = suggestion.warning(*step).unwrap_or_default();
             (self.emit)(Event::Model { target_id: target_id.clone(), event: ModelEvent::Warning(warning) });
         }
         self.pipeline.store.save_advice(target_id, &record.advice)?;

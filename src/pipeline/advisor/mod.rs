@@ -3,6 +3,7 @@
 mod fallback;
 pub mod past_repairs;
 mod repair;
+mod start;
 mod trial;
 
 use std::sync::Arc;
@@ -13,13 +14,15 @@ use serde_json::{Value, json};
 use super::stages::researched;
 use super::{Emit, Event, Force, Pipeline, PipelineError};
 use crate::domain::{
-    Counsel, Exchange, Harness, ModelEvent, OracleSpec, Overrides, Plan, Record, Stage, Step, digest_of,
+    Exchange, Harness, ModelEvent, OracleSpec, Overrides, Record, SpecPatch, Stage, Step, Suggestion, digest_of,
 };
 use crate::lang::Codebase;
 use crate::lang::python::brief;
 use crate::lang::python::source::Project;
 use crate::lang::python::{classify, harness, research};
 use crate::llm::{Conversation, LlmError, Model};
+
+pub use start::start_all;
 
 #[derive(Clone)]
 pub enum Advisor {
@@ -64,7 +67,7 @@ impl Pipeline {
             Advisor::RulesOnly => return self.forget(target_ids, Step::Classify),
             Advisor::Model(model) => model,
         };
-        model.try_afresh();
+        model.try_again();
         let advise = async |record: Record| {
             let mut record = researched(&record, codebase);
             for (step, stage) in STEPS.into_iter().filter(|(_, stage)| *stage <= last) {
@@ -103,7 +106,7 @@ impl Pipeline {
         let mut brief = brief::brief(&earlier, project);
         let chosen = (step != Step::Classify).then(|| bearing_on_prompts(&record.decisions.current));
         let asked = digest_of(&(model.name(), &model.prompts.digest, &brief, chosen));
-        let is_answered = record.advice.steps.get(&step).is_some_and(|counsel| counsel.asked == asked);
+        let is_answered = record.advice.steps.get(&step).is_some_and(|suggestion| suggestion.asked == asked);
         if is_answered && !is_forced && !model.ignores_cache {
             return Ok(());
         }
@@ -116,45 +119,53 @@ impl Pipeline {
             (Step::Classify, _, Some(sink)) => classify::by_model::ask(&mut conversation, &brief, sink).await,
             (Step::Research, Some(spec), _) => {
                 brief["decided"] = decided(&earlier, spec, project);
-                let admit = |plan: &Plan| research::admit(plan, &earlier, project);
+                let admit = |patch: &SpecPatch| research::admit(patch, &earlier, project);
                 research::by_model::ask(&mut conversation, &brief, spec, admit).await
             }
             (Step::Harness, Some(spec), _) => {
                 let draft = harness::render(&earlier.finding, spec);
                 (brief["decided"], brief["harness"]) = (decided(&earlier, spec, project), json!(draft));
                 let check = |text: &str| {
-                    let plan = harness::read(text, &draft)?.beyond(spec);
-                    research::admit(&plan, &earlier, project).map(|()| plan)
+                    let patch = harness::read(text, &draft)?.beyond(spec);
+                    research::admit(&patch, &earlier, project).map(|()| patch)
                 };
                 harness::by_model::ask(&mut conversation, &brief, check).await
             }
             _ => return Ok(()),
         };
-        let counsel = match answer {
-            Ok(counsel) => Counsel { asked, ..counsel },
+        let suggestion = match answer {
+            Ok(suggestion) => Suggestion { asked, ..suggestion },
             Err(error) => unanswered(error, asked)?,
         };
-        self.keep_counsel(record, step, Counsel { model: model.name(), ..counsel }, &conversation.exchange, emit)
+        self.keep_suggestion(
+            record,
+            step,
+            Suggestion { model: model.name(), ..suggestion },
+            &conversation.exchange,
+            emit,
+        )
     }
 
-    pub fn keep_counsel(
+    pub fn keep_suggestion(
         &self,
         record: &mut Record,
         step: Step,
-        counsel: Counsel,
+        suggestion: Suggestion,
         exchange: &Exchange,
         emit: Emit,
     ) -> Result<(), PipelineError> {
         let (target_id, advice) = (&record.finding.target_id, &mut record.advice);
-        if let Some(warning) = counsel.warning(step) {
+        if let Some(warning) = suggestion.warning(step) {
             emit(Event::Model { target_id: target_id.clone(), event: ModelEvent::Warning(warning) });
         }
-        let says = |counsel: &Counsel| (counsel.opinion.clone(), counsel.plan.clone(), counsel.remarks.clone());
+        let says = |suggestion: &Suggestion| {
+            (suggestion.opinion.clone(), suggestion.patch.clone(), suggestion.remarks.clone())
+        };
         // Later steps were asked on the strength of this one.
-        if advice.steps.get(&step).map(says).unwrap_or_default() != says(&counsel) {
+        if advice.steps.get(&step).map(says).unwrap_or_default() != says(&suggestion) {
             advice.steps.split_off(&step);
         }
-        advice.steps.insert(step, counsel);
+        advice.steps.insert(step, suggestion);
         advice.tokens += exchange.tokens;
         self.store.save_exchange(target_id, step, exchange)?;
         Ok(self.store.save_advice(target_id, advice)?)
@@ -186,13 +197,13 @@ pub fn before_step(record: &Record, step: Step, project: &Arc<Project>) -> Recor
     researched(&earlier, &Codebase::Python(Arc::clone(project)))
 }
 
-/// A broken prompt is the user's to mend. Anything else falls back to the rules.
-pub fn unanswered(error: LlmError, asked: String) -> Result<Counsel, PipelineError> {
+/// A broken prompt is the user's to fix. Anything else falls back to the rules.
+pub fn unanswered(error: LlmError, asked: String) -> Result<Suggestion, PipelineError> {
     if let LlmError::Prompt(_) = error {
         return Err(error.into());
     }
     let asked = if error.is_answer() { asked } else { String::new() };
-    Ok(Counsel { asked, problem: Some(error.to_string()), ..Counsel::default() })
+    Ok(Suggestion { asked, problem: Some(error.to_string()), ..Suggestion::default() })
 }
 
 /// What the earlier stages hand on to a prompt.
@@ -204,6 +215,8 @@ pub fn decided(record: &Record, spec: &OracleSpec, project: &Project) -> Value {
     }
     lines.extend(research::application(record, project).map(|app| format!("application: {app}")));
     lines.extend(spec.entries.iter().map(|entry| format!("entry: {entry}")));
-    lines.extend(record.counsel(Step::Research).into_iter().flat_map(|counsel| counsel.remarks.iter().cloned()));
+    lines.extend(
+        record.suggestion(Step::Research).into_iter().flat_map(|suggestion| suggestion.remarks.iter().cloned()),
+    );
     lines.join("\n").into()
 }

@@ -3,23 +3,23 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use crate::domain::{Outcome, Plan, Record};
+use crate::domain::{Outcome, Record, SpecPatch};
 
-const MOST_FAILED_REPAIRS: usize = 3;
+const MAX_FAILED_REPAIRS: usize = 3;
 
 #[derive(Clone)]
-pub enum Precedent {
+pub enum PastRepair {
     /// By this set-up.
-    Repaired(Box<Plan>),
+    Repaired(Box<SpecPatch>),
     Failed(usize),
 }
 
 #[derive(Default)]
-pub struct Precedents(Mutex<HashMap<String, Precedent>>);
+pub struct PastRepairs(Mutex<HashMap<String, PastRepair>>);
 
-impl Precedent {
+impl PastRepair {
     pub fn is_hopeless(&self) -> bool {
-        matches!(self, Self::Failed(MOST_FAILED_REPAIRS..))
+        matches!(self, Self::Failed(MAX_FAILED_REPAIRS..))
     }
 }
 
@@ -29,21 +29,22 @@ fn shared_failure(record: &Record) -> Option<String> {
     (result.outcome == Outcome::Blocked && record.spec().is_some()).then(|| result.reason.clone())
 }
 
-impl Precedents {
-    pub fn of(&self, record: &Record) -> Option<Precedent> {
+impl PastRepairs {
+    pub fn of(&self, record: &Record) -> Option<PastRepair> {
         self.0.lock().ok()?.get(&shared_failure(record)?).cloned()
     }
 
     /// `repair` is absent if the agent gave up.
-    pub fn add(&self, record: &Record, repair: Option<&Plan>) {
+    pub fn add(&self, record: &Record, repair: Option<&SpecPatch>) {
         let Some((failure, mut known)) = shared_failure(record).zip(self.0.lock().ok()) else { return };
-        match (repair, known.entry(failure).or_insert(Precedent::Failed(0))) {
-            (Some(Plan { environment, commands, .. }), precedent) => {
-                let setup = Plan { environment: environment.clone(), commands: commands.clone(), ..Plan::default() };
-                *precedent = Precedent::Repaired(Box::new(setup));
+        match (repair, known.entry(failure).or_insert(PastRepair::Failed(0))) {
+            (Some(SpecPatch { environment, commands, .. }), past_repair) => {
+                let setup =
+                    SpecPatch { environment: environment.clone(), commands: commands.clone(), ..SpecPatch::default() };
+                *past_repair = PastRepair::Repaired(Box::new(setup));
             }
-            (None, Precedent::Failed(count)) => *count += 1,
-            (None, Precedent::Repaired(_)) => {}
+            (None, PastRepair::Failed(count)) => *count += 1,
+            (None, PastRepair::Repaired(_)) => {}
         }
     }
 }

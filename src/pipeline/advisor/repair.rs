@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::fallback::cause;
-use super::past_repairs::Precedent;
+use super::past_repairs::PastRepair;
 use super::trial::{Repair, Trials};
 use super::{before_step, decided, unanswered};
-use crate::domain::{Counsel, Harness, ModelEvent, Outcome, Record, Stage, Step, digest_of};
+use crate::domain::{Harness, ModelEvent, Outcome, Record, Stage, Step, Suggestion, digest_of};
 use crate::lang::python::brief;
 use crate::lang::python::source::Project;
 use crate::lang::python::{harness, research};
@@ -41,7 +41,7 @@ impl Batch<'_> {
         let Some((model, project)) = self.agent() else { return false };
         let is_tried = || {
             let last = record.advice.steps.get(&Step::Repair);
-            last.is_some_and(|counsel| counsel.asked == self.repair_digest(model, project, record))
+            last.is_some_and(|suggestion| suggestion.asked == self.repair_digest(model, project, record))
         };
         let is_forced = model.ignores_cache || matches!(self.mode, Mode::Search(force) if force.covers(Stage::Fuzz));
         matches!(record.result().outcome, Outcome::Blocked | Outcome::NotReached)
@@ -71,20 +71,20 @@ impl Batch<'_> {
     }
 
     /// Costs no tokens. `None` if the model has to be asked after all.
-    async fn by_precedent(
+    async fn by_past_repair(
         &self,
         record: &Record,
         trials: &Trials<'_>,
         conversation: &mut Conversation<'_>,
     ) -> Option<Result<Repair, Failure>> {
-        match self.precedents.of(record)? {
-            Precedent::Repaired(setup) => {
+        match self.past_repairs.of(record)? {
+            PastRepair::Repaired(setup) => {
                 conversation.say("trying the set-up that repaired the same failure for another finding");
-                let Validation::Passed(repair, told) = trials.try_plan(*setup).await else { return None };
+                let Validation::Passed(repair, told) = trials.try_patch(*setup).await else { return None };
                 conversation.note("validation", &told);
                 Some(Ok(repair))
             }
-            precedent => precedent.is_hopeless().then(|| {
+            past_repair => past_repair.is_hopeless().then(|| {
                 let why = "it gave up on the same failure for other findings; `fuzz --force` on this one asks again";
                 Err(Failure::GaveUp(why.into()))
             }),
@@ -111,7 +111,7 @@ impl Batch<'_> {
         let cache = self.pipeline.store.reply_cache();
         let mut conversation = Conversation::new(model, &cache, &hear);
         let trials = Trials { batch: self, project, record: &earlier, spec: &spec, draft: &draft, model: model.name() };
-        let ended = match self.by_precedent(&before, &trials, &mut conversation).await {
+        let ended = match self.by_past_repair(&before, &trials, &mut conversation).await {
             Some(ended) => ended,
             None => {
                 agent::repair(&mut conversation, &**project, ["repair", "finding"], brief, async |one| {
@@ -121,20 +121,20 @@ impl Batch<'_> {
             }
         };
         match &ended {
-            Ok((plan, _)) => self.precedents.add(&before, Some(plan)),
-            Err(Failure::GaveUp(_)) => self.precedents.add(&before, None),
+            Ok((patch, _)) => self.past_repairs.add(&before, Some(patch)),
+            Err(Failure::GaveUp(_)) => self.past_repairs.add(&before, None),
             Err(_) => {}
         }
 
         let asked = self.repair_digest(model, project, &before);
-        let (counsel, found) = match ended {
-            Ok((plan, violations)) => (Counsel { asked, plan, ..Counsel::default() }, Some(violations)),
-            Err(Failure::GaveUp(why)) => (Counsel { asked, problem: Some(why), ..Counsel::default() }, None),
-            Err(Failure::Interrupted(why)) => (Counsel { problem: Some(why), ..Counsel::default() }, None),
+        let (suggestion, found) = match ended {
+            Ok((patch, violations)) => (Suggestion { asked, patch, ..Suggestion::default() }, Some(violations)),
+            Err(Failure::GaveUp(why)) => (Suggestion { asked, problem: Some(why), ..Suggestion::default() }, None),
+            Err(Failure::Interrupted(why)) => (Suggestion { problem: Some(why), ..Suggestion::default() }, None),
             Err(Failure::Model(error)) => (unanswered(error, asked)?, None),
         };
-        let (mut record, counsel) = (before.clone(), Counsel { model: model.name(), ..counsel });
-        self.pipeline.keep_counsel(&mut record, Step::Repair, counsel, &conversation.exchange, self.emit)?;
+        let (mut record, suggestion) = (before.clone(), Suggestion { model: model.name(), ..suggestion });
+        self.pipeline.keep_suggestion(&mut record, Step::Repair, suggestion, &conversation.exchange, self.emit)?;
         let record = self.restage(&before, &record)?;
         self.remember(record.clone());
         let Some((mut job, violations)) = self.job_for(&record).zip(found) else {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::fallback::cause;
 use crate::domain::{
-    Counsel, Job, JobEvent, JobOutput, OracleSpec, Outcome, Plan, Progress, Record, RunResult, Step, Violation,
+    Job, JobEvent, JobOutput, OracleSpec, Outcome, Progress, Record, RunResult, SpecPatch, Step, Suggestion, Violation,
 };
 use crate::lang::python::brief::with_places;
 use crate::lang::python::source::Project;
@@ -16,12 +16,12 @@ use crate::pipeline::stages::with_harness;
 use crate::stages::fuzz::{self, Order};
 
 /// A trial only has to come to the sink. The finding's own budget is for the run after it.
-const LONGEST_TRIAL_SECONDS: f64 = 10.0;
-const MOST_FILES_SHOWN: usize = 12;
+const MAX_TRIAL_SECONDS: f64 = 10.0;
+const MAX_FILES_SHOWN: usize = 12;
 const REFUSALS: [u16; 6] = [301, 302, 303, 307, 401, 403];
 
-/// A plan that reaches the sink, and what its trial found there.
-pub type Repair = (Plan, Vec<Violation>);
+/// A patch that reaches the sink, and what its trial found there.
+pub type Repair = (SpecPatch, Vec<Violation>);
 
 pub struct Trials<'a> {
     pub batch: &'a Batch<'a>,
@@ -48,31 +48,31 @@ impl Trials<'_> {
     pub async fn validate(&self, draft: Draft) -> Validation<Repair> {
         let environment = draft.environment.into_iter().map(|one| (one.name, one.value)).collect();
         match harness::read(&draft.harness, self.draft) {
-            Ok(declared) => self.try_plan(Plan { environment, commands: draft.commands, ..declared }).await,
+            Ok(declared) => self.try_patch(SpecPatch { environment, commands: draft.commands, ..declared }).await,
             Err(why) => Validation::Failed(format!("refused: {why}")),
         }
     }
 
-    pub async fn try_plan(&self, plan: Plan) -> Validation<Repair> {
-        let plan = plan.beyond(self.spec);
-        match research::admit(&plan, self.record, self.project) {
-            Ok(()) => self.with_least_setup(plan).await.unwrap_or_else(Validation::Impossible),
+    pub async fn try_patch(&self, patch: SpecPatch) -> Validation<Repair> {
+        let patch = patch.beyond(self.spec);
+        match research::admit(&patch, self.record, self.project) {
+            Ok(()) => self.with_least_setup(patch).await.unwrap_or_else(Validation::Impossible),
             Err(why) => Validation::Failed(format!("refused: {why}")),
         }
     }
 
     /// Set-up may bring input to the sink. If input gets there without a part, that part can only weaken the target.
-    async fn with_least_setup(&self, mut plan: Plan) -> Result<Validation<Repair>, String> {
-        let mut seen = self.run(&plan).await?;
+    async fn with_least_setup(&self, mut patch: SpecPatch) -> Result<Validation<Repair>, String> {
+        let mut seen = self.run(&patch).await?;
         if !seen.is_at_sink() {
             return Ok(Validation::Failed(with_places(&seen.report(), self.project)));
         }
         let (mut needed, mut dropped) = (Vec::new(), String::new());
-        while let Some((part, rest)) = plan.without_each_part().into_iter().find(|(part, _)| !needed.contains(part)) {
+        while let Some((part, rest)) = patch.without_each_part().into_iter().find(|(part, _)| !needed.contains(part)) {
             let without = self.run(&rest).await?;
             if without.is_at_sink() {
                 dropped += &format!("\n`{part}` is not needed to reach the sink, and was dropped");
-                (plan, seen) = (rest, without);
+                (patch, seen) = (rest, without);
             } else if without.is_turned_away() {
                 let why = cause(&without.result.reason);
                 return Ok(Validation::Failed(format!("refused: `{part}` opens an access check. Without it, {why}")));
@@ -81,19 +81,19 @@ impl Trials<'_> {
             }
         }
         let told = seen.report() + &dropped;
-        Ok(Validation::Passed((plan, seen.result.violations), told))
+        Ok(Validation::Passed((patch, seen.result.violations), told))
     }
 
-    async fn run(&self, plan: &Plan) -> Result<Seen, String> {
+    async fn run(&self, patch: &SpecPatch) -> Result<Seen, String> {
         let Batch { codebase, settings, steering, .. } = self.batch;
         let mut record = self.record.clone();
-        let counsel = Counsel { model: self.model.clone(), plan: plan.clone(), ..Counsel::default() };
-        record.advice.steps.insert(Step::Repair, counsel);
+        let suggestion = Suggestion { model: self.model.clone(), patch: patch.clone(), ..Suggestion::default() };
+        record.advice.steps.insert(Step::Repair, suggestion);
         let record = with_harness(&record, codebase);
         let Some(mut job) = self.batch.job_for(&record) else {
             return Ok(Seen { result: record.result().into_owned(), progress: Progress::default() });
         };
-        job.limits.budget_seconds = job.limits.budget_seconds.min(LONGEST_TRIAL_SECONDS);
+        job.limits.budget_seconds = job.limits.budget_seconds.min(MAX_TRIAL_SECONDS);
         job.limits.full_budget = false;
         let (orders, watcher) = (vec![Order { job, fallback: None }], Watcher::default());
         dispatch::run(codebase.clone(), orders, settings, steering, &watcher).await.map_err(|why| why.to_string())?;
@@ -118,7 +118,7 @@ impl Seen {
     }
 
     fn report(&self) -> String {
-        let files = self.progress.lines.iter().take(MOST_FILES_SHOWN);
+        let files = self.progress.lines.iter().take(MAX_FILES_SHOWN);
         let lines: String =
             files.map(|(file, lines)| format!("\nlines reached in {file}: {}", ranges(lines))).collect();
         format!("{}: {}{lines}", self.result.outcome, cause(&self.result.reason))

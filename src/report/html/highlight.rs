@@ -7,7 +7,7 @@ use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, ScopeStack, SyntaxSet};
 
 /// A longer line is generated, and can take a grammar minutes.
-const LONGEST_LINE: usize = 500;
+const MAX_LINE_LENGTH: usize = 500;
 /// The first that fits the innermost scope counts.
 const CLASSES: [(&str, &str); 9] = [
     ("comment", "comment"),
@@ -39,7 +39,7 @@ impl Highlighter {
 }
 
 fn pieces(code: &str, ending: &str) -> Option<Pieces> {
-    let syntax = SYNTAXES.find_syntax_by_extension(ending).filter(|_| code.len() <= LONGEST_LINE)?;
+    let syntax = SYNTAXES.find_syntax_by_extension(ending).filter(|_| code.len() <= MAX_LINE_LENGTH)?;
     let line = format!("{code}\n");
     let operations = ParseState::new(syntax).parse_line(&line, &SYNTAXES).ok()?;
     let (mut scopes, mut pieces) = (ScopeStack::new(), Pieces::new());

@@ -1,4 +1,4 @@
-//! Runs jobs side by side, each slot keeping its target warm from one to the next.
+//! Runs jobs side by side, each executor keeping its target warm from one to the next.
 
 mod steering;
 
@@ -13,9 +13,9 @@ pub use steering::Steering;
 use crate::config::RunSettings;
 use crate::domain::{Job, JobEvent, JobOutput, Outcome};
 use crate::lang::Codebase;
-use crate::lang::c::runner::{Builds, CSlot};
-use crate::lang::python::runner::{PythonSlot, Runner, import_key};
-use crate::lang::{RunnerError, Slot};
+use crate::lang::c::runner::{Builds, CExecutor};
+use crate::lang::python::runner::{PythonExecutor, Runner, import_key};
+use crate::lang::{Executor, RunnerError};
 
 /// Hears what a batch does, as it happens.
 pub trait Listener: Sync {
@@ -62,42 +62,42 @@ pub async fn run(
             let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
             drop(jobs);
             orders.sort_by_cached_key(|order| import_key(&order.job));
-            work_through(orders, || PythonSlot::new(Arc::clone(&runner)), settings, steering, listener).await;
+            work_through(orders, || PythonExecutor::new(Arc::clone(&runner)), settings, steering, listener).await;
         }
         Codebase::C(project) => {
             let builds = Arc::new(steering.set_up(Builds::prepare(&project, settings, &say)).await?);
-            work_through(orders, || CSlot::new(Arc::clone(&builds)), settings, steering, listener).await;
+            work_through(orders, || CExecutor::new(Arc::clone(&builds)), settings, steering, listener).await;
         }
     }
     Ok(())
 }
 
-async fn work_through<S: Slot>(
+async fn work_through<S: Executor>(
     orders: Vec<Order>,
-    new_slot: impl Fn() -> S,
+    new_executor: impl Fn() -> S,
     settings: &RunSettings,
     steering: &Steering,
     listener: &impl Listener,
 ) {
-    let slots = settings.jobs.clamp(1, orders.len());
+    let executors = settings.jobs.clamp(1, orders.len());
     let queue = Mutex::new(VecDeque::from(orders));
     let next = || queue.lock().ok()?.pop_front();
-    let work = async |mut slot: S| {
+    let work = async |mut executor: S| {
         while let Some(Order { job, fallback }) = next() {
             let emit = |event| listener.event(&job, event);
             let run_both = async {
-                let output = slot.run(&job, &emit).await;
+                let output = executor.run(&job, &emit).await;
                 match fallback.as_ref().filter(|_| output.result.outcome != Outcome::Confirmed) {
-                    Some(other) => (output, Some((other, slot.run(other, &emit).await))),
+                    Some(other) => (output, Some((other, executor.run(other, &emit).await))),
                     None => (output, None),
                 }
             };
             match steering.in_turn(&job.target_id, run_both).await {
                 Some((output, other)) => listener.finished(&job, output, other),
                 // Its processes may be in the middle of a task.
-                None => slot = new_slot(),
+                None => executor = new_executor(),
             }
         }
     };
-    join_all((0..slots).map(|_| work(new_slot()))).await;
+    join_all((0..executors).map(|_| work(new_executor()))).await;
 }

@@ -11,7 +11,7 @@ use serde_json::error::Category;
 
 use super::{IngestError, bandit, lenient, sarif, vhx};
 
-const LARGEST_FILE_BYTES: u64 = 8 << 30;
+const MAX_FILE_BYTES: u64 = 8 << 30;
 
 pub enum Document {
     Sarif(Vec<sarif::Run>),
@@ -106,11 +106,11 @@ impl<'a> Source<'a> {
             if !file.metadata()?.is_file() {
                 // A pipe can be read only once.
                 let mut copy = tempfile::tempfile()?;
-                std::io::copy(&mut (&mut file).take(LARGEST_FILE_BYTES + 1), &mut copy)?;
+                std::io::copy(&mut (&mut file).take(MAX_FILE_BYTES + 1), &mut copy)?;
                 file = copy;
             }
-            if file.metadata()?.len() > LARGEST_FILE_BYTES {
-                return Err(std::io::Error::other(format!("it is larger than {} GB", LARGEST_FILE_BYTES >> 30)));
+            if file.metadata()?.len() > MAX_FILE_BYTES {
+                return Err(std::io::Error::other(format!("it is larger than {} GB", MAX_FILE_BYTES >> 30)));
             }
             Ok(file)
         };

@@ -7,7 +7,7 @@ use crate::domain::{Finding, HARNESS_RULE, Row, digest_of};
 use crate::lang::Codebase;
 use crate::store::Summary;
 
-const LONGEST_PART: usize = 90;
+const MAX_PART_LENGTH: usize = 90;
 
 /// What a scan is matched against, beside the summary.
 pub struct Rescan<'a> {
@@ -164,7 +164,7 @@ fn target_id(finding: &Finding) -> String {
         let words: Vec<_> =
             text.split(|one: char| !one.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let joined = words.join("_");
-        joined[joined.len().saturating_sub(LONGEST_PART)..].to_owned()
+        joined[joined.len().saturating_sub(MAX_PART_LENGTH)..].to_owned()
     };
     if let Some(name) = finding.reported.rule_name.as_ref().filter(|_| finding.reported.rule_id == HARNESS_RULE) {
         return format!("harness_{}", slug(name));

@@ -32,7 +32,7 @@ pub enum IngestError {
     Malformed { path: PathBuf, problem: String },
     #[error("{} is neither SARIF 2.1.0, VulnHunterX nor Bandit's JSON; have the scanner write SARIF", .0.display())]
     UnknownFormat(PathBuf),
-    #[error("{} records a failed scan: {message}; mend that and scan again", path.display())]
+    #[error("{} records a failed scan: {message}; fix that and scan again", path.display())]
     FailedScan { path: PathBuf, message: String },
     #[error("{} holds no SARIF or VulnHunterX file; name the folder that the scanner wrote to", .0.display())]
     NothingInFolder(PathBuf),

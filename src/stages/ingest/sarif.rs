@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::lenient::{self, cwe_in_field, cwe_in_tag, distinct, or_default};
 use crate::domain::{Region, Reported, StatedStep};
 
-const MOST_RESULTS: usize = 500_000;
-const MOST_FLOW_STEPS: usize = 100;
+const MAX_RESULTS: usize = 500_000;
+const MAX_FLOW_STEPS: usize = 100;
 const DEEPEST_BASE: usize = 16;
 
 /// Every member is optional, and null counts as absent.
@@ -29,7 +29,7 @@ type Number = Option<u32>;
 sarif_object! {
     pub struct Run {
         tool: Tool = "or_default",
-        results: Vec<Finding> = "lenient::at_most::<MOST_RESULTS, _, _>",
+        results: Vec<Finding> = "lenient::at_most::<MAX_RESULTS, _, _>",
         artifacts: Vec<Artifact> = "or_default",
         original_uri_base_ids: HashMap<String, ArtifactLocation> = "or_default",
         invocations: Vec<Invocation> = "or_default",
@@ -56,7 +56,7 @@ sarif_object! {
         properties: Properties = "original::properties",
         relationships: Vec<Relationship> = "or_default",
         default_configuration: Configuration = "or_default",
-        message_strings: HashMap<String, Message> = "or_default",
+        message_strings: HashMap<String, SarifMessage> = "or_default",
     }
     struct Configuration { level: Text = "lenient::text" }
     struct Relationship { target: Reference = "or_default" }
@@ -71,8 +71,8 @@ sarif_object! {
         tool_execution_notifications: Vec<Notification> = "or_default",
         tool_configuration_notifications: Vec<Notification> = "or_default",
     }
-    struct Notification { level: Text = "lenient::text", message: Message = "or_default" }
-    struct Message { text: Text = "lenient::text", id: Text = "lenient::text", arguments: Vec<String> = "lenient::texts" }
+    struct Notification { level: Text = "lenient::text", message: SarifMessage = "or_default" }
+    struct SarifMessage { text: Text = "lenient::text", id: Text = "lenient::text", arguments: Vec<String> = "lenient::texts" }
     struct Artifact { location: ArtifactLocation = "or_default" }
     struct ArtifactLocation { uri: Text = "lenient::text", uri_base_id: Text = "lenient::text", index: Number = "lenient::number" }
     struct Finding {
@@ -82,12 +82,12 @@ sarif_object! {
         kind: Text = "lenient::text",
         level: Text = "lenient::text",
         baseline_state: Text = "lenient::text",
-        message: Message = "or_default",
+        message: SarifMessage = "or_default",
         locations: Vec<Location> = "or_default",
         code_flows: Vec<CodeFlow> = "lenient::first::<1, _, _>",
         suppressions: Vec<Suppression> = "or_default",
         taxa: Vec<Reference> = "or_default",
-        related_locations: Vec<Location> = "lenient::first::<MOST_FLOW_STEPS, _, _>",
+        related_locations: Vec<Location> = "lenient::first::<MAX_FLOW_STEPS, _, _>",
         fingerprints: Option<Box<Value>> = "or_default",
         partial_fingerprints: Option<Box<Value>> = "or_default",
         properties: Properties = "original::properties",
@@ -95,7 +95,7 @@ sarif_object! {
     struct Suppression { status: Text = "lenient::text" }
     struct Location {
         id: Number = "lenient::number",
-        message: Option<Box<Message>> = "or_default",
+        message: Option<Box<SarifMessage>> = "or_default",
         physical_location: PhysicalLocation = "or_default",
     }
     struct PhysicalLocation { artifact_location: ArtifactLocation = "or_default", region: SarifRegion = "or_default" }
@@ -108,7 +108,7 @@ sarif_object! {
     }
     struct Snippet { text: Text = "lenient::text" }
     struct CodeFlow { thread_flows: Vec<ThreadFlow> = "lenient::first::<1, _, _>" }
-    struct ThreadFlow { locations: Vec<FlowLocation> = "lenient::first::<MOST_FLOW_STEPS, _, _>" }
+    struct ThreadFlow { locations: Vec<FlowLocation> = "lenient::first::<MAX_FLOW_STEPS, _, _>" }
     struct FlowLocation { index: Number = "lenient::number", location: Option<Location> = "or_default" }
 }
 
@@ -301,7 +301,7 @@ fn region_of(region: &SarifRegion) -> Option<Region> {
     })
 }
 
-fn message_of(message: &Message, rule: &Rule) -> String {
+fn message_of(message: &SarifMessage, rule: &Rule) -> String {
     let template = message.text.as_ref().or_else(|| rule.message_strings.get(message.id.as_ref()?)?.text.as_ref());
     let filled = |text: String, (index, argument): (usize, &String)| text.replace(&format!("{{{index}}}"), argument);
     message.arguments.iter().enumerate().take(10).fold(template.cloned().unwrap_or_default(), filled)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::domain::{Author, Language, Record, Revision, named_enum};
 use crate::tui::settings::Role;
 
-const MOST_LISTINGS: usize = 64;
+const MAX_LISTINGS: usize = 64;
 
 named_enum! {
     Tab {
@@ -58,7 +58,7 @@ impl Listings {
     }
 
     pub fn add(&mut self, text: Text, listing: Listing) {
-        if self.known.len() >= MOST_LISTINGS {
+        if self.known.len() >= MAX_LISTINGS {
             self.known.retain(|text, _| self.wanted.contains(text));
         }
         if listing.is_final || !self.known.contains_key(&text) {

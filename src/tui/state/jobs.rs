@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::Cursor;
 use crate::domain::{Outcome, Progress, Stage, Step, Tokens, named_enum};
 
-const MOST_ENDED_BATCHES: usize = 100;
-const MOST_LOG_LINES: usize = 500;
-const MOST_SAMPLES: usize = 120;
+const MAX_ENDED_BATCHES: usize = 100;
+const MAX_LOG_LINES: usize = 500;
+const MAX_SAMPLES: usize = 120;
 const SAMPLE_PERIOD: Duration = Duration::from_millis(350);
 
 pub type BatchId = u64;
@@ -91,7 +91,7 @@ impl Job {
 
     pub fn note(&mut self, now: Duration, line: impl Into<String>) {
         self.log.push_back((now.saturating_sub(self.started), line.into()));
-        self.log.drain(..self.log.len().saturating_sub(MOST_LOG_LINES));
+        self.log.drain(..self.log.len().saturating_sub(MAX_LOG_LINES));
     }
 
     pub fn count(&mut self, now: Duration, more_executions: u64) {
@@ -100,7 +100,7 @@ impl Job {
         let passed = now.saturating_sub(then);
         if passed >= SAMPLE_PERIOD {
             self.rates.push_back(((self.executions - before) as f64 / passed.as_secs_f64()) as u64);
-            self.rates.drain(..self.rates.len().saturating_sub(MOST_SAMPLES));
+            self.rates.drain(..self.rates.len().saturating_sub(MAX_SAMPLES));
             self.sampled = Some((now, self.executions));
         }
     }
@@ -183,7 +183,7 @@ impl Jobs {
     pub fn begin(&mut self, work: Work, subject: String, items: &[usize], now: Duration) -> &mut Batch {
         let id = self.batches.last_key_value().map_or(1, |(last, _)| last + 1);
         let ended = self.batches.values().filter(|batch| !batch.job.is_active());
-        if let Some(oldest) = ended.rev().nth(MOST_ENDED_BATCHES).map(|batch| batch.id) {
+        if let Some(oldest) = ended.rev().nth(MAX_ENDED_BATCHES).map(|batch| batch.id) {
             self.batches.remove(&oldest);
         }
         let mut runs = Vec::new();

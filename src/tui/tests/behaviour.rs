@@ -106,9 +106,9 @@ fn scrolling_back_pauses_the_stream_and_counts_what_is_new() {
 fn a_violation_leaves_the_stream_when_its_result_no_longer_holds() {
     let mut driver = Driver::new(records());
     assert_eq!(driver.state.stream.sightings.len(), 1);
-    let held = RunResult::without_run(Outcome::NotReproduced, "mended");
-    let mended = record(0, "a.py", "9", |record| record.run.as_mut().unwrap().result = held);
-    driver.send(Message::Loaded(vec![(0, Ok(mended.into()))]));
+    let held = RunResult::without_run(Outcome::NotReproduced, "fixed");
+    let fixed = record(0, "a.py", "9", |record| record.run.as_mut().unwrap().result = held);
+    driver.send(Message::Loaded(vec![(0, Ok(fixed.into()))]));
     assert!(driver.state.stream.sightings.is_empty());
 }
 

@@ -1,7 +1,7 @@
 //! Each screen in each state, at two sizes.
 
 use super::{Driver, record, records, untouched};
-use crate::domain::{Counsel, JobEvent, ModelEvent, Outcome, Plan, RunResult, Step, Tokens};
+use crate::domain::{JobEvent, ModelEvent, Outcome, RunResult, SpecPatch, Step, Suggestion, Tokens};
 use crate::tui::message::{Effect, Message, Report};
 use crate::tui::state::{Field, Preview};
 
@@ -75,10 +75,10 @@ fn the_review_in_its_other_shapes() {
 fn with_a_model() {
     const MODEL: &str = "ollama/qwen3";
     let advised = record(0, "lending/catalogue.py", "8.8", |record| {
-        let counsel = Counsel { model: MODEL.into(), ..Counsel::default() };
-        let plan = Plan { commands: vec!["python make_index.py".into()], ..Plan::default() };
-        let failed = Counsel { problem: Some("it does not compile".into()), ..counsel.clone() };
-        record.advice.steps = [(Step::Harness, failed), (Step::Repair, Counsel { plan, ..counsel })].into();
+        let suggestion = Suggestion { model: MODEL.into(), ..Suggestion::default() };
+        let patch = SpecPatch { commands: vec!["python make_index.py".into()], ..SpecPatch::default() };
+        let failed = Suggestion { problem: Some("it does not compile".into()), ..suggestion.clone() };
+        record.advice.steps = [(Step::Harness, failed), (Step::Repair, Suggestion { patch, ..suggestion })].into();
         record.run.as_mut().unwrap().result = RunResult::blocked("the target cannot be imported");
         record.advice.tokens = Tokens { input: 5200, output: 640 };
     });

@@ -68,7 +68,7 @@ pub fn toggle_rules_only(state: &mut State) -> Vec<Effect> {
     let items = state.targets();
     let records = || items.iter().filter_map(|item| state.list.items[*item].record());
     let is_on = !records().all(|record| record.decisions.current.rules_only);
-    if is_on && state.model.is_none() && records().all(|record| record.counsels().next().is_none()) {
+    if is_on && state.model.is_none() && records().all(|record| record.suggestions().next().is_none()) {
         state.say(Role::Muted, "No model has had a say here");
         return Vec::new();
     }

@@ -18,10 +18,10 @@ pub fn departures(page: &mut Page, record: &Record) {
         page.item("- ", Role::Removed, format!("strategy: {theirs}"));
         page.item("+ ", Role::Added, format!("strategy: {own}"));
     }
-    for (_, counsel) in record.departures() {
-        let replaced = record.finding.context.entries.iter().filter(|_| !counsel.plan.entries.is_empty());
+    for (_, suggestion) in record.departures() {
+        let replaced = record.finding.context.entries.iter().filter(|_| !suggestion.patch.entries.is_empty());
         replaced.for_each(|entry| page.item("- ", Role::Removed, format!("entry: {entry}")));
-        counsel.plan.lines().iter().for_each(|line| page.item("+ ", Role::Added, line));
+        suggestion.patch.lines().iter().for_each(|line| page.item("+ ", Role::Added, line));
     }
     page.offer(Action::RulesOnly, "goes back to the rules");
     page.offer(Action::ShowDiff, "compares the harnesses");
@@ -29,13 +29,13 @@ pub fn departures(page: &mut Page, record: &Record) {
 }
 
 pub fn authors(page: &mut Page, record: &Record) {
-    for (step, counsel) in record.counsels() {
-        let answers = counsel.opinion.as_ref().map_or(&[][..], |opinion| &opinion.answers);
-        if !answers.is_empty() || !counsel.remarks.is_empty() {
+    for (step, suggestion) in record.suggestions() {
+        let answers = suggestion.opinion.as_ref().map_or(&[][..], |opinion| &opinion.answers);
+        if !answers.is_empty() || !suggestion.remarks.is_empty() {
             let what = if step == Step::Classify { "answers" } else { step.name() };
-            page.heading(format!("{}'s {what}", counsel.model));
+            page.heading(format!("{}'s {what}", suggestion.model));
             assessment::answers(page, answers);
-            counsel.remarks.iter().for_each(|remark| page.say(Role::Text, remark));
+            suggestion.remarks.iter().for_each(|remark| page.say(Role::Text, remark));
         }
     }
     if record.authors().iter().any(|(_, author)| author.is_some()) {

@@ -39,9 +39,13 @@ fn among_scans(page: &mut Page, record: &Record) {
         page.item("! ", Role::Info, format!("Not in its scanner's scans since {time}"));
     }
     let others = list.items.iter().filter(|item| item.row.scanner != own.scanner).filter_map(|item| item.record());
-    for twin in others.filter(|other| record.is_twin_of(other)).map(|twin| &twin.finding) {
-        let by = twin.reported.tool.as_deref().unwrap_or("another scanner");
-        page.item("= ", Role::Info, format!("The same sink as #{}, {} by {by}", twin.id, twin.reported.rule_id));
+    for duplicate in others.filter(|other| record.is_duplicate_of(other)).map(|duplicate| &duplicate.finding) {
+        let by = duplicate.reported.tool.as_deref().unwrap_or("another scanner");
+        page.item(
+            "= ",
+            Role::Info,
+            format!("The same sink as #{}, {} by {by}", duplicate.id, duplicate.reported.rule_id),
+        );
     }
 }
 

@@ -11,7 +11,7 @@ use crate::tui::layout;
 use crate::tui::settings::Role;
 use crate::tui::state::{Dialog, Pane, Phase, Screen, State};
 
-const MOST_STATUS_ROWS: usize = 4;
+const MAX_STATUS_ROWS: usize = 4;
 
 /// Text that runs an action when it is clicked.
 type Button = (Action, Spans);
@@ -86,7 +86,7 @@ fn draw_status(page: &Page, frame: &mut Frame, area: Rect) {
     if let Some((role, text)) = state.status.as_ref().filter(|_| state.dialog.is_none()) {
         message.item(if matches!(role, Role::Danger | Role::Warning) { " ! " } else { " " }, *role, text);
     }
-    message.rows.truncate(MOST_STATUS_ROWS);
+    message.rows.truncate(MAX_STATUS_ROWS);
     let last = message.rows.pop().unwrap_or_default();
     message.rows.push(justified(last.spans, activity, page.width));
     let height = message.rows.len() as u16;

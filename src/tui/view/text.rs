@@ -12,7 +12,7 @@ use crate::domain::text::printable;
 pub type Spans = Vec<Span<'static>>;
 
 /// More than any screen holds. The rest of a longer line is not laid out.
-const MOST_GRAPHEMES: usize = 20_000;
+const MAX_GRAPHEMES: usize = 20_000;
 
 struct Glyph<'a> {
     text: &'a str,
@@ -24,7 +24,7 @@ fn glyphs<'a>(spans: &'a [Span<'static>]) -> impl Iterator<Item = Glyph<'a>> {
     let of_span = |span: &'a Span| {
         span.content.graphemes(true).map(|text| Glyph { text, width: text.width(), style: span.style })
     };
-    spans.iter().flat_map(of_span).take(MOST_GRAPHEMES)
+    spans.iter().flat_map(of_span).take(MAX_GRAPHEMES)
 }
 
 fn joined<'a>(glyphs: impl IntoIterator<Item = Glyph<'a>>) -> Spans {

@@ -8,7 +8,7 @@ use crate::tui::settings::Role;
 
 /// Characters of a long value that are shown on each side of the injected part.
 const SURROUNDINGS: usize = 160;
-const MOST_HEX_BYTES: usize = 512;
+const MAX_HEX_BYTES: usize = 512;
 
 pub fn stream(page: &mut Page, height: usize) -> Framing {
     let state = page.state;
@@ -62,8 +62,8 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let exact = crate::lang::c::runner::input_of(&violation.inputs.probe);
     let bytes = exact.as_deref().unwrap_or(proof.probe.as_bytes());
     let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
-    let rest = bytes.len().checked_sub(MOST_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));
-    page.field("hex", bytes[..bytes.len().min(MOST_HEX_BYTES)].chunks(per_row).map(hex).chain(rest));
+    let rest = bytes.len().checked_sub(MAX_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));
+    page.field("hex", bytes[..bytes.len().min(MAX_HEX_BYTES)].chunks(per_row).map(hex).chain(rest));
     page.field("request", proof.request.lines());
     page.field("trace", proof.trace.iter().map(|frame| format!("{}:{} in {}", frame.file, frame.line, frame.function)));
     let assumed = record.spec().into_iter().flat_map(|spec| &spec.assumptions).chain(&proof.assumptions);

@@ -15,7 +15,7 @@ use crate::tui::settings::Role;
 use crate::tui::state::{Listing, Text, Tokens, plain_lines};
 
 /// A longer line is generated, and can take a grammar minutes.
-const LONGEST_HIGHLIGHTED_LINE: usize = 2000;
+const MAX_HIGHLIGHTED_LINE_LENGTH: usize = 2000;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 
@@ -81,7 +81,7 @@ fn highlight(code: &str, ending: &str, is_outdated: IsOutdated) -> Option<Vec<To
     let Some(syntax) = SYNTAXES.find_syntax_by_extension(ending) else { return Some(plain_lines(code)) };
     let (mut parser, mut scopes) = (ParseState::new(syntax), ScopeStack::new());
     let mut tokens_of = |line: &str| -> Option<Tokens> {
-        let line = Some(format!("{line}\n")).filter(|line| line.len() <= LONGEST_HIGHLIGHTED_LINE)?;
+        let line = Some(format!("{line}\n")).filter(|line| line.len() <= MAX_HIGHLIGHTED_LINE_LENGTH)?;
         let changes = parser.parse_line(&line, &SYNTAXES).ok()?;
         let mut tokens = Tokens::new();
         for (piece, change) in ScopeRegionIterator::new(&changes, &line) {

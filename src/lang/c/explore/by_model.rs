@@ -12,13 +12,13 @@ use crate::domain::text::abridged;
 use crate::domain::{ModelEvent, Rejection, digest};
 use crate::lang::c::source::{Function, Library};
 use crate::llm::agent::{self, Draft, Failure, Validation};
-use crate::llm::{Conversation, LlmError, Message, Model, Request, code_in};
+use crate::llm::{ChatMessage, Conversation, LlmError, Model, Request, code_in};
 
 /// After so many sets in a row that added nothing, more would only cost.
-const MOST_FRUITLESS_SETS: usize = 10;
-const MOST_LISTED_FUNCTIONS: usize = 100;
-const LONGEST_HEADERS: usize = 24_000;
-const MOST_LINES_OF_FOCUS: usize = 120;
+const MAX_FRUITLESS_SETS: usize = 10;
+const MAX_LISTED_FUNCTIONS: usize = 100;
+const MAX_HEADERS_LENGTH: usize = 24_000;
+const MAX_LINES_OF_FOCUS: usize = 120;
 
 fn prototype(function: &Function) -> String {
     let parameters: Vec<_> = function
@@ -41,7 +41,7 @@ impl Explorer<'_> {
             }
             let (mut scheduler, mut fruitless, mut counted_edges) =
                 (Scheduler::new(builds.library.functions.len(), limits.seed), 0, 0);
-            while fruitless < MOST_FRUITLESS_SETS {
+            while fruitless < MAX_FRUITLESS_SETS {
                 if self.edges().len() > counted_edges + counted_edges / 50 {
                     counted_edges = self.edges().len();
                     if let Err(why) = self.recount(&mut scheduler).await {
@@ -79,8 +79,8 @@ impl Explorer<'_> {
 
     async fn recount(&self, scheduler: &mut Scheduler) -> Result<(), String> {
         let mut profiles = Vec::new();
-        for contender in self.contenders() {
-            profiles.push(self.profile(&contender).await?);
+        for candidate in self.candidates() {
+            profiles.push(self.profile(&candidate).await?);
         }
         let builds = &self.search.builds;
         scheduler.learn(&builds.library, &builds.coverage(&profiles.iter().collect::<Vec<_>>()).await?);
@@ -109,7 +109,7 @@ impl Explorer<'_> {
     fn brief(&self, set: &[usize], library: &Library) -> Value {
         let text_of = |file: &str| self.search.project.tree.text_of(file);
         let focus = &library.definitions[library.functions[set[0]].definition];
-        let lines = ((focus.lines.1 - focus.lines.0) as usize + 1).min(MOST_LINES_OF_FOCUS);
+        let lines = ((focus.lines.1 - focus.lines.0) as usize + 1).min(MAX_LINES_OF_FOCUS);
         let source: Vec<_> = text_of(&focus.file)
             .lines()
             .skip(focus.lines.0.max(1) as usize - 1)
@@ -127,13 +127,12 @@ impl Explorer<'_> {
             around.join("\n") + "\n...\n"
         };
         let excerpts = || {
-            let listed =
-                library.functions.iter().take(MOST_LISTED_FUNCTIONS).map(|function| prototype(function) + "\n");
+            let listed = library.functions.iter().take(MAX_LISTED_FUNCTIONS).map(|function| prototype(function) + "\n");
             set.iter().map(|one| declared(&library.functions[*one])).chain(listed).collect()
         };
         json!({
             "includes": library.recipe.headers.iter().map(|header| format!("#include \"{header}\"\n")).collect::<String>(),
-            "headers": if headers.len() <= LONGEST_HEADERS { headers } else { excerpts() },
+            "headers": if headers.len() <= MAX_HEADERS_LENGTH { headers } else { excerpts() },
             "functions": set.iter().map(|one| prototype(&library.functions[*one]) + "\n").collect::<String>(),
             "focus": source.join("\n"),
             "harness": null, "failure": null,
@@ -151,8 +150,9 @@ impl Explorer<'_> {
         let names: Vec<_> = set.iter().map(|one| library.functions[*one].name.as_str()).collect();
         conversation.say(format!("asking {name} for a harness with {}", names.join(", ")));
         let (system, task) = (model.prompts.render("c/harness", &brief)?, model.prompts.render("c/task", &brief)?);
-        let reply =
-            conversation.send(&Request { system, messages: vec![Message::User(task)], ..Request::default() }).await?;
+        let reply = conversation
+            .send(&Request { system, messages: vec![ChatMessage::User(task)], ..Request::default() })
+            .await?;
         conversation.keep();
         let code =
             conversation.whole_text(&reply).map(|text| code_in(text).unwrap_or(text)).map_err(Failure::GaveUp)?;

@@ -1,7 +1,7 @@
 //! Turns the numbers that a model wrote out into arguments that the fuzzer chooses.
 
 use crate::lang::c::source::{Constant, Library};
-use crate::lang::c::synthesis::script::MOST_NUMBERS;
+use crate::lang::c::synthesis::script::MAX_NUMBERS;
 use crate::lang::c::synthesis::{Number, Role, roles_of, with_helpers};
 
 const ENTRY: &str = "
@@ -23,7 +23,7 @@ pub fn fuzzed(harness: &str, constants: &[Constant], library: &Library) -> Optio
         (roles_of(function, library)[constant.parameter] == Role::Number && !number.is_guess)
             .then_some((constant.bytes.clone(), number))
     };
-    let mut numbers: Vec<_> = constants.iter().filter_map(number).take(MOST_NUMBERS).collect();
+    let mut numbers: Vec<_> = constants.iter().filter_map(number).take(MAX_NUMBERS).collect();
     numbers.sort_by_key(|(bytes, _)| bytes.start);
     let mut text = Some(harness.to_owned()).filter(|_| !numbers.is_empty())?;
     for (index, (bytes, number)) in numbers.into_iter().enumerate().rev() {

@@ -1,9 +1,9 @@
 //! Searches for a small set of harnesses that covers a C library, and fuzzes them within one budget.
 
 mod by_model;
-mod concluding;
 mod constants;
 mod scheduling;
+mod selection;
 mod validation;
 
 use std::cell::{Cell, RefCell};
@@ -24,9 +24,9 @@ use crate::domain::{Coverage, Limits, ModelEvent, Rejection};
 use crate::lang::c::source::Project;
 use crate::llm::Model;
 
-/// Of the budget, for a spell of fuzzing.
-const SPELL_SHARE: f64 = 1.0 / 150.0;
-const SPELL_SECONDS: (f64, f64) = (0.5, 10.0);
+/// Of the budget, for a round of fuzzing.
+const ROUND_SHARE: f64 = 1.0 / 150.0;
+const ROUND_SECONDS: (f64, f64) = (0.5, 10.0);
 /// For a crash that is being reduced when the time is up.
 const GRACE: Duration = Duration::from_secs(20);
 const PROGRESS_LINES: f64 = 12.0;
@@ -75,12 +75,12 @@ pub struct Explored {
     pub rejected: Vec<Rejection>,
 }
 
-struct Contender {
+struct Candidate {
     name: String,
     model: Option<String>,
     campaign: Mutex<Campaign>,
     edges: RefCell<BTreeSet<u32>>,
-    /// Spells that are under way count already.
+    /// Rounds that are under way count already.
     spent_seconds: Cell<f64>,
     /// New edges a second, lately.
     pace: Cell<f64>,
@@ -93,7 +93,7 @@ struct Contender {
 struct Explorer<'a> {
     search: Search<'a>,
     drafts: RefCell<VecDeque<Design>>,
-    contenders: RefCell<Vec<Rc<Contender>>>,
+    candidates: RefCell<Vec<Rc<Candidate>>>,
     rejected: RefCell<Vec<Rejection>>,
     /// Harnesses that are being tried, and may yet join.
     on_trial: Cell<usize>,
@@ -116,11 +116,11 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
     let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
     let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
     let (outlet, mut flaws) = unbounded_channel();
-    let (contenders, rejected, on_trial) = Default::default();
+    let (candidates, rejected, on_trial) = Default::default();
     let explorer = Explorer {
         search,
         drafts: RefCell::new(drafts.into()),
-        contenders,
+        candidates,
         rejected,
         on_trial,
         outlet,
@@ -150,36 +150,36 @@ impl Explorer<'_> {
         self.deadline.saturating_duration_since(Instant::now()).as_secs_f64()
     }
 
-    fn spell_seconds(&self) -> f64 {
-        (self.search.limits.budget_seconds * SPELL_SHARE)
-            .clamp(SPELL_SECONDS.0, SPELL_SECONDS.1)
+    fn round_seconds(&self) -> f64 {
+        (self.search.limits.budget_seconds * ROUND_SHARE)
+            .clamp(ROUND_SECONDS.0, ROUND_SECONDS.1)
             .min(self.seconds_left())
     }
 
-    fn contenders(&self) -> Vec<Rc<Contender>> {
-        self.contenders.borrow().iter().filter(|one| !one.is_retired.get()).cloned().collect()
+    fn candidates(&self) -> Vec<Rc<Candidate>> {
+        self.candidates.borrow().iter().filter(|one| !one.is_retired.get()).cloned().collect()
     }
 
     fn edges(&self) -> BTreeSet<u32> {
-        self.contenders().iter().flat_map(|one| one.edges.borrow().clone()).collect()
+        self.candidates().iter().flat_map(|one| one.edges.borrow().clone()).collect()
     }
 
     async fn work(&self) {
         loop {
             // However short the budget, one harness is tried.
-            let is_first = self.contenders().is_empty() && self.on_trial.get() == 0;
+            let is_first = self.candidates().is_empty() && self.on_trial.get() == 0;
             let draft = (is_first || self.seconds_left() > 0.0).then(|| self.drafts.borrow_mut().pop_front()).flatten();
-            let weight = |one: &Contender| {
+            let weight = |one: &Candidate| {
                 (one.edges.borrow().len() as f64 + 10.0).sqrt() * (1.0 + 3.0 * one.pace.get().min(1.0))
             };
-            let behind = |one: &Rc<Contender>| one.spent_seconds.get() / weight(one);
-            match (draft, self.contenders().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
+            let behind = |one: &Rc<Candidate>| one.spent_seconds.get() / weight(one);
+            match (draft, self.candidates().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
                 (Some(draft), _) => self.try_draft(draft).await,
                 _ if self.seconds_left() < 0.1 => return,
-                (None, Some(contender)) => {
-                    if let Err(reason) = self.fuzz(&contender).await {
-                        contender.is_retired.set(true);
-                        self.give_up(&contender.name, reason);
+                (None, Some(candidate)) => {
+                    if let Err(reason) = self.fuzz(&candidate).await {
+                        candidate.is_retired.set(true);
+                        self.give_up(&candidate.name, reason);
                     }
                 }
                 (None, None) if self.on_trial.get() == 0 && self.search.model.is_none() => return,
@@ -213,7 +213,7 @@ impl Explorer<'_> {
     fn admit(&self, name: String, model: Option<String>, mut campaign: Campaign) {
         let (edges, spent_seconds, is_retired) = Default::default();
         let mut heard = Heard::from(&mut campaign);
-        let contender = Contender {
+        let candidate = Candidate {
             name,
             model,
             campaign: Mutex::new(campaign),
@@ -224,51 +224,51 @@ impl Explorer<'_> {
             data: RefCell::default(),
             last_shared: Cell::new(Instant::now()),
         };
-        heard.edges.clone_into(&mut contender.edges.borrow_mut());
-        self.hear(&contender, &mut heard);
+        heard.edges.clone_into(&mut candidate.edges.borrow_mut());
+        self.hear(&candidate, &mut heard);
         self.search.listener.say(format!(
             "harness `{}` reaches {}",
-            contender.name,
+            candidate.name,
             counted(heard.edges.len(), "edge")
         ));
-        self.contenders.borrow_mut().push(Rc::new(contender));
+        self.candidates.borrow_mut().push(Rc::new(candidate));
     }
 
-    fn hear(&self, contender: &Contender, heard: &mut Heard) {
+    fn hear(&self, candidate: &Candidate, heard: &mut Heard) {
         // A model's harness that has once misused the API would only do so again.
-        contender
+        candidate
             .is_retired
-            .update(|was| was || heard.is_empty || (contender.model.is_some() && !heard.rejected.is_empty()));
+            .update(|was| was || heard.is_empty || (candidate.model.is_some() && !heard.rejected.is_empty()));
         let mut rejected = self.rejected.borrow_mut();
         heard.rejected.retain(|one| !rejected.contains(one));
         rejected.append(&mut heard.rejected);
         heard.flaws.drain(..).for_each(|flaw| self.search.listener.flaw(flaw));
     }
 
-    async fn fuzz(&self, contender: &Contender) -> Result<(), String> {
+    async fn fuzz(&self, candidate: &Candidate) -> Result<(), String> {
         // A harness that reaches little has little to find.
-        let most_edges = self.contenders().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
+        let most_edges = self.candidates().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
         let seconds =
-            self.spell_seconds() * (contender.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.4);
-        contender.spent_seconds.update(|spent| spent + seconds);
+            self.round_seconds() * (candidate.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.4);
+        candidate.spent_seconds.update(|spent| spent + seconds);
         let began = Instant::now();
-        let spell =
-            contender.campaign.lock().await.spell(seconds.min(self.seconds_left()).max(0.1), self.search.limits.seed);
-        let harvest = spell.run(&|_| {}).await?;
-        let mut campaign = contender.campaign.lock().await;
-        campaign.absorb(harvest).await?;
-        if contender.last_shared.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / SHARINGS {
-            contender.last_shared.set(Instant::now());
-            contender.data.replace([campaign.best_data(SHARED_DATA), campaign.outputs(SHARED_DATA).await?].concat());
-            campaign.try_data(self.contenders().iter().flat_map(|one| one.data.borrow().clone()).collect()).await?;
+        let round =
+            candidate.campaign.lock().await.round(seconds.min(self.seconds_left()).max(0.1), self.search.limits.seed);
+        let output = round.run(&|_| {}).await?;
+        let mut campaign = candidate.campaign.lock().await;
+        campaign.absorb(output).await?;
+        if candidate.last_shared.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / SHARINGS {
+            candidate.last_shared.set(Instant::now());
+            candidate.data.replace([campaign.best_data(SHARED_DATA), campaign.outputs(SHARED_DATA).await?].concat());
+            campaign.try_data(self.candidates().iter().flat_map(|one| one.data.borrow().clone()).collect()).await?;
         }
         let (mut heard, known, took) = (Heard::from(&mut *campaign), self.edges(), began.elapsed().as_secs_f64());
         let gain = heard.edges.difference(&known).count() as f64;
         let weight = (took / (2.0 * seconds)).min(0.5);
-        contender.pace.update(|pace| pace * (1.0 - weight) + weight * gain / took);
-        contender.spent_seconds.update(|spent| spent + took - seconds);
-        self.hear(contender, &mut heard);
-        contender.edges.replace(heard.edges);
+        candidate.pace.update(|pace| pace * (1.0 - weight) + weight * gain / took);
+        candidate.spent_seconds.update(|spent| spent + took - seconds);
+        self.hear(candidate, &mut heard);
+        candidate.edges.replace(heard.edges);
         if self.last_told.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / PROGRESS_LINES {
             self.last_told.set(Instant::now());
             self.search.listener.say(format!(

@@ -8,7 +8,7 @@ use crate::domain::{Count, Coverage};
 use crate::lang::c::source::Library;
 
 const SET_SIZE: usize = 5;
-const LARGEST_SET: usize = 10;
+const MAX_SET_SIZE: usize = 10;
 
 /// A harness that was kept.
 pub struct Seed {
@@ -108,7 +108,7 @@ impl Scheduler {
             }
         }
         let mut seen = BTreeSet::new();
-        let set: Vec<_> = [focus].into_iter().chain(set).filter(|one| seen.insert(*one)).take(LARGEST_SET).collect();
+        let set: Vec<_> = [focus].into_iter().chain(set).filter(|one| seen.insert(*one)).take(MAX_SET_SIZE).collect();
         set.iter().for_each(|one| self.prompts[*one] += 1);
         Some(set)
     }

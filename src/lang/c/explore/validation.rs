@@ -9,8 +9,8 @@ use crate::lang::c::runner::{BY_MODEL, Campaign};
 use crate::lang::c::source::{Library, Program};
 use crate::lang::c::synthesis::script::{Call, Script};
 
-const LONGEST_HARNESS_BYTES: usize = 64 << 10;
-const LONGEST_TRIAL_SECONDS: f64 = 3.0;
+const MAX_HARNESS_BYTES: usize = 64 << 10;
+const MAX_TRIAL_SECONDS: f64 = 3.0;
 
 pub struct Valid {
     pub campaign: Campaign,
@@ -50,8 +50,8 @@ fn misuse(program: &Program, library: &Library) -> Option<String> {
 impl Explorer<'_> {
     pub(super) async fn check(&self, code: &str, model: &str) -> Result<Valid, String> {
         let builds = &self.search.builds;
-        if code.len() > LONGEST_HARNESS_BYTES {
-            return Err(format!("it is longer than {} KB", LONGEST_HARNESS_BYTES >> 10));
+        if code.len() > MAX_HARNESS_BYTES {
+            return Err(format!("it is longer than {} KB", MAX_HARNESS_BYTES >> 10));
         }
         forbidden_text(code).map_or(Ok(()), Err)?;
         let author: String = model.chars().filter(|letter| *letter != '*' && !letter.is_control()).collect();
@@ -83,23 +83,22 @@ impl Explorer<'_> {
     async fn trial(&self, text: String, inputs: Vec<Vec<u8>>) -> Result<Campaign, String> {
         let search = &self.search;
         let mut campaign = Campaign::begin(&search.builds, None, text, &search.seeds).await?;
-        let objection = |campaign: &Campaign| campaign.rejected.first().map(|one| one.reason.clone());
+        let misuse = |campaign: &Campaign| campaign.rejected.first().map(|one| one.reason.clone());
         campaign.validate(0.0, search.limits.seed).await?;
-        if let Some(why) =
-            objection(&campaign).or(campaign.flaws.first().map(|flaw| flaw.violation.proof.summary.clone()))
+        if let Some(why) = misuse(&campaign).or(campaign.flaws.first().map(|flaw| flaw.violation.proof.summary.clone()))
         {
             return Err(format!("it crashes on ordinary input: {why}"));
         } else if campaign.leaking_inputs() > 0 {
             return Err("it leaks memory on ordinary input".into());
         }
-        for other in self.contenders() {
+        for other in self.candidates() {
             let data = other.campaign.lock().await.best_data(SHARED_DATA);
             campaign.try_inputs(data).await?;
         }
         campaign.try_inputs(inputs).await?;
-        let spell = campaign.spell(self.spell_seconds().clamp(0.5, LONGEST_TRIAL_SECONDS), search.limits.seed);
-        campaign.absorb(spell.run(&|_| {}).await?).await?;
-        match objection(&campaign) {
+        let round = campaign.round(self.round_seconds().clamp(0.5, MAX_TRIAL_SECONDS), search.limits.seed);
+        campaign.absorb(round.run(&|_| {}).await?).await?;
+        match misuse(&campaign) {
             Some(why) => Err(format!("it seems to misuse the API: {why}")),
             None if !campaign.depends_on_input() => {
                 Err("its input makes no difference to what the library does".into())

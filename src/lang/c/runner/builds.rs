@@ -9,14 +9,13 @@ use futures_util::future::join_all;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
+use super::build_dir::{BuildDir, first_errors};
 use super::reading::{ADVICE, LENIENT, tree_of};
-use super::workshop::{Workshop, first_errors};
 use super::{BuildError, Toolchain, crash};
 use crate::checkout::revision;
 use crate::config::RunSettings;
 use crate::domain::{Engine, Provenance};
-use crate::lang::c::source::Project;
-use crate::lang::c::source::{Library, Program};
+use crate::lang::c::source::{Library, Program, Project};
 
 const DRIVER: &str = include_str!("support/driver.c");
 const MUTATOR: &str = include_str!("support/mutator.c");
@@ -61,7 +60,7 @@ struct Objects {
 
 pub struct Builds {
     pub library: Arc<Library>,
-    pub(super) workshop: Workshop,
+    pub(super) build_dir: BuildDir,
     pub(super) engine: Engine,
     pub(super) provenance: Provenance,
     support: TempDir,
@@ -101,7 +100,7 @@ impl Builds {
                 python: String::new(),
                 dependencies,
             };
-            let workshop = Workshop::open(toolchain, &project.tree, &library.recipe.outside, settings.sandbox)?;
+            let build_dir = BuildDir::open(toolchain, &project.tree, &library.recipe.outside, settings.sandbox)?;
             let words: Vec<u8> =
                 library.words.iter().flat_map(|word| super::literals::unescaped(word).into_iter().chain([0])).collect();
             let sources = [
@@ -110,12 +109,12 @@ impl Builds {
                 ("counting.c", COUNTING),
                 ("shared_memory.c", SHARED_MEMORY),
             ];
-            let support = workshop.folder(
+            let support = build_dir.folder(
                 sources.map(|(name, code)| (name, code.as_bytes())).into_iter().chain([("words", &words[..])]),
             )?;
             let builds = Self {
                 library,
-                workshop,
+                build_dir,
                 engine: settings.engine,
                 provenance,
                 support,
@@ -128,7 +127,7 @@ impl Builds {
                 builds.check_linking(Purpose::Afl).await?;
                 let files =
                     ["-o".into(), text(&builds.support("shared_memory.so")), text(&builds.support("shared_memory.c"))];
-                builds.workshop.clang(split("-shared -fPIC -w").chain(files).collect(), builds.support.path()).await?;
+                builds.build_dir.clang(split("-shared -fPIC -w").chain(files).collect(), builds.support.path()).await?;
             }
             Ok(builds)
         };
@@ -159,7 +158,7 @@ impl Builds {
         if purpose == Purpose::Afl {
             Toolchain::afl("afl-clang-fast")
         } else {
-            Ok(self.workshop.toolchain.clang.clone())
+            Ok(self.build_dir.toolchain.clang.clone())
         }
     }
 
@@ -168,7 +167,7 @@ impl Builds {
     }
 
     async fn compile(&self, purpose: Purpose) -> Result<Objects, String> {
-        let (folder, compiler) = (self.workshop.empty_folder()?, self.compiler(purpose)?);
+        let (folder, compiler) = (self.build_dir.empty_folder()?, self.compiler(purpose)?);
         let (flags, support): (_, &[&str]) = match purpose {
             Purpose::Sanitized => {
                 (format!("{SANITIZERS} {OPTIMISED} -fsanitize=fuzzer-no-link"), &["driver.c", "mutator.c"])
@@ -184,7 +183,7 @@ impl Builds {
         }
         commands.extend(support.iter().map(|name| {
             (
-                self.workshop.toolchain.clang.clone(),
+                self.build_dir.toolchain.clang.clone(),
                 text(&self.support(name)),
                 split("-O2 -w").chain((purpose == Purpose::Afl).then(|| "-DFOR_AFL".into())).collect(),
             )
@@ -197,7 +196,7 @@ impl Builds {
             let (turns, folder) = (&turns, folder.path());
             compiling.push(async move {
                 let _turn = turns.acquire().await;
-                let compiled = self.workshop.run(&compiler, arguments, folder).await;
+                let compiled = self.build_dir.run(&compiler, arguments, folder).await;
                 compiled.map_err(|why| format!("{file} does not compile: {}; {ADVICE}", first_errors(&why)))
             });
         }
@@ -212,7 +211,7 @@ impl Builds {
 
     pub(super) async fn link_seeing(&self, harness: &str, purpose: Purpose, seen: Seen) -> Result<Binary, String> {
         let (objects, recipe) = (self.objects(purpose).await?, &self.library.recipe);
-        let folder = self.workshop.folder([("harness.c", harness.as_bytes())])?;
+        let folder = self.build_dir.folder([("harness.c", harness.as_bytes())])?;
         let [source, object, path] = ["harness.c", "harness.o", "harness"].map(|name| folder.path().join(name));
         let (compiling, linking) = match purpose {
             Purpose::Counted => (COUNTED, format!("{COUNTED} {WITH_DEAD_CODE}")),
@@ -220,19 +219,19 @@ impl Builds {
             _ => (SANITIZERS, format!("{SANITIZERS} {WRAPPED}")),
         };
         let (compiler, counters) = match (seen, purpose) {
-            (Seen::Library, _) => (self.workshop.toolchain.clang.clone(), ""),
+            (Seen::Library, _) => (self.build_dir.toolchain.clang.clone(), ""),
             (Seen::HarnessToo, Purpose::Afl) => (self.compiler(purpose)?, "-O0"),
             (Seen::HarnessToo, _) => (self.compiler(purpose)?, "-fsanitize=fuzzer-no-link"),
         };
         let flags = [compiling, counters, STRICT, "-iquote."].into_iter().flat_map(split).chain(recipe.flags.clone());
         let arguments = flags.chain(["-c".into(), "-o".into(), text(&object), text(&source)]).collect();
-        self.workshop.run(&compiler, arguments, folder.path()).await?;
+        self.build_dir.run(&compiler, arguments, folder.path()).await?;
         // ASan's heap collides with a position-independent program where addresses are randomised widely.
         let output = ["-no-pie".into(), "-o".into(), text(&path)];
         // The harness comes last, so that the library's edges are numbered alike whether it has any or not.
         let files = output.into_iter().chain(objects.paths.iter().cloned()).chain([text(&object)]);
         let links = recipe.links.iter().map(|name| format!("-l{name}")).chain(split("-lm -ldl -lpthread"));
-        self.workshop
+        self.build_dir
             .run(&self.compiler(purpose)?, split(&linking).chain(files).chain(links).collect(), folder.path())
             .await?;
         // In the sandbox the linker cannot change a file's mode.
@@ -245,10 +244,11 @@ impl Builds {
 
     /// Reads a harness that the rules did not write.
     pub async fn read_program(&self, harness: &str) -> Result<Program, String> {
-        let (folder, library) = (self.workshop.folder([("harness.c", harness.as_bytes())])?, Arc::clone(&self.library));
+        let (folder, library) =
+            (self.build_dir.folder([("harness.c", harness.as_bytes())])?, Arc::clone(&self.library));
         let flags = [&["-iquote.".to_owned()], &library.recipe.flags[..]].concat();
         let read = move |unit: &_| Program::of(unit, crash::HARNESS, &library);
-        let program = tree_of(&self.workshop, &folder.path().join("harness.c"), &flags, read).await;
+        let program = tree_of(&self.build_dir, &folder.path().join("harness.c"), &flags, read).await;
         program.map_err(|why| why.replace(&format!("{}/", folder.path().display()), ""))
     }
 }

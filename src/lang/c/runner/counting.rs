@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::build_dir::first_errors;
 use super::builds::{Binary, Builds, Purpose};
-use super::workshop::first_errors;
 use crate::domain::{Count, Coverage, FunctionCoverage};
 
-const LONGEST_REPLAY: Duration = Duration::from_secs(600);
+const MAX_REPLAY_TIME: Duration = Duration::from_secs(600);
 
 /// What one harness's corpus has run.
 pub struct Profile {
@@ -21,29 +21,29 @@ pub struct Profile {
 impl Builds {
     pub async fn profile(&self, harness: &str, corpus: &[Vec<u8>]) -> Result<Profile, String> {
         let binary = self.link(harness, Purpose::Counted).await.map_err(|why| first_errors(&why))?;
-        let (inputs, folder) = (self.workshop.folder_of(corpus)?, self.workshop.empty_folder()?);
+        let (inputs, folder) = (self.build_dir.folder_of(corpus)?, self.build_dir.empty_folder()?);
         let program = self
-            .workshop
+            .build_dir
             .program(&binary.path, [inputs.path()], folder.path())
             .variable("LLVM_PROFILE_FILE", "%m.profraw");
-        program.run(LONGEST_REPLAY).await.map_err(|cause| format!("cannot replay the corpus: {cause}"))?;
-        let written = self.workshop.collect(folder.path(), "", u64::MAX);
+        program.run(MAX_REPLAY_TIME).await.map_err(|cause| format!("cannot replay the corpus: {cause}"))?;
+        let written = self.build_dir.collect(folder.path(), "", u64::MAX);
         let counts =
             written.iter().filter(|(name, _)| name.ends_with(".profraw")).map(|(name, counts)| (name, &counts[..]));
-        Ok(Profile { binary, counts: self.workshop.folder(counts)? })
+        Ok(Profile { binary, counts: self.build_dir.folder(counts)? })
     }
 
     /// Runs llvm-cov on what these have run together.
     async fn llvm_cov(&self, profiles: &[&Profile], command: &[&str], files: Vec<String>) -> Result<String, String> {
-        let (first, folder) = (profiles.first().ok_or("no harness was kept")?, self.workshop.empty_folder()?);
+        let (first, folder) = (profiles.first().ok_or("no harness was kept")?, self.build_dir.empty_folder()?);
         let (merged, tool) =
-            (folder.path().join("merged").display().to_string(), |name| self.workshop.toolchain.tool(name));
+            (folder.path().join("merged").display().to_string(), |name| self.build_dir.toolchain.tool(name));
         let counts = profiles.iter().map(|profile| profile.counts.path().display().to_string());
         let merging = ["merge".into(), "-sparse".into(), format!("-o={merged}")].into_iter().chain(counts).collect();
-        self.workshop.run(&tool("llvm-profdata")?, merging, folder.path()).await?;
+        self.build_dir.run(&tool("llvm-profdata")?, merging, folder.path()).await?;
         let given = [format!("-instr-profile={merged}"), first.binary.path.display().to_string()];
         let arguments = command.iter().map(|word| (*word).to_owned()).chain(given).chain(files).collect();
-        self.workshop.run(&tool("llvm-cov")?, arguments, folder.path()).await
+        self.build_dir.run(&tool("llvm-cov")?, arguments, folder.path()).await
     }
 
     /// Over the library's own .c files. If those only include its code, over the files that hold it.
@@ -52,12 +52,12 @@ impl Builds {
         let is_unit = |file: &&String| self.library.recipe.units.iter().any(|unit| unit.file == **file);
         let (units, others): (BTreeSet<_>, BTreeSet<_>) = holding.partition(is_unit);
         let files = if units.is_empty() { others } else { units };
-        let files = files.into_iter().map(|file| self.workshop.root().join(file).display().to_string());
+        let files = files.into_iter().map(|file| self.build_dir.root().join(file).display().to_string());
         let table = self.llvm_cov(profiles, &["report", "-show-functions"], files.collect()).await;
         let (mut coverage, mut file) = (Coverage::default(), String::new());
         for line in table.map_err(|why| format!("llvm-cov failed: {}", first_errors(&why)))?.lines() {
             if let Some(path) = line.strip_prefix("File '").and_then(|rest| rest.strip_suffix("':")) {
-                file = self.workshop.place(path).unwrap_or_default();
+                file = self.build_dir.place(path).unwrap_or_default();
             } else if let Some((name, regions, branches)) = row(line) {
                 let defined = self.library.definitions.iter().position(|one| one.name == name && one.file == file);
                 coverage.branches.covered += branches.covered;
@@ -78,7 +78,7 @@ impl Builds {
     /// In a file of the library, or with none in the harness itself.
     pub async fn lines_run(&self, profile: &Profile, file: Option<&str>) -> Result<BTreeSet<u32>, String> {
         let path = file
-            .map_or(profile.binary.folder.path().join("harness.c"), |file| self.workshop.root().join(Path::new(file)));
+            .map_or(profile.binary.folder.path().join("harness.c"), |file| self.build_dir.root().join(Path::new(file)));
         let listed = self
             .llvm_cov(&[profile], &["export", "-format=lcov", "-skip-functions"], vec![path.display().to_string()])
             .await;

@@ -12,14 +12,14 @@ use crate::domain::text::abridged;
 use crate::lang::c::synthesis::script::MARK;
 use crate::process::{Program, excess};
 
-pub const LONGEST_INPUT: usize = 1 << 20;
-const USUAL_LONGEST_INPUT: usize = 1 << 15;
+pub const MAX_INPUT_LENGTH: usize = 1 << 20;
+const USUAL_MAX_INPUT_LENGTH: usize = 1 << 15;
 const GRACE: Duration = Duration::from_secs(8);
 
 /// As `mutator.c` reads it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
-    Opening = b'o' as isize,
+    Constructor = b'o' as isize,
     /// A step that the mutator adds to inputs.
     Offered = b's' as isize,
     /// One that inputs may keep.
@@ -27,8 +27,8 @@ pub(super) enum Standing {
     Muted = b'm' as isize,
 }
 
-/// All that a spell of fuzzing needs, so that the campaign is free meanwhile.
-pub struct Spell {
+/// All that a round of fuzzing needs, so that the campaign is free meanwhile.
+pub struct Round {
     pub(super) builds: Arc<Builds>,
     pub(super) binary: Arc<Binary>,
     pub(super) corpus: Vec<Vec<u8>>,
@@ -42,14 +42,14 @@ pub struct Spell {
 }
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct RoundOutput {
     pub(super) inputs: Vec<Vec<u8>>,
     pub(super) executions: u64,
     pub(super) seconds: f64,
     pub(super) focus: Option<u8>,
 }
 
-impl Spell {
+impl Round {
     fn dictionary(&self) -> String {
         let words = self.builds.library.words.iter().map(|word| unescaped(word)).filter(|word| word.len() > 1);
         // AFL++ has no mutator of ours, and comes to the steps by these.
@@ -64,8 +64,12 @@ impl Spell {
     }
 
     fn libfuzzer(&self, folder: &Path, corpus: &Path) -> Program {
-        let longest =
-            self.corpus.iter().map(|input| input.len() + 1024).fold(USUAL_LONGEST_INPUT, usize::max).min(LONGEST_INPUT);
+        let longest = self
+            .corpus
+            .iter()
+            .map(|input| input.len() + 1024)
+            .fold(USUAL_MAX_INPUT_LENGTH, usize::max)
+            .min(MAX_INPUT_LENGTH);
         let fixed = "-timeout=2 -rss_limit_mb=2048 -malloc_limit_mb=1000000 -detect_leaks=0 -close_fd_mask=3 -print_final_stats=1 \
             -print_funcs=0 -reload=0 -entropic_scale_per_exec_time=1 -dict=dictionary -artifact_prefix=crashes/";
         let own = format!(
@@ -76,7 +80,7 @@ impl Spell {
         let own = if self.cases.is_empty() { format!("-len_control=50 {own}") } else { own };
         let arguments = fixed.split_ascii_whitespace().chain(own.split(' ')).map(Path::new).chain([corpus]);
         self.builds
-            .workshop
+            .build_dir
             .program(&self.binary.path, arguments, folder)
             .variable("ORACULUM_SECONDS", self.seconds.to_string())
     }
@@ -84,7 +88,7 @@ impl Spell {
     fn afl(&self, folder: &Path, corpus: &Path) -> Result<Program, String> {
         let own = format!("-V {} -s {} -t 1000+ -m none -x dictionary -o found -i", self.seconds.ceil(), self.seed);
         let arguments = own.split(' ').map(Path::new).chain([corpus, Path::new("--"), &self.binary.path]);
-        let program = self.builds.workshop.program(&Toolchain::afl("afl-fuzz")?, arguments, folder);
+        let program = self.builds.build_dir.program(&Toolchain::afl("afl-fuzz")?, arguments, folder);
         let switches = [
             "NO_UI",
             "SKIP_CPUFREQ",
@@ -99,13 +103,13 @@ impl Spell {
     }
 
     /// It ends early at a crash, under libFuzzer. `hear` is told how many inputs have run so far.
-    pub async fn run(mut self, hear: &(dyn Fn(u64) + Sync)) -> Result<Harvest, String> {
+    pub async fn run(mut self, hear: &(dyn Fn(u64) + Sync)) -> Result<RoundOutput, String> {
         self.corpus.retain(|input| !input.is_empty());
         self.corpus.extend(self.corpus.is_empty().then(|| b"a".to_vec()));
-        let (workshop, started, is_afl) = (&self.builds.workshop, Instant::now(), self.builds.engine == Engine::Afl);
+        let (build_dir, started, is_afl) = (&self.builds.build_dir, Instant::now(), self.builds.engine == Engine::Afl);
         let (corpus, folder) = (
-            workshop.folder_of(&self.corpus)?,
-            workshop.folder([("dictionary", self.dictionary().as_bytes()), ("known", &self.known)])?,
+            build_dir.folder_of(&self.corpus)?,
+            build_dir.folder([("dictionary", self.dictionary().as_bytes()), ("known", &self.known)])?,
         );
         let failed = |cause: std::io::Error| format!("cannot start {}: {cause}", self.builds.engine);
         ["found", "crashes", "news"]
@@ -145,7 +149,7 @@ impl Spell {
         }
         let errors = group.take_errors();
         group.end().await;
-        let collect = |part: &str| workshop.collect(folder.path(), part, LONGEST_INPUT as u64);
+        let collect = |part: &str| build_dir.collect(folder.path(), part, MAX_INPUT_LENGTH as u64);
         let parts: &[&str] = if is_afl {
             &["found/default/crashes", "found/default/hangs", "found/default/queue"]
         } else {
@@ -172,6 +176,6 @@ impl Spell {
                 abridged(&(String::from_iter(last_lines) + &errors), 500)
             ));
         }
-        Ok(Harvest { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
+        Ok(RoundOutput { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
     }
 }

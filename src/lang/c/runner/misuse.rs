@@ -4,7 +4,7 @@ use super::crash::{Crash, HARNESS, entry_of};
 use crate::domain::{Fault, Frame};
 use crate::lang::c::source::words::{self, identifiers};
 use crate::lang::c::source::{Function, Library, Parameter, Use};
-use crate::lang::c::synthesis::{Case, Doubt, Number, Role, is_length, roles_of};
+use crate::lang::c::synthesis::{ApiCase, Doubt, Number, Role, is_length, roles_of};
 
 /// How the text of a model's harness begins.
 pub const BY_MODEL: &str = "/* Written by the model ";
@@ -22,15 +22,15 @@ pub enum Remedy {
 }
 
 #[derive(Debug)]
-pub struct Objection {
+pub struct Misuse {
     pub why: String,
     /// A position among the cases that ran. `None` stands for the one that crashed.
     pub blamed: Option<usize>,
     pub remedy: Remedy,
 }
 
-pub fn objection(why: impl Into<String>, remedy: Remedy) -> Objection {
-    Objection { why: why.into(), blamed: None, remedy }
+pub fn misuse(why: impl Into<String>, remedy: Remedy) -> Misuse {
+    Misuse { why: why.into(), blamed: None, remedy }
 }
 
 /// The helper that made the memory which was misused, if the harness made it for the library to read or fill.
@@ -55,8 +55,8 @@ fn is_release(function: &Function) -> bool {
 }
 
 /// Those that hold whoever wrote the harness.
-pub fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
-    let against = |why: String, remedy| Err(objection(why, remedy));
+pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
+    let against = |why: String, remedy| Err(misuse(why, remedy));
     let Some(fault) = crash.fault else {
         return against(format!("it ends in {}, which shows no flaw", crash.kind), Remedy::Tame);
     };
@@ -134,7 +134,7 @@ pub fn to_any(crash: &Crash, library: &Library) -> Result<(), Objection> {
 }
 
 /// For a harness that the rules wrote. `cases` are the fewest that crash it, in order.
-pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<(), Objection> {
+pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result<(), Misuse> {
     let in_librarys_memory =
         crash.fault == Some(Fault::Bounds) && crash.kind != "wild-access" && harness_buffer(crash).is_none();
     let is_ownership = !matches!(crash.fault, Some(Fault::Bounds | Fault::Arithmetic)) || crash.kind == "wild-access";
@@ -154,11 +154,11 @@ pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<()
         });
         let is_second_guess = !case.form().is_first_guess && is_ownership;
         let why = why.or(is_second_guess.then_some("is called on a second guess at who owns what"))?;
-        Some(Objection { why: format!("{} {why}", case.function), blamed: Some(position), remedy: Remedy::Form })
+        Some(Misuse { why: format!("{} {why}", case.function), blamed: Some(position), remedy: Remedy::Form })
     });
-    to_any(crash, library).map_err(|plain| match plain.remedy {
+    in_any_harness(crash, library).map_err(|plain| match plain.remedy {
         Remedy::Form if crash.fault == Some(Fault::Lifetime) => {
-            Objection { blamed: doubted.as_ref().and_then(|one| one.blamed), ..plain }
+            Misuse { blamed: doubted.as_ref().and_then(|one| one.blamed), ..plain }
         }
         _ => plain,
     })?;
@@ -173,21 +173,21 @@ pub fn to_design(crash: &Crash, library: &Library, cases: &[&Case]) -> Result<()
         };
         if let Some(earlier) = functions[..position].iter().skip(1).flatten().find(clashes) {
             let why = format!("the header warns against {} after {}", later.name, earlier.name);
-            return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
+            return Err(Misuse { why, blamed: Some(position), remedy: Remedy::Order });
         }
         // Straight after its object is made, a call is where such comments nearly always want it.
         if later.is_restricted && position > 1 {
             let why = format!("the comment on {} limits when it may be called", later.name);
-            return Err(Objection { why, blamed: Some(position), remedy: Remedy::Order });
+            return Err(Misuse { why, blamed: Some(position), remedy: Remedy::Order });
         }
     }
     doubted.map_or(Ok(()), Err)
 }
 
 /// For a model's harness or an edited one, whose calls cannot be taken apart. Only what no misuse explains is left.
-pub fn to_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Objection> {
-    to_any(crash, library)?;
-    let against = |why: String| Err(objection(why, Remedy::Form));
+pub fn in_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Misuse> {
+    in_any_harness(crash, library)?;
+    let against = |why: String| Err(misuse(why, Remedy::Form));
     // An analyst answers for a harness of their own. An edited one of ours still holds our guesses.
     let is_models = text.starts_with(BY_MODEL);
     if !is_models && !text.contains("FUZZ_MARK") {

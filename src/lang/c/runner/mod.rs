@@ -1,27 +1,27 @@
 //! Builds and fuzzes C libraries with clang. The compiler runs in the sandbox too, since it reads what the source names.
 
+mod build_dir;
 mod builds;
 mod campaign;
 mod counting;
 mod crash;
 mod engines;
+mod executor;
 mod inputs;
 mod literals;
 mod misuse;
 mod reading;
 mod report;
 mod server;
-mod slot;
 mod toolchain;
-mod workshop;
 
 pub use builds::Builds;
 pub use campaign::{Campaign, Flaw};
 pub use counting::Profile;
+pub use executor::CExecutor;
 pub use inputs::{harness_of, input_of};
 pub use misuse::BY_MODEL;
 pub use reading::read_project;
-pub use slot::CSlot;
 pub use toolchain::Toolchain;
 
 /// Why a library cannot be read or built, and what to do about it.

@@ -5,13 +5,12 @@ use std::path::Path;
 
 use futures_util::{StreamExt, stream};
 
-use super::workshop::{Workshop, first_errors};
+use super::build_dir::{BuildDir, first_errors};
 use super::{BuildError, Toolchain};
 use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
-use crate::lang::c::source::Project;
-use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Recipe, Unit, bodies_in, words};
+use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, bodies_in, words};
 
 /// Old C is still C, whatever a newer clang makes an error of.
 pub(super) const LENIENT: [&str; 6] = [
@@ -50,8 +49,8 @@ async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<
     {
         return Ok(library);
     }
-    let workshop = Workshop::open(toolchain, tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
-    let library = read(&workshop, tree, layout).await.map_err(BuildError)?;
+    let build_dir = BuildDir::open(toolchain, tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
+    let library = read(&build_dir, tree, layout).await.map_err(BuildError)?;
     // Without it the next command only takes longer.
     let _ = std::fs::create_dir_all(path.with_file_name(""))
         .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));
@@ -59,7 +58,7 @@ async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<
 }
 
 pub(super) async fn tree_of<T: Send + 'static>(
-    workshop: &Workshop,
+    build_dir: &BuildDir,
     file: &Path,
     flags: &[String],
     read: impl FnOnce(&Node) -> T + Send + 'static,
@@ -68,8 +67,8 @@ pub(super) async fn tree_of<T: Send + 'static>(
     let arguments =
         dump.chain(flags.iter().cloned()).chain([Path::new(".").join(file).display().to_string()]).collect();
     let json =
-        workshop.clang(arguments, workshop.empty_folder()?.path()).await.map_err(|printed| first_errors(&printed))?;
-    let root = workshop.root().to_owned();
+        build_dir.clang(arguments, build_dir.empty_folder()?.path()).await.map_err(|printed| first_errors(&printed))?;
+    let root = build_dir.root().to_owned();
     let place = move |printed: &str| {
         Layout::place(printed, &root).or(printed.ends_with("/harness.c").then(|| super::crash::HARNESS.into()))
     };
@@ -80,36 +79,36 @@ pub(super) async fn tree_of<T: Send + 'static>(
 
 /// What the headers declare, their inline functions, and their macros.
 async fn read_headers(
-    workshop: &Workshop,
+    build_dir: &BuildDir,
     headers: &[String],
     flags: &[String],
 ) -> Result<(Declarations, Vec<Body>, String), String> {
     let own = headers.iter().map(|header| format!("#include \"{header}\"\n"));
     let text: String =
         ["stddef", "stdint", "stdio"].map(|name| format!("#include <{name}.h>\n")).into_iter().chain(own).collect();
-    let folder = workshop.folder([("headers.c", text.as_bytes())])?;
+    let folder = build_dir.folder([("headers.c", text.as_bytes())])?;
     let (file, flags) = (folder.path().join("headers.c"), [&["-iquote.".to_owned()], flags].concat());
     let (declarations, bodies) =
-        tree_of(workshop, &file, &flags, |unit| (Declarations::of(unit), bodies_in(unit))).await?;
+        tree_of(build_dir, &file, &flags, |unit| (Declarations::of(unit), bodies_in(unit))).await?;
     let arguments = [flags, vec!["-E".into(), "-dM".into(), file.display().to_string()]].concat();
-    Ok((declarations, bodies, workshop.clang(arguments, folder.path()).await?))
+    Ok((declarations, bodies, build_dir.clang(arguments, folder.path()).await?))
 }
 
 async fn read(
-    workshop: &Workshop,
+    build_dir: &BuildDir,
     tree: &Tree,
     Layout { mut recipe, is_open, guesses_headers }: Layout,
 ) -> Result<Library, String> {
     let mut notices = Vec::new();
-    if guesses_headers && read_headers(workshop, &recipe.headers, &recipe.flags).await.is_err() {
+    if guesses_headers && read_headers(build_dir, &recipe.headers, &recipe.flags).await.is_err() {
         for header in std::mem::take(&mut recipe.headers) {
             recipe.headers.push(header);
-            if let Err(why) = read_headers(workshop, &recipe.headers, &recipe.flags).await {
+            if let Err(why) = read_headers(build_dir, &recipe.headers, &recipe.flags).await {
                 notices.extend(recipe.headers.pop().map(|header| format!("{header} is left out: {why}")));
             }
         }
     }
-    let (declarations, mut bodies, macros) = read_headers(workshop, &recipe.headers, &recipe.flags)
+    let (declarations, mut bodies, macros) = read_headers(build_dir, &recipe.headers, &recipe.flags)
         .await
         .map_err(|why| format!("the headers do not compile: {why}; {ADVICE}"))?;
     let text_of = |file: &str| tree.text_of(file);
@@ -125,7 +124,7 @@ async fn read(
         };
         let batch: Vec<_> = left.extract_if(.., mentions).collect();
         let is_last = batch.is_empty();
-        let parse = async |unit: Unit| (tree_of(workshop, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
+        let parse = async |unit: Unit| (tree_of(build_dir, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         for (parsed, unit) in stream::iter(batch).map(parse).buffered(cores).collect::<Vec<_>>().await {
             match parsed {

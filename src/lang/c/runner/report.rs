@@ -50,11 +50,11 @@ fn of_ubsan(words: &str) -> (&'static str, Fault) {
 impl Report {
     /// The report is the last thing printed. Whatever stands before it is the target's own output.
     pub fn read(printed: &str, program: &str) -> Self {
-        const OPENINGS: [&str; 3] = ["==ERROR: AddressSanitizer: ", ": runtime error: ", "ERROR: oraculum: "];
-        let last = OPENINGS
+        const PREFIXES: [&str; 3] = ["==ERROR: AddressSanitizer: ", ": runtime error: ", "ERROR: oraculum: "];
+        let last = PREFIXES
             .iter()
             .enumerate()
-            .filter_map(|(which, opening)| Some((printed.rfind(opening)? + opening.len(), which)))
+            .filter_map(|(which, prefix)| Some((printed.rfind(prefix)? + prefix.len(), which)))
             .max();
         let Some((start, which)) = last else { return Self { kind: "exit".into(), ..Self::default() } };
         let (before, report) = printed.split_at(start);

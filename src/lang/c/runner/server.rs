@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::build_dir::first_errors;
 use super::builds::{Binary, Builds, Purpose};
 use super::crash::{Crash, HARNESS};
 use super::report::Report;
-use super::workshop::first_errors;
 use crate::domain::Frame;
 use crate::domain::text::abridged;
 use crate::process::{Group, excess};
@@ -63,7 +63,7 @@ fn from_hex(text: &str) -> Vec<u8> {
 
 impl Server {
     pub fn new(builds: &Arc<Builds>, binary: Arc<Binary>) -> Result<Self, String> {
-        let (folder, (starts, edges, frames)) = (builds.workshop.empty_folder()?, Default::default());
+        let (folder, (starts, edges, frames)) = (builds.build_dir.empty_folder()?, Default::default());
         Ok(Self {
             builds: Arc::clone(builds),
             binary,
@@ -84,7 +84,7 @@ impl Server {
     }
 
     async fn start(&mut self) -> Result<Group, String> {
-        let program = self.builds.workshop.program(&self.binary.path, ["--serve"], self.folder.path());
+        let program = self.builds.build_dir.program(&self.binary.path, ["--serve"], self.folder.path());
         let program = if self.zeroes_memory { program.variable("ASAN_OPTIONS", ZEROED) } else { program };
         let mut driver = program.start().await.map_err(|cause| format!("cannot start the harness: {cause}"))?;
         let listed = reply(&mut driver)
@@ -112,7 +112,7 @@ impl Server {
         let Some([word, features, printed]) =
             answer.as_ref().and_then(|line| <[_; 3]>::try_from(line.split(' ').collect::<Vec<_>>()).ok())
         else {
-            self.folder = self.builds.workshop.empty_folder()?;
+            self.folder = self.builds.build_dir.empty_folder()?;
             return Ok(Run {
                 features: Vec::new(),
                 leaks: false,
@@ -158,13 +158,13 @@ impl Server {
         if let Some(known) = self.frames.get(&address) {
             return Ok(known.clone());
         }
-        let (workshop, silent) = (&self.builds.workshop, || "llvm-symbolizer does not answer".to_owned());
+        let (build_dir, silent) = (&self.builds.build_dir, || "llvm-symbolizer does not answer".to_owned());
         let mut symbolizer = match self.symbolizer.take() {
             Some(running) => running,
             None => {
                 let arguments = [format!("--obj={}", self.binary.path.display())];
-                let program = workshop.program(
-                    &workshop.toolchain.tool("llvm-symbolizer")?,
+                let program = build_dir.program(
+                    &build_dir.toolchain.tool("llvm-symbolizer")?,
                     arguments,
                     self.binary.folder.path(),
                 );
@@ -184,7 +184,7 @@ impl Server {
             let file = if own.as_os_str() == path {
                 Some(HARNESS.to_owned())
             } else {
-                workshop.place(path).filter(|_| path.starts_with('/'))
+                build_dir.place(path).filter(|_| path.starts_with('/'))
             };
             frames.extend(file.map(|file| Frame { file, line, function }));
         }

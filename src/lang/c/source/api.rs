@@ -9,7 +9,7 @@ use super::facts::{Fact, Test};
 use super::summaries::{Names, summarise};
 use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
 
-const MOST_WORDS: usize = 400;
+const MAX_WORDS: usize = 400;
 
 /// Paths are relative to the source root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -135,7 +135,7 @@ impl Library {
         words.sort_by_key(|word| (word.matches(' ').count(), word.clone()));
         words.dedup();
         words.retain(|word| word.starts_with('"') && word.len() > 2 && word.matches(' ').count() < 2);
-        words.truncate(MOST_WORDS);
+        words.truncate(MAX_WORDS);
         let letter = |fact: &Fact| match fact {
             Fact::Test { test: Test::Equal, constant: Some(byte @ 9..=255), .. } => Some(format!("\"\\{byte:03o}\"")),
             _ => None,

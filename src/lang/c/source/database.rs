@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Unit;
 use crate::checkout::Resolver;
 
-const LARGEST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 const TAKE_PATHS: [&str; 5] = ["-isystem", "-iquote", "-idirafter", "-include", "-I"];
 const PLAIN_FLAGS: [&str; 8] = [
     "-pthread",
@@ -48,12 +48,8 @@ pub(super) fn tidied(path: &Path) -> PathBuf {
 
 pub(super) fn read(path: &Path, root: &Path, paths: &Resolver) -> Result<Database, String> {
     let unreadable = |cause| format!("cannot read {}: {cause}", path.display());
-    if path.metadata().map_err(unreadable)?.len() > LARGEST_BYTES {
-        return Err(format!(
-            "{} is larger than {} MB; name the files with --c-file",
-            path.display(),
-            LARGEST_BYTES >> 20
-        ));
+    if path.metadata().map_err(unreadable)?.len() > MAX_BYTES {
+        return Err(format!("{} is larger than {} MB; name the files with --c-file", path.display(), MAX_BYTES >> 20));
     }
     let bytes = std::fs::read(path).map_err(unreadable)?;
     let commands: Vec<Command> = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)

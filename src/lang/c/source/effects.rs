@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Test;
 
-const MOST_CONSTANTS: usize = 48;
+const MAX_CONSTANTS: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Use {
@@ -22,7 +22,8 @@ pub enum Use {
     /// What it points to is copied whole, with the pointers in that.
     Copied,
     /// What it points to is overwritten before anything is read.
-    StartsAfresh,
+    #[serde(rename = "StartsAfresh")]
+    Reinitialised,
     /// A function of `string.h` looks for its NUL.
     String,
     /// What it points to is compared with NUL.
@@ -100,7 +101,7 @@ impl Effects {
 
 pub(super) fn add_few(own: &mut BTreeSet<i64>, more: impl IntoIterator<Item = i64>) {
     for constant in more {
-        if own.len() < MOST_CONSTANTS {
+        if own.len() < MAX_CONSTANTS {
             own.insert(constant);
         }
     }

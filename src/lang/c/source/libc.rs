@@ -37,7 +37,7 @@ fn effects(letters: &&str) -> Effects {
         'F' => Use::Freed,
         'a' => Use::SizesAllocation,
         'w' => Use::Written,
-        'z' => Use::StartsAfresh,
+        'z' => Use::Reinitialised,
         'r' => Use::Read,
         'c' => Use::Copied,
         's' => Use::String,

@@ -7,8 +7,8 @@ use super::declarations::enum_values;
 use super::facts::{Body, Fact, Term, Test, Value};
 
 /// An expression made of more is some computed number, and where it came from no longer matters.
-const MOST_TERMS: usize = 8;
-const LONGEST_WORD: usize = 48;
+const MAX_TERMS: usize = 8;
+const MAX_WORD_LENGTH: usize = 48;
 
 /// What the unit defines in the checkout's own files.
 pub fn bodies_in(unit: &Node) -> Vec<Body> {
@@ -55,7 +55,7 @@ impl Value {
 
     fn or(mut self, other: Self) -> Self {
         self.terms.extend(other.terms);
-        self.terms.truncate(MOST_TERMS);
+        self.terms.truncate(MAX_TERMS);
         self.constants.extend(other.constants);
         Self { field: self.field.or(other.field), ..self }
     }
@@ -260,7 +260,7 @@ impl Reader<'_> {
         let name = member.or(pointer.field).or_else(by_name).unwrap_or_default();
         let literals = arguments.iter().map(Node::bare).filter(|argument| argument.kind == "StringLiteral");
         let literals = literals.filter_map(|literal| literal.value.as_str()).filter(|_| !name.contains("assert"));
-        self.body.words.extend(literals.filter(|text| text.len() <= LONGEST_WORD).map(str::to_owned));
+        self.body.words.extend(literals.filter(|text| text.len() <= MAX_WORD_LENGTH).map(str::to_owned));
         let arguments = arguments.iter().map(|argument| self.value(argument)).collect();
         let result = self.variable();
         self.body.facts.push(Fact::Call { callee: name, is_indirect: call.callee().is_none(), arguments, result });

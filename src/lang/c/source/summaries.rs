@@ -6,7 +6,7 @@ use super::effects::{Effects, Fields, Origins, Outcomes, Summary, Use, add_few};
 use super::facts::{Body, Fact, Test, Value};
 use super::libc;
 
-const MOST_ROUNDS: usize = 12;
+const MAX_ROUNDS: usize = 12;
 
 /// Finds the body that a name means in a file. Its own static one comes first.
 pub(super) struct Names<'a>(HashMap<&'a str, Vec<usize>>, &'a [Body]);
@@ -26,7 +26,7 @@ impl<'a> Names<'a> {
 
 pub(super) fn summarise(bodies: &[Body], names: &Names) -> (Vec<Summary>, Fields) {
     let (mut summaries, mut fields) = (vec![Summary::default(); bodies.len()], Fields::default());
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mut has_changed = false;
         for (index, body) in bodies.iter().enumerate() {
             let callee = |fact: &Fact| match fact {
@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
         let (constants, parameters) =
             (vec![BTreeSet::new(); body.variables], vec![Effects::default(); body.parameters.len()]);
         let mut pass = Self { body, callees, origins, constants, parameters, touched: 0, stored_allocations: 0 };
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let before = pass.origins.clone();
             pass.spread();
             if before == pass.origins {
@@ -123,7 +123,7 @@ impl<'a> Pass<'a> {
     }
 
     fn mark(&mut self, bits: u64, used: Use) {
-        let bits = if used == Use::StartsAfresh { bits & !self.touched } else { bits };
+        let bits = if used == Use::Reinitialised { bits & !self.touched } else { bits };
         self.each(bits, |effects| _ = effects.uses.insert(used));
     }
 
@@ -186,7 +186,7 @@ impl<'a> Pass<'a> {
         let (place, stored) = (self.origins_of(target), self.origins_of(value));
         if is_record {
             self.mark(stored.inside, Use::Copied);
-            self.mark(if target.field.is_none() { place.exact } else { 0 }, Use::StartsAfresh);
+            self.mark(if target.field.is_none() { place.exact } else { 0 }, Use::Reinitialised);
         }
         self.mark(place.exact | place.inside, Use::Written);
         self.touched |= place.exact;

@@ -6,12 +6,12 @@ use super::arguments::Role;
 use super::callbacks::stub;
 use super::lengths::is_measure;
 use super::roles::Catalog;
-use super::script::MOST_NUMBERS;
+use super::script::MAX_NUMBERS;
 use super::{Doubt, Field, Form, Number};
 use crate::lang::c::source::{Effects, Parameter, Shape, Type, Use, words};
 
-const MOST_FORMS: usize = 8;
-const MOST_ATTEMPTS: usize = 64;
+const MAX_FORMS: usize = 8;
+const MAX_ATTEMPTS: usize = 64;
 /// Names that the harness itself, or the headers that it includes, have taken.
 const TAKEN: &str =
     "data size has_run is_under_way done index link time read write open close free signal stat div errno";
@@ -70,8 +70,7 @@ pub(super) fn forms(
     };
     let (mut forms, mut tame_forms) = (Vec::<Form>::new(), Vec::new());
     let (mut pending, mut seen) = (VecDeque::from([Vec::new()]), BTreeSet::new());
-    while let Some(mut choices) = pending.pop_front().filter(|_| forms.len() < MOST_FORMS && seen.len() < MOST_ATTEMPTS)
-    {
+    while let Some(mut choices) = pending.pop_front().filter(|_| forms.len() < MAX_FORMS && seen.len() < MAX_ATTEMPTS) {
         let (form, offered) = attempt(&choices, false);
         if let Some(form) = form.filter(|form| forms.iter().all(|known| known.lines != form.lines)) {
             tame_forms.extend(form.numbers.iter().any(|one| one.is_guess).then(|| attempt(&choices, true).0).flatten());
@@ -126,7 +125,7 @@ impl Builder<'_> {
     }
 
     fn number(&mut self, number: Number) -> String {
-        if self.form.numbers.len() == MOST_NUMBERS || (number.is_guess && self.form.is_tame) {
+        if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
             return number.value(number.sample(1));
         }
         self.form.numbers.push(number.clone());
@@ -269,7 +268,7 @@ impl Builder<'_> {
         let effects = &parameter.effects;
         let is_output = effects.has(Use::Written)
             && !effects.has(Use::Kept)
-            && (!effects.has(Use::Read) || effects.has(Use::StartsAfresh));
+            && (!effects.has(Use::Read) || effects.has(Use::Reinitialised));
         if fields.iter().any(|field| !field.kind.is_scalar()) {
             self.doubt(Doubt::PassesNull);
         }

@@ -14,8 +14,8 @@ pub struct Design {
     /// The object that it works on, if any.
     pub subject: Option<Held>,
     /// The ways to make the subject. An input's first record chooses one.
-    pub openings: Vec<Case>,
-    pub steps: Vec<Case>,
+    pub constructors: Vec<ApiCase>,
+    pub steps: Vec<ApiCase>,
 }
 
 /// An object that lasts for a whole run.
@@ -28,7 +28,7 @@ pub struct Held {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Case {
+pub struct ApiCase {
     pub number: u8,
     pub function: String,
     /// The likeliest first.
@@ -87,7 +87,7 @@ pub enum Doubt {
     PassesNull,
 }
 
-impl Case {
+impl ApiCase {
     pub fn form(&self) -> &Form {
         &self.forms[self.chosen]
     }
@@ -110,17 +110,17 @@ impl Case {
 }
 
 impl Design {
-    pub fn cases(&self) -> impl Iterator<Item = &Case> {
-        self.openings.iter().chain(&self.steps)
+    pub fn cases(&self) -> impl Iterator<Item = &ApiCase> {
+        self.constructors.iter().chain(&self.steps)
     }
 
-    pub fn case_mut(&mut self, number: u8) -> Option<&mut Case> {
-        self.openings.iter_mut().chain(&mut self.steps).find(|case| case.number == number)
+    pub fn case_mut(&mut self, number: u8) -> Option<&mut ApiCase> {
+        self.constructors.iter_mut().chain(&mut self.steps).find(|case| case.number == number)
     }
 
     /// What the record at this position of an input does.
-    pub fn case_at(&self, position: usize, call: &Call) -> Option<&Case> {
-        let cases = if position == 0 && self.subject.is_some() { &self.openings } else { &self.steps };
+    pub fn case_at(&self, position: usize, call: &Call) -> Option<&ApiCase> {
+        let cases = if position == 0 && self.subject.is_some() { &self.constructors } else { &self.steps };
         cases.iter().find(|case| case.number == call.case)
     }
 
@@ -130,17 +130,18 @@ impl Design {
     }
 
     /// A step goes with the one that it needs.
-    pub fn retain(&mut self, keeps: impl Fn(&Case) -> bool) {
-        self.openings.retain(&keeps);
+    pub fn retain(&mut self, keeps: impl Fn(&ApiCase) -> bool) {
+        self.constructors.retain(&keeps);
         self.steps.retain(&keeps);
-        let is_stranded =
-            |steps: &[Case], step: &Case| step.needs.is_some_and(|one| steps.iter().all(|other| other.number != one));
+        let is_stranded = |steps: &[ApiCase], step: &ApiCase| {
+            step.needs.is_some_and(|one| steps.iter().all(|other| other.number != one))
+        };
         while let Some(position) = self.steps.iter().position(|step| is_stranded(&self.steps, step)) {
             self.steps.remove(position);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        if self.subject.is_some() { self.openings.is_empty() } else { self.steps.is_empty() }
+        if self.subject.is_some() { self.constructors.is_empty() } else { self.steps.is_empty() }
     }
 }

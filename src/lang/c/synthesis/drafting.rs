@@ -4,13 +4,13 @@ use super::building::{Object, forms};
 use super::recipes::{Recipe, short_name};
 use super::render::{case_text, render};
 use super::roles::{Catalog, Way, stem};
-use super::{Case, Design, Form, Order, Role};
+use super::{ApiCase, Design, Form, Order, Role};
 use crate::lang::c::source::{Library, Use};
 
-const MOST_OPENINGS: usize = 40;
+const MAX_CONSTRUCTORS: usize = 40;
 /// A design with more is split, to stay readable.
-const MOST_STEPS: usize = 120;
-const MOST_OTHER_RECIPES: usize = 16;
+const MAX_STEPS: usize = 120;
+const MAX_OTHER_RECIPES: usize = 16;
 
 /// Those that lead to most code first.
 pub fn drafts(library: &Library) -> Vec<Design> {
@@ -53,7 +53,7 @@ pub fn drafts(library: &Library) -> Vec<Design> {
     let design = Design { name: "functions".into(), purpose: "calls the functions that need no object".into(), ..bare };
     drafts.extend(numbered(&catalog, design, Vec::new(), steps.collect()));
     drafts.retain(|draft| !draft.is_empty());
-    let weight = |case: &Case| library.function(&case.function).map_or(0, |function| library.weight(function));
+    let weight = |case: &ApiCase| library.function(&case.function).map_or(0, |function| library.weight(function));
     drafts.sort_by_cached_key(|draft| std::cmp::Reverse(draft.cases().map(weight).max()));
     for index in 0..drafts.len() {
         let earlier = drafts[..index]
@@ -67,10 +67,10 @@ pub fn drafts(library: &Library) -> Vec<Design> {
 
 fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe], bare: &Design) -> Vec<Design> {
     let (first, subject) = (&recipes[0], catalog.object(&recipes[0]));
-    let opening = |recipe: &Recipe| {
+    let constructor = |recipe: &Recipe| {
         let function = recipe.feeders.first().copied().unwrap_or(recipe.maker.function);
         let mut forms = forms(catalog, Some(&subject), |builder| builder.make_lasting(&subject, recipe, 0));
-        // The harness makes this check after any opening.
+        // The harness makes this check after any constructor.
         forms
             .iter_mut()
             .for_each(|form| _ = form.lines.pop_if(|last| *last == format!("if (!{}) goto done;", subject.name)));
@@ -89,7 +89,7 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
             let mut others = Vec::from_iter(catalog.namesake(function, (position, kind), &subject.kind));
             if (effects.has(Use::Kept) || effects.has(Use::Copied)) && !varied.contains(&kind) {
                 varied.push(kind);
-                others.extend(catalog.recipes(kind, 1).into_iter().skip(1).take(MOST_OTHER_RECIPES));
+                others.extend(catalog.recipes(kind, 1).into_iter().skip(1).take(MAX_OTHER_RECIPES));
             }
             for recipe in &others {
                 steps.push((function, forms(catalog, Some(&subject), |builder| builder.step(function, Some(recipe)))));
@@ -110,7 +110,7 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
         subject: catalog.held(&subject, &first.maker),
         ..bare.clone()
     };
-    numbered(catalog, design, recipes.iter().take(MOST_OPENINGS).map(opening).collect(), steps)
+    numbered(catalog, design, recipes.iter().take(MAX_CONSTRUCTORS).map(constructor).collect(), steps)
 }
 
 fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Option<usize>) -> bool {
@@ -138,11 +138,11 @@ fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Opt
 fn numbered(
     catalog: &Catalog,
     design: Design,
-    openings: Vec<(usize, Vec<Form>)>,
+    constructors: Vec<(usize, Vec<Form>)>,
     steps: Vec<(usize, Vec<Form>)>,
 ) -> Vec<Design> {
-    let cases = |all: &[(usize, Vec<Form>)], first: usize| -> Vec<Case> {
-        let case = |((function, forms), number): (&(usize, Vec<Form>), usize)| Case {
+    let cases = |all: &[(usize, Vec<Form>)], first: usize| -> Vec<ApiCase> {
+        let case = |((function, forms), number): (&(usize, Vec<Form>), usize)| ApiCase {
             number: number as u8,
             function: catalog.function(*function).name.clone(),
             forms: forms.clone(),
@@ -152,11 +152,15 @@ fn numbered(
         };
         all.iter().filter(|(_, forms)| !forms.is_empty()).zip(first..).map(case).collect()
     };
-    let openings = cases(&openings, 0);
-    let parts: Vec<_> = if steps.is_empty() { vec![&steps[..]] } else { steps.chunks(MOST_STEPS).collect() };
+    let constructors = cases(&constructors, 0);
+    let parts: Vec<_> = if steps.is_empty() { vec![&steps[..]] } else { steps.chunks(MAX_STEPS).collect() };
     parts
         .into_iter()
-        .map(|part| Design { steps: cases(part, openings.len()), openings: openings.clone(), ..design.clone() })
+        .map(|part| Design {
+            steps: cases(part, constructors.len()),
+            constructors: constructors.clone(),
+            ..design.clone()
+        })
         .collect()
 }
 
@@ -167,7 +171,7 @@ pub fn aimed_at(library: &Library, goal: usize, entry: Option<&str>) -> Option<D
         let function = library.function(name).filter(|function| entry.is_none_or(|entry| function.name == entry))?;
         Some(library.way(function.definition, goal)?.len())
     };
-    let distance = |case: &Case| case.form().calls.iter().filter_map(distance_of).min();
+    let distance = |case: &ApiCase| case.form().calls.iter().filter_map(distance_of).min();
     let by_release = |design: &Design| {
         let release = design.subject.as_ref()?.release.as_ref()?;
         distance_of(&release.split('(').next()?.to_owned())
@@ -179,7 +183,7 @@ pub fn aimed_at(library: &Library, goal: usize, entry: Option<&str>) -> Option<D
         .min_by_key(|(steps, _)| *steps)?
         .1;
     let has_subject = design.subject.is_some();
-    let changes = |case: &Case| {
+    let changes = |case: &ApiCase| {
         let parameters = library.function(&case.function).map_or(&[][..], |function| &function.parameters);
         has_subject && parameters.iter().any(|one| one.effects.has(Use::Written) || one.effects.has(Use::Emptied))
     };

@@ -18,7 +18,7 @@ pub mod script;
 mod status;
 
 pub use arguments::{Role, roles_of};
-pub use design::{Case, Design, Doubt, Field, Form, Order};
+pub use design::{ApiCase, Design, Doubt, Field, Form, Order};
 pub use drafting::{aimed_at, drafts, recognised};
 pub use lengths::is_length;
 pub use numbers::Number;

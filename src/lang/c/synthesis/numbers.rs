@@ -8,7 +8,7 @@ use crate::lang::c::source::{Effects, Library, Shape, Type, Use, words};
 const SMALL: i64 = 64;
 const WIDE: i64 = 0x7fff;
 const GUESSED_MOST: i64 = 255;
-const MOST_LISTED: usize = 24;
+const MAX_LISTED: usize = 24;
 const REALS: [&str; 9] = ["0", "1", "2", "-1", "0.5", "0.1", "1e10", "-1e10", "1e300"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +73,7 @@ impl Number {
         let (least, most) = (constants.first().copied().unwrap_or(0), constants.last().copied().unwrap_or(0));
         let few = |values: BTreeSet<i64>| {
             let others = values.into_iter().filter(|value| !(0..=2).contains(value) && (is_signed || *value > 0));
-            (0..=2).chain(others).take(MOST_LISTED).map(|value| value.to_string()).collect()
+            (0..=2).chain(others).take(MAX_LISTED).map(|value| value.to_string()).collect()
         };
         let is_computed = effects.has(Use::Computed);
         if tests.is_validated {

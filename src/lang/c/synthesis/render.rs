@@ -2,21 +2,21 @@
 
 use super::design::Held;
 use super::script::{Call, Script};
-use super::{Case, Design, Order};
+use super::{ApiCase, Design, Order};
 use crate::lang::c::source::words::identifiers;
 
 const HELPERS: &str = include_str!("helpers.c");
-const LONGEST_LITERAL: usize = 200;
+const MAX_LITERAL_LENGTH: usize = 200;
 
 pub fn render(design: &Design) -> String {
     let mut stubs: Vec<&str> = Vec::new();
     let mut held: Vec<&Held> = Vec::new();
-    for form in design.cases().map(Case::form) {
+    for form in design.cases().map(ApiCase::form) {
         form.stubs.iter().for_each(|stub| stubs.extend((!stubs.contains(&stub.as_str())).then_some(stub.as_str())));
         form.companions.iter().for_each(|one| held.extend((!held.contains(&one)).then_some(one)));
     }
     held.extend(&design.subject);
-    let cases = |cases: &[Case]| -> String {
+    let cases = |cases: &[ApiCase]| -> String {
         cases
             .iter()
             .map(|case| case_text(case, design.steps.iter().any(|step| step.needs == Some(case.number))))
@@ -40,7 +40,7 @@ pub fn render(design: &Design) -> String {
         Some(subject) => {
             body += &format!(
                 "    switch (fuzz_byte(0)) {{\n{}    }}\n    if (!{}) goto done;\n",
-                cases(&design.openings),
+                cases(&design.constructors),
                 subject.test
             );
             body.extend(
@@ -103,7 +103,7 @@ fn needed(helpers: &str, code: &str) -> String {
     kept
 }
 
-pub(super) fn case_text(case: &Case, is_needed: bool) -> String {
+pub(super) fn case_text(case: &ApiCase, is_needed: bool) -> String {
     let number = case.number;
     let mut lines: Vec<String> = case.needs.iter().map(|needed| format!("if (!has_run[{needed}]) break;")).collect();
     lines.extend((case.order == Order::First).then(|| format!("if (is_under_way || has_run[{number}]) continue;")));
@@ -124,8 +124,9 @@ fn literal(bytes: &[u8]) -> String {
         b' '..=b'~' => char::from(*byte).to_string(),
         _ => format!("\\{byte:03o}"),
     };
-    let rest = if bytes.len() > LONGEST_LITERAL { format!(" /* of {} bytes */", bytes.len()) } else { String::new() };
-    format!("\"{}\"{rest}", bytes.iter().take(LONGEST_LITERAL).map(shown).collect::<String>())
+    let rest =
+        if bytes.len() > MAX_LITERAL_LENGTH { format!(" /* of {} bytes */", bytes.len()) } else { String::new() };
+    format!("\"{}\"{rest}", bytes.iter().take(MAX_LITERAL_LENGTH).map(shown).collect::<String>())
 }
 
 /// The calls that an input makes, with their values, for a person to read.
@@ -145,7 +146,7 @@ pub fn listing(design: &Design, script: &Script) -> String {
     lines.join("\n")
 }
 
-fn with_values(line: &str, case: &Case, call: &Call, data: &[u8]) -> String {
+fn with_values(line: &str, case: &ApiCase, call: &Call, data: &[u8]) -> String {
     let mut line = line.replace("(-1)", &format!("({})", literal(data)));
     for (index, (number, raw)) in case.form().numbers.iter().zip(call.numbers).enumerate() {
         line = line.replace(&number.expression(index), &number.value(raw));

@@ -113,13 +113,13 @@ impl<'a> Catalog<'a> {
         let Self { kinds, weights, roles, .. } = &mut catalog;
         for kind in kinds.values_mut() {
             let is_allocated = kind.makers.iter().any(|maker| maker.is_owned && !maker.is_by_value());
-            let starts_afresh = |maker: &Maker| {
+            let reinitialises = |maker: &Maker| {
                 maker
                     .output()
-                    .is_some_and(|at| library.functions[maker.function].parameters[at].effects.has(Use::StartsAfresh))
+                    .is_some_and(|at| library.functions[maker.function].parameters[at].effects.has(Use::Reinitialised))
             };
             // Where the library allocates the object, an `init` is a second step.
-            kind.makers.retain(|maker| !is_allocated || !matches!(maker.way, Way::InPlace(_)) || starts_afresh(maker));
+            kind.makers.retain(|maker| !is_allocated || !matches!(maker.way, Way::InPlace(_)) || reinitialises(maker));
             kind.makers
                 .sort_by_key(|maker| (std::cmp::Reverse(weights[maker.function] / 64), roles[maker.function].len()));
             kind.feeders.sort_by_key(|feeder| {
@@ -198,7 +198,7 @@ impl<'a> Catalog<'a> {
         let first = self.roles[index].iter().position(|role| matches!(role, Role::Object(_)));
         for (position, (role, parameter)) in self.roles[index].iter().zip(&function.parameters).enumerate() {
             let is_named = Some(position) == first && words::has(&function.name, verbs);
-            let is_wiped = parameter.effects.has(Use::StartsAfresh) && !words::has(&function.name, "reset clear");
+            let is_wiped = parameter.effects.has(Use::Reinitialised) && !words::has(&function.name, "reset clear");
             match role {
                 Role::ObjectOut(kind) => made.push((
                     kind.clone(),

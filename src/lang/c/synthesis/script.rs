@@ -1,9 +1,9 @@
 //! The input of a harness, as `helpers.c` reads it: data, and then a record for each call.
 
 pub const MARK: &[u8] = b"\xff@@\n";
-pub const MOST_NUMBERS: usize = 15;
-const HEAD_BYTES: usize = 2 + 2 * MOST_NUMBERS;
-pub const MOST_TURNS: u8 = 15;
+pub const MAX_NUMBERS: usize = 15;
+const HEAD_BYTES: usize = 2 + 2 * MAX_NUMBERS;
+pub const MAX_TURNS: u8 = 15;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
@@ -16,7 +16,7 @@ pub struct Call {
     pub case: u8,
     /// The call is made again this many times, squared.
     pub turns: u8,
-    pub numbers: [u16; MOST_NUMBERS],
+    pub numbers: [u16; MAX_NUMBERS],
     /// Apart by NUL.
     pub texts: Vec<u8>,
 }
@@ -54,7 +54,7 @@ impl Call {
         let byte = |at: usize| record.get(at).copied().unwrap_or(0);
         Self {
             case: byte(0),
-            turns: Some(byte(1)).filter(|turns| *turns <= MOST_TURNS).unwrap_or(0),
+            turns: Some(byte(1)).filter(|turns| *turns <= MAX_TURNS).unwrap_or(0),
             numbers: std::array::from_fn(|index| u16::from_le_bytes([byte(2 + 2 * index), byte(3 + 2 * index)])),
             texts: record.get(HEAD_BYTES..).unwrap_or_default().to_vec(),
         }

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::questions::QUESTIONS;
 use crate::domain::text::abridged;
-use crate::domain::{Answer, Confidence, Counsel, MockGuidance, Opinion, Sink, Strategy};
+use crate::domain::{Answer, Confidence, MockGuidance, Opinion, Sink, Strategy, Suggestion};
 use crate::llm::{Conversation, LlmError, json_in, parsed, strict_schema_of};
 
-const LONGEST_TEXT: usize = 400;
-const MOST_NOTES: usize = 8;
+const MAX_TEXT_LENGTH: usize = 400;
+const MAX_NOTES: usize = 8;
 
 #[derive(Deserialize, JsonSchema)]
 struct Reply {
@@ -45,10 +45,10 @@ struct Guidance {
     notes: Value,
 }
 
-pub async fn ask(conversation: &mut Conversation<'_>, brief: &Value, sink: &Sink) -> Result<Counsel, LlmError> {
+pub async fn ask(conversation: &mut Conversation<'_>, brief: &Value, sink: &Sink) -> Result<Suggestion, LlmError> {
     let check = |text: &str| opinion(json_in(text)?, sink);
     let opinion = conversation.ask("classify", brief, strict_schema_of::<Reply>(), check).await?;
-    Ok(Counsel { opinion: Some(opinion), ..Counsel::default() })
+    Ok(Suggestion { opinion: Some(opinion), ..Suggestion::default() })
 }
 
 fn opinion(reply: Reply, sink: &Sink) -> Result<Opinion, String> {
@@ -67,7 +67,7 @@ fn opinion(reply: Reply, sink: &Sink) -> Result<Opinion, String> {
     let answer = |(question, given): (&str, Answered)| Answer {
         question: question.into(),
         answer: Some(given.answer),
-        evidence: abridged(&given.evidence, LONGEST_TEXT),
+        evidence: abridged(&given.evidence, MAX_TEXT_LENGTH),
     };
     let is_unsure = reply.confidence.as_str().is_some_and(|text| text.parse() == Ok(Confidence::Low));
     Ok(Opinion {
@@ -81,7 +81,7 @@ fn opinion(reply: Reply, sink: &Sink) -> Result<Opinion, String> {
 /// The rules fill in what the model left out.
 fn completed(given: Guidance, sink: &Sink) -> MockGuidance {
     let usual = super::guidance::propose(sink);
-    let or = |text: String, usual| if text.trim().is_empty() { usual } else { abridged(&text, LONGEST_TEXT) };
+    let or = |text: String, usual| if text.trim().is_empty() { usual } else { abridged(&text, MAX_TEXT_LENGTH) };
     let notes = given.notes.as_array().map_or(std::slice::from_ref(&given.notes), Vec::as_slice);
     MockGuidance {
         required: true,
@@ -91,8 +91,8 @@ fn completed(given: Guidance, sink: &Sink) -> MockGuidance {
         notes: notes
             .iter()
             .filter_map(Value::as_str)
-            .take(MOST_NOTES)
-            .map(|note| abridged(note, LONGEST_TEXT))
+            .take(MAX_NOTES)
+            .map(|note| abridged(note, MAX_TEXT_LENGTH))
             .collect(),
     }
 }

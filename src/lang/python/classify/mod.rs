@@ -18,10 +18,10 @@ pub fn classify(record: &Record, project: &Project) -> Classification {
     let mut sink = overridden_sink(finding, chosen, project, &mut warnings);
     let (by_rules, answers) = sink.as_ref().map(|sink| questions::answer(sink, &context.returns)).unzip();
     // A model was asked about the rules' sink, and may not switch off a mock that the analyst has designed.
-    let counsel = record.counsel(Step::Classify);
-    let counsel =
-        counsel.filter(|_| sink.is_some() && sink == context.sink && chosen.mock_guidance == Default::default());
-    let opinion = counsel.and_then(|counsel| counsel.opinion.as_ref());
+    let suggestion = record.suggestion(Step::Classify);
+    let suggestion =
+        suggestion.filter(|_| sink.is_some() && sink == context.sink && chosen.mock_guidance == Default::default());
+    let opinion = suggestion.and_then(|suggestion| suggestion.opinion.as_ref());
     let strategy = chosen.strategy.or(opinion.map(|opinion| opinion.strategy)).or(by_rules);
     if let (Some(sink), Some(strategy)) = (&mut sink, strategy) {
         warnings.extend(misfit(sink, strategy).filter(|_| Some(strategy) != by_rules));
@@ -49,7 +49,7 @@ pub fn classify(record: &Record, project: &Project) -> Classification {
         strategy: Some(opinion.strategy),
         mock_guidance: guidance_for(sink.as_ref(), Some(opinion.strategy)).map(advised),
         by: Author::Model,
-        model: counsel.map(|counsel| counsel.model.clone()),
+        model: suggestion.map(|suggestion| suggestion.model.clone()),
         ..rules_proposal.clone()
     });
     Classification {

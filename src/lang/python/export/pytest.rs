@@ -8,7 +8,7 @@ use crate::domain::text::{abridged, printable};
 use crate::domain::{Entry, Record, Violation, Weakness};
 use crate::lang::Refusal;
 use crate::lang::python::runner::protocol::Input;
-use crate::lang::python::runner::{Rehearsal, ordinary_texts};
+use crate::lang::python::runner::{ScriptRunner, ordinary_texts};
 
 /// What the test prints when it is run as a script.
 #[derive(Deserialize)]
@@ -19,7 +19,11 @@ struct Examined {
 }
 
 /// From the first violation that gives a faithful test.
-pub async fn verified(record: &Record, violations: &[Violation], rehearsal: &Rehearsal) -> Result<String, Refusal> {
+pub async fn verified(
+    record: &Record,
+    violations: &[Violation],
+    script_runner: &ScriptRunner,
+) -> Result<String, Refusal> {
     let mut refusal = None;
     // The proof may have needed no file to exist, while ordinary input does.
     let may_need_files = |violation: &&Violation| {
@@ -28,7 +32,7 @@ pub async fn verified(record: &Record, violations: &[Violation], rehearsal: &Reh
     let as_proven = violations.iter().map(|violation| (violation, false));
     let candidates: Vec<_> = as_proven.chain(violations.iter().filter(may_need_files).map(|one| (one, true))).collect();
     for (violation, with_files) in candidates {
-        match tried(record, violation, with_files, rehearsal).await {
+        match tried(record, violation, with_files, script_runner).await {
             Ok(test) => return Ok(test),
             Err(why) => refusal = refusal.or(Some(why)),
         }
@@ -44,9 +48,9 @@ async fn tried(
     record: &Record,
     violation: &Violation,
     with_files: bool,
-    rehearsal: &Rehearsal,
+    script_runner: &ScriptRunner,
 ) -> Result<String, Refusal> {
-    let printed = rehearsal.run_script(record, &render(record, violation, with_files, &[])?).await;
+    let printed = script_runner.run_script(record, &render(record, violation, with_files, &[])?).await;
     let printed = printed.map_err(|why| format!("the test could not be tried: {why}"))?;
     let examined: Examined = serde_json::from_str(&printed).map_err(|_| "the test gave no result when it was tried")?;
     match examined.broken.filter(|_| examined.caught.is_empty()) {
@@ -186,9 +190,9 @@ def send(target: Any, text: str) -> Answer:
     return {call}
 
 
-def case() -> Case:
+def case() -> RegressionCase:
     # The proof gave this at the sink: {shown}
-    return Case(
+    return RegressionCase(
 {fields}    )
 
 

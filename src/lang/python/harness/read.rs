@@ -8,10 +8,10 @@ use ruff_python_parser::parse_module;
 use ruff_text_size::Ranged;
 
 use crate::domain::text::abridged;
-use crate::domain::{Entry, Plan, Slot};
+use crate::domain::{Entry, Slot, SpecPatch};
 use crate::llm::code_in;
 
-const MOST_BYTES: usize = 32 << 10;
+const MAX_BYTES: usize = 32 << 10;
 
 /// The parser recurses on nesting, of which a reply may have as much as it has bytes.
 const PARSER_STACK_BYTES: usize = 256 << 20;
@@ -20,10 +20,10 @@ const IMPORTABLE: [&str; 3] = ["sys", "atheris", "oraculum_runtime"];
 const FIXED: [&str; 3] = ["sink", "oracle", "TestOneInput"];
 
 /// What `text` declares. Apart from that it must be the same program as `draft`, which we rendered.
-pub fn read(text: &str, draft: &str) -> Result<Plan, String> {
+pub fn read(text: &str, draft: &str) -> Result<SpecPatch, String> {
     let text = if text.trim_start().starts_with("```") { code_in(text).unwrap_or(text) } else { text };
-    if text.len() > MOST_BYTES {
-        return Err(format!("a harness may have at most {MOST_BYTES} bytes"));
+    if text.len() > MAX_BYTES {
+        return Err(format!("a harness may have at most {MAX_BYTES} bytes"));
     }
     std::thread::scope(|scope| {
         let reader =
@@ -35,7 +35,7 @@ pub fn read(text: &str, draft: &str) -> Result<Plan, String> {
     })
 }
 
-fn compare(text: &str, draft: &str) -> Result<Plan, String> {
+fn compare(text: &str, draft: &str) -> Result<SpecPatch, String> {
     let line_of = |offset: ruff_text_size::TextSize| text[..offset.into()].matches('\n').count() + 1;
     let parsed = parse_module(text)
         .map_err(|error| format!("it does not compile: line {}: {}", line_of(error.location.start()), error.error))?;
@@ -66,10 +66,10 @@ fn compare(text: &str, draft: &str) -> Result<Plan, String> {
     if let Some(missing) = FIXED.iter().find(|name| !kept.contains(name)) {
         return Err(format!("it has no `{missing}`; send the whole file"));
     }
-    let plan = names.harness()?;
+    let patch = names.harness()?;
     match names.0.keys().min() {
         Some(unused) => Err(format!("`{unused}` is not part of `harness`, and no other code is run")),
-        None => Ok(plan),
+        None => Ok(patch),
     }
 }
 
@@ -109,7 +109,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn harness(&mut self) -> Result<Plan, String> {
+    fn harness(&mut self) -> Result<SpecPatch, String> {
         let made = self.0.remove("harness").and_then(|one| call_of(one, "Harness"));
         let made = made.ok_or("it must have `harness = Harness(entries, sink, oracle, ...)`")?;
         let [entries, sink, oracle, dictionary, encodings, seeds] =
@@ -127,7 +127,7 @@ impl<'a> Names<'a> {
         if entries.is_empty() {
             return Err("`entries` is empty; name where an outsider enters".into());
         }
-        Ok(Plan { entries, dictionary, encodings, seeds, ..Plan::default() })
+        Ok(SpecPatch { entries, dictionary, encodings, seeds, ..SpecPatch::default() })
     }
 
     fn entry(&mut self, expression: &'a Expr) -> Result<Entry, String> {

@@ -13,7 +13,7 @@ use crate::domain::{
 
 /// A scanner may quote a neighbouring line of a long statement.
 const SNIPPET_SLACK: u32 = 3;
-const MOST_RETURNS: usize = 8;
+const MAX_RETURNS: usize = 8;
 
 /// The finding without its ids, and whether the scan still fits the source there.
 pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
@@ -233,7 +233,7 @@ fn returns_of(place: Place) -> Returns {
         _ => ReturnKind::Mixed,
     };
     let distinct = exprs.iter().enumerate().filter(|(index, code)| !exprs[..*index].contains(code));
-    Returns { kind, exprs: distinct.map(|(_, code)| code.clone()).take(MOST_RETURNS).collect() }
+    Returns { kind, exprs: distinct.map(|(_, code)| code.clone()).take(MAX_RETURNS).collect() }
 }
 
 /// The scanner's flow, unless a step is not code in the source. Scanners give steps the wrong file.

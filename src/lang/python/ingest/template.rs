@@ -21,7 +21,7 @@ pub fn context(project: &Project, file: &str, reported: &Reported) -> Result<Con
     let text = read_source(&project.tree.root.join(file)).map_err(|cause| format!("cannot read {file}: {cause}"))?;
     let mut flagged = text.lines().zip(1..).filter(|(_, line)| (region.line..=region.end_line).contains(line));
     let (code, line) = flagged
-        .find(|(code, _)| PRINTS.iter().any(|opening| code.contains(opening)))
+        .find(|(code, _)| PRINTS.iter().any(|delimiter| code.contains(delimiter)))
         .ok_or("the flagged lines of the template print no expression; flag the line that does")?;
     let occurrence =
         text.lines().take(line as usize - 1).filter(|earlier| earlier.trim() == code.trim()).count() as u32;

@@ -7,28 +7,28 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{given_setup, is_function, named_entry, rules_setup};
-use crate::domain::{Entry, Plan, Record, Region};
+use crate::domain::{Entry, Record, Region, SpecPatch};
 use crate::lang::python::source::{Place, Project, application_for, ways_in};
 
-const MOST_ENTRIES: usize = 8;
-const MOST_SLOTS: usize = 32;
-const MOST_TEXTS: usize = 64;
-const LONGEST_TEXT: usize = 2000;
-const MOST_ENCODINGS: usize = 4;
+const MAX_ENTRIES: usize = 8;
+const MAX_SLOTS: usize = 32;
+const MAX_TEXTS: usize = 64;
+const MAX_TEXT_LENGTH: usize = 2000;
+const MAX_ENCODINGS: usize = 4;
 const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", Entry::EVERY];
 /// The runtime's marker. Only the search may place it.
 const MARKER: &str = "orqmark";
 const SYNTAX: &str = "'\"`\\<>$;|&(){}[]#%\r\n";
 
-pub fn admit(plan: &Plan, record: &Record, project: &Project) -> Result<(), String> {
-    if let Some(entry) = named_entry(record, project).filter(|_| !plan.entries.is_empty()) {
+pub fn admit(patch: &SpecPatch, record: &Record, project: &Project) -> Result<(), String> {
+    if let Some(entry) = named_entry(record, project).filter(|_| !patch.entries.is_empty()) {
         return Err(format!("the analyst has chosen the entry ({entry}); keep `entries` as it is"));
     }
-    if plan.entries.len() > MOST_ENTRIES {
-        return Err(format!("there may be at most {MOST_ENTRIES} entries"));
+    if patch.entries.len() > MAX_ENTRIES {
+        return Err(format!("there may be at most {MAX_ENTRIES} entries"));
     }
     let known = &record.finding.context.entries;
-    for entry in plan.entries.iter().filter(|entry| !known.contains(entry)) {
+    for entry in patch.entries.iter().filter(|entry| !known.contains(entry)) {
         match entry {
             Entry::Route { .. } => admit_route(entry, record, project),
             Entry::Function { target, slots } if slots.is_empty() => admit_function(target, record, project),
@@ -40,10 +40,10 @@ pub fn admit(plan: &Plan, record: &Record, project: &Project) -> Result<(), Stri
     }
     let is_analysts_function =
         named_entry(record, project).is_some_and(|text| !text.split(' ').any(|word| word.starts_with('/')));
-    let entries = if plan.entries.is_empty() { known } else { &plan.entries };
-    admit_texts(plan, is_analysts_function || entries.iter().any(is_function))?;
-    plan.dictionary.iter().chain(&plan.seeds).try_for_each(|text| admit_hosts(text, project))?;
-    given_setup::admit(plan, &rules_setup(record, project), project)
+    let entries = if patch.entries.is_empty() { known } else { &patch.entries };
+    admit_texts(patch, is_analysts_function || entries.iter().any(is_function))?;
+    patch.dictionary.iter().chain(&patch.seeds).try_for_each(|text| admit_hosts(text, project))?;
+    given_setup::admit(patch, &rules_setup(record, project), project)
 }
 
 /// Any route of the real application is an outsider's. Another object might be that application without its middleware.
@@ -60,20 +60,20 @@ fn admit_route(entry: &Entry, record: &Record, project: &Project) -> Result<(), 
     // A view's module is imported, and one that the application does not import may add routes to it.
     // The view also decides where requests go, so another path beside it would only mislead the analyst.
     let is_known =
-        |own: &Entry| own.is_same_door(entry) && matches!(own, Entry::Route { path: its, .. } if its == path);
+        |own: &Entry| own.is_same_entry(entry) && matches!(own, Entry::Route { path: its, .. } if its == path);
     if view.is_some() && !known.iter().any(is_known) {
         return Err("name a new route by its path alone, with no `view`".into());
     }
     if !METHODS.contains(&method.as_str()) {
         return Err(format!("the method must be one of {}", METHODS.join(", ")));
     }
-    let is_plain = path.len() < LONGEST_TEXT && !path.contains(|one: char| one.is_control() || "? #".contains(one));
+    let is_plain = path.len() < MAX_TEXT_LENGTH && !path.contains(|one: char| one.is_control() || "? #".contains(one));
     if !is_plain || !(path.starts_with('/') || path == Entry::EVERY) {
         return Err("a path starts with a slash and has no query; name parameters as slots".into());
     }
-    match slots.iter().find(|slot| !Plan::SLOT_KINDS.contains(&slot.kind.as_str())) {
-        Some(slot) => Err(format!("`{}` is not one of {}", slot.kind, Plan::SLOT_KINDS.join(", "))),
-        None if slots.len() > MOST_SLOTS => Err(format!("there may be at most {MOST_SLOTS} slots")),
+    match slots.iter().find(|slot| !SpecPatch::SLOT_KINDS.contains(&slot.kind.as_str())) {
+        Some(slot) => Err(format!("`{}` is not one of {}", slot.kind, SpecPatch::SLOT_KINDS.join(", "))),
+        None if slots.len() > MAX_SLOTS => Err(format!("there may be at most {MAX_SLOTS} slots")),
         None => Ok(()),
     }
 }
@@ -131,16 +131,16 @@ fn admit_hosts(text: &str, project: &Project) -> Result<(), String> {
     }
 }
 
-fn admit_texts(plan: &Plan, enters_by_function: bool) -> Result<(), String> {
-    if let Some(unknown) = plan.encodings.iter().find(|name| !Plan::ENCODINGS.contains(&name.as_str())) {
-        return Err(format!("encodings: `{unknown}` is not one of {}", Plan::ENCODINGS.join(", ")));
+fn admit_texts(patch: &SpecPatch, enters_by_function: bool) -> Result<(), String> {
+    if let Some(unknown) = patch.encodings.iter().find(|name| !SpecPatch::ENCODINGS.contains(&name.as_str())) {
+        return Err(format!("encodings: `{unknown}` is not one of {}", SpecPatch::ENCODINGS.join(", ")));
     }
-    if plan.encodings.len() > MOST_ENCODINGS {
-        return Err(format!("encodings: there may be at most {MOST_ENCODINGS}"));
+    if patch.encodings.len() > MAX_ENCODINGS {
+        return Err(format!("encodings: there may be at most {MAX_ENCODINGS}"));
     }
-    for (name, texts) in [("dictionary", &plan.dictionary), ("seeds", &plan.seeds)] {
-        if texts.len() > MOST_TEXTS || texts.iter().any(|text| text.len() > LONGEST_TEXT) {
-            return Err(format!("{name}: there may be at most {MOST_TEXTS}, of up to {LONGEST_TEXT} bytes each"));
+    for (name, texts) in [("dictionary", &patch.dictionary), ("seeds", &patch.seeds)] {
+        if texts.len() > MAX_TEXTS || texts.iter().any(|text| text.len() > MAX_TEXT_LENGTH) {
+            return Err(format!("{name}: there may be at most {MAX_TEXTS}, of up to {MAX_TEXT_LENGTH} bytes each"));
         }
         if texts.iter().any(|text| text.to_lowercase().contains(MARKER)) {
             return Err(format!("{name}: only the search places `{MARKER}`; write `orqword` there"));

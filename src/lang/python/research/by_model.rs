@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::text::abridged;
-use crate::domain::{Counsel, OracleSpec, Plan};
+use crate::domain::{OracleSpec, SpecPatch, Suggestion};
 use crate::llm::{Conversation, LlmError, json_in, strict_schema_of};
 
-const LONGEST_REMARK: usize = 400;
-const MOST_RISKS: usize = 6;
+const MAX_REMARK_LENGTH: usize = 400;
+const MAX_RISKS: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
 struct Reply {
@@ -20,7 +20,7 @@ struct Reply {
     #[serde(default)]
     dictionary: Vec<String>,
     #[serde(default)]
-    #[schemars(extend("items" = { "type": "string", "enum": Plan::ENCODINGS }))]
+    #[schemars(extend("items" = { "type": "string", "enum": SpecPatch::ENCODINGS }))]
     encodings: Vec<String>,
     #[serde(default)]
     seeds: Vec<String>,
@@ -31,16 +31,16 @@ pub async fn ask(
     conversation: &mut Conversation<'_>,
     brief: &Value,
     spec: &OracleSpec,
-    admit: impl Fn(&Plan) -> Result<(), String>,
-) -> Result<Counsel, LlmError> {
+    admit: impl Fn(&SpecPatch) -> Result<(), String>,
+) -> Result<Suggestion, LlmError> {
     let check = |text: &str| {
         let Reply { inspects, violation, risks, dictionary, encodings, seeds } = json_in(text)?;
-        let plan = Plan { dictionary, encodings, seeds, ..Plan::default() }.beyond(spec);
-        admit(&plan)?;
-        let risks = risks.into_iter().take(MOST_RISKS).map(|risk| ("risk", risk));
+        let patch = SpecPatch { dictionary, encodings, seeds, ..SpecPatch::default() }.beyond(spec);
+        admit(&patch)?;
+        let risks = risks.into_iter().take(MAX_RISKS).map(|risk| ("risk", risk));
         let remarks = [("inspects", inspects), ("violation", violation)].into_iter().chain(risks);
-        let remarks = remarks.map(|(name, text)| format!("{name}: {}", abridged(&text, LONGEST_REMARK))).collect();
-        Ok(Counsel { plan, remarks, ..Counsel::default() })
+        let remarks = remarks.map(|(name, text)| format!("{name}: {}", abridged(&text, MAX_REMARK_LENGTH))).collect();
+        Ok(Suggestion { patch, remarks, ..Suggestion::default() })
     };
     conversation.ask(&format!("research/{}", spec.strategy), brief, strict_schema_of::<Reply>(), check).await
 }

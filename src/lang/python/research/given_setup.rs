@@ -5,11 +5,11 @@ use std::path::Path;
 use super::admission::is_for_tests;
 use crate::checkout::TreeFile;
 use crate::domain::secrets::is_secret_setting;
-use crate::domain::{OracleSpec, Plan, Setup, digest_of};
+use crate::domain::{OracleSpec, Setup, SpecPatch, digest_of};
 use crate::lang::python::source::{Project, is_python};
 
-const MOST_PARTS: usize = 8;
-const LONGEST_PART: usize = 500;
+const MAX_PARTS: usize = 8;
+const MAX_PART_LENGTH: usize = 500;
 /// These steer the interpreter or the loader, and so what code runs.
 const RUNTIME_PREFIXES: [&str; 7] = ["PYTHON", "LD_", "DYLD_", "BASH_", "DJANGO_SETTINGS", "FLASK_APP", "ORACULUM"];
 const RUNTIME_NAMES: [&str; 6] = ["PATH", "HOME", "TMPDIR", "IFS", "ENV", "SHELL"];
@@ -33,17 +33,17 @@ const OFF: [&str; 4] = ["0", "false", "no", "off"];
 const HIDDEN_CHARACTERS: usize = 12;
 
 /// `analysts` is the set-up that comes first, and whose folder the commands run in.
-pub fn admit(plan: &Plan, analysts: &Setup, project: &Project) -> Result<(), String> {
-    let texts = || plan.environment.values().chain(&plan.commands);
-    if texts().count() > MOST_PARTS || texts().any(|text| text.len() > LONGEST_PART || text.contains('\0')) {
+pub fn admit(patch: &SpecPatch, analysts: &Setup, project: &Project) -> Result<(), String> {
+    let texts = || patch.environment.values().chain(&patch.commands);
+    if texts().count() > MAX_PARTS || texts().any(|text| text.len() > MAX_PART_LENGTH || text.contains('\0')) {
         return Err(format!(
-            "the set-up may have at most {MOST_PARTS} parts, of up to {LONGEST_PART} bytes of text each"
+            "the set-up may have at most {MAX_PARTS} parts, of up to {MAX_PART_LENGTH} bytes of text each"
         ));
     }
-    for (name, value) in &plan.environment {
+    for (name, value) in &patch.environment {
         admit_variable(name, value, analysts, project).map_err(|why| format!("{name} cannot be set: {why}"))?;
     }
-    for line in &plan.commands {
+    for line in &patch.commands {
         admit_command(line, &analysts.folder, project).map_err(|why| format!("`{line}` cannot be run: {why}"))?;
     }
     Ok(())
@@ -119,7 +119,7 @@ fn is_risky(argument: &str) -> bool {
 }
 
 pub fn admit_server_command(line: &str) -> Result<(), String> {
-    if line.len() > LONGEST_PART || line.contains([';', '&', '|', '<', '>', '$', '`', '\n', '\0']) {
+    if line.len() > MAX_PART_LENGTH || line.contains([';', '&', '|', '<', '>', '$', '`', '\n', '\0']) {
         return Err("the command must be one short line, with no shell syntax".into());
     }
     let sets_variable =
@@ -133,23 +133,23 @@ pub fn admit_server_command(line: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub fn add(plan: &Plan, model: &str, spec: &mut OracleSpec) {
-    for (name, value) in &plan.environment {
+pub fn add(patch: &SpecPatch, model: &str, spec: &mut OracleSpec) {
+    for (name, value) in &patch.environment {
         let shown = if is_secret_setting(name) { "set to a made-up secret".into() } else { format!("`{value}`") };
         spec.assumptions.push(format!("the environment variable {name} is {shown}, as {model} proposed"));
     }
-    spec.assumptions.extend(plan.commands.iter().map(|line| format!("`{line}` has been run, as {model} proposed")));
-    extend(&mut spec.setup, plan);
+    spec.assumptions.extend(patch.commands.iter().map(|line| format!("`{line}` has been run, as {model} proposed")));
+    extend(&mut spec.setup, patch);
 }
 
-pub fn extend(setup: &mut Setup, plan: &Plan) {
-    for (name, value) in &plan.environment {
+pub fn extend(setup: &mut Setup, patch: &SpecPatch) {
+    for (name, value) in &patch.environment {
         setup
             .environment
             .insert(name.clone(), if is_secret_setting(name) { disguised(name, value) } else { value.clone() });
     }
-    setup.commands.extend(plan.commands.iter().cloned());
-    setup.keeps_code |= !plan.environment.is_empty() || !plan.commands.is_empty();
+    setup.commands.extend(patch.commands.iter().cloned());
+    setup.keeps_code |= !patch.environment.is_empty() || !patch.commands.is_empty();
 }
 
 /// A secret of the same form with another ending, so that the model's seeds cannot hold it in any encoding.

@@ -10,7 +10,7 @@ mod return_value;
 pub use admission::{admit, application};
 
 use super::source::{Project, entry_named};
-use crate::domain::{Entry, Language, MockDesign, OracleSpec, Plan, Record, SETTINGS_FILE, Setup, Strategy};
+use crate::domain::{Entry, Language, MockDesign, OracleSpec, Record, SETTINGS_FILE, Setup, SpecPatch, Strategy};
 
 const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
 
@@ -24,33 +24,33 @@ struct Design {
 /// The spec, with what a model has added. It may still lack an entry.
 pub fn draft(record: &Record, project: &Project) -> Result<OracleSpec, String> {
     let mut spec = spec_for(record, project)?;
-    for (_, counsel) in record.counsels().filter(|(_, counsel)| !counsel.plan.is_empty()) {
-        // The source and the overrides may have changed since the plan was first let in.
-        match admit(&counsel.plan, record, project) {
-            Ok(()) => follow(&counsel.plan, &counsel.model, &mut spec),
-            Err(why) => spec.caveats.push(format!("what {} proposed is not used: {why}", counsel.model)),
+    for (_, suggestion) in record.suggestions().filter(|(_, suggestion)| !suggestion.patch.is_empty()) {
+        // The source and the overrides may have changed since the patch was first let in.
+        match admit(&suggestion.patch, record, project) {
+            Ok(()) => follow(&suggestion.patch, &suggestion.model, &mut spec),
+            Err(why) => spec.caveats.push(format!("what {} proposed is not used: {why}", suggestion.model)),
         }
     }
     Ok(spec)
 }
 
-fn follow(plan: &Plan, model: &str, spec: &mut OracleSpec) {
-    let plan = plan.clone().beyond(spec);
-    if !plan.entries.is_empty() {
-        let is_new = |entry: &&Entry| !spec.entries.iter().any(|known| known.is_same_door(entry));
+fn follow(patch: &SpecPatch, model: &str, spec: &mut OracleSpec) {
+    let patch = patch.clone().beyond(spec);
+    if !patch.entries.is_empty() {
+        let is_new = |entry: &&Entry| !spec.entries.iter().any(|known| known.is_same_entry(entry));
         let assumed = |entry| format!("an outsider can reach {entry}, the entry that {model} chose");
-        spec.assumptions.extend(plan.entries.iter().filter(is_new).map(assumed));
-        spec.entries.clone_from(&plan.entries);
+        spec.assumptions.extend(patch.entries.iter().filter(is_new).map(assumed));
+        spec.entries.clone_from(&patch.entries);
         if !spec.entries.iter().all(is_function) {
             spec.assumptions.retain(|assumption| assumption != CALLED_DIRECTLY);
         }
     }
-    if !plan.encodings.is_empty() {
-        spec.encodings.clone_from(&plan.encodings);
+    if !patch.encodings.is_empty() {
+        spec.encodings.clone_from(&patch.encodings);
     }
-    given_setup::add(&plan, model, spec);
-    spec.dictionary.extend(plan.dictionary);
-    spec.seeds.extend(plan.seeds);
+    given_setup::add(&patch, model, spec);
+    spec.dictionary.extend(patch.dictionary);
+    spec.seeds.extend(patch.seeds);
 }
 
 fn is_function(entry: &Entry) -> bool {

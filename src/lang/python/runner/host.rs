@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::packages::Installation;
-use super::protocol::{JudgeRequest, Message, Observations, ServeRequest, Task};
-use super::server::{Mishap, Peer, describe_exit};
+use super::protocol::{JudgeRequest, Observations, RuntimeMessage, ServeRequest, Task};
+use super::server::{Peer, ProcessError, describe_exit};
 use super::start::{SAVED_FILES, START_DEADLINE};
 use super::{Runner, import_key, imported_by, reason};
 use crate::checkout::Scratch;
@@ -63,7 +63,7 @@ impl Host {
 
     /// Where a search keeps its corpus.
     pub fn work_folder(&self) -> Option<PathBuf> {
-        self.scratch.as_ref().map(|scratch| scratch.yard.join("work"))
+        self.scratch.as_ref().map(|scratch| scratch.writable_root.join("work"))
     }
 
     /// The next server starts from nothing, so whatever the target has made up for itself is made up again.
@@ -97,12 +97,12 @@ impl Host {
         spec: &OracleSpec,
         inputs: &Inputs,
         observations: &Observations,
-    ) -> Result<Message, Mishap> {
+    ) -> Result<RuntimeMessage, ProcessError> {
         let scratch = self.scratch.as_ref().ok_or("has no scratch folder")?;
         let installation = self.installation.as_ref().ok_or("has no interpreter")?;
         let request = JudgeRequest {
             root: &scratch.root,
-            scratch: &scratch.yard,
+            scratch: &scratch.writable_root,
             oracle: &spec.oracle,
             strategy: spec.strategy,
             inputs,
@@ -124,26 +124,26 @@ impl Host {
         job: &Job,
         task: &Task<'_>,
         allowed: Duration,
-        mut hear: impl FnMut(Message) + Send,
-    ) -> Result<Option<Mishap>, Blocked> {
+        mut hear: impl FnMut(RuntimeMessage) + Send,
+    ) -> Result<Option<ProcessError>, Blocked> {
         self.start_server(job).await?;
         self.with_scratch(Scratch::restore).await?;
         let mut server = self.server.take().ok_or("the server did not start")?;
         let deadline = Instant::now() + allowed;
         let (mut is_finished, mut blocked, mut is_reusable) = (false, None, false);
-        let mut mishap = server.peer.send(task).await.err();
-        while mishap.is_none() && (server.can_fork || !is_finished) {
+        let mut process_error = server.peer.send(task).await.err();
+        while process_error.is_none() && (server.can_fork || !is_finished) {
             match server.peer.receive(deadline).await {
-                Ok(Message::Ended { code, is_silent, has_strays }) if server.can_fork => {
+                Ok(RuntimeMessage::Ended { code, is_silent, has_strays }) if server.can_fork => {
                     is_reusable = !has_strays;
-                    mishap = Some(if is_silent { "hung".into() } else { describe_exit(Some(code)) });
+                    process_error = Some(if is_silent { "hung".into() } else { describe_exit(Some(code)) });
                 }
-                Ok(Message::Blocked { reason }) => (is_finished, blocked) = (true, Some(reason)),
+                Ok(RuntimeMessage::Blocked { reason }) => (is_finished, blocked) = (true, Some(reason)),
                 Ok(message) => {
-                    is_finished |= matches!(message, Message::Finished { .. } | Message::Observed { .. });
+                    is_finished |= matches!(message, RuntimeMessage::Finished { .. } | RuntimeMessage::Observed { .. });
                     hear(message);
                 }
-                Err(failure) => mishap = Some(failure),
+                Err(failure) => process_error = Some(failure),
             }
         }
         if is_reusable {
@@ -151,7 +151,7 @@ impl Host {
         } else {
             server.peer.end().await;
         }
-        blocked.map_or(Ok(mishap.filter(|_| !is_finished)), Err)
+        blocked.map_or(Ok(process_error.filter(|_| !is_finished)), Err)
     }
 
     pub async fn start_server(&mut self, job: &Job) -> Result<(), Blocked> {
@@ -184,13 +184,13 @@ impl Host {
                 .write(SAVED_FILES, content)
                 .map_err(|cause| format!("the scratch copy could not be made ({cause})"))?;
         }
-        let failed = |mishap: Mishap, errors: String| {
+        let failed = |process_error: ProcessError, errors: String| {
             let last_words = errors
                 .lines()
                 .rfind(|line| !line.trim().is_empty())
                 .map(|line| format!(" after `{}`", abridged(line, 160)));
             format!(
-                "while {} was imported, the target {mishap}{}; make it importable without running it",
+                "while {} was imported, the target {process_error}{}; make it importable without running it",
                 imported_by(job),
                 last_words.unwrap_or_default()
             )
@@ -202,10 +202,10 @@ impl Host {
         }
         let mut peer = Peer::server(&target.installation, scratch, self.runner.is_sandboxed)
             .await
-            .map_err(|mishap| failed(mishap, String::new()))?;
+            .map_err(|process_error| failed(process_error, String::new()))?;
         let setup = ServeRequest {
             root: &scratch.root,
-            scratch: &scratch.yard,
+            scratch: &scratch.writable_root,
             sites: &target.sites,
             oracles: &target.oracles,
             target: job.spec.entries.first(),
@@ -219,13 +219,13 @@ impl Host {
             peer.receive(Instant::now() + if start.is_some() { START_DEADLINE } else { IMPORT_DEADLINE }).await
         };
         let reason = match answer.await {
-            Ok(Message::Ready { can_fork, dependencies }) => {
+            Ok(RuntimeMessage::Ready { can_fork, dependencies }) => {
                 self.dependencies = dependencies;
                 return Ok(Server { peer, key, can_fork });
             }
-            Ok(Message::Blocked { reason }) => reason,
+            Ok(RuntimeMessage::Blocked { reason }) => reason,
             Ok(_) => failed("wrote to the channel that results come by".into(), String::new()),
-            Err(mishap) => failed(mishap, peer.take_errors()),
+            Err(process_error) => failed(process_error, peer.take_errors()),
         };
         peer.end().await;
         Err(reason)

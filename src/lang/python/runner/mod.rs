@@ -1,25 +1,25 @@
 //! Runs jobs on Python targets.
 
+mod calls;
+mod executor;
 mod host;
 mod packages;
 pub mod protocol;
 mod reason;
 mod scripts;
 mod server;
-mod slot;
 mod start;
-mod visit;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use calls::{EntryCall, EntryCaller};
+pub use executor::PythonExecutor;
 use packages::{Installation, Say};
 pub use packages::{Installer, Interpreter, SetupError, Tools, bandit, requirements};
-pub use scripts::{HARMLESS_WORD, MARKER, Rehearsal, job_of, ordinary_texts};
-pub use slot::PythonSlot;
+pub use scripts::{HARMLESS_WORD, MARKER, ScriptRunner, job_of, ordinary_texts};
 use start::Start;
 pub use start::Starter;
-pub use visit::{Visit, Visitor};
 
 use super::source::{Project, application_around};
 use crate::checkout::Revision;

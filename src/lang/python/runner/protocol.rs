@@ -105,7 +105,7 @@ pub struct Diagnosis {
 /// What a server, a worker or the judge sends.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Message {
+pub enum RuntimeMessage {
     Ready {
         can_fork: bool,
         dependencies: BTreeMap<String, String>,

@@ -1,7 +1,7 @@
 //! Adds up what a job's searches and replays showed, and says it as an outcome with a reason.
 
 use super::packages::Installation;
-use super::server::Mishap;
+use super::server::ProcessError;
 use super::{Runner, import_key};
 use crate::domain::text::{abridged, counted};
 use crate::domain::{Health, Job, JobOutput, Outcome, Progress, RunResult, StartReport, Stop, Versions, Violation};
@@ -13,7 +13,7 @@ pub struct Findings {
     pub corpus: Vec<Vec<u8>>,
     pub is_checked: bool,
     /// What cut the last search short.
-    pub mishap: Option<Mishap>,
+    pub process_error: Option<ProcessError>,
     /// Each search counts from zero.
     before_round: Progress,
     ending: String,
@@ -82,7 +82,9 @@ impl Findings {
                 self.failure.iter().map(|why| format!("; an input was nominated and did not hold up on replay: {why}")),
             );
             reason.extend(
-                self.mishap.iter().map(|mishap| format!("; the search was cut short when the target {mishap}")),
+                self.process_error
+                    .iter()
+                    .map(|process_error| format!("; the search was cut short when the target {process_error}")),
             );
             if self.ending == "no_atheris" {
                 reason.push_str("; Atheris has no wheel for this platform, so only the first three steps ran");

@@ -12,7 +12,7 @@ use crate::lang::python::source::Project;
 pub const HARMLESS_WORD: &str = "orqword";
 pub const MARKER: &str = "orqmark";
 
-pub struct Rehearsal {
+pub struct ScriptRunner {
     runner: Runner,
     limits: Limits,
 }
@@ -45,7 +45,7 @@ pub fn job_of(record: &Record, limits: Limits) -> Option<Job> {
     })
 }
 
-impl Rehearsal {
+impl ScriptRunner {
     pub async fn prepare(
         project: &Arc<Project>,
         records: &[Record],

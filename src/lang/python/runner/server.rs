@@ -7,19 +7,19 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::packages::{Installation, Role};
-use super::protocol::Message;
+use super::protocol::RuntimeMessage;
 use crate::checkout::Scratch;
 use crate::process::{Group, Program, excess};
 
 /// How a process failed, worded to follow "the target".
-pub type Mishap = String;
+pub type ProcessError = String;
 
 pub struct Peer {
     group: Group,
     limits: Pin<Box<dyn Future<Output = String> + Send>>,
 }
 
-pub fn describe_exit(code: Option<i32>) -> Mishap {
+pub fn describe_exit(code: Option<i32>) -> ProcessError {
     match code {
         Some(signal @ ..0) => format!("crashed the interpreter (signal {})", -signal),
         Some(code) => format!("ended the process (exit code {code})"),
@@ -28,21 +28,29 @@ pub fn describe_exit(code: Option<i32>) -> Mishap {
 }
 
 impl Peer {
-    pub async fn server(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
+    pub async fn server(
+        installation: &Installation,
+        scratch: &Scratch,
+        is_sandboxed: bool,
+    ) -> Result<Self, ProcessError> {
         let packages = Some(installation.folder());
         Self::start(installation.tools.program(Role::Server, packages, scratch, is_sandboxed), scratch).await
     }
 
-    pub async fn judge(installation: &Installation, scratch: &Scratch, is_sandboxed: bool) -> Result<Self, Mishap> {
+    pub async fn judge(
+        installation: &Installation,
+        scratch: &Scratch,
+        is_sandboxed: bool,
+    ) -> Result<Self, ProcessError> {
         Self::start(installation.tools.program(Role::Judge, None, scratch, is_sandboxed), scratch).await
     }
 
-    async fn start(program: Program, scratch: &Scratch) -> Result<Self, Mishap> {
+    async fn start(program: Program, scratch: &Scratch) -> Result<Self, ProcessError> {
         let group = program.start().await.map_err(|cause| format!("could not be started ({cause})"))?;
-        Ok(Self { limits: Box::pin(excess(group.id(), scratch.yard.clone(), scratch.bytes)), group })
+        Ok(Self { limits: Box::pin(excess(group.id(), scratch.writable_root.clone(), scratch.bytes)), group })
     }
 
-    pub async fn send(&mut self, request: &(impl Serialize + Sync)) -> Result<(), Mishap> {
+    pub async fn send(&mut self, request: &(impl Serialize + Sync)) -> Result<(), ProcessError> {
         let line = serde_json::to_string(request).map_err(|cause| format!("could not be sent its task ({cause})"))?;
         let sending = tokio::time::timeout(Duration::from_secs(30), self.group.send_line(&line)).await;
         match sending {
@@ -52,7 +60,7 @@ impl Peer {
     }
 
     /// After an error the peer is of no more use.
-    pub async fn receive(&mut self, deadline: Instant) -> Result<Message, Mishap> {
+    pub async fn receive(&mut self, deadline: Instant) -> Result<RuntimeMessage, ProcessError> {
         loop {
             let line = tokio::select! {
                 biased;

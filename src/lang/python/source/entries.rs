@@ -14,8 +14,8 @@ use super::project::{Definition, Project, is_test};
 use super::routes::{Served, is_global, served_by, slots_read};
 use crate::domain::{Entry, FlowStep, Slot};
 
-const MOST_ENTRIES: usize = 6;
-const MOST_FUNCTIONS: usize = 300;
+const MAX_ENTRIES: usize = 6;
+const MAX_FUNCTIONS: usize = 300;
 
 /// A function on the way to the sink, and the code in it that leads on.
 #[derive(Clone, Copy)]
@@ -117,7 +117,7 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>, needs_input: bool) -
             .into_iter()
             .filter(|link| !is_served || matches!(served_by(project, link.function), Served::Routes(_)))
         {
-            if seen.len() < MOST_FUNCTIONS && seen.insert(link.function) {
+            if seen.len() < MAX_FUNCTIONS && seen.insert(link.function) {
                 names.push(reference_to(project, link.function));
                 pending.push_back([link].into_iter().chain(chain.iter().copied()).collect());
             }
@@ -148,8 +148,8 @@ pub fn ways_in(place: Place, flow_start: Option<&FlowStep>, needs_input: bool) -
     found.retain(|(entry, _)| {
         matches!(entry, Entry::Function { .. }) || Some(entry.import_key()) == first_key.as_deref()
     });
-    found.truncate(MOST_ENTRIES);
-    names.truncate(MOST_ENTRIES * 2);
+    found.truncate(MAX_ENTRIES);
+    names.truncate(MAX_ENTRIES * 2);
     let why = obstacles.into_iter().next().unwrap_or_else(|| "only functions that call each other reach it".into());
     Ways {
         obstacle: found
@@ -174,7 +174,7 @@ fn entries_from(project: &Project, source: Definition, on_the_way: &[Definition]
     let is_sibling =
         |one: &&Definition| one.module == source.module && scopes[one.scope].parent == scopes[source.scope].parent;
     let mut entries: Vec<_> = as_entry(project, source).into_iter().collect();
-    if scopes[source.scope].name == "__init__" && !on_the_way.iter().take(MOST_ENTRIES).any(|one| *one == source) {
+    if scopes[source.scope].name == "__init__" && !on_the_way.iter().take(MAX_ENTRIES).any(|one| *one == source) {
         let methods = on_the_way.iter().filter(is_sibling).filter(|one| **one != source);
         let slots = vec![Slot { kind: "argument".into(), name: "self.*".into() }];
         let callable = methods.filter(|one| as_entry(project, **one).is_ok());

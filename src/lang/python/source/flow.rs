@@ -10,8 +10,8 @@ use super::project::Project;
 use crate::domain::text::abridged;
 use crate::domain::{FlowStep, Sink};
 
-const MOST_GUARDS: usize = 16;
-const LONGEST_GUARD: usize = 64;
+const MAX_GUARDS: usize = 16;
+const MAX_GUARD_LENGTH: usize = 64;
 const DECODERS: &[(&str, &str)] = &[
     ("base64.b64decode", "base64"),
     ("base64.standard_b64decode", "base64"),
@@ -59,8 +59,8 @@ pub fn slice(project: &Project, chain: &[Link], sink: &Sink) -> Slice {
         for constant in module.constants_in(before_sink).rev().filter(|one| one.is_in_condition && one.key_of.is_none())
         {
             let is_useful =
-                (1..=LONGEST_GUARD).contains(&constant.text.len()) && !slice.guards.contains(&constant.text);
-            if is_useful && slice.guards.len() < MOST_GUARDS {
+                (1..=MAX_GUARD_LENGTH).contains(&constant.text.len()) && !slice.guards.contains(&constant.text);
+            if is_useful && slice.guards.len() < MAX_GUARDS {
                 slice.guards.push(constant.text.clone());
             }
         }

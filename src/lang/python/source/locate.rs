@@ -13,7 +13,7 @@ use crate::domain::text::abridged;
 use crate::domain::{Capture, Sight, Sink, Site, Weakness};
 
 const DEEPEST_HELPER: usize = 3;
-const MOST_SITES: usize = 6;
+const MAX_SITES: usize = 6;
 
 const CREATES_FILES: &[&str] = &[
     "save",
@@ -167,7 +167,7 @@ impl<'a> Search<'a> {
     /// One sink from the first match and those that are captured in the same way.
     fn sink(&self, matches: Vec<Match>) -> Option<Sink> {
         let first = matches.first()?.clone();
-        let alike = matches.iter().filter(|other| other.capture == first.capture).take(MOST_SITES);
+        let alike = matches.iter().filter(|other| other.capture == first.capture).take(MAX_SITES);
         Some(Sink {
             weakness: self.weakness,
             name: display_name(&first),
@@ -299,7 +299,7 @@ fn expression_sink(place: Place, weakness: Weakness, statements: &[&Statement]) 
     Some(Sink {
         weakness,
         name: abridged(&module.text[values.first()?.1], 60),
-        sites: values.iter().rev().take(MOST_SITES).rev().map(site).collect(),
+        sites: values.iter().rev().take(MAX_SITES).rev().map(site).collect(),
         capture: Capture::default(),
         within: None,
         built_at: None,

@@ -17,7 +17,7 @@ use crate::domain::{Language, Weakness};
 
 /// What `import *` gives from a module outside the project cannot be read, so only names that matter are assumed.
 const STAR_IMPORTED: &[&str] = &["flask.Flask", "flask.Blueprint", "flask.request"];
-const MOST_ALIAS_STEPS: usize = 12;
+const MAX_ALIAS_STEPS: usize = 12;
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
 /// A function, class or module of the project.
@@ -172,7 +172,7 @@ impl Project {
 
     pub fn resolve(&self, mut module: usize, mut scope: ScopeId, chain: &str) -> Resolved {
         let mut name = chain.to_owned();
-        for _ in 0..MOST_ALIAS_STEPS {
+        for _ in 0..MAX_ALIAS_STEPS {
             let here = &self.modules[module];
             let mut head = variable(&name);
             let mut found = binding(here, scope, head).cloned();

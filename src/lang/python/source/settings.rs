@@ -12,7 +12,7 @@ use crate::checkout::{Tree, TreeError};
 use crate::domain::{Login, SETTINGS_FILE, Setup};
 
 const MAX_CALL_SECONDS: f64 = 600.0;
-const LARGEST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// With every path relative to the source root.
 #[derive(Debug, Default)]
@@ -62,7 +62,7 @@ impl Settings {
     }
 
     fn read(path: &Path, folder: &str, tree: &Tree) -> Result<Self, String> {
-        if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_BYTES) {
+        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
             return Err("it is larger than 1 MB".into());
         }
         let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;

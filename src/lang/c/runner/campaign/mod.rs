@@ -14,14 +14,14 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::build_dir::first_errors;
 use super::builds::{Binary, Builds, Purpose, Seen};
 use super::crash::{Aim, Crash, entry_of};
-use super::engines::Harvest;
+use super::engines::RoundOutput;
 use super::server::Server;
-use super::workshop::first_errors;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
-use crate::lang::c::synthesis::{self, Case, Design};
+use crate::lang::c::synthesis::{self, ApiCase, Design};
 use corpus::Corpus;
 pub use proof::Flaw;
 pub(super) use proof::described;
@@ -55,13 +55,13 @@ pub struct Campaign {
     known: BTreeSet<String>,
     /// Crashes that have needed a number which the library does not check.
     by_odd_numbers: BTreeSet<String>,
-    /// Steps that lead to a known flaw, and would end each spell at once.
+    /// Steps that lead to a known flaw, and would end each round at once.
     noisy: BTreeSet<u8>,
     /// Inputs that make the subject, and take no step.
     bases: Vec<Script>,
-    spells: u32,
+    rounds: u32,
     /// By the step that they were given to.
-    fruitless_spells: HashMap<u8, u32>,
+    fruitless_rounds: HashMap<u8, u32>,
 }
 
 /// Leaves out each case that does not compile.
@@ -117,7 +117,7 @@ impl Campaign {
     ) -> Result<Self, String> {
         let mut rejected = Vec::new();
         let (server, fuzzed) = build(builds, design.as_mut(), &mut text, &mut rejected).await?;
-        let (flaws, executions, seconds, aim, corpus, tried, changed, known, noisy, bases, spells) = Default::default();
+        let (flaws, executions, seconds, aim, corpus, tried, changed, known, noisy, bases, rounds) = Default::default();
         let (builds, seeds) = (Arc::clone(builds), seeds.to_vec());
         Ok(Self {
             builds,
@@ -137,8 +137,8 @@ impl Campaign {
             known,
             noisy,
             bases,
-            spells,
-            fruitless_spells: HashMap::new(),
+            rounds,
+            fruitless_rounds: HashMap::new(),
             by_odd_numbers: BTreeSet::new(),
             outlet: None,
         })
@@ -212,13 +212,16 @@ impl Campaign {
         Ok(outputs.into_iter().collect())
     }
 
-    pub async fn absorb(&mut self, Harvest { inputs, executions, seconds, focus }: Harvest) -> Result<(), String> {
+    pub async fn absorb(
+        &mut self,
+        RoundOutput { inputs, executions, seconds, focus }: RoundOutput,
+    ) -> Result<(), String> {
         self.executions += executions;
         self.seconds += seconds;
         let known_edges = self.edges().len();
         self.try_inputs(inputs).await?;
         if let Some(step) = focus.filter(|_| self.edges().len() > known_edges) {
-            self.fruitless_spells.entry(step).and_modify(|spells| *spells /= 2);
+            self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);
         }
         self.server.learn_functions().await
     }
@@ -232,7 +235,7 @@ impl Campaign {
         let mut seen = BTreeSet::new();
         let mut hosts: Vec<_> = self.corpus.edge_cover().into_iter().map(|input| self.script_of(input)).collect();
         hosts.retain(|script| seen.insert(script.calls.iter().map(|call| call.case).collect::<BTreeSet<_>>()));
-        let turn = self.spells as usize * HOSTS_FOR_DATA;
+        let turn = self.rounds as usize * HOSTS_FOR_DATA;
         let mut hosts = hosts.iter().cycle().skip(turn % hosts.len().max(1));
         let mut inputs = Vec::new();
         for data in data {
@@ -246,7 +249,7 @@ impl Campaign {
         self.try_inputs(inputs).await
     }
 
-    /// Runs inputs, each with whether it is a sample, and mends the design until none shows a misuse.
+    /// Runs inputs, each with whether it is a sample, and repairs the design until none shows a misuse.
     async fn settle(&mut self, mut pending: Vec<(Vec<u8>, bool)>) -> Result<(), String> {
         let mut leaks_traced = 0;
         while !self.is_empty() {
@@ -277,7 +280,7 @@ impl Campaign {
                         self.corpus.add(self.bytes_of(&script), run.features, run.leaks);
                         leaks_traced += usize::from(run.leaks && !is_sample);
                         if run.leaks && self.design.is_some() && (is_sample || leaks_traced <= LEAKS_TRACED_AT_ONCE) {
-                            self.mend_leak(script, is_sample).await?;
+                            self.repair_leak(script, is_sample).await?;
                         }
                     }
                 }
@@ -291,8 +294,8 @@ impl Campaign {
             }
             (self.server, self.fuzzed) =
                 build(&self.builds, self.design.as_mut(), &mut self.text, &mut self.rejected).await?;
-            let mended = self.design.iter().flat_map(Design::cases).filter(|case| changed.contains(&case.number));
-            pending = mended.flat_map(|case| self.samples(case)).map(|input| (input, true)).collect();
+            let repaired = self.design.iter().flat_map(Design::cases).filter(|case| changed.contains(&case.number));
+            pending = repaired.flat_map(|case| self.samples(case)).map(|input| (input, true)).collect();
             pending.extend(waiting.into_iter().chain(touched.into_iter().map(|input| (input, false))));
         }
         Ok(())
@@ -317,18 +320,18 @@ impl Campaign {
                         None => self.flaws.push(flaw),
                     }
                 }
-                Err(objection) if self.design.is_some() => {
-                    return self.mend(&script, &crash, objection, is_sample).await;
+                Err(misuse) if self.design.is_some() => {
+                    return self.repair(&script, &crash, misuse, is_sample).await;
                 }
-                Err(objection) => self.note(
+                Err(misuse) => self.note(
                     entry_of(&crash.stack).unwrap_or("the harness"),
-                    format!("{}, but {}", crash.summary(), objection.why),
+                    format!("{}, but {}", crash.summary(), misuse.why),
                 ),
             }
             self.known.insert(key);
         }
         let (library, first) = (&self.builds.library, self.design.as_ref().map_or(0, Design::first_step));
-        let weight = |case: &&Case| library.function(&case.function).map(|function| library.weight(function));
+        let weight = |case: &&ApiCase| library.function(&case.function).map(|function| library.weight(function));
         let lightest = self.cases_of(&script).into_iter().skip(first).min_by_key(weight).map(|case| case.number);
         self.noisy.extend(lightest);
         Ok(())

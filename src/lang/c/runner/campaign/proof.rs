@@ -8,8 +8,8 @@ use crate::lang::c::runner::misuse::BY_MODEL;
 use crate::lang::c::synthesis::listing;
 use crate::lang::c::synthesis::script::Script;
 
-const MOST_FRAMES: usize = 24;
-const LONGEST_SHOWN_INPUT: usize = 2048;
+const MAX_FRAMES: usize = 24;
+const MAX_SHOWN_INPUT_LENGTH: usize = 2048;
 
 pub struct Flaw {
     pub violation: Violation,
@@ -29,12 +29,12 @@ fn shown(script: &Script) -> String {
     let texts = script.calls.iter().flat_map(|call| call.texts.split(|byte| *byte == 0));
     let parts: Vec<_> = [&script.data[..]].into_iter().chain(texts).filter(|part| !part.is_empty()).collect();
     let bytes = parts.join(&b' ');
-    let escaped = bytes[..bytes.len().min(LONGEST_SHOWN_INPUT)]
+    let escaped = bytes[..bytes.len().min(MAX_SHOWN_INPUT_LENGTH)]
         .escape_ascii()
         .to_string()
         .replace("\\\"", "\"")
         .replace("\\'", "'");
-    if bytes.len() > LONGEST_SHOWN_INPUT { format!("{escaped}…") } else { escaped }
+    if bytes.len() > MAX_SHOWN_INPUT_LENGTH { format!("{escaped}…") } else { escaped }
 }
 
 pub fn described(crash: &Crash) -> (String, Vec<Frame>) {
@@ -49,7 +49,7 @@ pub fn described(crash: &Crash) -> (String, Vec<Frame>) {
         [("freed in", &crash.freed), ("the memory is from", &crash.allocated)].into_iter().filter_map(place).collect();
     (
         crash.summary() + &history,
-        in_library(&crash.stack).take(MOST_FRAMES).cloned().collect::<Vec<_>>().into_iter().rev().collect(),
+        in_library(&crash.stack).take(MAX_FRAMES).cloned().collect::<Vec<_>>().into_iter().rev().collect(),
     )
 }
 

@@ -6,12 +6,12 @@ use super::Campaign;
 use super::triage::Goal;
 use crate::domain::{Fault, Rejection};
 use crate::lang::c::runner::crash::{Crash, entry_of};
-use crate::lang::c::runner::misuse::{Objection, Remedy, harness_buffer};
+use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer};
 use crate::lang::c::synthesis::script::Script;
-use crate::lang::c::synthesis::{Case, Order, case_at_line};
+use crate::lang::c::synthesis::{ApiCase, Order, case_at_line};
 
 /// A slow input or two is no reason to lose a function.
-const MOST_SLOW_INPUTS: usize = 3;
+const MAX_SLOW_INPUTS: usize = 3;
 
 /// What has been learnt about one case.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(super) struct Tried {
 }
 
 impl Campaign {
-    fn change(&mut self, number: u8, change: impl FnOnce(&mut Case)) {
+    fn change(&mut self, number: u8, change: impl FnOnce(&mut ApiCase)) {
         self.design.as_mut().and_then(|design| design.case_mut(number)).map(change);
         self.changed.insert(number);
     }
@@ -34,13 +34,13 @@ impl Campaign {
         self.rejected.extend((!self.rejected.contains(&rejection)).then_some(rejection));
     }
 
-    pub(super) fn drop_case(&mut self, case: &Case, why: &str) {
+    pub(super) fn drop_case(&mut self, case: &ApiCase, why: &str) {
         self.design.iter_mut().for_each(|design| design.retain(|other| other.number != case.number));
         self.changed.insert(case.number);
         self.note(&case.function, format!("the call is left out: {why}"));
     }
 
-    fn next_form(&mut self, case: &Case, must_be_tame: bool) -> Option<usize> {
+    fn next_form(&mut self, case: &ApiCase, must_be_tame: bool) -> Option<usize> {
         let tried = self.tried.entry(case.number).or_default();
         let is_tame = must_be_tame || case.form().is_tame;
         (0..case.forms.len()).find(|form| {
@@ -49,37 +49,37 @@ impl Campaign {
     }
 
     /// `script` has the fewest calls that crash.
-    pub(super) async fn mend(
+    pub(super) async fn repair(
         &mut self,
         script: &Script,
         crash: &Crash,
-        objection: Objection,
+        misuse: Misuse,
         is_sample: bool,
     ) -> Result<(), String> {
         let library = std::sync::Arc::clone(&self.builds.library);
-        let cases: Vec<Case> = self.cases_of(script).into_iter().cloned().collect();
+        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
         let (first, entry) =
             (self.design.as_ref().map_or(0, |design| design.first_step()), entry_of(&crash.stack).unwrap_or_default());
-        let calls_entry = |case: &Case| {
+        let calls_entry = |case: &ApiCase| {
             case.form().calls.iter().any(|name| library.function(name).is_some_and(|one| one.symbol == entry))
         };
         let Some(crashed) = cases.iter().rposition(calls_entry).or(cases.len().checked_sub(1)) else { return Ok(()) };
-        // Of steps that crash only together, the one that leads to least code gives way.
+        // Of steps that crash only together, the one that leads to least code is changed.
         let weight =
             |position: &usize| library.function(&cases[*position].function).map(|function| library.weight(function));
         let lightest = (first..cases.len())
             .min_by_key(weight)
-            .filter(|_| objection.remedy == Remedy::Order && crash.fault != Some(Fault::Assertion));
+            .filter(|_| misuse.remedy == Remedy::Order && crash.fault != Some(Fault::Assertion));
         // Memory of ours that the library has freed was handed over by the case that made it.
         let made_at =
             crash.allocated.last().filter(|_| crash.fault == Some(Fault::Lifetime) && harness_buffer(crash).is_some());
         let giver = made_at.and_then(|frame| case_at_line(&self.text, frame.line));
         let giver = cases.iter().position(|case| Some(case.number) == giver);
-        let position = giver.or(objection.blamed).or(lightest).unwrap_or(crashed);
-        let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), objection.why));
+        let position = giver.or(misuse.blamed).or(lightest).unwrap_or(crashed);
+        let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), misuse.why));
         self.note(&case.function, why.clone());
         let tried = self.tried.entry(case.number).or_default();
-        if objection.remedy == Remedy::Wait && !is_sample {
+        if misuse.remedy == Remedy::Wait && !is_sample {
             self.noisy.extend((position >= first).then_some(case.number));
             return Ok(());
         }
@@ -87,28 +87,28 @@ impl Campaign {
             tried.slow_inputs += 1;
             let can_be_tamed = !case.form().is_tame && case.forms.iter().any(|form| form.is_tame);
             let leads_far = library.function(&case.function).is_some_and(|function| library.weight(function) > 400);
-            if !can_be_tamed && (position < first || leads_far || tried.slow_inputs < MOST_SLOW_INPUTS) {
+            if !can_be_tamed && (position < first || leads_far || tried.slow_inputs < MAX_SLOW_INPUTS) {
                 return Ok(());
             }
         }
         let times: usize = script.calls.iter().skip(first).map(|call| call.times()).sum();
-        if objection.remedy != Remedy::Order || times <= 1 {
+        if misuse.remedy != Remedy::Order || times <= 1 {
             tried.crashing.insert(case.chosen);
             let tame = self
                 .next_form(case, true)
-                .filter(|_| objection.remedy == Remedy::Tame || crash.fault == Some(Fault::Arithmetic));
-            let is_worth_another = objection.remedy == Remedy::Form || position < first;
+                .filter(|_| misuse.remedy == Remedy::Tame || crash.fault == Some(Fault::Arithmetic));
+            let is_worth_another = misuse.remedy == Remedy::Form || position < first;
             if let Some(form) = tame.or(self.next_form(case, false).filter(|_| is_worth_another)) {
                 self.change(case.number, |case| case.chosen = form);
                 return Ok(());
             }
         }
         if position < first || (crash.fault.is_none() && times <= 1) {
-            self.drop_case(case, &objection.why);
+            self.drop_case(case, &misuse.why);
         } else if times <= 1 {
-            match self.step_before(script, case, entry).await?.filter(|_| objection.remedy == Remedy::Order) {
+            match self.step_before(script, case, entry).await?.filter(|_| misuse.remedy == Remedy::Order) {
                 Some(needed) => self.change(case.number, |case| case.needs = Some(needed)),
-                None => self.drop_case(case, &objection.why),
+                None => self.drop_case(case, &misuse.why),
             }
             self.tried.remove(&case.number);
         } else {
@@ -116,9 +116,9 @@ impl Campaign {
                 if position + 1 == cases.len() && case.order == Order::Any { Order::First } else { Order::Last };
             let tried = self.tried.remove(&case.number).unwrap_or_default();
             let form =
-                (0..case.forms.len()).find(|form| !tried.leaking.contains(form) && objection.remedy == Remedy::Form);
+                (0..case.forms.len()).find(|form| !tried.leaking.contains(form) && misuse.remedy == Remedy::Form);
             match case.order {
-                Order::Last => self.drop_case(case, &objection.why),
+                Order::Last => self.drop_case(case, &misuse.why),
                 _ => self.change(case.number, |case| (case.order, case.chosen) = (order, form.unwrap_or(case.chosen))),
             }
         }
@@ -126,7 +126,7 @@ impl Campaign {
     }
 
     /// A step after which this one, which crashes alone, runs cleanly.
-    async fn step_before(&mut self, script: &Script, case: &Case, entry: &str) -> Result<Option<u8>, String> {
+    async fn step_before(&mut self, script: &Script, case: &ApiCase, entry: &str) -> Result<Option<u8>, String> {
         let steps = self.design.iter().flat_map(|design| &design.steps).filter(|_| case.needs.is_none());
         let steps: Vec<_> = steps
             .filter(|step| step.number != case.number && step.needs != Some(case.number))
@@ -144,7 +144,7 @@ impl Campaign {
     }
 
     /// A leak shows that the harness has not freed what is its own, unless no form does better.
-    pub(super) async fn mend_leak(&mut self, script: Script, is_sample: bool) -> Result<(), String> {
+    pub(super) async fn repair_leak(&mut self, script: Script, is_sample: bool) -> Result<(), String> {
         let is_borne = |own: &Self, script: &Script| {
             script.calls.iter().any(|call| own.tried.get(&call.case).is_some_and(|tried| tried.is_leak_borne))
         };
@@ -153,7 +153,7 @@ impl Campaign {
         }
         let script = self.fewest_calls(script, &Goal::Leak).await?;
         let (cases, first) = (self.cases_of(&script), self.design.as_ref().map_or(0, |design| design.first_step()));
-        let is_alone = |last: &&&Case| {
+        let is_alone = |last: &&&ApiCase| {
             cases.iter().skip(first).all(|case| case.number == last.number || Some(case.number) == last.needs)
         };
         let Some(case) = cases.last().filter(is_alone).map(|case| (*case).clone()) else { return Ok(()) };
@@ -164,7 +164,7 @@ impl Campaign {
             return Ok(());
         }
         self.tried.entry(case.number).or_default().leaking.insert(case.chosen);
-        // Another form of an opening takes failure for success, which only a sample can justify.
+        // Another form of a constructor takes failure for success, which only a sample can justify.
         if let Some(form) = self.next_form(&case, false).filter(|_| is_step || is_sample) {
             self.change(case.number, |case| case.chosen = form);
         } else if is_step && is_sample {

@@ -1,19 +1,19 @@
-//! Chooses what each spell of fuzzing works on.
+//! Chooses what each round of fuzzing works on.
 //!
 //! With every step in play the corpus fills with orders of calls, and little effort is left for deep data or for any
-//! one function. So spells take turns: the data alone, all steps, and the step behind which most is still unreached.
+//! one function. So rounds take turns: the data alone, all steps, and the step behind which most is still unreached.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Campaign;
 use crate::domain::digest_of;
-use crate::lang::c::runner::engines::{Spell, Standing};
+use crate::lang::c::runner::engines::{Round, Standing};
 use crate::lang::c::synthesis::script::Script;
-use crate::lang::c::synthesis::{Case, Field};
+use crate::lang::c::synthesis::{ApiCase, Field};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Plan {
+enum Focus {
     Data,
     /// From the fewest inputs that take every known edge.
     AllSteps,
@@ -21,68 +21,68 @@ enum Plan {
     OneStep,
 }
 
-const TURNS: [Plan; 7] =
-    [Plan::AllSteps, Plan::Data, Plan::OneStep, Plan::WholeCorpus, Plan::OneStep, Plan::Data, Plan::OneStep];
+const TURNS: [Focus; 7] =
+    [Focus::AllSteps, Focus::Data, Focus::OneStep, Focus::WholeCorpus, Focus::OneStep, Focus::Data, Focus::OneStep];
 /// In edges. A step that is fully covered can still fault on other values.
-const LEAST_PROMISE: usize = 3;
+const MIN_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;
 
 impl Campaign {
     /// The definitions that a case's calls lead to.
-    fn reach(&self, case: &Case) -> BTreeSet<usize> {
+    fn reach(&self, case: &ApiCase) -> BTreeSet<usize> {
         let library = &self.builds.library;
         let called = case.form().calls.iter().filter_map(|name| library.function(name));
         called.flat_map(|function| library.reach(function.definition)).map(|(index, _)| index).collect()
     }
 
-    fn most_promising_step(&self) -> Option<Case> {
+    fn most_promising_step(&self) -> Option<ApiCase> {
         let (design, library, edges) = (self.design.as_ref()?, &self.builds.library, self.corpus.edges());
-        let by_openings: BTreeSet<_> = design.openings.iter().flat_map(|case| self.reach(case)).collect();
+        let by_constructors: BTreeSet<_> = design.constructors.iter().flat_map(|case| self.reach(case)).collect();
         let goal = self.aim.as_ref().and_then(|aim| library.definition_at(&aim.file, *aim.lines.start()));
         let unreached = |index: &usize| {
             let ranges = self.server.edges_of(&library.definitions[*index].name);
             ranges.iter().map(|range| range.len() - edges.range(range.clone()).count()).sum::<usize>()
         };
-        let promise = |case: &Case| {
+        let promise = |case: &ApiCase| {
             let reach = self.reach(case);
             let pull = if goal.is_some_and(|goal| reach.contains(&goal)) { PULL_OF_THE_AIM } else { 1.0 };
-            let spells = self.fruitless_spells.get(&case.number).copied().unwrap_or(0);
-            pull * (LEAST_PROMISE + reach.difference(&by_openings).map(unreached).sum::<usize>()) as f64
-                / f64::from(1 + spells)
+            let rounds = self.fruitless_rounds.get(&case.number).copied().unwrap_or(0);
+            pull * (MIN_PROMISE + reach.difference(&by_constructors).map(unreached).sum::<usize>()) as f64
+                / f64::from(1 + rounds)
         };
         let ranked =
             design.steps.iter().filter(|step| !self.noisy.contains(&step.number)).map(|step| (promise(step), step));
         ranked.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, step)| step.clone())
     }
 
-    pub fn spell(&mut self, seconds: f64, seed: u32) -> Spell {
-        let takes_data = |case: &Case| case.form().fields.contains(&Field::Data);
+    pub fn round(&mut self, seconds: f64, seed: u32) -> Round {
+        let takes_data = |case: &ApiCase| case.form().fields.contains(&Field::Data);
         let opens_data =
-            self.design.iter().flat_map(|design| &design.openings).any(takes_data) && self.best_data(2).len() > 1;
-        let plan = match TURNS[self.spells as usize % TURNS.len()] {
-            Plan::Data if !opens_data => Plan::OneStep,
+            self.design.iter().flat_map(|design| &design.constructors).any(takes_data) && self.best_data(2).len() > 1;
+        let plan = match TURNS[self.rounds as usize % TURNS.len()] {
+            Focus::Data if !opens_data => Focus::OneStep,
             plan => plan,
         };
         self.planned(plan, seconds, seed)
     }
 
-    pub(super) fn opening_spell(&mut self, seconds: f64, seed: u32) -> Spell {
-        let spell = self.planned(Plan::Data, seconds, seed);
-        self.spells -= 1;
-        spell
+    pub(super) fn constructor_round(&mut self, seconds: f64, seed: u32) -> Round {
+        let round = self.planned(Focus::Data, seconds, seed);
+        self.rounds -= 1;
+        round
     }
 
-    fn planned(&mut self, plan: Plan, seconds: f64, seed: u32) -> Spell {
-        self.spells += 1;
-        let seed = u32::from_str_radix(&digest_of(&(seed, self.spells))[..8], 16).unwrap_or(seed);
-        let focus = self.most_promising_step().filter(|_| plan == Plan::OneStep);
+    fn planned(&mut self, plan: Focus, seconds: f64, seed: u32) -> Round {
+        self.rounds += 1;
+        let seed = u32::from_str_radix(&digest_of(&(seed, self.rounds))[..8], 16).unwrap_or(seed);
+        let focus = self.most_promising_step().filter(|_| plan == Focus::OneStep);
         let mut scripts: Vec<_> = self.corpus.edge_cover().into_iter().map(|input| self.script_of(input)).collect();
         let first_step = self.design.as_ref().map_or(0, |design| design.first_step());
-        if plan == Plan::Data {
+        if plan == Focus::Data {
             scripts.iter_mut().for_each(|script| script.calls.truncate(first_step));
         } else if let Some(step) = &focus {
-            *self.fruitless_spells.entry(step.number).or_default() += 1;
+            *self.fruitless_rounds.entry(step.number).or_default() += 1;
             let has_it = |script: &Script| script.calls.iter().any(|call| call.case == step.number);
             for (variety, script) in scripts.iter_mut().enumerate().filter(|(_, script)| !has_it(script)) {
                 script.calls.push(step.sample(variety));
@@ -94,25 +94,27 @@ impl Campaign {
             // Now and then a noisy step is let in, since more flaws may lie behind it.
             let is_noisy =
                 self.noisy.contains(&case.number) && !seed.rotate_left(2 * u32::from(case.number)).is_multiple_of(4);
-            let is_beside = |step: &Case| {
+            let is_beside = |step: &ApiCase| {
                 step.number == case.number
                     || step.needs == Some(case.number)
                     || seed.rotate_left(case.number.into()) % 16 == 0
             };
             let standing = match &focus {
-                _ if self.design.as_ref().is_some_and(|design| position < design.openings.len()) => Standing::Opening,
-                _ if plan == Plan::Data || is_noisy => Standing::Muted,
+                _ if self.design.as_ref().is_some_and(|design| position < design.constructors.len()) => {
+                    Standing::Constructor
+                }
+                _ if plan == Focus::Data || is_noisy => Standing::Muted,
                 Some(step) if !is_beside(step) => Standing::Quiet,
                 _ => Standing::Offered,
             };
             cases.push((standing, case.number, case.form().numbers.len(), case.form().fields.len()));
         }
         let corpus: BTreeSet<_> = match plan {
-            Plan::WholeCorpus => self.corpus.inputs().into_iter().collect(),
+            Focus::WholeCorpus => self.corpus.inputs().into_iter().collect(),
             _ => scripts.iter().map(|script| self.bytes_of(script)).collect(),
         };
         let (builds, binary, known) = (Arc::clone(&self.builds), Arc::clone(&self.fuzzed), self.corpus.least_sizes());
         let focus = focus.map(|step| step.number);
-        Spell { builds, binary, corpus: corpus.into_iter().collect(), cases, known, focus, seconds, seed }
+        Round { builds, binary, corpus: corpus.into_iter().collect(), cases, known, focus, seconds, seed }
     }
 }

@@ -3,29 +3,30 @@
 use std::collections::BTreeSet;
 
 use super::Campaign;
-use crate::lang::c::synthesis::Case;
+use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, Script};
 
 const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
-const MOST_SAMPLED_SEEDS: usize = 6;
-const MOST_BASES: usize = 3;
+const MAX_SAMPLED_SEEDS: usize = 6;
+const MAX_BASES: usize = 3;
 
 impl Campaign {
-    /// First the openings, and then each step on what they make.
+    /// First the constructors, and then each step on what they make.
     pub async fn validate(&mut self, warm_up_seconds: f64, seed: u32) -> Result<(), String> {
-        let openings = self.design.iter().flat_map(|design| &design.openings).flat_map(|case| self.samples(case));
-        let mut inputs: Vec<_> = openings.map(|input| (input, true)).collect();
+        let constructors =
+            self.design.iter().flat_map(|design| &design.constructors).flat_map(|case| self.samples(case));
+        let mut inputs: Vec<_> = constructors.map(|input| (input, true)).collect();
         let plain = PLAIN_DATA.map(<[u8]>::to_vec).into_iter().filter(|_| self.design.is_none());
         inputs.extend(self.seeds.iter().cloned().chain(plain).map(|input| (input, true)));
         self.settle(inputs).await?;
-        let asks = |case: &Case| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
-        if self.design.as_ref().is_some_and(|design| design.openings.iter().any(asks) && !design.steps.is_empty()) {
-            let spell = self.opening_spell(warm_up_seconds, seed);
-            self.absorb(spell.run(&|_| {}).await?).await?;
+        let asks = |case: &ApiCase| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
+        if self.design.as_ref().is_some_and(|design| design.constructors.iter().any(asks) && !design.steps.is_empty()) {
+            let round = self.constructor_round(warm_up_seconds, seed);
+            self.absorb(round.run(&|_| {}).await?).await?;
         }
-        let mut openings = BTreeSet::new();
+        let mut constructors = BTreeSet::new();
         let known: Vec<_> = self.corpus.richest().into_iter().map(|entry| Script::read(&entry.input)).collect();
-        let varied = known.iter().filter(|script| openings.insert(script.calls[0].case)).take(MOST_BASES);
+        let varied = known.iter().filter(|script| constructors.insert(script.calls[0].case)).take(MAX_BASES);
         self.bases = varied
             .chain(known.iter().skip(1).take(2))
             .map(|script| Script { calls: script.calls[..1].to_vec(), ..script.clone() })
@@ -35,10 +36,10 @@ impl Campaign {
         self.settle(inputs).await
     }
 
-    pub(super) fn samples(&self, case: &Case) -> Vec<Vec<u8>> {
+    pub(super) fn samples(&self, case: &ApiCase) -> Vec<Vec<u8>> {
         let Some(design) = &self.design else { return Vec::new() };
-        let data = self.seeds.iter().take(MOST_SAMPLED_SEEDS).cloned().chain(PLAIN_DATA.map(<[u8]>::to_vec));
-        let is_first = design.subject.is_none() || design.openings.contains(case);
+        let data = self.seeds.iter().take(MAX_SAMPLED_SEEDS).cloned().chain(PLAIN_DATA.map(<[u8]>::to_vec));
+        let is_first = design.subject.is_none() || design.constructors.contains(case);
         let bases: Vec<Script> = match self.bases.first().filter(|_| !is_first) {
             Some(best) => self.bases.iter().cloned().chain(data.map(|data| Script { data, ..best.clone() })).collect(),
             None => {
@@ -49,7 +50,7 @@ impl Campaign {
         let mut samples = Vec::new();
         for (position, base) in bases.iter().enumerate() {
             let repeated =
-                (position == 0 && !design.openings.contains(case)).then(|| Call { turns: 2, ..case.sample(1) });
+                (position == 0 && !design.constructors.contains(case)).then(|| Call { turns: 2, ..case.sample(1) });
             for call in [case.sample(position)]
                 .into_iter()
                 .chain((position < 2).then(|| case.sample(position + 2)))

@@ -3,13 +3,13 @@
 use super::Campaign;
 use crate::domain::Fault;
 use crate::lang::c::runner::crash::{Crash, entry_of};
-use crate::lang::c::runner::misuse::{self, Objection, Remedy, harness_buffer, objection};
+use crate::lang::c::runner::misuse::{self, Misuse, Remedy, harness_buffer, misuse};
 use crate::lang::c::runner::server::{Run, Server};
-use crate::lang::c::synthesis::Case;
+use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, MARK, Script};
 
-const MOST_SHRINKING_RUNS: u64 = 400;
-const MOST_CONTROL_INPUTS: usize = 16;
+const MAX_SHRINKING_RUNS: u64 = 400;
+const MAX_CONTROL_INPUTS: usize = 16;
 const PLAIN_TEXT: &[u8] = b"Plain text";
 /// A flaw that comes with both is no matter of one odd number.
 const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
@@ -86,7 +86,7 @@ impl Campaign {
     }
 
     async fn fewest_bytes(&mut self, mut script: Script, goal: &Goal) -> Result<Script, String> {
-        let last_run = self.server.runs + MOST_SHRINKING_RUNS;
+        let last_run = self.server.runs + MAX_SHRINKING_RUNS;
         for (position, index) in
             (0..script.calls.len()).flat_map(|position| (0..15).map(move |index| (position, index)))
         {
@@ -113,7 +113,7 @@ impl Campaign {
     }
 
     /// One for each record, which a reduced input has only for cases that exist.
-    pub(super) fn cases_of(&self, script: &Script) -> Vec<&Case> {
+    pub(super) fn cases_of(&self, script: &Script) -> Vec<&ApiCase> {
         let case = |(position, call): (usize, &Call)| self.design.as_ref()?.case_at(position, call);
         script.calls.iter().enumerate().filter_map(case).collect()
     }
@@ -124,43 +124,40 @@ impl Campaign {
         script: &mut Script,
         crash: &Crash,
         is_sample: bool,
-    ) -> Result<Result<(Crash, Script), Objection>, String> {
+    ) -> Result<Result<(Crash, Script), Misuse>, String> {
         let library = std::sync::Arc::clone(&self.builds.library);
-        let objections = |own: &Self, script: &Script, crash: &Crash| match own.design {
-            Some(_) => misuse::to_design(crash, &library, &own.cases_of(script)),
-            None => misuse::to_text(crash, &library, &own.text),
+        let misuses = |own: &Self, script: &Script, crash: &Crash| match own.design {
+            Some(_) => misuse::in_design(crash, &library, &own.cases_of(script)),
+            None => misuse::in_text(crash, &library, &own.text),
         };
-        if let Err(objection) = objections(self, script, crash) {
-            return Ok(Err(objection));
+        if let Err(misuse) = misuses(self, script, crash) {
+            return Ok(Err(misuse));
         }
         if is_sample && harness_buffer(crash) == Some("fuzz_text") {
-            return Ok(Err(objection("it reads past ordinary text, so it may not want text", Remedy::Form)));
+            return Ok(Err(misuse("it reads past ordinary text, so it may not want text", Remedy::Form)));
         }
         if is_sample
             && self.seeds.contains(&script.data)
             && script.calls.len() > 1
             && matches!(crash.fault, Some(Fault::Null | Fault::Assertion))
         {
-            return Ok(Err(objection("it crashes on a valid seed", Remedy::Order)));
+            return Ok(Err(misuse("it crashes on a valid seed", Remedy::Order)));
         }
         let (goal, entry) = (Goal::Crash(self.key(crash)), entry_of(&crash.stack).unwrap_or_default());
         // A constant in place of the guess may be just as odd a number.
         let tame = self.cases_of(script).iter().position(|case| case.form().is_tame);
         if tame.is_some() && self.by_odd_numbers.contains(&self.key(crash)) {
-            return Ok(Err(Objection {
-                blamed: tame,
-                ..objection("it needs a number that is not checked", Remedy::Form)
-            }));
+            return Ok(Err(Misuse { blamed: tame, ..misuse("it needs a number that is not checked", Remedy::Form) }));
         }
-        if let Some(objection) = self.needs_odd_number(script, crash, &goal).await? {
+        if let Some(misuse) = self.needs_odd_number(script, crash, &goal).await? {
             self.by_odd_numbers.insert(self.key(crash));
-            return Ok(Err(objection));
+            return Ok(Err(misuse));
         }
-        if let Some(objection) = self.needs_option(script, crash).await? {
-            return Ok(Err(objection));
+        if let Some(misuse) = self.needs_option(script, crash).await? {
+            return Ok(Err(misuse));
         }
         let Some(control) = self.control(script, crash, entry).await? else {
-            return Ok(Err(objection(
+            return Ok(Err(misuse(
                 format!("these calls crash {entry} whatever their data, as a missing step would"),
                 Remedy::Order,
             )));
@@ -170,8 +167,8 @@ impl Campaign {
         let again = exact.run(&self.bytes_of(script)).await?.crash.filter(|again| again.fault == crash.fault);
         let holds = exact.run(&self.bytes_of(&control)).await?.crash.is_none();
         Ok(match again.filter(|_| holds) {
-            Some(again) => objections(self, script, &again).map(|()| (again, control)),
-            None => Err(objection(
+            Some(again) => misuses(self, script, &again).map(|()| (again, control)),
+            None => Err(misuse(
                 "it does not come again, and alone, without optimisation and with new memory zeroed",
                 Remedy::Order,
             )),
@@ -183,7 +180,7 @@ impl Campaign {
         script: &Script,
         crash: &Crash,
         goal: &Goal,
-    ) -> Result<Option<Objection>, String> {
+    ) -> Result<Option<Misuse>, String> {
         // A number that runs past a string may be its length, which the harness did not know for one.
         let doubts_all = harness_buffer(crash) == Some("fuzz_text");
         let entry = entry_of(&crash.stack).unwrap_or_default();
@@ -202,7 +199,7 @@ impl Campaign {
                 let features = self.run(&tame).await?.features;
                 if value <= 1 || self.server.has_entered(&features, entry).await? {
                     let why = format!("it needs a number that {} does not check", case.function);
-                    return Ok(Some(Objection { why, blamed: Some(position), remedy: Remedy::Tame }));
+                    return Ok(Some(Misuse { why, blamed: Some(position), remedy: Remedy::Tame }));
                 }
             }
         }
@@ -211,14 +208,14 @@ impl Campaign {
 
     /// An option may declare that a buffer ends in NUL, an object's mode may forbid a call, and a caller's zero may be
     /// divided by. Then even plain text crashes, and with other numbers it does not.
-    async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Objection>, String> {
+    async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
         let reads_on = |crash: &Crash| harness_buffer(crash) == Some("fuzz_bytes") && crash.detail.starts_with("READ");
-        let cases: Vec<Case> = self.cases_of(script).into_iter().cloned().collect();
-        let openings = self.design.as_ref().map_or(0, |design| design.first_step());
+        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
+        let constructors = self.design.as_ref().map_or(0, |design| design.first_step());
         let suspects = match reads_on(crash) {
             true => cases.len(),
             false if crash.kind == "division-by-zero" => cases.len(),
-            false if cases.len() > openings && !corrupts_memory(crash) => openings,
+            false if cases.len() > constructors && !corrupts_memory(crash) => constructors,
             false => 0,
         };
         let calls =
@@ -234,10 +231,8 @@ impl Campaign {
             if other != plain && self.run(&other).await?.crash.is_none() {
                 let function = &cases[position].function;
                 return Ok(Some(match reads_on(crash) {
-                    true => objection(format!("an option of {function} makes it read past any text"), Remedy::Form),
-                    false => {
-                        objection(format!("the mode or number given to {function} may be the cause"), Remedy::Order)
-                    }
+                    true => misuse(format!("an option of {function} makes it read past any text"), Remedy::Form),
+                    false => misuse(format!("the mode or number given to {function} may be the cause"), Remedy::Order),
                 }));
             }
         }
@@ -246,7 +241,7 @@ impl Campaign {
 
     /// The same calls with other data, which come to the same function and do not crash.
     async fn control(&mut self, script: &Script, crash: &Crash, entry: &str) -> Result<Option<Script>, String> {
-        let cases: Vec<Case> = self.cases_of(script).into_iter().cloned().collect();
+        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
         let first = self.design.as_ref().map_or(0, |design| design.first_step());
         let halved = |bytes: &[u8]| bytes[..bytes.len() / 2].to_vec();
         let calls = script.calls.iter().map(|call| Call { texts: halved(&call.texts), ..call.clone() }).collect();
@@ -260,9 +255,9 @@ impl Campaign {
                 .map(|own| Some(Call { turns: own.turns, ..theirs.find(|call| call.case == own.case)?.clone() }));
             Some(Script { calls: calls.collect::<Option<_>>()?, data: other.data.clone() })
         };
-        candidates.extend(known.iter().filter_map(same_calls).take(2 * MOST_CONTROL_INPUTS));
+        candidates.extend(known.iter().filter_map(same_calls).take(2 * MAX_CONTROL_INPUTS));
         let data = [&script.data].into_iter().chain(&self.seeds).chain(known.iter().map(|other| &other.data));
-        for (variety, data) in data.take(MOST_CONTROL_INPUTS).enumerate() {
+        for (variety, data) in data.take(MAX_CONTROL_INPUTS).enumerate() {
             let samples =
                 script.calls.iter().zip(&cases).enumerate().map(|(position, (own, case))| match position < first {
                     true => own.clone(),

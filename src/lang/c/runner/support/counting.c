@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BATCH = 128, LONGEST_INPUT = 1 << 21 };
+enum { BATCH = 128, MAX_INPUT_LENGTH = 1 << 21 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,7 +20,7 @@ static int run(const char *folder, struct dirent **names, int count) {
         snprintf(path, sizeof path, "%s/%s", folder, names[index]->d_name);
         FILE *file = names[index]->d_name[0] == '.' ? NULL : fopen(path, "rb");
         if (!file) continue;
-        static uint8_t input[LONGEST_INPUT];
+        static uint8_t input[MAX_INPUT_LENGTH];
         size_t size = fread(input, 1, sizeof input, file);
         fclose(file);
         alarm(5);

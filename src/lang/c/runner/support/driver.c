@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONGEST_REPORT = 1 << 17, USUAL_ROOM = 4096 };
+enum { MAX_REPORT_LENGTH = 1 << 17, USUAL_ROOM = 4096 };
 
 int __real_main(int argc, char **argv);
 int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -143,7 +143,7 @@ static int serve(void) {
         if (__start___sancov_pcs[2 * edge + 1] & 1) printf("%zx:%zx ", edge, (size_t)__start___sancov_pcs[2 * edge]);
     printf("%zx:0\n", edges);
     outcome = mmap(NULL, sizeof *outcome + edges, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    static char report[LONGEST_REPORT];
+    static char report[MAX_REPORT_LENGTH];
     char *line = NULL, name[64];
     for (ssize_t length; !fflush(stdout) && (length = getline(&line, &room, stdin)) > 0;) {
         int errors = open("errors", O_RDWR | O_CREAT | O_TRUNC, 0600);
@@ -157,7 +157,7 @@ static int serve(void) {
         }
         printf(" ");
         off_t end = outcome->has_returned ? 0 : lseek(errors, 0, SEEK_END);
-        ssize_t size = end ? pread(errors, report, sizeof report, end > LONGEST_REPORT ? end - LONGEST_REPORT : 0) : 0;
+        ssize_t size = end ? pread(errors, report, sizeof report, end > MAX_REPORT_LENGTH ? end - MAX_REPORT_LENGTH : 0) : 0;
         snprintf(name, sizeof name, "fuzz-%d", child);
         int file = open(name, O_RDONLY | O_NONBLOCK);
         if (outcome->has_returned && (size = read(file, report, USUAL_ROOM)) <= 0)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define MARK "\xff@@\n"
-enum { HEAD = 32, MOST_PARTS = 40, LONGEST_PART = 1 << 18, MOST_WORDS = 1024 };
+enum { HEAD = 32, MAX_PARTS = 40, MAX_PART_LENGTH = 1 << 18, MAX_WORDS = 1024 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most) __attribute__((weak));
 
@@ -20,7 +20,7 @@ struct part {
     size_t size;
 };
 struct script {
-    struct part parts[MOST_PARTS];
+    struct part parts[MAX_PARTS];
     size_t count;
 };
 
@@ -28,10 +28,10 @@ static struct {
     char kind;
     unsigned numbers, texts;
 } cases[256];
-static uint8_t openings[256], steps[256];
-static size_t opening_count, step_count, word_count, letter_count;
+static uint8_t constructors[256], steps[256];
+static size_t constructor_count, step_count, word_count, letter_count;
 /* Letters are the single bytes that the library compares with. */
-static char *words[MOST_WORDS], letters[256];
+static char *words[MAX_WORDS], letters[256];
 static int has_muted;
 static uint64_t state;
 
@@ -47,12 +47,12 @@ __attribute__((constructor)) static void read_settings(void) {
     for (int used; listed && sscanf(listed, " %c,%u,%u,%u%n", &kind, &number, &numbers, &texts, &used) == 4;
          listed += used) {
         cases[number & 255].kind = kind, cases[number & 255].numbers = numbers, cases[number & 255].texts = texts;
-        if (kind == 'o') openings[opening_count++] = number;
+        if (kind == 'o') constructors[constructor_count++] = number;
         if (kind == 's') steps[step_count++] = number;
         has_muted |= kind == 'm';
     }
     FILE *file = path ? fopen(path, "r") : NULL;
-    for (size_t room = 0; file && word_count < MOST_WORDS && getdelim(&words[word_count], &room, 0, file) > 0;
+    for (size_t room = 0; file && word_count < MAX_WORDS && getdelim(&words[word_count], &room, 0, file) > 0;
          room = 0) {
         if (words[word_count][1]) word_count++;
         else letters[letter_count++ % 256] = *words[word_count];
@@ -76,11 +76,11 @@ int oraculum_is_muted(const uint8_t *data, size_t size) {
 /* The first part is the data. Each record is filled up to a whole head. */
 static void split(struct script *script, const uint8_t *data, size_t size) {
     const uint8_t *end = data + size;
-    for (script->count = 0; script->count < MOST_PARTS && (script->count < 2 || data < end); script->count++) {
+    for (script->count = 0; script->count < MAX_PARTS && (script->count < 2 || data < end); script->count++) {
         struct part *part = &script->parts[script->count];
         const uint8_t *mark = data < end ? next_mark(data, end) : end;
-        if (!part->bytes) part->bytes = malloc(LONGEST_PART);
-        part->size = mark - data < LONGEST_PART ? mark - data : LONGEST_PART;
+        if (!part->bytes) part->bytes = malloc(MAX_PART_LENGTH);
+        part->size = mark - data < MAX_PART_LENGTH ? mark - data : MAX_PART_LENGTH;
         memset(part->bytes, 0, HEAD);
         if (part->size) memcpy(part->bytes, data, part->size);
         if (script->count && part->size < HEAD) part->size = HEAD;
@@ -102,8 +102,8 @@ static size_t join(const struct script *script, uint8_t *out, size_t most) {
 }
 
 static void splice(struct part *part, size_t at, size_t removed, const void *added, size_t size) {
-    static uint8_t copy[LONGEST_PART];
-    if (at > part->size || part->size - removed + size > LONGEST_PART) return;
+    static uint8_t copy[MAX_PART_LENGTH];
+    if (at > part->size || part->size - removed + size > MAX_PART_LENGTH) return;
     memcpy(copy, added, size);
     memmove(part->bytes + at + size, part->bytes + at + removed, part->size - at - removed);
     memcpy(part->bytes + at, copy, size);
@@ -144,7 +144,7 @@ static void mutate_bytes(struct part *part, size_t start) {
         for (size_t doublings = 3 + below(below(8) ? 6 : 10); doublings-- && at + length <= part->size; length *= 2)
             splice(part, at, 0, part->bytes + at, length);
     } else {
-        size_t most = size + 16 + size / 2 < LONGEST_PART - start ? size + 16 + size / 2 : LONGEST_PART - start;
+        size_t most = size + 16 + size / 2 < MAX_PART_LENGTH - start ? size + 16 + size / 2 : MAX_PART_LENGTH - start;
         part->size = start + LLVMFuzzerMutate(part->bytes + start, size, most);
     }
 }
@@ -187,10 +187,10 @@ static void renew(struct part *record, uint8_t number, const struct script *scri
 
 /* An empty record at this position, or NULL if there is no room. */
 static struct part *insert(struct script *script, size_t at) {
-    if (script->count == MOST_PARTS) return NULL;
+    if (script->count == MAX_PARTS) return NULL;
     struct part spare = script->parts[script->count];
     memmove(&script->parts[at + 1], &script->parts[at], (script->count++ - at) * sizeof spare);
-    script->parts[at] = (struct part){spare.bytes ? spare.bytes : malloc(LONGEST_PART), HEAD};
+    script->parts[at] = (struct part){spare.bytes ? spare.bytes : malloc(MAX_PART_LENGTH), HEAD};
     memset(script->parts[at].bytes, 0, HEAD);
     return &script->parts[at];
 }
@@ -200,7 +200,7 @@ static void copy_part(struct part *to, const struct part *from) {
 }
 
 static void mutate_script(struct script *script) {
-    size_t first = opening_count ? 2 : 1, at = 1 + below(script->count - 1),
+    size_t first = constructor_count ? 2 : 1, at = 1 + below(script->count - 1),
            choice = step_count || below(8) == 0 ? below(100) : 99;
     if (cases[script->parts[at].bytes[0]].kind == 'q') at = script->count - 1;
     struct part *record = &script->parts[at];
@@ -213,7 +213,7 @@ static void mutate_script(struct script *script) {
         memmove(record, record + 1, (--script->count - at) * sizeof gone);
         script->parts[script->count] = gone;
     } else if (choice < 26 && (at < first || step_count)) {
-        uint8_t number = at < first ? openings[below(opening_count)] : steps[below(step_count)];
+        uint8_t number = at < first ? constructors[below(constructor_count)] : steps[below(step_count)];
         if (below(2)) renew(record, number, script);
         else record->bytes[0] = number;
     } else if (choice < 28 && at >= first) {
@@ -235,7 +235,7 @@ static void mutate_script(struct script *script) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
     static struct script script;
-    if (!opening_count && !step_count) return LLVMFuzzerMutate(data, size, most);
+    if (!constructor_count && !step_count) return LLVMFuzzerMutate(data, size, most);
     state = seed;
     split(&script, data, size);
     do mutate_script(&script);
@@ -248,8 +248,8 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint
     static struct script own, theirs;
     state = seed;
     split(&own, one, one_size), split(&theirs, other, other_size);
-    int is_plain = !opening_count && !step_count;
-    size_t first = opening_count ? 2 : 1, choice = is_plain ? 0 : below(6), from = 1 + below(theirs.count - 1);
+    int is_plain = !constructor_count && !step_count;
+    size_t first = constructor_count ? 2 : 1, choice = is_plain ? 0 : below(6), from = 1 + below(theirs.count - 1);
     struct part *data = theirs.parts, *record = &own.parts[1 + below(own.count - 1)];
     if (choice < 2) {
         struct part *target = choice && record->size > HEAD ? record : own.parts;

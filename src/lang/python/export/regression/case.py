@@ -40,7 +40,7 @@ class Check:
 
 
 @dataclass
-class Case:
+class RegressionCase:
     entry: str
     send: Callable[[Any, str], Answer]
     check: Check

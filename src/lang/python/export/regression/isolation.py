@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .case import WORD, Answer, Case
+from .case import WORD, Answer, RegressionCase
 from .guard import PROGRAMS, confine, scratch
 
 NOT_COPIED = (".git", ".env", "__pycache__", "node_modules", ".tox", ".nox")
@@ -23,7 +23,7 @@ NOT_COPIED_IF_HOLDING = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "verificati
 MISTAKES = ("NameError", "TypeError", "AttributeError", "ImportError", "ProgrammingError", "OperationalError")
 
 
-def examine(case: Case) -> dict[str, Any]:
+def examine(case: RegressionCase) -> dict[str, Any]:
     """Gives `flaws`, each an input and what it did, and `broken`, why ordinary input fails."""
     file = case.entry.rpartition(":")[0]
     places = [*Path(__file__).resolve().parents, Path.cwd(), *Path.cwd().parents]
@@ -75,7 +75,7 @@ def trace_errors(frame: Any, event: str, argument: Any) -> Any:
     return trace_errors
 
 
-def attempt(case: Case, target: Any, text: str) -> tuple[Answer, str | None]:
+def attempt(case: RegressionCase, target: Any, text: str) -> tuple[Answer, str | None]:
     for seen in (case.check.noted, PROGRAMS, ERRORS):
         seen.clear()
     sys.settrace(trace_errors)
@@ -88,7 +88,7 @@ def attempt(case: Case, target: Any, text: str) -> tuple[Answer, str | None]:
     return answer, case.check.flaw(answer)
 
 
-def examine_here(case: Case, prepare: Any) -> dict[str, Any]:
+def examine_here(case: RegressionCase, prepare: Any) -> dict[str, Any]:
     case.check.install()
     confine()
     for folder in case.folders:
@@ -117,7 +117,7 @@ def examine_here(case: Case, prepare: Any) -> dict[str, Any]:
     }
 
 
-def main(case: Case, prepare: Any) -> None:
+def main(case: RegressionCase, prepare: Any) -> None:
     if "--inside" not in sys.argv:
         print(json.dumps(examine(case)))
         return

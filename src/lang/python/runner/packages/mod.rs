@@ -28,7 +28,7 @@ pub use installer::Installer;
 pub use interpreter::Interpreter;
 use interpreter::{Interpreters, Preference};
 use manifests::Evaluated;
-use plan::Plan;
+use plan::InstallPlan;
 use requirement::normalised;
 use resolution::Resolution;
 pub use tools::{Role, Tools};
@@ -94,7 +94,7 @@ pub struct Packages<'a> {
 /// The requirements of an entry in this folder, as far as they can be read without running anything.
 pub fn requirements(project: &Project, folder: &str) -> Result<Vec<String>, SetupError> {
     let declared = Declared::read(project, folder, &BTreeMap::new())?;
-    let wanted = Plan::new(project, &declared, &[]).0.wanted;
+    let wanted = InstallPlan::new(project, &declared, &[]).0.wanted;
     let is_of_an_index =
         |name: &String| declared.sources.get(name).is_none_or(|one| matches!(one, manifests::Source::Index(_)));
     Ok(wanted.iter().filter(|one| is_of_an_index(&one.name)).map(ToString::to_string).collect())
@@ -116,7 +116,7 @@ impl<'a> Packages<'a> {
 
     async fn make(&mut self, request: &Request) -> Result<Installation, SetupError> {
         let declared = self.read(request).await?;
-        let (mut plan, added) = Plan::new(self.project, &declared, &request.missing_modules);
+        let (mut plan, added) = InstallPlan::new(self.project, &declared, &request.missing_modules);
         let preference = self.preference(request, &declared, &plan);
         let tools = self.tools_for(&preference).await?;
         let installer = self.installer(&tools.interpreter).await?;
@@ -174,14 +174,14 @@ impl<'a> Packages<'a> {
         loop {
             let declared = Declared::read(self.project, &request.folder, &self.evaluated)?;
             let Some(folder) = declared.unevaluated.first() else { return Ok(declared) };
-            let preference = self.preference(request, &declared, &Plan::new(self.project, &declared, &[]).0);
+            let preference = self.preference(request, &declared, &InstallPlan::new(self.project, &declared, &[]).0);
             let tools = self.tools_for(&preference).await?;
             let evaluated = setup_script::evaluate(self.project, folder, &tools, self.settings.sandbox).await;
             self.evaluated.insert(folder.clone(), evaluated);
         }
     }
 
-    fn preference(&self, request: &Request, declared: &Declared, plan: &Plan) -> Preference {
+    fn preference(&self, request: &Request, declared: &Declared, plan: &InstallPlan) -> Preference {
         let is_dated = known_packages::is_dated(&plan.wanted);
         let usual = Preference::new(self.project, &declared.python, self.day.as_deref(), is_dated);
         Preference {
@@ -234,7 +234,7 @@ impl<'a> Packages<'a> {
     /// On another interpreter, if more of the pins install there.
     async fn resolve(
         &mut self,
-        plan: &Plan,
+        plan: &InstallPlan,
         preference: &Preference,
         tools: Arc<Tools>,
     ) -> Result<(Arc<Tools>, Cached<Resolution>), SetupError> {
@@ -269,7 +269,7 @@ impl<'a> Packages<'a> {
     }
 }
 
-fn origin(declared: &Declared, plan: &Plan, resolution: &Resolution, interpreter: &Interpreter) -> String {
+fn origin(declared: &Declared, plan: &InstallPlan, resolution: &Resolution, interpreter: &Interpreter) -> String {
     let is_all_pinned =
         resolution.pins.iter().all(|pin| plan.exact_pin(&pin.name).is_some() || plan.undated.contains(&pin.name));
     let own = match (&declared.lock, plan.day.as_ref().filter(|_| resolution.is_as_of_day)) {

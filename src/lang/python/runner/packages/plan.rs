@@ -10,7 +10,7 @@ use super::requirement::Requirement;
 use crate::lang::python::source::Project;
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Plan {
+pub struct InstallPlan {
     pub wanted: Vec<Requirement>,
     pub constraints: Vec<Requirement>,
     pub overrides: Vec<Requirement>,
@@ -22,7 +22,7 @@ pub struct Plan {
     pub allows_builds: bool,
 }
 
-impl Plan {
+impl InstallPlan {
     /// Also gives those of the missing modules for which a package was added, each with that package.
     pub fn new(project: &Project, declared: &Declared, missing_modules: &[String]) -> (Self, Vec<(String, String)>) {
         let is_run = |one: &&Requirement| !known_packages::is_idle_tool(&one.name, project);

@@ -15,7 +15,7 @@ use super::complaint::Complaint;
 use super::error::{SetupError, unwritable};
 use super::installer::{Installer, Offer, failure};
 use super::interpreter::Interpreter;
-use super::plan::Plan;
+use super::plan::InstallPlan;
 use super::requirement::Requirement;
 use crate::process::Finished;
 
@@ -54,7 +54,7 @@ struct Resolver<'a> {
     folder: &'a Path,
     say: Say<'a>,
     /// As repaired so far.
-    plan: Plan,
+    plan: InstallPlan,
     remedies: BTreeMap<String, Remedy>,
     offers: BTreeMap<String, Offer>,
     unbuilt: BTreeSet<String>,
@@ -63,7 +63,7 @@ struct Resolver<'a> {
 pub async fn resolve(
     installer: &Installer,
     interpreter: &Interpreter,
-    plan: &Plan,
+    plan: &InstallPlan,
     folder: &Path,
     say: Say<'_>,
 ) -> Result<Resolution, SetupError> {
@@ -250,7 +250,7 @@ impl Resolver<'_> {
         true
     }
 
-    fn conclude(self, asked: &Plan, pins: Vec<Requirement>) -> Resolution {
+    fn conclude(self, asked: &InstallPlan, pins: Vec<Requirement>) -> Resolution {
         let left_out: Vec<_> = self.plan.excluded.difference(&asked.excluded).cloned().collect();
         let minors_of = |name: &String| self.offers.get(name).map(|offer| offer.minors.clone()).unwrap_or_default();
         let mut misfits: Vec<_> = left_out.iter().map(minors_of).collect();

@@ -5,7 +5,7 @@ use super::error::SetupError;
 use super::installer::Installer;
 use super::known_packages::known_names;
 use super::manifests::Source;
-use super::plan::Plan;
+use super::plan::InstallPlan;
 
 fn host_of(address: &str) -> &str {
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
@@ -14,7 +14,7 @@ fn host_of(address: &str) -> &str {
 
 /// Gives the wanted names that were taken out of the plan.
 pub async fn withhold_foreign(
-    plan: &mut Plan,
+    plan: &mut InstallPlan,
     declared: &Declared,
     installer: &Installer,
 ) -> Result<Vec<String>, SetupError> {

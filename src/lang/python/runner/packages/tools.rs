@@ -100,7 +100,7 @@ impl Tools {
                 .chain(interpreter.own_files())
                 .chain([self.runtime.folder.clone()])
                 .collect(),
-            writable: (role != Role::Judge).then(|| scratch.yard.clone()).into_iter().collect(),
+            writable: (role != Role::Judge).then(|| scratch.writable_root.clone()).into_iter().collect(),
             address_space_bytes: Some(MEMORY_BYTES),
             ..Access::default()
         });
@@ -114,7 +114,9 @@ impl Tools {
         }
         if role != Role::Judge {
             program.folder = Some(scratch.root.clone());
-            program = program.variable("HOME", scratch.yard.join("home")).variable("TMPDIR", scratch.yard.join("tmp"));
+            program = program
+                .variable("HOME", scratch.writable_root.join("home"))
+                .variable("TMPDIR", scratch.writable_root.join("tmp"));
         }
         program
     }

@@ -12,8 +12,8 @@ use crate::checkout::Scratch;
 use crate::domain::text::abridged;
 use crate::domain::{Failure, Setup, StartReport, Versions};
 use crate::lang::python::runner::packages::Installation;
-use crate::lang::python::runner::protocol::{Checked, Message};
-use crate::lang::python::runner::server::{Mishap, Peer};
+use crate::lang::python::runner::protocol::{Checked, RuntimeMessage};
+use crate::lang::python::runner::server::{Peer, ProcessError};
 use crate::lang::python::source::{ApplicationReference, Project};
 
 /// The runtime ends a start that waits or spins long before this.
@@ -49,7 +49,7 @@ impl Trial<'_> {
         let errors = peer.take_errors();
         peer.end().await;
         match answer {
-            Ok(Message::Surveyed { launches, problems }) => Ok((launches, problems)),
+            Ok(RuntimeMessage::Surveyed { launches, problems }) => Ok((launches, problems)),
             _ => Err(format!("reading how it is deployed failed: {}", errors.lines().last().unwrap_or_default())),
         }
     }
@@ -65,7 +65,7 @@ impl Trial<'_> {
             log += &String::from_utf8_lossy(&scratch.read(LOG_FILE).unwrap_or_default());
             log = scratch.portable(&log);
             saved_files = scratch.read(SAVED_FILES).ok().map(Arc::from).or(start.saved_files.clone());
-            heard.map_err(|mishap| format!("the target {mishap}"))
+            heard.map_err(|process_error| format!("the target {process_error}"))
         };
         let cut_short = ending.await.err();
         let lines: Vec<_> = log.lines().collect();
@@ -74,7 +74,8 @@ impl Trial<'_> {
         let Checked { launch, subcommand, packages, failure, report, .. } = checked;
         let (missing_module, repaired) =
             failure.as_ref().map(|one| (one.missing_module.clone(), one.repaired.clone())).unzip();
-        let has_crashed = cut_short.as_ref().is_some_and(|mishap| mishap.contains("crashed the interpreter"));
+        let has_crashed =
+            cut_short.as_ref().is_some_and(|process_error| process_error.contains("crashed the interpreter"));
         let blames_python = has_crashed || failure.as_ref().is_some_and(|one| one.blames_python);
         let failure =
             failure.map(|one| one.failure).or(cut_short.map(|reason| Failure { reason, ..Failure::default() }));
@@ -116,12 +117,12 @@ impl Trial<'_> {
 
     async fn ask(&self, scratch: &Scratch, purpose: &str, launch: &Value) -> Result<Peer, String> {
         let request = json!({
-            "purpose": purpose, "root": scratch.root, "scratch": scratch.yard, "packages": self.installation.runtime_setup,
+            "purpose": purpose, "root": scratch.root, "scratch": scratch.writable_root, "packages": self.installation.runtime_setup,
             "setup": self.setup, "application": self.application, "references": self.references, "launch": launch,
             // The analyst's own commands run at every start, and would meet what they made the time before.
             "saves": self.setup.commands.is_empty(),
         });
-        let failed = |mishap| format!("the target {mishap}");
+        let failed = |process_error| format!("the target {process_error}");
         let mut peer = Peer::server(self.installation, scratch, self.is_sandboxed).await.map_err(failed)?;
         peer.send(&request).await.map_err(failed)?;
         Ok(peer)
@@ -129,10 +130,10 @@ impl Trial<'_> {
 }
 
 /// Keeps the latest report, which stands if the target ends the process.
-async fn hear(peer: &mut Peer, latest: &mut Checked) -> Result<(), Mishap> {
+async fn hear(peer: &mut Peer, latest: &mut Checked) -> Result<(), ProcessError> {
     let deadline = Instant::now() + START_DEADLINE;
     while !latest.is_final {
-        if let Message::Started(checked) = peer.receive(deadline).await? {
+        if let RuntimeMessage::Started(checked) = peer.receive(deadline).await? {
             *latest = *checked;
         }
     }

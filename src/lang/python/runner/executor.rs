@@ -7,26 +7,26 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::host::{Blocked, Host};
-use super::protocol::{Message, Nomination, Observations, Task};
+use super::protocol::{Nomination, Observations, RuntimeMessage, Task};
 use super::reason::{Findings, with_missing_packages};
 use super::{Runner, import_key};
 use crate::domain::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
-use crate::lang::{Emit, Slot};
+use crate::lang::{Emit, Executor};
 
 /// Past the budget, for warming up and for minimising.
 const GRACE: Duration = Duration::from_secs(50);
 /// How long the runtime lets a first call take, as `call_seconds` is multiplied there, and its usual value.
 const FIRST_CALL_FACTOR: f64 = 7.0;
 const USUAL_CALL_SECONDS: f64 = 3.0;
-const MOST_NOMINATIONS: usize = 12;
-const SHORTEST_SECRET: usize = 8;
+const MAX_NOMINATIONS: usize = 12;
+const MIN_SECRET_LENGTH: usize = 8;
 
-pub struct PythonSlot {
+pub struct PythonExecutor {
     runner: Arc<Runner>,
     host: Host,
 }
 
-impl Slot for PythonSlot {
+impl Executor for PythonExecutor {
     async fn run(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
         emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
         self.host.begin_job();
@@ -46,7 +46,7 @@ impl Slot for PythonSlot {
     }
 }
 
-impl PythonSlot {
+impl PythonExecutor {
     pub fn new(runner: Arc<Runner>) -> Self {
         Self { host: Host::new(Arc::clone(&runner)), runner }
     }
@@ -55,7 +55,7 @@ impl PythonSlot {
         for saved in &job.saved {
             let Violation { signature, entry, inputs, .. } = saved.clone();
             // What was saved under an entry that the analyst has since replaced proves nothing about the new one.
-            if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_door(&entry)) {
+            if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_entry(&entry)) {
                 self.replay(job, Nomination { signature, entry, inputs, needs_new_import: false }, findings, emit)
                     .await?;
             }
@@ -66,7 +66,7 @@ impl PythonSlot {
         findings.forget_failures();
         let mut known: Vec<String> = findings.violations.iter().map(|violation| violation.signature.clone()).collect();
         let mut left = job.limits.budget_seconds;
-        while (job.limits.full_budget || findings.violations.is_empty()) && left > 0.0 && known.len() < MOST_NOMINATIONS
+        while (job.limits.full_budget || findings.violations.is_empty()) && left > 0.0 && known.len() < MAX_NOMINATIONS
         {
             self.host.start_server(job).await?;
             let started = Instant::now();
@@ -98,24 +98,24 @@ impl PythonSlot {
         };
         let mut nomination = None;
         findings.begin_round();
-        let mishap =
+        let process_error =
             self.host.perform(job, &task, Duration::from_secs_f64(seconds) + grace(job), |message| match message {
-                Message::Checked { reached } => {
+                RuntimeMessage::Checked { reached } => {
                     findings.is_checked = true;
                     emit(JobEvent::Checked { reached });
                 }
-                Message::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
-                Message::Nominated(found) => nomination = Some(*found),
-                Message::Finished { why, corpus, files } => {
+                RuntimeMessage::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
+                RuntimeMessage::Nominated(found) => nomination = Some(*found),
+                RuntimeMessage::Finished { why, corpus, files } => {
                     findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
                 }
                 _ => {}
             });
-        findings.mishap = mishap.await?;
-        match &findings.mishap {
-            Some(mishap) if !findings.is_checked && !findings.progress.reached => {
-                Err(format!("the target {mishap} on harmless input; choose another way in with `override --entry`"))
-            }
+        findings.process_error = process_error.await?;
+        match &findings.process_error {
+            Some(process_error) if !findings.is_checked && !findings.progress.reached => Err(format!(
+                "the target {process_error} on harmless input; choose another way in with `override --entry`"
+            )),
             _ => Ok(nomination),
         }
     }
@@ -133,7 +133,7 @@ impl PythonSlot {
             self.host.forget_secrets().await;
         }
         let spec = &job.spec;
-        if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_door(&entry)) {
+        if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_entry(&entry)) {
             findings.fail(format!(
                 "it enters by {entry}, which is not this finding's entry; choose that with `override --entry`"
             ));
@@ -147,20 +147,20 @@ impl PythonSlot {
         let entry = spec
             .entries
             .iter()
-            .find(|own| own.is_same_door(&entry))
+            .find(|own| own.is_same_entry(&entry))
             .map_or(entry.clone(), |own| entry.with_slots_of(own));
         let mut observations = Observations::default();
         let Observations { harmless, control, probe } = &mut observations;
         for (seen, input) in [(harmless, &inputs.harmless), (control, &inputs.control), (probe, &inputs.probe)] {
             let task = Task::observe(spec, &entry, input);
-            let mishap = self.host.perform(job, &task, grace(job), |message| {
-                if let Message::Observed { observation, reached, seconds } = message {
+            let process_error = self.host.perform(job, &task, grace(job), |message| {
+                if let RuntimeMessage::Observed { observation, reached, seconds } = message {
                     findings.add_replayed_call(reached, seconds);
                     *seen = observation;
                 }
             });
-            if let Some(mishap) = mishap.await? {
-                findings.fail(format!("the target {mishap}"));
+            if let Some(process_error) = process_error.await? {
+                findings.fail(format!("the target {process_error}"));
                 return Ok(());
             }
         }
@@ -168,15 +168,15 @@ impl PythonSlot {
             .host
             .ask_judge(spec, &inputs, &observations)
             .await
-            .map_err(|mishap| format!("the judge {mishap}; run `oraculum check-env`"))?
+            .map_err(|process_error| format!("the judge {process_error}; run `oraculum check-env`"))?
         {
-            Message::Proven(proof) => {
+            RuntimeMessage::Proven(proof) => {
                 let provenance = self.host.provenance();
                 let violation = Violation { signature, proof: *proof, entry, inputs, provenance };
                 emit(JobEvent::Violation(Box::new(violation.clone())));
                 findings.violations.push(violation);
             }
-            Message::Unproven { reason } => findings.fail(reason),
+            RuntimeMessage::Unproven { reason } => findings.fail(reason),
             _ => {}
         }
         Ok(())
@@ -192,7 +192,7 @@ fn grace(job: &Job) -> Duration {
 fn borrowed_variable<'a>(setup: &'a Setup, inputs: &Inputs) -> Option<&'a String> {
     let sent = inputs.probe.to_string();
     let is_sent =
-        |value: &String| value.len() >= SHORTEST_SECRET && sent.contains(json!(value).to_string().trim_matches('"'));
+        |value: &String| value.len() >= MIN_SECRET_LENGTH && sent.contains(json!(value).to_string().trim_matches('"'));
     setup.environment.iter().find(|(_, value)| setup.keeps_code && is_sent(value)).map(|(name, _)| name)
 }
 

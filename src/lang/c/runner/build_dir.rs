@@ -12,12 +12,12 @@ use crate::domain::text::abridged;
 use crate::lang::c::source::Layout;
 use crate::process::{Access, Program, confined_thread, sandbox_support};
 
-const LONGEST_TOOL: Duration = Duration::from_secs(600);
+const MAX_TOOL_TIME: Duration = Duration::from_secs(600);
 const TOOL_MEMORY_BYTES: u64 = 16 << 30;
-const LONGEST_OUTPUT_BYTES: u64 = 2 << 30;
-const MOST_ERRORS: usize = 3;
+const MAX_OUTPUT_BYTES: u64 = 2 << 30;
+const MAX_ERRORS: usize = 3;
 
-pub struct Workshop {
+pub struct BuildDir {
     pub toolchain: Toolchain,
     scratch: Scratch,
     outside: Vec<PathBuf>,
@@ -29,11 +29,11 @@ pub(super) fn first_errors(printed: &str) -> String {
     let is_error = |line: &&str| {
         ["error", "undefined reference", "multiple definition", "cannot find"].iter().any(|sign| line.contains(sign))
     };
-    let errors: Vec<_> = printed.lines().filter(is_error).take(MOST_ERRORS).map(|line| abridged(line, 300)).collect();
+    let errors: Vec<_> = printed.lines().filter(is_error).take(MAX_ERRORS).map(|line| abridged(line, 300)).collect();
     if errors.is_empty() { abridged(printed, 300) } else { errors.join("; ") }
 }
 
-impl Workshop {
+impl BuildDir {
     pub fn open(toolchain: Toolchain, tree: &Tree, outside: &[PathBuf], is_sandboxed: bool) -> Result<Self, String> {
         if is_sandboxed {
             sandbox_support().map_err(|why| why.to_string())?;
@@ -54,7 +54,7 @@ impl Workshop {
     /// A new folder with these files in it.
     pub fn folder<'a>(&self, files: impl IntoIterator<Item = (impl AsRef<Path>, &'a [u8])>) -> Result<TempDir, String> {
         let fill = || {
-            let folder = tempfile::Builder::new().prefix("").tempdir_in(self.scratch.yard.join("work"))?;
+            let folder = tempfile::Builder::new().prefix("").tempdir_in(self.scratch.writable_root.join("work"))?;
             files.into_iter().try_for_each(|(name, content)| std::fs::write(folder.path().join(name), content))?;
             Ok(folder)
         };
@@ -77,9 +77,12 @@ impl Workshop {
         folder: &Path,
     ) -> Program {
         let mut readable = [Toolchain::readable_for(&self.toolchain.clang), self.outside.clone()].concat();
-        readable.extend([self.scratch.yard.clone(), path.to_owned()]);
+        readable.extend([self.scratch.writable_root.clone(), path.to_owned()]);
         readable.extend(
-            (!path.starts_with(&self.scratch.yard)).then(|| Toolchain::readable_for(path)).into_iter().flatten(),
+            (!path.starts_with(&self.scratch.writable_root))
+                .then(|| Toolchain::readable_for(path))
+                .into_iter()
+                .flatten(),
         );
         let access =
             Access { readable, writable: vec![folder.to_owned()], reads_own_process: true, address_space_bytes: None };
@@ -97,7 +100,7 @@ impl Workshop {
     pub async fn run(&self, tool: &Path, arguments: Vec<String>, folder: &Path) -> Result<String, String> {
         let mut program = Program { folder: Some(self.root().to_owned()), ..self.program(tool, arguments, folder) };
         program.confinement.iter_mut().for_each(|access| access.address_space_bytes = Some(TOOL_MEMORY_BYTES));
-        let finished = program.run_with_output_up_to(LONGEST_TOOL, LONGEST_OUTPUT_BYTES).await;
+        let finished = program.run_with_output_up_to(MAX_TOOL_TIME, MAX_OUTPUT_BYTES).await;
         let finished = finished.map_err(|cause| format!("error: cannot run {}: {cause}", tool.display()))?;
         let errors = finished.errors.replace(&format!("{}/", folder.display()), "");
         if finished.succeeded {

@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{Contender, Explored, Explorer, Heard, Kept};
+use super::{Candidate, Explored, Explorer, Heard, Kept};
 use crate::lang::c::runner::Profile;
 
 impl Explorer<'_> {
-    pub(super) async fn profile(&self, contender: &Contender) -> Result<Profile, String> {
+    pub(super) async fn profile(&self, candidate: &Candidate) -> Result<Profile, String> {
         let (text, inputs) = {
-            let campaign = contender.campaign.lock().await;
+            let campaign = candidate.campaign.lock().await;
             (campaign.text.clone(), campaign.inputs())
         };
         self.search.builds.profile(&text, &inputs).await
@@ -19,16 +19,16 @@ impl Explorer<'_> {
 
     /// Keeps the harnesses that depend on their input and add an edge to those that reach more.
     pub(super) async fn conclude(&self) -> Result<Explored, String> {
-        let mut contenders = self.contenders();
-        contenders.sort_by_key(|one| std::cmp::Reverse(one.edges.borrow().len()));
+        let mut candidates = self.candidates();
+        candidates.sort_by_key(|one| std::cmp::Reverse(one.edges.borrow().len()));
         let (mut edges, mut chosen) = (BTreeSet::new(), Vec::new());
-        for contender in contenders {
-            let mut campaign = contender.campaign.lock().await;
+        for candidate in candidates {
+            let mut campaign = candidate.campaign.lock().await;
             let mut heard = Heard::from(&mut *campaign);
-            self.hear(&contender, &mut heard);
-            if !contender.is_retired.get() && campaign.depends_on_input() && !heard.edges.is_subset(&edges) {
+            self.hear(&candidate, &mut heard);
+            if !candidate.is_retired.get() && campaign.depends_on_input() && !heard.edges.is_subset(&edges) {
                 edges.extend(heard.edges);
-                chosen.push(Rc::clone(&contender));
+                chosen.push(Rc::clone(&candidate));
             }
         }
         if chosen.is_empty() {
@@ -45,16 +45,16 @@ impl Explorer<'_> {
         Ok(Explored { kept, coverage, rejected: self.rejected.take() })
     }
 
-    async fn keep(&self, contender: &Contender) -> Result<(Kept, Profile), String> {
-        contender.campaign.lock().await.minimise().await?;
+    async fn keep(&self, candidate: &Candidate) -> Result<(Kept, Profile), String> {
+        candidate.campaign.lock().await.minimise().await?;
         let (profile, campaign, library) =
-            (self.profile(contender).await?, contender.campaign.lock().await, &self.search.builds.library);
+            (self.profile(candidate).await?, candidate.campaign.lock().await, &self.search.builds.library);
         let called =
             crate::lang::c::source::words::identifiers(&campaign.text).filter_map(|word| library.function(word));
         let kept = Kept {
-            name: contender.name.clone(),
+            name: candidate.name.clone(),
             text: campaign.text.clone(),
-            model: contender.model.clone(),
+            model: candidate.model.clone(),
             function: called
                 .max_by_key(|function| library.weight(function))
                 .map(|function| function.name.clone())

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::{Advisor, PipelineError};
+use super::Advisor;
 use crate::config::{RunSettings, cache_folder};
-use crate::domain::{ModelEvent, Plan, Setup, StartReport};
+use crate::domain::{ModelEvent, Setup, SpecPatch, StartReport};
 use crate::lang::python::brief::with_places;
 use crate::lang::python::research::given_setup;
 use crate::lang::python::runner::Starter;
 use crate::lang::python::source::Project;
 use crate::llm::agent::{self, Failure, StartDraft, Validation};
 use crate::llm::{Conversation, Model};
+use crate::pipeline::PipelineError;
 
 pub async fn start_all(
     project: &Arc<Project>,
@@ -70,10 +71,10 @@ async fn propose(
 
 fn admitted(draft: StartDraft, analysts: &Setup, project: &Project) -> Result<Setup, String> {
     let environment = draft.environment.into_iter().map(|one| (one.name, one.value)).collect();
-    let plan = Plan { environment, commands: draft.commands, ..Plan::default() };
-    given_setup::admit(&plan, analysts, project)?;
+    let patch = SpecPatch { environment, commands: draft.commands, ..SpecPatch::default() };
+    given_setup::admit(&patch, analysts, project)?;
     let mut setup = analysts.clone();
-    given_setup::extend(&mut setup, &plan);
+    given_setup::extend(&mut setup, &patch);
     if !draft.command.trim().is_empty() {
         given_setup::admit_server_command(&draft.command)?;
         setup.command = Some(draft.command);

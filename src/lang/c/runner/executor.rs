@@ -7,19 +7,19 @@ use super::builds::Builds;
 use super::campaign::{Campaign, described};
 use super::crash::Aim;
 use super::inputs::{harness_of, input_of};
-use super::misuse::to_any;
+use super::misuse::in_any_harness;
 use super::server::Server;
 use crate::domain::text::counted;
 use crate::domain::{Evidence, JOB_VERSION, Job, JobEvent, JobOutput, Outcome, Progress, Proof, RunResult, Violation};
 use crate::lang::c::synthesis::recognised;
-use crate::lang::{Emit, Slot};
+use crate::lang::{Emit, Executor};
 
-const LONGEST_SPELL_SECONDS: f64 = 5.0;
-const LONGEST_WARM_UP_SECONDS: f64 = 1.0;
+const MAX_ROUND_SECONDS: f64 = 5.0;
+const MAX_WARM_UP_SECONDS: f64 = 1.0;
 /// With no new edge for this share of the budget, and at least this long, the search has reached a plateau.
 const PLATEAU: (f64, f64) = (0.5, 5.0);
 
-pub struct CSlot {
+pub struct CExecutor {
     builds: Arc<Builds>,
 }
 
@@ -30,7 +30,7 @@ struct Seen {
     elsewhere: Vec<String>,
 }
 
-impl Slot for CSlot {
+impl Executor for CExecutor {
     async fn run(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
         emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
         let mut seen = Seen::default();
@@ -66,7 +66,7 @@ impl Seen {
     }
 }
 
-impl CSlot {
+impl CExecutor {
     pub fn new(builds: Arc<Builds>) -> Self {
         Self { builds }
     }
@@ -79,7 +79,7 @@ impl CSlot {
         let mut server = Server::exact(&self.builds, &harness).await.map_err(unbuilt)?;
         let is_same = |crash: &super::crash::Crash| {
             saved.proof.summary.starts_with(&crash.kind)
-                && to_any(crash, &self.builds.library).is_ok()
+                && in_any_harness(crash, &self.builds.library).is_ok()
                 && aim.is_none_or(|aim| aim.is_met_by(crash))
         };
         let Some(crash) = server.run(&probe).await?.crash.filter(is_same) else { return Ok(None) };
@@ -116,7 +116,7 @@ impl CSlot {
         let seeds: Vec<_> = job.spec.seeds.iter().map(|seed| seed.clone().into_bytes()).collect();
         let mut campaign = Campaign::begin(&self.builds, design, job.harness.clone(), &seeds).await?;
         campaign.aim.clone_from(&aim);
-        campaign.validate(LONGEST_WARM_UP_SECONDS.min(limits.budget_seconds / 10.0), limits.seed).await?;
+        campaign.validate(MAX_WARM_UP_SECONDS.min(limits.budget_seconds / 10.0), limits.seed).await?;
         campaign
             .try_inputs(
                 job.corpus
@@ -151,8 +151,8 @@ impl CSlot {
             if left <= 0.0 || is_over(seen) || campaign.is_empty() || (is_stuck && !limits.full_budget) {
                 break;
             }
-            let (spell, began) = (
-                campaign.spell(left.min(LONGEST_SPELL_SECONDS).min(limits.budget_seconds / 4.0), limits.seed),
+            let (round, began) = (
+                campaign.round(left.min(MAX_ROUND_SECONDS).min(limits.budget_seconds / 4.0), limits.seed),
                 Instant::now(),
             );
             let hear = |more| {
@@ -160,7 +160,7 @@ impl CSlot {
                     (progress.executions + more, progress.seconds + began.elapsed().as_secs_f64());
                 emit(JobEvent::Progress(Progress { executions, seconds, ..progress.clone() }))
             };
-            campaign.absorb(spell.run(&hear).await?).await?;
+            campaign.absorb(round.run(&hear).await?).await?;
         }
         for rejection in &campaign.rejected {
             emit(JobEvent::Log { line: format!("rejected: {}: {}", rejection.function, rejection.reason) });
@@ -232,7 +232,7 @@ impl CSlot {
         Ok(JobOutput {
             corpus: campaign.inputs(),
             arrived: outcome == Outcome::NotReproduced,
-            mended_harness: Some(campaign.text.clone()).filter(|text| *text != job.harness),
+            repaired_harness: Some(campaign.text.clone()).filter(|text| *text != job.harness),
             coverage: Some(coverage),
             ..RunResult { outcome, reason: reason + &remarks, ..result }.into()
         })
