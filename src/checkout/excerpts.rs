@@ -29,7 +29,7 @@ pub fn may_hold_keys(path: &Path) -> bool {
     let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_hidden = path.iter().any(|part| part.to_string_lossy().starts_with('.'));
     let is_code_or_example = ["py", "c", "h"].contains(&ending) || EXAMPLE_ENDINGS.contains(&ending);
-    // Ours may hold the analyst's login and variables.
+    // oraculum.toml may hold the analyst's login and variables.
     let is_settings = is_hidden || name == SETTINGS_FILE;
     !is_code_or_example && (is_settings || is_key_file(stem, ending))
 }

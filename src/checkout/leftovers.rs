@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "oraculum-";
-/// Locked for as long as the folder's owner lives.
+/// The file that the folder's owner keeps locked while it lives.
 const CLAIM: &str = "scratch-in-use";
 
 /// A private folder, which is in use until this is dropped.

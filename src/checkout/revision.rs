@@ -9,7 +9,7 @@ use crate::process::{Access, Program, find_on_path};
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Revision {
     pub commit: Option<String>,
-    /// Of the commit, as `2024-12-31`.
+    /// The date of the commit, as `2024-12-31`.
     pub day: Option<String>,
     pub modified: Option<bool>,
 }

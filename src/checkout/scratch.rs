@@ -34,7 +34,7 @@ pub struct Scratch {
     /// The size of the copy.
     pub bytes: u64,
     clean: Contents,
-    /// As the target's import left it.
+    /// The snapshot: each file as the target's import left it.
     warm: Option<Contents>,
     /// The files whose content is known, and where it came from.
     written: BTreeMap<PathBuf, (Stamp, PathBuf)>,
@@ -74,13 +74,13 @@ impl Scratch {
         Ok(scratch)
     }
 
-    /// Back to the checkout as it is.
+    /// Makes the copy equal to the checkout again.
     pub fn reset(&mut self) -> io::Result<()> {
         self.warm = None;
         self.restore()
     }
 
-    /// Back to the last snapshot.
+    /// Restores the last snapshot.
     pub fn restore(&mut self) -> io::Result<()> {
         let access = self.access();
         let Self { writable_root, clean, warm, written, .. } = self;
@@ -127,12 +127,12 @@ impl Scratch {
         })
     }
 
-    /// For when no target runs in it.
+    /// Writes a file into it. Call this only while no target runs there.
     pub fn write(&self, path: &str, content: &[u8]) -> io::Result<()> {
         confined_thread(&self.access(), || fs::write(self.writable_root.join(path), content))
     }
 
-    /// Without this copy's folder names, which mean nothing to a reader.
+    /// The text without this copy's folder names, which mean nothing to a reader.
     pub fn portable(&self, text: &str) -> String {
         text.replace(&*self.root.to_string_lossy(), "/$SOURCE")
             .replace(&*self.writable_root.to_string_lossy(), "/$SCRATCH")
@@ -217,7 +217,7 @@ fn rewrite(path: &Path, mut content: File) -> io::Result<Stamp> {
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
         .open(path)?;
     io::copy(&mut content, &mut file)?;
-    // File times are coarse. Dated back, any later write shows.
+    // File times are coarse, so the file is dated back to make any later write show.
     file.set_modified(SystemTime::now() - Duration::from_secs(5))?;
     Ok(stamp(&file.metadata()?))
 }

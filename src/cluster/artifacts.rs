@@ -87,7 +87,7 @@ impl Artifacts {
         self.write(&format!("blobs/{hash}"), content).await.map(|()| hash)
     }
 
-    /// The outer error may pass. The inner one is for good.
+    /// The outer error is temporary, and the inner one permanent.
     async fn try_get(&self, hash: &str) -> Result<Result<Vec<u8>, String>, String> {
         Ok(match self.read(&format!("blobs/{hash}")).await? {
             Some(content) if hash_of(&content) == hash => Ok(content),

@@ -8,13 +8,13 @@ use crate::stages::fuzz::Order;
 
 /// A batch, and a position in it.
 pub type Place = (usize, usize);
-/// A job's, and its fallback's if that was run.
+/// A job's output, and its fallback's if that was run.
 pub type Outputs = (JobOutput, Option<JobOutput>);
 
 pub struct Awaited {
     pub order: Order,
     pub places: Vec<Place>,
-    /// The first for a place counts.
+    /// Only the first output for each place is kept.
     pub outputs: BTreeMap<Place, Outputs>,
     progress: BTreeMap<Place, Progress>,
     has_started: bool,

@@ -24,9 +24,9 @@ pub struct Follower<'a, L: Listener> {
     run: String,
     plan: RunPlan,
     awaited: HashMap<String, Awaited>,
-    /// Those that the register does not know of yet.
+    /// Delivered jobs that the register does not know of yet.
     delivered: Vec<String>,
-    /// They were sent before the analyst saved a violation, which only a new run can replay.
+    /// Jobs that were sent before the analyst saved a violation, which only a new run can replay.
     outdated: Vec<Order>,
     update_lists: HashSet<String>,
     receipts: HashSet<String>,

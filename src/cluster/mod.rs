@@ -37,7 +37,7 @@ struct Link<'a> {
     register: Register<'a>,
 }
 
-/// By their identities.
+/// Orders, by their identities.
 type Orders = HashMap<String, Order>;
 
 /// A job that an earlier command has left running is attached to, and not started again.

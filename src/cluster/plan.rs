@@ -17,13 +17,13 @@ use crate::stages::fuzz::Order;
 /// A small run is spread over so many batches before any holds two jobs.
 const MIN_BATCHES: usize = 32;
 const MAX_JOBS_PER_BATCH: usize = 50;
-/// Of a batch whose jobs stop at a plateau, and mostly take a fraction of their budget.
+/// The most budget in one batch whose jobs stop at a plateau, and mostly take a fraction of their budget.
 const MAX_BATCH_SECONDS: f64 = 600.0;
 const MAX_SHARES: f64 = 64.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct RunPlan {
-    /// So that the same jobs, asked for again, are another run.
+    /// When it was made, so that the same jobs, asked for again, are another run.
     pub made: String,
     pub queue: String,
     /// The hash of its manifest.
@@ -40,7 +40,7 @@ pub struct RunPlan {
 
 #[derive(Serialize, Deserialize)]
 pub struct Batch {
-    /// Of its orders.
+    /// The hash of its orders.
     pub hash: String,
     /// For each order, the identity of the job that it is, or is a share of.
     pub jobs: Vec<String>,

@@ -22,7 +22,7 @@ struct Manifest {
     name: PathBuf,
     folders: Vec<PathBuf>,
     packs: Vec<Pack>,
-    /// Each with where it leads.
+    /// Each link, and its target.
     links: Vec<(PathBuf, PathBuf)>,
     revision: Revision,
     /// The hash of a C library's description. Only a codebase in C has one.

@@ -33,9 +33,9 @@ pub struct Underway {
 pub enum Standing {
     Unknown,
     Running(Vec<Underway>),
-    /// With why the first batch that failed for good did.
+    /// Holds the cause of the first permanent failure, if there was one.
     Completed(Option<String>),
-    /// By someone's hand.
+    /// Someone cancelled or terminated it in Temporal.
     Ended,
 }
 

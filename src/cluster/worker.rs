@@ -34,7 +34,7 @@ pub struct BatchActivities {
     artifacts: Artifacts,
     settings: RunSettings,
     steering: Steering,
-    /// The latest last.
+    /// The most recently used comes last.
     at_hand: tokio::sync::Mutex<VecDeque<AtHand>>,
     failures_in_a_row: AtomicU32,
     say: fn(&str),
@@ -48,7 +48,7 @@ struct Outbox {
     status: Mutex<Status>,
 }
 
-/// Until `stop` resolves. Batches that are under way then go to other workers.
+/// Takes batches until `stop` resolves. Batches that are under way then go to other workers.
 pub async fn serve(
     cluster: &Cluster,
     settings: &RunSettings,

@@ -13,7 +13,7 @@ use super::worker::BatchActivities;
 
 /// Temporal refuses more than 2,000 pending activities, and each poll of the analyst's lists them all.
 const WINDOW: usize = 500;
-/// Then the workflow starts again, since its history may hold only 50,000 events.
+/// After this many, the workflow continues as new, since its history may hold only 50,000 events.
 const BATCHES_PER_HISTORY: usize = 4000;
 /// How soon a dead worker's batch goes to another.
 const SILENCE: Duration = Duration::from_secs(15);

@@ -71,10 +71,10 @@ pub struct ModelChoice {
     pub name: String,
     /// The flag, variable or file that named it.
     pub origin: String,
-    /// Without one, the provider's own.
+    /// If absent, the provider's usual address is used.
     pub address: Option<String>,
     pub key: Option<Secret>,
-    /// Every provider's, to be kept out of all text.
+    /// Every provider's keys, to be kept out of all text.
     pub known_keys: Vec<Secret>,
     pub limits: ModelLimits,
 }

@@ -49,7 +49,7 @@ fn present() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
-/// As it was before any key was taken out.
+/// The environment as it was before any key was taken out.
 #[cfg(feature = "cluster")]
 pub fn environment() -> HashMap<String, String> {
     present().chain(WITHHELD.get().cloned().unwrap_or_default()).collect()

@@ -40,10 +40,10 @@ pub struct Opinion {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpecPatch {
-    /// In place of those before, unless empty.
+    /// These two replace the spec's own, unless they are empty.
     pub entries: Vec<Entry>,
     pub encodings: Vec<String>,
-    /// Added to those before.
+    /// These are added to the spec's own.
     pub dictionary: Vec<String>,
     pub seeds: Vec<String>,
     pub environment: BTreeMap<String, String>,
@@ -102,7 +102,7 @@ pub enum ModelEvent {
 impl SpecPatch {
     /// Where the search puts its probes in a seed.
     const FREE_TEXT: &str = "orqword";
-    /// Those of the runtime that a model is told of.
+    /// The runtime's encodings that a model is told of.
     pub const ENCODINGS: [&str; 11] =
         ["url", "html", "base64", "base64url", "base32", "hex", "rot13", "reversed", "zlib", "gzip", "json"];
     pub const SLOT_KINDS: [&str; 9] =
@@ -112,7 +112,7 @@ impl SpecPatch {
         *self == Self::default()
     }
 
-    /// Without what the spec has already.
+    /// Drops what the spec has already.
     pub fn beyond(mut self, spec: &OracleSpec) -> Self {
         for (own, known) in [(&mut self.dictionary, &spec.dictionary), (&mut self.seeds, &spec.seeds)] {
             let mut seen: HashSet<_> = known.iter().cloned().collect();

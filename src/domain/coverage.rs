@@ -38,7 +38,7 @@ pub struct Rejection {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exploration {
-    /// Of all kept harnesses together.
+    /// What all kept harnesses cover together.
     pub coverage: Coverage,
     /// Their target ids.
     pub harnesses: Vec<String>,
@@ -53,7 +53,7 @@ impl Coverage {
 }
 
 impl Count {
-    /// Nothing is left of nothing.
+    /// With nothing to cover, all of it counts as covered.
     pub fn share(self) -> f64 {
         if self.total == 0 { 1.0 } else { self.covered as f64 / self.total as f64 }
     }

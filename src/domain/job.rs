@@ -20,12 +20,12 @@ pub struct Limits {
 pub struct Job {
     pub version: u32,
     pub target_id: String,
-    /// Of the source tree that it must run on.
+    /// A digest of the source tree that it must run on.
     pub source_digest: String,
     pub spec: OracleSpec,
     pub harness: String,
     pub limits: Limits,
-    /// Replayed before any search.
+    /// Earlier violations, which are replayed before any search.
     pub saved: Vec<Violation>,
     pub corpus: Vec<Vec<u8>>,
     pub replay_only: bool,
@@ -45,7 +45,7 @@ pub struct Progress {
     /// `markers`, `constants` or `atheris`.
     pub step: String,
     pub executions: u64,
-    /// Spent in calls of the entry.
+    /// The time spent in calls of the entry.
     pub seconds: f64,
     pub edges: u64,
     pub corpus: u64,

@@ -39,7 +39,7 @@ pub struct Build {
 }
 
 impl Language {
-    /// Of a harness's file.
+    /// The file extension of a harness.
     pub fn ending(self) -> &'static str {
         match self {
             Self::Python => "py",
@@ -65,7 +65,7 @@ impl Language {
 }
 
 impl Build {
-    /// With what was said before, for the parts that are not said now.
+    /// Takes from the earlier settings each part that this leaves empty.
     pub fn or_else(self, earlier: Self) -> Self {
         fn either<T>(now: Vec<T>, earlier: Vec<T>) -> Vec<T> {
             if now.is_empty() { earlier } else { now }

@@ -114,9 +114,9 @@ pub struct StoredRun {
     pub result: RunResult,
     /// Violations that no longer fire. They are tried first whenever the finding runs again.
     pub former_violations: Vec<Violation>,
-    /// Of the spec and the harness.
+    /// A digest of the spec and the harness.
     pub basis: String,
-    /// Of the whole source, the interpreter and the limits. With the same, a second run has nothing to add.
+    /// A digest of the source, the interpreter and the limits. While it is the same, a second run has nothing to add.
     pub conditions: String,
     /// Digests of the source files that ran.
     pub files: BTreeMap<String, String>,
@@ -126,7 +126,7 @@ pub struct StoredRun {
     /// The id of another scanner's finding at the same sink, if this is that one's result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_from: Option<String>,
-    /// In C, of the harness's corpus.
+    /// In C, what the harness's corpus covers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
 }

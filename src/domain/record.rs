@@ -28,7 +28,7 @@ pub enum StageState {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
-    /// That of its store.
+    /// The language of its store.
     pub language: Language,
     pub finding: Finding,
     pub decisions: Decisions,
@@ -80,7 +80,7 @@ impl Record {
         self.suggestions().find(|(own, _)| *own == step).map(|(_, suggestion)| suggestion)
     }
 
-    /// Those that make the test another than the rules would make.
+    /// The suggestions that make the test differ from the rules' own.
     pub fn departures(&self) -> impl Iterator<Item = (Step, &Suggestion)> {
         self.suggestions().filter(|(step, suggestion)| match step {
             Step::Classify => self.overruled_strategy().is_some(),
@@ -88,7 +88,7 @@ impl Record {
         })
     }
 
-    /// The rules' strategy, if a model's other one holds.
+    /// The rules' strategy, if a model has replaced it with another.
     pub fn overruled_strategy(&self) -> Option<Strategy> {
         let classification = self.classification.as_ref().filter(|_| self.decisions.current.strategy.is_none())?;
         classification.by_rules.as_ref()?.strategy.filter(|theirs| Some(*theirs) != classification.strategy)

@@ -12,7 +12,7 @@ pub enum Health {
     Failed,
     /// Its routes are known, and no harmless request was answered below 500.
     Loaded,
-    /// Some were, but not its front page, or not most.
+    /// Some pages answer below 500, but its front page or most others do not.
     Up,
     Sound,
 }
@@ -46,7 +46,7 @@ pub struct Versions {
     pub python: String,
     /// Where the packages' versions come from, such as `uv.lock`.
     pub origin: String,
-    /// Those that the target imported.
+    /// The packages that the target imported, with their versions.
     pub packages: BTreeMap<String, String>,
 }
 
@@ -65,7 +65,7 @@ pub struct StartReport {
     pub why: String,
     pub health: Health,
     pub versions: Versions,
-    /// Each as its methods and its path.
+    /// Each route as its methods and its path.
     pub routes: Vec<String>,
     pub answers: Vec<PageAnswer>,
     /// The applications of the source that it is or holds, as `file.py:name`.

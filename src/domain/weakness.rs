@@ -26,7 +26,7 @@ pub enum Sight {
     Response,
 }
 
-/// Calls that are sinks, as names apart by spaces.
+/// Calls that are sinks, as names separated by spaces.
 ///
 /// `a.b` is that function, `.b` any method of that name, and `a..b` any `b` reached through package `a`.
 /// A leading `?` marks a name so common that it counts only when the scanner names this weakness.
@@ -164,7 +164,7 @@ impl Claim {
     }
 }
 
-/// Those for which it is the main CWE come first.
+/// The weaknesses with this CWE, first those whose main CWE it is.
 fn with_cwe(cwe: u32) -> Vec<Weakness> {
     let mut found: Vec<_> = Weakness::ALL.iter().copied().filter(|one| one.profile().cwes.contains(&cwe)).collect();
     found.sort_by_key(|one| one.profile().cwes[0] != cwe);

@@ -17,7 +17,7 @@ pub(super) struct Batch<'a> {
     pub pipeline: &'a Pipeline,
     pub codebase: Codebase,
     pub source_digest: String,
-    /// From when the jobs were made, so that an edit during a long run makes its results stale.
+    /// Taken when the jobs were made, so that an edit during a long run makes its results stale.
     pub file_digests: HashMap<String, Option<String>>,
     pub startup_digest: Option<String>,
     pub mode: Mode,
@@ -27,7 +27,7 @@ pub(super) struct Batch<'a> {
     pub records: Mutex<HashMap<String, Record>>,
     /// Findings that the agent is still to try. They have not been reported as finished.
     pub broken: Mutex<Vec<Record>>,
-    /// Those that it has been given, so that none goes round twice.
+    /// Findings that the agent has been given, so that none goes round twice.
     pub repaired: Mutex<HashSet<String>>,
     pub waiting: Mutex<Waiting>,
     pub past_repairs: PastRepairs,

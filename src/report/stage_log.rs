@@ -44,7 +44,7 @@ pub fn markdown(records: &[Record], stage: Stage, exchange: impl Fn(&str, Step) 
         };
         let decided = block(&format!("{}\n\n{}", line(record, stage), detail.unwrap_or_default()));
         let target_id = &record.finding.target_id;
-        // There is a step for each stage, and in the same order.
+        // A model's steps are in the same order as the stages.
         let steps = record.advice.steps.iter().filter(|(step, _)| **step as usize <= stage as usize);
         let told =
             steps.filter_map(|(step, suggestion)| Some(exchange_text(*step, suggestion, &exchange(target_id, *step)?)));

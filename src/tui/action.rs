@@ -7,7 +7,7 @@ macro_rules! actions {
         named_enum! { Action { $($variant = $name),+ } }
 
         impl Action {
-            /// Apart by spaces.
+            /// Its keys, separated by spaces.
             pub fn usual_keys(self) -> &'static str {
                 match self { $(Self::$variant => $keys),+ }
             }

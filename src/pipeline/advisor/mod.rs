@@ -82,7 +82,7 @@ impl Pipeline {
         stream::iter(self.records(target_ids)?).map(advise).buffer_unordered(at_once).try_collect().await
     }
 
-    /// This step and those after it. Their replies stay in the cache.
+    /// Drops the advice of this step and those after it. Their replies stay in the cache.
     fn forget(&self, target_ids: &[String], first: Step) -> Result<(), PipelineError> {
         for target_id in target_ids {
             let mut advice = self.store.advice(target_id)?;

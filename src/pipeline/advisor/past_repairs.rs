@@ -9,7 +9,7 @@ const MAX_FAILED_REPAIRS: usize = 3;
 
 #[derive(Clone)]
 pub enum PastRepair {
-    /// By this set-up.
+    /// It was repaired by this set-up.
     Repaired(Box<SpecPatch>),
     Failed(usize),
 }

@@ -28,7 +28,7 @@ impl Batch<'_> {
             .zip(super::advised(&self.codebase))
     }
 
-    /// With the same, the agent would only do the same again.
+    /// A digest of what the agent is given. While it is the same, asking again would change nothing.
     fn repair_digest(&self, model: &Model, project: &Arc<Project>, record: &Record) -> String {
         let limits = model.limits();
         let spec = research::draft(&before_step(record, Step::Repair, project), project);

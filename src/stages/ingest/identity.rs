@@ -82,7 +82,7 @@ enum Likeness {
 /// Positions of earlier rows, and of later findings.
 type Candidates = (Vec<usize>, Vec<usize>);
 
-/// The first is where it is. The others would fit it if it came from a function that is now gone.
+/// The first key is its present place. The others match an earlier finding whose function is gone.
 fn likenesses(finding: &Finding) -> Option<[Likeness; 3]> {
     let (file, anchor) = (finding.file.clone()?, finding.context.anchor.as_ref()?);
     let code: String = anchor.code.split_whitespace().collect();

@@ -37,7 +37,7 @@ pub struct Scan {
     /// Scanners that failed in part, so that a finding's absence says nothing.
     unfinished: BTreeSet<String>,
     pub(super) other_languages: BTreeMap<String, usize>,
-    /// Named for messages.
+    /// The input files' names, for messages.
     pub(super) inputs: String,
     selection: Selection,
     suppressed: usize,

@@ -11,7 +11,7 @@ use super::{SettingsError, parse, read};
 use crate::domain::named_enum;
 use crate::domain::text::printable;
 
-/// Each may rest on one before it.
+/// A theme may extend one that is listed before it.
 const BUILT_IN: [(&str, &str); 4] = [
     ("default", include_str!("../../../themes/default.toml")),
     ("dark", include_str!("../../../themes/dark.toml")),

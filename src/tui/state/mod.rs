@@ -61,7 +61,7 @@ pub enum Pane {
 }
 
 impl Screen {
-    /// Those that can have the focus, in its order.
+    /// The panes that can have the focus, in the order that it moves.
     pub fn panes(self) -> &'static [Pane] {
         match self {
             Self::Review => &[Pane::Findings, Pane::Flow, Pane::Assessment, Pane::Code, Pane::Result],
@@ -80,7 +80,7 @@ impl Screen {
 pub struct State {
     pub settings: Settings,
     pub repo: String,
-    /// The one that is asked, if any is.
+    /// The model that is asked, if any.
     pub model: Option<String>,
     /// Seconds for a finding that has no budget of its own.
     pub budget: f64,
@@ -153,7 +153,7 @@ impl State {
         self.scrolls.get(&pane).copied().unwrap_or(0)
     }
 
-    /// Of the finding under the list's cursor.
+    /// The position of the finding under the list's cursor.
     pub fn loaded(&self) -> Option<&Loaded> {
         self.list.items[self.list.current()?].readable()
     }

@@ -63,7 +63,7 @@ pub fn clear_overrides(state: &mut State) -> Vec<Effect> {
     decide(state, state.targets(), fields.chain([Edit::RulesOnly(false)]).collect(), false)
 }
 
-/// Returns to the model only if every one of them has left it.
+/// Turns the model back on only if it is off for all of these findings.
 pub fn toggle_rules_only(state: &mut State) -> Vec<Effect> {
     let items = state.targets();
     let records = || items.iter().filter_map(|item| state.list.items[*item].record());

@@ -10,7 +10,7 @@ use crate::tui::state::{BatchId, Dialog, Phase, Question, Screen, State, Tab, Wo
 
 pub fn start_on_targets(state: &mut State, work: Work) -> Vec<Effect> {
     let items = state.targets();
-    // Or the range would grow with the next move, and take in the next action.
+    // Ends the range. Otherwise it would grow with the next move, and take in the next action.
     state.list.anchor = None;
     // The stage's output is what the analyst wants to see next.
     state.tab = match work {

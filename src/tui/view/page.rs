@@ -95,7 +95,7 @@ impl<'a> Page<'a> {
         tokens.iter().map(|(role, text)| self.span(*role, text.replace('\t', "    "))).collect()
     }
 
-    /// Gives the rows from this one on a ground, out to the edge.
+    /// Gives the rows from this one on a background, out to the edge.
     pub fn shade_from(&mut self, first: usize, role: Role) {
         for row in &mut self.rows[first..] {
             *row = Line::from(fitted(std::mem::take(&mut row.spans), self.width)).style(self.state.theme().style(role));

@@ -24,7 +24,7 @@ use records::Request;
 struct Shared {
     pipeline: Pipeline,
     running: RunSettings,
-    /// Of each target id among the pipeline's rows.
+    /// The position of each target id among the pipeline's rows.
     positions: HashMap<String, usize>,
     outbox: tokio::sync::mpsc::Sender<Message>,
     records: mpsc::Sender<Request>,

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 ";
 
-/// Only numbers that the library checks are freed. An input without a record still gives the model's own.
+/// Only numbers that the library checks are fuzzed. An input that has no record for one gives the model's constant.
 pub fn fuzzed(harness: &str, constants: &[Constant], library: &Library) -> Option<String> {
     let number = |constant: &Constant| {
         let function = library.function(&constant.function).filter(|function| function.name == constant.function)?;

@@ -24,13 +24,13 @@ use crate::domain::{Coverage, Limits, ModelEvent, Rejection};
 use crate::lang::c::source::Project;
 use crate::llm::Model;
 
-/// Of the budget, for a round of fuzzing.
+/// The share of the budget that one round of fuzzing takes.
 const ROUND_SHARE: f64 = 1.0 / 150.0;
 const ROUND_SECONDS: (f64, f64) = (0.5, 10.0);
 /// For a crash that is being reduced when the time is up.
 const GRACE: Duration = Duration::from_secs(20);
 const PROGRESS_LINES: f64 = 12.0;
-/// So many times in a search, each harness is tried with so many of each one's inputs and outputs.
+/// How often in a search the harnesses exchange data, and how many inputs and outputs each gives.
 const SHARINGS: f64 = 8.0;
 const SHARED_DATA: usize = 12;
 
@@ -51,7 +51,7 @@ pub struct Search<'a> {
     /// The budget counts from here.
     pub started: Instant,
     pub jobs: usize,
-    /// With the folder of its cached replies.
+    /// The model, and the folder of its cached replies.
     pub model: Option<(&'a Model, &'a Path)>,
     pub listener: &'a dyn Listener,
 }
@@ -80,12 +80,12 @@ struct Candidate {
     model: Option<String>,
     campaign: Mutex<Campaign>,
     edges: RefCell<BTreeSet<u32>>,
-    /// Rounds that are under way count already.
+    /// Includes the rounds that are still running.
     spent_seconds: Cell<f64>,
     /// New edges a second, lately.
     pace: Cell<f64>,
     is_retired: Cell<bool>,
-    /// What it offers the others as data.
+    /// Inputs and outputs that the other harnesses are tried with.
     data: RefCell<Vec<Vec<u8>>>,
     last_shared: Cell<Instant>,
 }

@@ -71,7 +71,7 @@ impl Explorer<'_> {
         };
         let with_record = |data: Vec<u8>| Script { data, calls: vec![Call::of(1)] }.bytes();
         let inputs = campaign.inputs().into_iter().chain(campaign.best_data(4).into_iter().map(with_record));
-        // If another value is a misuse, the model's own stay.
+        // If another value misuses the API, the model's constants stay.
         if let Ok(mut freed) = self.trial(freer, inputs.collect()).await {
             freed.flaws.append(&mut campaign.flaws);
             campaign = freed;

@@ -47,7 +47,7 @@ pub(super) enum Purpose {
 /// Whose code has edge counters.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Seen {
-    /// Only this counts as coverage.
+    /// Only the library's edges count as coverage.
     Library,
     /// So that the fuzzer gets past the harness's own checks of its input.
     HarnessToo,
@@ -65,7 +65,7 @@ pub struct Builds {
     pub(super) provenance: Provenance,
     support: TempDir,
     jobs: usize,
-    /// By purpose.
+    /// The compiled library, for each purpose.
     objects: [OnceCell<Objects>; 4],
 }
 

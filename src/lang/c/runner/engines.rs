@@ -22,7 +22,7 @@ pub(super) enum Standing {
     Constructor = b'o' as isize,
     /// A step that the mutator adds to inputs.
     Offered = b's' as isize,
-    /// One that inputs may keep.
+    /// A step that inputs may keep, and that the mutator does not add.
     Quiet = b'q' as isize,
     Muted = b'm' as isize,
 }
@@ -52,7 +52,7 @@ pub struct RoundOutput {
 impl Round {
     fn dictionary(&self) -> String {
         let words = self.builds.library.words.iter().map(|word| unescaped(word)).filter(|word| word.len() > 1);
-        // AFL++ has no mutator of ours, and comes to the steps by these.
+        // AFL++ has no mutator of ours, so these tokens are how it reaches the steps.
         let steps = self
             .cases
             .iter()

@@ -71,7 +71,7 @@ impl CExecutor {
         Self { builds }
     }
 
-    /// In the harness that found it. The crash must be of the same kind, and its control must still hold.
+    /// Replays a violation in the harness that found it. The crash must be of the same kind, and its control must still hold.
     async fn replay(&self, saved: &Violation, aim: Option<&Aim>) -> Result<Option<Violation>, String> {
         let stored = (harness_of(&saved.inputs.probe), input_of(&saved.inputs.probe), input_of(&saved.inputs.control));
         let (Some(harness), Some(probe), Some(control)) = stored else { return Ok(None) };
@@ -102,7 +102,7 @@ impl CExecutor {
             job.replay_only || design.is_some() || harness_of(&saved.inputs.probe).as_ref() == Some(&job.harness)
         };
         for saved in job.saved.iter().filter(is_current) {
-            // A search can go on with the harness of today.
+            // If the old harness no longer builds, the search goes on with the present one.
             let replayed =
                 self.replay(saved, aim.as_ref()).await.or_else(|why| if job.replay_only { Err(why) } else { Ok(None) });
             replayed?.into_iter().for_each(|violation| seen.add(violation, emit));

@@ -17,7 +17,7 @@ pub enum Remedy {
     Tame,
     /// Another place among the steps.
     Order,
-    /// Nothing, since a nearer miss would show whose memory it is.
+    /// No change, since a smaller overrun would show whose memory it is.
     Wait,
 }
 
@@ -54,7 +54,7 @@ fn is_release(function: &Function) -> bool {
     matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
 }
 
-/// Those that hold whoever wrote the harness.
+/// The checks that apply whoever wrote the harness.
 pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
     let against = |why: String, remedy| Err(misuse(why, remedy));
     let Some(fault) = crash.fault else {
@@ -188,7 +188,7 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
 pub fn in_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Misuse> {
     in_any_harness(crash, library)?;
     let against = |why: String| Err(misuse(why, Remedy::Form));
-    // An analyst answers for a harness of their own. An edited one of ours still holds our guesses.
+    // An analyst is responsible for a harness that they wrote. An edited one of ours still holds our guesses.
     let is_models = text.starts_with(BY_MODEL);
     if !is_models && !text.contains("FUZZ_MARK") {
         return Ok(());

@@ -12,7 +12,7 @@ use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
 use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, bodies_in, words};
 
-/// Old C is still C, whatever a newer clang makes an error of.
+/// Flags that let old C compile under a newer clang.
 pub(super) const LENIENT: [&str; 6] = [
     "-w",
     "-fno-caret-diagnostics",
@@ -51,7 +51,7 @@ async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<
     }
     let build_dir = BuildDir::open(toolchain, tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
     let library = read(&build_dir, tree, layout).await.map_err(BuildError)?;
-    // Without it the next command only takes longer.
+    // If the cache cannot be written, the next command only takes longer.
     let _ = std::fs::create_dir_all(path.with_file_name(""))
         .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));
     Ok(library)

@@ -39,7 +39,7 @@ pub struct Server {
     /// By function, once it has been asked for.
     edges: HashMap<String, Vec<Range<u32>>>,
     frames: HashMap<u64, Vec<Frame>>,
-    /// A crash that needs what `malloc` happens to leave then does not come. Mostly a step was missing.
+    /// With new memory zeroed, a crash that needs uninitialised memory disappears. It mostly means a missed step.
     zeroes_memory: bool,
     pub runs: u64,
 }

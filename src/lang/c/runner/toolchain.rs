@@ -7,7 +7,7 @@ use crate::process::{Program, find_on_path};
 
 const HOW_TO_GET: &str = "install clang 12 or later with its runtime and LLVM's tools (on Debian or Ubuntu: \
     `apt-get install clang libclang-rt-dev llvm`), or set ORACULUM_CLANG to its path";
-/// Before it, llvm-cov counts no branches.
+/// Before this version, llvm-cov counts no branches.
 const OLDEST: u32 = 12;
 const SYSTEM_HEADERS: [&str; 2] = ["/usr/include", "/usr/local/include"];
 

@@ -62,7 +62,7 @@ pub struct Effects {
 pub struct Outcomes {
     /// It may be newly allocated memory.
     pub is_new: bool,
-    /// And nothing else holds that.
+    /// No other pointer to that memory is kept.
     pub is_fresh: bool,
     pub constants: BTreeSet<i64>,
     /// What it returns when no branch has left early.

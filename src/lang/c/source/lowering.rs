@@ -6,7 +6,7 @@ use super::Node;
 use super::declarations::enum_values;
 use super::facts::{Body, Fact, Term, Test, Value};
 
-/// An expression made of more is some computed number, and where it came from no longer matters.
+/// An expression with more terms than this is a computed number, and where it came from no longer matters.
 const MAX_TERMS: usize = 8;
 const MAX_WORD_LENGTH: usize = 48;
 
@@ -65,7 +65,7 @@ struct Reader<'a> {
     body: Body,
     constants: &'a HashMap<&'a str, i64>,
     locals: HashMap<String, usize>,
-    /// Of branches and loops.
+    /// The depth of branches and loops.
     depth: u32,
     is_guard: bool,
 }

@@ -190,7 +190,7 @@ impl<'a> Pass<'a> {
         }
         self.mark(place.exact | place.inside, Use::Written);
         self.touched |= place.exact;
-        // A list's only item points at itself, and is no more kept for that.
+        // A list's only item points at itself, which does not mean that the library keeps it.
         self.mark(if is_pointer && place != stored { stored.exact } else { 0 }, Use::Kept);
         if is_pointer && (place.exact | place.inside != 0 || target.terms.is_empty()) {
             self.stored_allocations |= stored.fresh;

@@ -32,7 +32,7 @@ pub enum Shape {
     Record(String),
     Pointer(Box<Type>),
     Function(Box<Signature>),
-    /// Arrays among them.
+    /// Pointers include arrays.
     #[default]
     Other,
 }

@@ -44,7 +44,7 @@ pub(super) struct Builder<'a> {
     offered: Vec<usize>,
 }
 
-/// The forms that `build` gives for each set of choices, those with fewest departures from the first first.
+/// The forms that `build` gives for each set of choices, starting with those nearest to the usual choices.
 pub(super) fn forms(
     catalog: &Catalog,
     subject: Option<&Object>,

@@ -43,7 +43,7 @@ pub struct ApiCase {
 pub enum Order {
     #[default]
     Any,
-    /// Once, and before the steps that may come in any order.
+    /// It is taken once, before the steps that may come in any order.
     First,
     Last,
 }
@@ -61,7 +61,7 @@ pub struct Form {
     pub companions: Vec<Held>,
     /// Its guessed numbers are constants.
     pub is_tame: bool,
-    /// At who owns what, and at which status means failure.
+    /// A guess at who owns what, and at which status means failure.
     pub is_first_guess: bool,
 }
 

@@ -13,9 +13,9 @@ const REALS: [&str; 9] = ["0", "1", "2", "-1", "0.5", "0.1", "1e10", "-1e10", "1
 
 #[derive(Clone, Debug, PartialEq)]
 enum Domain {
-    /// It holds 0.
+    /// The range includes 0.
     Range(i64, i64),
-    /// Of this type.
+    /// Any value of this type.
     OneOf(String, Vec<String>),
 }
 

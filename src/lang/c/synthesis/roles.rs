@@ -22,7 +22,7 @@ const FEEDS: &str = "input output source sink reader writer io stream file";
 pub(super) enum Way {
     Returned,
     ReturnedByValue,
-    /// By the `T **` at this position.
+    /// Returned through the `T **` at this position.
     Through(usize),
     /// In the caller's struct at this position.
     InPlace(usize),

@@ -16,7 +16,7 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Corpus {
     pub entries: Vec<Entry>,
-    /// By feature.
+    /// The cheapest entry for each feature.
     cheapest: HashMap<u32, usize>,
 }
 
@@ -82,7 +82,7 @@ impl Corpus {
         self.cheapest.keys().map(|feature| feature / 8).collect()
     }
 
-    /// Those that do most first.
+    /// The entries, those with the most features first.
     pub fn richest(&self) -> Vec<&Entry> {
         let mut entries: Vec<_> = self.entries.iter().filter(|entry| !entry.leaks()).collect();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.features.len()));

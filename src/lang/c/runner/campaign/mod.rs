@@ -37,9 +37,9 @@ pub struct Campaign {
     pub design: Option<Design>,
     pub text: String,
     pub rejected: Vec<Rejection>,
-    /// Found since they were last taken.
+    /// Flaws found since the caller last took them.
     pub flaws: Vec<Flaw>,
-    /// Takes each at once instead, so that none is lost if the campaign is dropped.
+    /// If set, each flaw is sent here at once instead, so that none is lost if the campaign is dropped.
     pub outlet: Option<UnboundedSender<Flaw>>,
     pub executions: u64,
     pub seconds: f64,
@@ -48,7 +48,7 @@ pub struct Campaign {
     corpus: Corpus,
     seeds: Vec<Vec<u8>>,
     tried: HashMap<u8, Tried>,
-    /// Cases that differ from the build.
+    /// Cases that have changed since the last build.
     changed: BTreeSet<u8>,
     fuzzed: Arc<Binary>,
     /// Crashes that have been judged for good.
@@ -60,7 +60,7 @@ pub struct Campaign {
     /// Inputs that make the subject, and take no step.
     bases: Vec<Script>,
     rounds: u32,
-    /// By the step that they were given to.
+    /// For each step, the rounds given to it that found nothing new.
     fruitless_rounds: HashMap<u8, u32>,
 }
 

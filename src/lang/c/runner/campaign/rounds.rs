@@ -23,7 +23,7 @@ enum Focus {
 
 const TURNS: [Focus; 7] =
     [Focus::AllSteps, Focus::Data, Focus::OneStep, Focus::WholeCorpus, Focus::OneStep, Focus::Data, Focus::OneStep];
-/// In edges. A step that is fully covered can still fault on other values.
+/// The least number of edges that a step is taken to promise. A step that is fully covered can still fault on other values.
 const MIN_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;

@@ -11,7 +11,7 @@ use crate::lang::c::synthesis::script::{Call, MARK, Script};
 const MAX_SHRINKING_RUNS: u64 = 400;
 const MAX_CONTROL_INPUTS: usize = 16;
 const PLAIN_TEXT: &[u8] = b"Plain text";
-/// A flaw that comes with both is no matter of one odd number.
+/// A crash that comes with both of these does not depend on one odd number.
 const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
 
 /// What a smaller input must still do.
@@ -181,7 +181,7 @@ impl Campaign {
         crash: &Crash,
         goal: &Goal,
     ) -> Result<Option<Misuse>, String> {
-        // A number that runs past a string may be its length, which the harness did not know for one.
+        // A number that runs past a string may be its length, which the harness did not recognise as one.
         let doubts_all = harness_buffer(crash) == Some("fuzz_text");
         let entry = entry_of(&crash.stack).unwrap_or_default();
         for position in 0..self.cases_of(script).len() {
