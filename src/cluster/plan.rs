@@ -105,15 +105,15 @@ fn shares(order: &Order, share_seconds: f64) -> Vec<Order> {
 fn batches(orders: &HashMap<String, Order>, share_seconds: f64) -> Vec<Vec<(String, Order)>> {
     let mut sorted: Vec<_> = orders.iter().collect();
     sorted.sort_by_cached_key(|(_, order)| (import_key(&order.job), order.job.target_id.clone()));
-    let most_jobs = (orders.len() / MIN_BATCHES).clamp(1, MAX_JOBS_PER_BATCH);
+    let max_jobs = (orders.len() / MIN_BATCHES).clamp(1, MAX_JOBS_PER_BATCH);
     let mut batches: Vec<Vec<(String, Order)>> = Vec::new();
     for (identity, order) in sorted
         .into_iter()
         .flat_map(|(identity, order)| shares(order, share_seconds).into_iter().map(move |share| (identity, share)))
     {
-        let most_seconds = if order.job.limits.full_budget { share_seconds } else { MAX_BATCH_SECONDS };
+        let max_seconds = if order.job.limits.full_budget { share_seconds } else { MAX_BATCH_SECONDS };
         let has_room = |last: &&mut Vec<(String, Order)>| {
-            last.len() < most_jobs && seconds(last) + order.job.limits.budget_seconds <= most_seconds
+            last.len() < max_jobs && seconds(last) + order.job.limits.budget_seconds <= max_seconds
         };
         match batches.last_mut().filter(has_room) {
             Some(last) => last.push((identity.clone(), order)),

@@ -48,6 +48,9 @@ pub struct Versions {
     pub origin: String,
     /// The packages that the target imported, with their versions.
     pub packages: BTreeMap<String, String>,
+    /// The modules that it imports and no package provides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_modules: Vec<String>,
 }
 
 impl std::fmt::Display for Versions {

@@ -75,9 +75,18 @@ fn said(state: FixState, reason: impl Into<String>) -> FixCheck {
     FixCheck { state, reason: reason.into(), violation: None }
 }
 
+fn missing_modules(record: &Record) -> impl Iterator<Item = &String> {
+    record.run.iter().flat_map(|run| &run.result.versions).flat_map(|versions| &versions.missing_modules)
+}
+
 impl FixChecker<'_> {
     async fn conclude(&self) -> Result<FixCheck, PipelineError> {
         let result = self.after.result();
+        if let Some(module) =
+            missing_modules(self.after).find(|one| missing_modules(self.before).all(|old| old != *one))
+        {
+            return Ok(said(FixState::Broken, format!("it now imports {module}, which no package provides")));
+        }
         if let Some(open) = self.still_open(&result) {
             return Ok(open);
         }

@@ -108,14 +108,14 @@ impl Program {
         self.run_with_output_up_to(deadline, MAX_LINE_BYTES).await
     }
 
-    pub async fn run_with_output_up_to(&self, deadline: Duration, most_bytes: u64) -> io::Result<Finished> {
+    pub async fn run_with_output_up_to(&self, deadline: Duration, max_bytes: u64) -> io::Result<Finished> {
         let mut group = self.start().await?;
         group.input = None;
         let finish = async {
             let mut output = Vec::new();
-            (&mut group.output).take(most_bytes).read_to_end(&mut output).await?;
-            if output.len() as u64 == most_bytes {
-                return Err(io::Error::other(format!("it printed more than {} MB", most_bytes >> 20)));
+            (&mut group.output).take(max_bytes).read_to_end(&mut output).await?;
+            if output.len() as u64 == max_bytes {
+                return Err(io::Error::other(format!("it printed more than {} MB", max_bytes >> 20)));
             }
             let _ = (&mut group.error_reader).await;
             let succeeded = group.child.wait().await?.success();

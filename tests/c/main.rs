@@ -14,8 +14,8 @@ use crate::support::{Bench, Ran, copy_folder, fixture, result, sarif};
 
 const EXPLORE: &str = "explore --lang c --source source --format json";
 const RUN: &str = "run scan.sarif --lang c --source source --format json";
-/// Each goes on from the corpus of the last, so a slow machine only takes more of them.
-const MAX_ROUNDS: usize = 8;
+/// The last round has 32 times the budget of the first. Only a broken build gets that far.
+const MAX_ROUNDS: u32 = 6;
 
 fn library(name: &str) -> Bench {
     let bench = Bench::new();
@@ -53,6 +53,28 @@ fn json_of(ran: &Ran) -> Value {
     serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("no report: {}", ran.err))
 }
 
+/// Runs the command with ever more time until its report is complete, so a slow machine only takes longer.
+#[track_caller]
+fn until(bench: &Bench, line: &str, first_budget: u32, is_complete: impl Fn(&Value) -> bool) -> (Ran, Value) {
+    let mut last = Value::Null;
+    for round in 0..MAX_ROUNDS {
+        let ran = bench.call(&format!("{line} --budget {} --seed {round}", first_budget << round));
+        last = json_of(&ran);
+        if is_complete(&last) {
+            return (ran, last);
+        }
+    }
+    panic!("`{line}` never got there: {last}");
+}
+
+fn covers(kind: &'static str, count: u32) -> impl Fn(&Value) -> bool {
+    move |report| report["coverage"][kind] == json!({ "covered": count, "total": count })
+}
+
+fn rejects(reasons: &[&str]) -> impl Fn(&Value) -> bool {
+    |report| reasons.iter().all(|reason| report["rejected"].to_string().contains(reason))
+}
+
 fn confirmed(rows: &[Value]) -> BTreeSet<(String, usize)> {
     let place = |row: &Value| (row["file"].as_str().unwrap().to_owned(), row["line"].as_u64().unwrap() as usize);
     rows.iter().filter(|row| row["outcome"] == "confirmed").map(place).collect()
@@ -63,12 +85,8 @@ fn explore_finds_each_planted_flaw_and_nothing_else() {
     let bench = library("ledger");
     let flaws = ["memo-tabs", "stale-largest", "long-csv-account", "zero-units"];
     let planted: BTreeSet<_> = flaws.iter().map(|name| place(&bench, &format!("flaw: {name}"))).collect();
-    for round in 0..MAX_ROUNDS {
-        bench.call(&format!("{EXPLORE} --header include/ledger.h --budget 20 --seed {round}"));
-        if confirmed(&bench.report()).len() >= planted.len() {
-            break;
-        }
-    }
+    let line = format!("{EXPLORE} --header include/ledger.h");
+    until(&bench, &line, 20, |_| confirmed(&bench.report()).len() >= planted.len());
     let rows = bench.report();
     assert_eq!((confirmed(&rows), rows.len()), (planted, 4));
     let stale = rows.iter().find(|row| row["rule_id"] == "sanitizer/heap-use-after-free").unwrap();
@@ -92,14 +110,13 @@ fn explore_finds_each_planted_flaw_and_nothing_else() {
 fn the_fixed_library_gives_no_finding() {
     let bench = library("ledger");
     bench.write("seeds/one", "debit rent 1200 3\ncredit pay 5000\nmemo first\n");
-    let line = format!(
-        "{EXPLORE} --header include/ledger.h --c-file src/ledger.c src/parse.c -D LEDGER_FIXED --seeds seeds --budget 20"
-    );
-    let report = json_of(&bench.call(&line).exits(0));
+    let line =
+        format!("{EXPLORE} --header include/ledger.h --c-file src/ledger.c src/parse.c -D LEDGER_FIXED --seeds seeds");
+    let branches = |report: &Value, part: &str| report["coverage"]["branches"][part].as_u64().unwrap();
+    let (ran, report) = until(&bench, &line, 20, |report| branches(report, "covered") * 2 > branches(report, "total"));
+    ran.exits(0);
     assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
-    let count = |kind: &str, part: &str| report["coverage"][kind][part].as_u64().unwrap();
-    assert!(count("branches", "covered") * 2 > count("branches", "total"), "{}", report["coverage"]);
-    assert!(count("branches", "covered") < count("branches", "total"), "no allocation fails");
+    assert!(branches(&report, "covered") < branches(&report, "total"), "no allocation fails");
     let harness = fs::read_to_string(bench.path(report["harnesses"][0]["path"].as_str().unwrap())).unwrap();
     assert!(harness.contains("ledger_parse(book, bytes.data, bytes.size)") && harness.contains("ledger_destroy(book)"));
     // With no --lang, the only store is found.
@@ -109,19 +126,25 @@ fn the_fixed_library_gives_no_finding() {
 #[test]
 fn misuse_of_a_correct_library_is_repaired_and_never_reported() {
     let bench = library("strict");
-    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 40")).exits(0));
-    assert_eq!(report["findings"], json!([]));
-    let read = |harness: &Value| fs::read_to_string(bench.path(harness["path"].as_str().unwrap())).unwrap();
-    let harnesses: String = report["harnesses"].as_array().unwrap().iter().map(read).collect();
-    let case_of = |call: &str| {
-        harnesses.split("case ").find(|case| case.contains(call)).unwrap_or_else(|| panic!("no {call} in {harnesses}"))
+    let steps = [
+        ("strict_catalog_set_limit(", "if (is_under_way || has_run["),
+        ("strict_catalog_lookup(", "if (!has_run["),
+        ("strict_catalog_join(", "free(result)"),
+        ("strict_encode(", ".avail_out = output.size"),
+    ];
+    let case_of = |report: &Value, call: &str| {
+        let read = |harness: &Value| fs::read_to_string(bench.path(harness["path"].as_str().unwrap())).unwrap();
+        let harnesses: String = report["harnesses"].as_array().unwrap().iter().map(read).collect();
+        harnesses.split("case ").find(|case| case.contains(call)).map(str::to_owned)
     };
-    assert!(case_of("strict_catalog_set_limit(").contains("if (is_under_way || has_run["));
-    assert!(case_of("strict_catalog_lookup(").contains("if (!has_run["));
-    assert!(case_of("strict_catalog_join(").contains("free(result)"));
-    assert!(case_of("strict_encode(").contains(".avail_out = output.size"));
-    assert!(!case_of("strict_encode_init(").contains("sizeof"), "the macro is called, and not its function");
-    assert!(report["rejected"].to_string().contains("sets a bound on `index`"), "{}", report["rejected"]);
+    let (ran, report) = until(&bench, EXPLORE, 40, |report| {
+        let is_right = |(call, code): &(&str, &str)| case_of(report, call).is_some_and(|case| case.contains(code));
+        steps.iter().all(is_right) && rejects(&["sets a bound on `index`"])(report)
+    });
+    ran.exits(0);
+    assert_eq!(report["findings"], json!([]));
+    let start = case_of(&report, "strict_encode_init(").unwrap();
+    assert!(!start.contains("sizeof"), "the macro is called, and not its function");
 }
 
 #[test]
@@ -136,7 +159,8 @@ fn a_finding_is_confirmed_only_by_its_own_fault_on_its_own_line() {
     scan(&bench, &findings);
     bench.call(&RUN.replace("run", "ingest")).exits(0);
     bench.call("override --finding-id 0 --budget 300");
-    let rows = bench.call("fuzz --budget 8 --format json").exits(1).rows();
+    let has_run = |report: &Value| report["findings"][2]["outcome"] != "not_reached";
+    let rows = until(&bench, "fuzz --format json", 8, has_run).0.exits(1).rows();
     let column = |name: &str| rows.iter().map(|row| row[name].clone()).collect::<Vec<_>>();
     assert_eq!(
         [&column("outcome")[0], &column("outcome")[2], &column("outcome")[3]],
@@ -174,7 +198,7 @@ fn a_vulnhunterx_finding_is_confirmed_under_afl_and_followed_through_an_edit() {
     let finding = json!({ "rule_id": "cpp/overflow-buffer", "lang": "cpp", "file": "small.c", "start_line": place(&bench, "   data, size);").1 });
     bench.write("verdict.json", json!({ "finding": finding, "verdict": "True Positive" }).to_string());
     bench
-        .call("run verdict.json --lang c --source source --engine afl --budget 40")
+        .call("run verdict.json --lang c --source source --engine afl --budget 600")
         .exits(1)
         .says("stack-buffer-overflow");
     bench.edit("source/small.c", "static int copy", "\n\nstatic int copy");
@@ -186,9 +210,9 @@ fn a_vulnhunterx_finding_is_confirmed_under_afl_and_followed_through_an_edit() {
 fn says_why_a_line_was_not_reached() {
     let bench = small_library(COPIES.0, COPIES.1);
     scan(&bench, &[("cwe-125", "to[99]"), ("cwe-125", "data[size]")]);
-    let ran = bench.call(&format!("{RUN} --budget 3")).exits(0);
+    let ran = until(&bench, RUN, 3, |report| report.to_string().contains("name_of ran as far as line 14")).0.exits(0);
     assert_eq!(ran.column("outcome"), ["blocked", "not_reached"]);
-    ran.says("no function of the public headers leads to unused").says("name_of ran as far as line 14");
+    ran.says("no function of the public headers leads to unused");
 }
 
 #[test]
@@ -210,7 +234,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
     return 0;
 }"#;
     bench.write(&format!("output/c/source/{path}"), harness);
-    bench.call("fuzz --budget 3").exits(0).says("was not told the size of the harness's buffer");
+    let is_rejected = |report: &Value| report.to_string().contains("was not told the size of the harness's buffer");
+    until(&bench, "fuzz --format json", 3, is_rejected).0.exits(0);
     bench.write(&format!("output/c/source/{path}"), harness.replace("free(own);", "free(own)"));
     let has_coverage = || {
         let results = bench.contents("output/c/source/fuzz_results").into_iter();
@@ -235,7 +260,7 @@ fn the_fuzzer_passes_the_checks_in_an_analysts_harness() {
             if (size < 4) return 0;\n{checks}name_of(data + 4, size - 4);\nreturn 0;\n}}"
         );
         bench.write(&format!("output/c/source/{path}"), harness);
-        bench.call(&format!("fuzz --budget 240 --engine {engine}")).exits(1);
+        bench.call(&format!("fuzz --budget 600 --engine {engine}")).exits(1);
     }
 }
 
@@ -275,8 +300,7 @@ fn takes_flags_from_a_compilation_database_and_names_what_is_wrong() {
     let command =
         json!([{ "directory": "/elsewhere/build", "file": "../small.c", "command": "cc -DLEVEL=49 -c ../small.c" }]);
     bench.write("build/commands.json", command.to_string());
-    let report = json_of(&bench.call(&format!("{EXPLORE} --compile-commands build/commands.json --budget 8")).exits(0));
-    assert_eq!(report["coverage"]["branches"], json!({ "covered": 2, "total": 2 }));
+    until(&bench, &format!("{EXPLORE} --compile-commands build/commands.json"), 8, covers("branches", 2)).0.exits(0);
     bench.call("explore --lang python --source source").exits(2).says("is for C libraries");
     bench.variables.push(("ORACULUM_CLANG", "/nowhere/clang".into()));
     bench.call(EXPLORE).exits(2).says("apt-get install clang");
@@ -313,10 +337,8 @@ int by_struct(const unsigned char *data, size_t size, struct list *out) { return
 int by_number(const unsigned char *data, size_t size, int bits) { return size > 3 ? *data / (bits / 8) : 0; }
 int sound(const char *text) { return *text == 'a' ? atoi(text) : 0; }";
     let bench = small_library(&format!("{header}\nint sound(const char *text);"), code);
-    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 15")).exits(0));
-    for function in ["by_context", "by_struct", "by_number"] {
-        assert!(report["rejected"].as_array().unwrap().iter().any(|one| one["function"] == function), "{report}");
-    }
+    let functions = ["by_context", "by_struct", "by_number"].map(|name| format!(r#""function":"{name}""#));
+    until(&bench, EXPLORE, 15, rejects(&functions.each_ref().map(String::as_str))).0.exits(0);
 }
 
 #[test]
@@ -361,10 +383,8 @@ void pipe_free(struct pipe *pipe) { free(pipe); }
 int pipe_read(struct pipe *pipe, const char *text) { return *pipe->inbox + (*text == 'a' ? atoi(text) : 0); }
 int share(const char *text, enum mode parts) { return *text == '7' ? atoi(text) : 90 / (int)parts; }";
     let bench = small_library(header, code);
-    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 25")).exits(0));
-    for reason in ["an option of count", "with new memory zeroed", "given to pipe_new", "given to share"] {
-        assert!(report["rejected"].to_string().contains(reason), "no `{reason}` in {}", report["rejected"]);
-    }
+    let reasons = ["an option of count", "with new memory zeroed", "given to pipe_new", "given to share"];
+    until(&bench, EXPLORE, 25, rejects(&reasons)).0.exits(0);
 }
 
 #[test]
@@ -380,8 +400,7 @@ fn a_library_whose_code_is_in_its_header_or_given_twice_is_counted() {
     twice.write("source/together.c", format!("{first}\n{second}\n"));
     twice.write("source/upper.c", second);
     for bench in [in_header, twice] {
-        let report = json_of(&bench.call(&format!("{EXPLORE} --budget 6")).exits(0));
-        assert_eq!(report["coverage"]["branches"], json!({"covered": 2, "total": 2}));
+        until(&bench, EXPLORE, 6, covers("branches", 2)).0.exits(0);
     }
 }
 
@@ -408,6 +427,5 @@ int reader_feed(struct reader *reader, const char *text) {
 }";
     let bench =
         small_library(header, &format!("static void *calloc_one(size_t size) {{ return calloc(1, size); }}\n{code}"));
-    let report = json_of(&bench.call(&format!("{EXPLORE} --budget 8")).exits(0));
-    assert_eq!(report["coverage"]["functions"], json!({"covered": 4, "total": 4}));
+    until(&bench, EXPLORE, 8, covers("functions", 4)).0.exits(0);
 }

@@ -12,6 +12,12 @@ fn has_outcome(row: &Value, wanted: &str) -> bool {
         || (wanted == "not_confirmed" && ["not_reached", "not_reproduced"].iter().any(|one| row["outcome"] == *one))
 }
 
+/// A sink that nothing was tried on holds too. A label that expects no probe quotes the reason.
+fn was_probed(row: &Value) -> bool {
+    let tried = Regex::new(r"held against [1-9]|it was never seen that").unwrap();
+    row["outcome"] != "not_reproduced" || tried.is_match(row["reason"].as_str().unwrap())
+}
+
 /// `tests/run case` names a project, a file or a line.
 fn is_chosen(place: &str) -> bool {
     let chosen = std::env::var("ORACULUM_TEST_CASE").ok();
@@ -44,7 +50,10 @@ fn check(project: &str, budget: u32) {
     let wrong: Vec<_> = rows
         .iter()
         .zip(expected)
-        .filter(|(row, (outcome, text))| !has_outcome(row, outcome) || !row.to_string().contains(text))
+        .filter(|(row, (outcome, text))| {
+            let needs_probe = outcome == "not_reproduced" && (text.is_empty() || text.starts_with("input arrived"));
+            !has_outcome(row, outcome) || !row.to_string().contains(text) || (needs_probe && !was_probed(row))
+        })
         .map(|(row, wanted)| {
             let shown = [&row["outcome"], &row["reason"], &row["violations"][0]["input"], &row["assumptions"]]
                 .map(ToString::to_string);

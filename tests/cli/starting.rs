@@ -120,6 +120,34 @@ fn a_console_script_is_asked_to_initialise_and_to_serve() {
 }
 
 #[test]
+fn an_application_that_refuses_root_and_names_its_initialiser_starts() {
+    let command_line = "import os, pathlib, sys\nREADY = pathlib.Path.home() / 'ready'\ndef init():\n    READY.touch()\n\
+        def main():\n    if os.geteuid() == 0:\n        sys.exit('never run this as root')\n    if not READY.exists():\n        \
+        sys.exit('no state yet; use shop-init first')\n    from .web import app\n    app.run()\n";
+    let scripts = "scripts = { shop-server = 'shop.cli:main', shop-init = 'shop.cli:init' }";
+    let bench = project(&[
+        ("pyproject.toml", &format!("[project]\nname = 'shop'\n{scripts}\n")),
+        ("shop/__init__.py", ""),
+        ("shop/cli.py", command_line),
+        ("shop/web.py", &format!("{HEAD}{VIEW}")),
+    ]);
+    assert_eq!(applications(bench.call(UP).exits(0).says("`shop-init` has been run"))[0]["entry"], "shop-server");
+}
+
+#[test]
+fn a_sample_in_another_folder_and_a_variable_that_no_error_names_are_found() {
+    let needy = "import configparser\nsettings = configparser.ConfigParser()\nsettings.read_file(open('shop.cfg'))\n\
+                 TITLE = settings['site']['title']\nADDRESS = os.environ.get('DATABASE_URL')\n\n\n\
+                 import sqlalchemy\nsqlalchemy.create_engine(ADDRESS)\n";
+    let bench = project(&[
+        ("requirements.txt", "flask\nsqlalchemy\n"),
+        ("shop.py", &format!("{HEAD}{needy}{VIEW}")),
+        ("share/shop.sample.cfg", "[site]\ntitle = Shop\n"),
+    ]);
+    bench.call(UP).exits(0).says("shop.cfg is a copy of share/shop.sample.cfg").says("DATABASE_URL is set");
+}
+
+#[test]
 fn several_applications_each_get_their_own_findings_and_vendored_code_is_none() {
     let (first, second) = (format!("{HEAD}{VIEW}"), format!("{HEAD}{}", VIEW.replace("'/'", "'/second'")));
     let bench = project(&[("first/app.py", &first), ("second/app.py", &second), ("vendor/other/app.py", HEAD)]);

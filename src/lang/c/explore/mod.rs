@@ -247,9 +247,8 @@ impl Explorer<'_> {
 
     async fn fuzz(&self, candidate: &Candidate) -> Result<(), String> {
         // A harness that reaches little has little to find.
-        let most_edges = self.candidates().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
-        let seconds =
-            self.round_seconds() * (candidate.edges.borrow().len() as f64 / most_edges as f64).sqrt().max(0.4);
+        let max_edges = self.candidates().iter().map(|one| one.edges.borrow().len()).max().unwrap_or(0).max(1);
+        let seconds = self.round_seconds() * (candidate.edges.borrow().len() as f64 / max_edges as f64).sqrt().max(0.4);
         candidate.spent_seconds.update(|spent| spent + seconds);
         let began = Instant::now();
         let round =

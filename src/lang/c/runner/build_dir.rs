@@ -115,10 +115,10 @@ impl BuildDir {
     }
 
     /// The files that a target's fuzzer has left in a part of its folder, where a link may lead anywhere.
-    pub fn collect(&self, folder: &Path, part: &str, most_bytes: u64) -> Vec<(String, Vec<u8>)> {
+    pub fn collect(&self, folder: &Path, part: &str, max_bytes: u64) -> Vec<(String, Vec<u8>)> {
         let read = || {
             let is_input = |entry: &std::fs::DirEntry| {
-                entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= most_bytes)
+                entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= max_bytes)
             };
             let entries = std::fs::read_dir(folder.join(part))?.flatten().filter(is_input);
             Ok(entries

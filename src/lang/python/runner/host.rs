@@ -78,8 +78,10 @@ impl Host {
 
     pub fn versions(&self, job: &Job) -> Option<Versions> {
         let key = import_key(job);
-        let installation = &self.runner.targets.get(&key)?.installation;
+        let target = self.runner.targets.get(&key)?;
+        let (installation, start) = (&target.installation, target.start.iter());
         Some(Versions {
+            missing_modules: start.flat_map(|(_, start)| start.report.versions.missing_modules.clone()).collect(),
             python: installation.tools.interpreter.version.clone(),
             origin: installation.origin.clone(),
             packages: if self.failed_imports.contains_key(&key) { BTreeMap::new() } else { self.dependencies.clone() },

@@ -89,6 +89,7 @@ impl Trial<'_> {
                 python: installation.tools.interpreter.version.clone(),
                 origin: installation.origin.clone(),
                 packages,
+                missing_modules: serde_json::from_value(launch["stubbed_modules"].clone()).unwrap_or_default(),
             },
             assumptions: installation.departures.iter().cloned().chain(report.assumptions).collect(),
             failure: failure.map(|failure| Failure { log: log.join("\n"), ..self.with_missing_packages(failure) }),
