@@ -58,6 +58,14 @@ class RouteTable:
 table_of = functools.cache(RouteTable)
 
 
+def start(application: Application) -> None:
+    """Runs the application's start-up handler, after which `table_of` has the routes that it added."""
+    application.start()
+    if application.has_new_routes:
+        application.has_new_routes = False
+        table_of.cache_clear()
+
+
 def filled(path: str, values: dict[Slot, Value]) -> bytes:
     """What follows a `#` only tells the operations of one address apart."""
     address = path.partition("#")[0]

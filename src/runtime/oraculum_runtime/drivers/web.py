@@ -17,7 +17,7 @@ from . import accounts, examples, http, key_names, loader, samples
 from .applications import load_application
 from .base import Entry
 from .frameworks.base import Application, Route
-from .route_table import RouteTable, filled, table_of
+from .route_table import RouteTable, filled, start, table_of
 from .session import Session
 
 EVERY = "*"
@@ -89,6 +89,7 @@ class WebEntry(Entry):
     def alternatives(self) -> list[Entry]:
         if self.view is None and self.path != EVERY:
             return [self]
+        start(self._application)
         routes = self._routes_to(self.view) if self.view else []
         if self.view and not routes and self._application.watches_request and self.path != EVERY:
             raise Blocked(f"{self.app} does not serve {self.view}; set `application` in oraculum.toml")
@@ -141,7 +142,7 @@ class WebEntry(Entry):
         ]
 
     def load(self) -> None:
-        self._application.start()
+        start(self._application)
         self._samples = self._table.samples(*self._input_endpoint)
         for where in self._samples:
             self.add_slot(where)

@@ -10,6 +10,11 @@ from ..hooks import state
 
 _ASSUMPTION = "MongoDB is a stand-in that starts empty"
 
+# What clients ask of a server before they use it. mongomock answers only `ping`.
+_BUILD = {"version": "7.0.0", "versionArray": [7, 0, 0, 0], "ok": 1.0}
+_ROLE = {"ismaster": True, "isWritablePrimary": True, "maxWireVersion": 21, "ok": 1.0}
+_REPLIES: dict[str, dict[str, Any]] = {"buildinfo": _BUILD, "serverstatus": _BUILD, "ismaster": _ROLE, "hello": _ROLE}
+
 _server: Any = None
 _snapshot: dict[tuple[str, str], Any] = {}
 
@@ -32,6 +37,13 @@ def patch_pymongo(pymongo: Any) -> None:
             address = host.replace("mongodb+srv:", "mongodb:") if isinstance(host, str) else None
             super().__init__(address, _store=_server)
 
+    run_command = mongomock.database.Database.command
+
+    def command(database: Any, given: Any, *_: Any, **options: Any) -> Any:
+        name = given if isinstance(given, str) else next(iter(given), "")
+        return _REPLIES.get(name.lower()) or run_command(database, given, **options)
+
+    mongomock.database.Database.command = command
     mongomock.collection.Collection._iter_documents = iterate
     pymongo.MongoClient = MongoClient
 

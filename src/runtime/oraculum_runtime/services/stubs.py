@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
@@ -78,6 +79,11 @@ class _Stub(type):
     def __iter__(cls) -> Iterator[Any]:
         _refuse_in_call(cls.__name__)
         return iter(())
+
+    def __fspath__(cls) -> str:
+        """At import, code often asks a package where its folders are."""
+        _refuse_in_call(cls.__name__)
+        return tempfile.gettempdir()
 
     def __or__(cls, _other: Any) -> Any:
         return cls

@@ -40,7 +40,16 @@ class AsgiApplication(Application):
         return list(_routes(own, "", description)) or routes_in_tables(self.application) or super().routes()
 
     def start(self) -> None:
+        before = self._count_routes()
         event_loop.run(self._start_once())
+        if self._count_routes() != before:
+            self.has_new_routes = True
+            # FastAPI keeps the first description that it makes.
+            self.application.openapi_schema = None
+
+    def _count_routes(self) -> int:
+        routes = getattr(self.application, "routes", None)
+        return len(routes) if isinstance(routes, list) else 0
 
     def send(self, request: Request) -> Response:
         return event_loop.run(self._exchange(request))

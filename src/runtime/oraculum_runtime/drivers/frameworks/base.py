@@ -43,6 +43,8 @@ class Application(ABC):
     def __init__(self, application: Any) -> None:
         self.application = application
         self.assumptions: list[str] = []
+        # Set by `start` when the application's own start-up handler has added routes.
+        self.has_new_routes = False
 
     @staticmethod  # noqa: B027
     def install_patches() -> None:

@@ -47,6 +47,7 @@ class LayeredApplication(Application):
 
     def start(self) -> None:
         self._outer.start()
+        self.has_new_routes, self._outer.has_new_routes = self._outer.has_new_routes, False
 
     def send(self, request: Request) -> Response:
         for _, part in self._parts:

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -20,7 +20,7 @@ from ...services import variables
 from .. import http
 from ..frameworks.base import ANY_PATH, Application
 from ..frameworks.layers import own_attributes
-from ..route_table import table_of
+from ..route_table import start, table_of
 from ..session import Session
 from . import commands, preparation, repairs, run, subcommands, versions
 from .launch import Launch
@@ -66,7 +66,7 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
         health="loaded",
         packages=versions.imported(),
         subcommand=subcommands.chosen,
-        routes=[f"{'|'.join(route.methods)} {route.path}" for route in routes],
+        routes=_listed_routes(application),
         serves=[one.name for one in references if one.name in asked_for or one.is_served_by(application, files)],
         assumptions=list(dict.fromkeys(map(workspace.portable, assumptions))),
     )
@@ -75,6 +75,7 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
     for path in _pages(application):
         threads = threading.active_count()
         answers.append(visit(application, path))
+        report["routes"] = _listed_routes(application)
         if path == "/" and answers[0].status < 500 and _is_slow_at_first(application, answers[0].path):
             is_safe = threading.active_count() == threads and not application.runs_event_loop
             report["launch"] = replace(launch, warm_paths=[answers[0].path] * is_safe).to_json()
@@ -91,11 +92,16 @@ def _files_imported() -> set[str]:
     }
 
 
-def _pages(application: Application) -> list[str]:
-    """The front page, and some others that take no parameter, spread over the table."""
+def _listed_routes(application: Application) -> list[str]:
+    return [f"{'|'.join(route.methods)} {route.path}" for route in table_of(application).routes]
+
+
+def _pages(application: Application) -> Iterator[str]:
+    """The front page, and some others that take no parameter, spread over the table as it is once started."""
+    yield "/"
     plain = [one.path for one in table_of(application).routes if "GET" in one.methods]
     plain = [path for path in dict.fromkeys(plain) if path not in ("/", ANY_PATH) and not set(path) & set("<#")]
-    return ["/", *plain[:: max(1, len(plain) // (_MAX_PAGES - 1))][: _MAX_PAGES - 1]]
+    yield from plain[:: max(1, len(plain) // (_MAX_PAGES - 1))][: _MAX_PAGES - 1]
 
 
 _seconds_at_first: dict[str, float] = {}
@@ -108,7 +114,7 @@ def visit(application: Application, path: str) -> Answer:
         limits.claim_alarm()
         limits.begin(limits.for_call(None), limits.call_seconds)
         try:
-            application.start()
+            start(application)
             address = urlsplit(path)
             request = http.build("GET", address.path.encode(), Case(), state.seen)
             response = application.send(session.attach(replace(request, query=address.query)))
