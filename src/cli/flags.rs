@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::cluster::ClusterFlags;
 use crate::config::{DEFAULT_BUDGET_SECONDS, RunSettings, parse_budget};
-use crate::domain::{Engine, Language, Limits, Outcome};
+use crate::domain::{Engine, Language, Limits, OutcomeOrDetail};
 use crate::report::{Baseline, Format};
 use crate::store::Location;
 
@@ -116,10 +116,10 @@ pub struct OutputFlags {
     /// The report's format [default: text]
     #[arg(long, value_parser = format(), ignore_case = true)]
     pub format: Option<Format>,
-    /// Outcomes that give exit code 1, apart by commas, or `none`
+    /// Outcomes or details that give exit code 1, apart by commas, or `none`
     #[arg(long, default_value = "confirmed", value_name = "OUTCOMES", value_delimiter = ',', value_parser = outcome_or_none)]
     pub fail_on: Vec<FailOn>,
-    /// An earlier JSON report. A finding that has the same outcome there does not give exit code 1
+    /// An earlier JSON report. A finding that has the same outcome and detail there does not give exit code 1
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
 }
@@ -131,7 +131,7 @@ impl OutputFlags {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct FailOn(pub Option<Outcome>);
+pub struct FailOn(pub Option<OutcomeOrDetail>);
 
 fn outcome_or_none(text: &str) -> Result<FailOn, String> {
     if text.eq_ignore_ascii_case("none") { Ok(FailOn(None)) } else { text.parse().map(Some).map(FailOn) }

@@ -148,13 +148,14 @@ impl Progress {
             Event::Finished(record) => {
                 state.running.remove(&record.finding.target_id).inspect(ProgressBar::finish_and_clear);
                 state.unfinished_proofs.remove(&record.finding.target_id);
-                let outcome = record.result().outcome;
+                let detail = record.result().detail();
+                let outcome = detail.outcome();
                 state.confirmed += usize::from(outcome == Outcome::Confirmed);
                 self.total.inc(1);
                 self.total.set_message(format!("{} confirmed", state.confirmed));
                 if self.bars.is_hidden() {
                     say(format!(
-                        "[{}/{}] {outcome} {}",
+                        "[{}/{}] {outcome} {} ({detail})",
                         self.total.position(),
                         self.total.length().unwrap_or(0),
                         record.finding.place()

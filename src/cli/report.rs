@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::{Exit, flags, print, stage};
-use crate::domain::Outcome;
+use crate::domain::OutcomeOrDetail;
 use crate::report::{Format, Report};
 use crate::store::Location;
 
@@ -19,15 +19,17 @@ pub struct Flags {
     /// Only this finding, by id or target id. May be repeated
     #[arg(long, value_name = "ID")]
     finding_id: Vec<String>,
-    /// Only findings with these outcomes, apart by commas
+    /// Only findings with these outcomes or details, apart by commas
     #[arg(long, value_name = "OUTCOMES", value_delimiter = ',')]
-    outcome: Vec<Outcome>,
+    outcome: Vec<OutcomeOrDetail>,
 }
 
 pub fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
     let (pipeline, target_ids) = stage::open(location, None, &flags.finding_id)?;
     let mut records = pipeline.records(&target_ids)?;
-    records.retain(|record| flags.outcome.is_empty() || flags.outcome.contains(&record.result().outcome));
+    records.retain(|record| {
+        flags.outcome.is_empty() || flags.outcome.iter().any(|named| named.covers(record.result().detail()))
+    });
     print(&Report::new(&pipeline, &records).render(flags.format)?)?;
     Ok(Exit::Done)
 }

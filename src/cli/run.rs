@@ -10,7 +10,7 @@ use super::log_file::LogFlags;
 use super::models::ModelFlags;
 use super::progress::{Progress, notice};
 use super::{Exit, complain, interrupted, print, stage, tell, unless_interrupted};
-use crate::domain::{Outcome, Record, Stage};
+use crate::domain::{Detail, Outcome, Record, Stage};
 use crate::lang::Codebase;
 use crate::pipeline::{Force, Ingested, Mode, Pipeline, PipelineError};
 use crate::report::{Baseline, Format, Report};
@@ -102,17 +102,18 @@ pub fn judge(
     let mut report = Report::new(pipeline, records);
     baseline.iter().for_each(|baseline| report.compare_with(baseline));
     print(&report.render(output.format.unwrap_or(Format::Text))?)?;
-    let outcomes: Vec<_> =
-        records.iter().filter(|record| record.is_finding()).map(|record| record.result().outcome).collect();
-    let fails = |outcome: &Outcome| output.fail_on.contains(&FailOn(Some(*outcome)));
-    let failing = report.new_outcomes().filter(fails).count();
+    let details: Vec<_> =
+        records.iter().filter(|record| record.is_finding()).map(|record| record.result().detail()).collect();
+    let fails =
+        |detail: &Detail| output.fail_on.iter().any(|FailOn(named)| named.is_some_and(|one| one.covers(*detail)));
+    let failing = report.new_details().filter(fails).count();
     if baseline.is_some() {
-        let known = outcomes.iter().copied().filter(fails).count() - failing;
+        let known = details.iter().copied().filter(fails).count() - failing;
         tell(&format!("of the findings that --fail-on names: {failing} new, {known} in the baseline"));
     }
     Ok(if failing > 0 {
         Exit::Found
-    } else if !outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Outcome::Blocked) {
+    } else if !details.is_empty() && details.iter().all(|detail| detail.outcome() == Outcome::Blocked) {
         tell("error: every finding was blocked; the report gives each reason");
         Exit::Failed
     } else {

@@ -14,7 +14,7 @@ fn add_new<T: PartialEq>(own: &mut Vec<T>, more: Vec<T>) {
 
 /// It has the outcome and the reason of the share that came furthest.
 pub fn merged(mut shares: Vec<JobOutput>) -> Option<JobOutput> {
-    shares.sort_by_key(|share| (share.result.outcome, !share.arrived));
+    shares.sort_by_key(|share| (share.result.outcome, !share.arrived, share.result.detail()));
     // In turns, so that a store with room for few keeps some of each.
     let longest = shares.iter().map(|share| share.corpus.len()).max()?;
     let mut seen = HashSet::new();

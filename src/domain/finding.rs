@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Original, Sink, named_enum, scanner_key};
+use super::{Detail, Entry, Original, Reach, Sink, named_enum, scanner_key};
 
 /// A result as the scanner stated it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,9 @@ pub struct Context {
     pub sink: Option<Sink>,
     /// Why no sink can be named, and what to do.
     pub no_sink: Option<String>,
+    /// Which kind of reason that is, unless it is plain `no_sink` or `not_placed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_sink_detail: Option<Detail>,
     /// Why the sink may be the wrong one, or harmless.
     pub doubts: Vec<String>,
     pub returns: Returns,
@@ -72,6 +75,8 @@ pub struct Context {
     /// Why there is no way in, and what to do.
     pub no_entry: Option<String>,
     pub callers: Vec<String>,
+    #[serde(default, skip_serializing_if = "Reach::is_empty")]
+    pub reach: Reach,
     pub data_flow: Vec<FlowStep>,
     pub data_flow_is_derived: bool,
     /// Constants in conditions on the way to the sink.

@@ -38,6 +38,11 @@ pub struct Stop {
     pub line: Option<u32>,
     pub status: Option<u16>,
     pub error: Option<String>,
+    /// The line of the condition that sent the run there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_signed_in: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Entry, Language, OracleSpec, Versions, named_enum};
+use super::{Access, Coverage, Detail, Entry, Language, OracleSpec, Versions, named_enum};
 
 named_enum! {
     Outcome {
@@ -65,6 +65,11 @@ pub struct Proof {
     /// How the entry answered the harmless input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harmless_reply: Option<EntryReply>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub access: Option<Access>,
+    /// Whether the argument is itself the path, command, address or statement that the sink takes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_chosen_by_caller: bool,
 }
 
 /// How a call of the entry ended.
@@ -97,10 +102,16 @@ pub struct Violation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
     pub outcome: Outcome,
+    /// Read it with [`Self::detail`].
+    #[serde(default, rename = "detail", skip_serializing_if = "Option::is_none")]
+    pub stated_detail: Option<Detail>,
     pub evidence: Option<Evidence>,
     pub reason: String,
     pub assumptions: Vec<String>,
     pub violations: Vec<Violation>,
+    /// Inputs that fired the oracle by a call that no outsider is known to make.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub demonstrations: Vec<Violation>,
     pub executions: u64,
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,6 +125,9 @@ pub struct StoredRun {
     pub result: RunResult,
     /// Violations that no longer fire. They are tried first whenever the finding runs again.
     pub former_violations: Vec<Violation>,
+    /// Whether `check-fix` has found those to be fixed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_fixed: bool,
     /// A digest of the spec and the harness.
     pub basis: String,
     /// A digest of the source, the interpreter and the limits. While it is the same, a second run has nothing to add.
@@ -141,14 +155,44 @@ impl Provenance {
     }
 }
 
+impl Violation {
+    pub fn access(&self) -> Access {
+        self.proof.access.unwrap_or(match self.entry {
+            Entry::Route { signed_in: true, .. } => Access::User,
+            Entry::Route { .. } => Access::Anonymous,
+            Entry::Function { .. } => Access::Caller,
+        })
+    }
+}
+
 impl RunResult {
+    pub fn detail(&self) -> Detail {
+        let usual = if self.evidence == Some(Evidence::Observed) && self.outcome == Outcome::Confirmed {
+            Detail::Observed
+        } else {
+            Detail::least_of(self.outcome)
+        };
+        self.stated_detail.filter(|stated| stated.outcome() == self.outcome).unwrap_or(usual)
+    }
+
+    /// The least that any of its proofs needs.
+    pub fn access(&self) -> Option<Access> {
+        self.violations.iter().map(Violation::access).min()
+    }
+
+    pub fn of(detail: Detail, reason: impl Into<String>) -> Self {
+        Self { stated_detail: Some(detail), ..Self::without_run(detail.outcome(), reason) }
+    }
+
     pub fn without_run(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self {
             outcome,
+            stated_detail: None,
             evidence: None,
             reason: reason.into(),
             assumptions: Vec::new(),
             violations: Vec::new(),
+            demonstrations: Vec::new(),
             executions: 0,
             seconds: 0.0,
             versions: None,

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{
-    Advice, Author, Classification, Decisions, Finding, Harness, Language, OracleSpec, Outcome, Research, RunResult,
-    Site, Step, StoredRun, Strategy, Suggestion, Weakness, digest_of, named_enum,
+    Advice, Author, Classification, Decisions, Detail, Finding, Harness, Language, OracleSpec, Outcome, Research,
+    RunResult, Site, Step, StoredRun, Strategy, Suggestion, Verdict, Weakness, digest_of, named_enum,
 };
 
 named_enum! {
@@ -191,16 +191,48 @@ impl Record {
         self.states()[stage as usize]
     }
 
+    /// Whether it has a proof that does not count now, and that `check-fix` has not found to be fixed.
+    pub fn was_once_proved(&self) -> bool {
+        let has_proof = |run: &StoredRun| !(run.result.violations.is_empty() && run.former_violations.is_empty());
+        self.run.as_ref().is_some_and(|run| has_proof(run) && !run.is_fixed)
+            && self.result().outcome != Outcome::Confirmed
+    }
+
+    /// What its evidence says, while the analyst has said nothing.
+    pub fn suggested_verdict(&self) -> Option<Verdict> {
+        self.result()
+            .detail()
+            .suggested_verdict()
+            .filter(|_| self.decisions.current.verdict.is_none() && !self.was_once_proved())
+    }
+
     /// What can be said now. A stale result says nothing.
     pub fn result(&self) -> Cow<'_, RunResult> {
         let states = self.states();
+        let context = &self.finding.context;
         let obstacle = match states {
-            [StageState::Blocked, ..] => self.classification.as_ref().and_then(|one| one.blocked.as_ref()),
-            [_, StageState::Blocked, ..] => self.research.as_ref().and_then(|one| one.blocked.as_ref()),
+            [StageState::Blocked, ..] => {
+                let usual = if context.anchor.is_some() { Detail::NoSink } else { Detail::NotPlaced };
+                self.classification
+                    .as_ref()
+                    .and_then(|one| one.blocked.as_ref())
+                    .zip(context.no_sink_detail.or(Some(usual)))
+            }
+            [_, StageState::Blocked, ..] => self.research.as_ref().and_then(|one| one.blocked.as_ref()).map(|why| {
+                let is_uncalled = context.reach.unexposed.as_ref().is_some_and(|one| one.is_uncalled);
+                (
+                    why,
+                    if is_uncalled && context.no_entry.as_ref() == Some(why) {
+                        Detail::NoCaller
+                    } else {
+                        Detail::NotStarted
+                    },
+                )
+            }),
             _ => None,
         };
-        if let Some(reason) = obstacle {
-            return Cow::Owned(RunResult::blocked(reason));
+        if let Some((reason, detail)) = obstacle {
+            return Cow::Owned(RunResult::of(detail, reason));
         }
         let pending = |reason: &str| Cow::Owned(RunResult::without_run(Outcome::Pending, reason));
         match (&self.run, states[Stage::Fuzz as usize]) {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MockFamily, Strategy, Weakness};
+use super::{MockFamily, Reach, Strategy, Weakness};
 
 /// In a checkout, where the analyst writes its [`Setup`].
 pub const SETTINGS_FILE: &str = "oraculum.toml";
@@ -138,6 +138,8 @@ pub struct OracleSpec {
     pub assumptions: Vec<String>,
     #[serde(default, skip_serializing_if = "Setup::is_empty")]
     pub setup: Setup,
+    #[serde(default, skip_serializing_if = "Reach::is_empty")]
+    pub reach: Reach,
 }
 
 /// The research stage's output: a spec, or why there can be none.
@@ -182,6 +184,10 @@ impl Entry {
     pub fn route(method: &str, path: &str, app: &str, view: Option<String>) -> Self {
         let (method, path, app) = (method.to_owned(), path.to_owned(), app.to_owned());
         Self::Route { method, path, app, view, slots: Vec::new(), signed_in: false, before: None }
+    }
+
+    pub fn is_function(&self) -> bool {
+        matches!(self, Self::Function { .. })
     }
 
     /// What must be imported to enter: an application, or a file.

@@ -1,7 +1,7 @@
 //! The kinds of flaw that have an oracle, and how a call or a scanner's words point to one.
 
 use super::weakness_table::{self, TABLE, Weakness};
-use super::{Capture, Language, Reported, named_enum};
+use super::{Capture, Language, Reported, named_enum, rules};
 
 named_enum! {
     /// What stands in for the sink.
@@ -126,7 +126,13 @@ fn name_matches(pattern: &str, resolved: &str) -> bool {
 
 impl Claim {
     pub fn of(reported: &Reported) -> Self {
-        let words = words_of(&format!("{} {}", reported.rule_id, reported.rule_name.as_deref().unwrap_or("")));
+        if let Some(claim) = rules::known_claim(reported) {
+            return claim;
+        }
+        let words = match rules::bandit_number(reported) {
+            Some(number) => format!("-b{number}-"),
+            None => words_of(&format!("{} {}", reported.rule_id, reported.rule_name.as_deref().unwrap_or(""))),
+        };
         let names = |list: &str| list.split_ascii_whitespace().any(|word| words.contains(&format!("-{word}-")));
         if let Some(other) = weakness_table::WITHOUT_ORACLE.iter().find(|other| names(other.rule_words)) {
             return Self::Other(other.title.to_owned());
@@ -147,6 +153,8 @@ impl Claim {
             let (mut agreed, rest): (Vec<_>, Vec<_>) = by_rule.into_iter().partition(|one| by_cwe.contains(one));
             agreed.extend(rest);
             Self::Rule(agreed)
+        } else if reported.cwes.is_empty() || (by_cwe.is_empty() && rules::has_telling_id(reported)) {
+            rules::unknown(reported)
         } else if by_cwe.is_empty() {
             Self::Vague
         } else if words.contains("-cwe-") {
@@ -227,6 +235,22 @@ mod tests {
         for (rule, cwe) in [("py/csrf", 352), ("B113", 400), ("sql-hardcoded-password", 798), ("B607", 78)] {
             assert!(matches!(claim(rule, &[cwe]), Claim::Other(_)), "{rule}");
         }
+    }
+
+    #[test]
+    fn a_rule_about_something_else_claims_no_weakness() {
+        let lints = ["E501", "PTH123", "S113", "S501", "B006", "py/unused-import", "our-own-rule"];
+        for rule in lints.into_iter().chain(["python.lang.best-practice.subprocess-without-check"]) {
+            assert!(matches!(claim(rule, &[]), Claim::Other(_)), "{rule}");
+        }
+        assert!(matches!(claim("py/incomplete-url-substring-sanitization", &[20]), Claim::Other(_)));
+    }
+
+    #[test]
+    fn ruff_has_bandits_rules() {
+        assert_eq!(claim("S324", &[]), Claim::Rule(vec![Weakness::Algorithm]));
+        assert_eq!(claim("S608", &[]), claim("B608", &[89]));
+        assert_eq!(claim("B701", &[94]), Claim::Rule(vec![Weakness::Xss]));
     }
 
     #[test]

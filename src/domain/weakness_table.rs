@@ -200,7 +200,7 @@ weaknesses! {
         title: "cross-site scripting",
         oracle: "Html",
         cwes: &[79, 80, 83],
-        rule_words: "xss cross-site-scripting raw-html mark-safe markup returned-format-string b308 b703 b704",
+        rule_words: "xss cross-site-scripting raw-html mark-safe markup returned-format-string autoescape b308 b703 b704",
         sinks: &[effect("?.Markup ?.mark_safe ?.render_template_string ?.render_template")],
         sight: Sight::Response,
         captures: "the flagged value, and the response's type and body",
@@ -484,12 +484,9 @@ pub struct Unsupported {
 
 /// Flaws that scanners often report and no oracle shows. They are named so that a sink nearby is not taken for them.
 pub const WITHOUT_ORACLE: &[Unsupported] = &[
-    Unsupported { title: "a request without a time limit", cwes: &[], rule_words: "b113" },
     Unsupported { title: "hard-coded secrets", cwes: &[259, 798], rule_words: "" },
     Unsupported { title: "cross-site request forgery", cwes: &[352], rule_words: "csrf" },
-    Unsupported { title: "a program looked up on PATH", cwes: &[426], rule_words: "b607" },
-    Unsupported { title: "an `assert` that optimisation removes", cwes: &[], rule_words: "b101" },
-    Unsupported { title: "an exception that is ignored", cwes: &[], rule_words: "b110 b112" },
-    Unsupported { title: "listening on every interface", cwes: &[], rule_words: "b104" },
-    Unsupported { title: "debug mode", cwes: &[489], rule_words: "b201 flask-debug debug-enabled" },
+    Unsupported { title: "a program looked up on PATH", cwes: &[426], rule_words: "" },
+    Unsupported { title: "debug mode", cwes: &[489], rule_words: "flask-debug debug-enabled" },
+    Unsupported { title: "an unverified connection", cwes: &[295], rule_words: "cert-validation" },
 ];

@@ -83,6 +83,7 @@ impl Batch<'_> {
         let earlier_coverage = || record.run.as_ref().filter(|run| run.basis == basis)?.coverage.clone();
         let run = StoredRun {
             former_violations: job.saved.iter().filter(is_gone).cloned().collect(),
+            is_fixed: output.result.violations.is_empty() && record.run.as_ref().is_some_and(|run| run.is_fixed),
             conditions: if is_whole { self.conditions(job, output.has_every_file) } else { String::new() },
             files: output
                 .files

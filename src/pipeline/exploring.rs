@@ -160,6 +160,7 @@ impl Recorder<'_> {
         let mut former_violations = super::saved_violations(record);
         former_violations.retain(|old| result.violations.iter().all(|new| new.signature != old.signature));
         let run = StoredRun {
+            is_fixed: false,
             former_violations,
             basis: record.basis(Stage::Fuzz),
             conditions: String::new(),

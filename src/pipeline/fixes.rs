@@ -9,11 +9,11 @@ use super::{Emit, Event, Force, Mode, Pipeline, PipelineError};
 use crate::config::RunSettings;
 use crate::domain::text::abridged;
 use crate::domain::{
-    Context, Entry, EntryReply, Finding, FixCheck, FixState, Job, Outcome, Record, Region, Reported, RunResult, Sink,
-    Stage, Violation,
+    Context, Detail, Entry, EntryReply, Finding, FixCheck, FixState, Job, Outcome, Record, Region, Reported, RunResult,
+    Sink, Stage, Violation,
 };
 use crate::lang::python::runner::{
-    EntryCall, EntryCaller, HARMLESS_WORD, PythonExecutor, Runner, job_of, ordinary_texts,
+    EntryCall, EntryCaller, FAILED_REPLAY, HARMLESS_WORD, PythonExecutor, Runner, job_of, ordinary_texts,
 };
 use crate::lang::python::source::Project;
 use crate::lang::{Codebase, Executor};
@@ -46,7 +46,7 @@ impl Pipeline {
         let prepared = self.prepare(&codebase, &target_ids, Stage::Harness, Force::Nothing, emit)?;
         self.fuzz(codebase.clone(), prepared, Mode::AroundSaved, settings, emit).await?;
         let mut checks = Vec::new();
-        for (before, after) in before.iter().zip(self.records(&target_ids)?) {
+        for (before, mut after) in before.iter().zip(self.records(&target_ids)?) {
             let checker = FixChecker {
                 codebase: &codebase,
                 settings,
@@ -56,6 +56,11 @@ impl Pipeline {
                 after: &after,
             };
             let check = checker.conclude().await?;
+            let is_fixed = check.state == FixState::Fixed;
+            if let Some(run) = after.run.as_mut().filter(|run| run.is_fixed != is_fixed) {
+                run.is_fixed = is_fixed;
+                self.store.save_run(&after.finding.target_id, run)?;
+            }
             checks.push((after, check));
         }
         Ok(checks)
@@ -89,6 +94,9 @@ impl FixChecker<'_> {
         }
         if let Some(open) = self.still_open(&result) {
             return Ok(open);
+        }
+        if result.reason.contains(FAILED_REPLAY) || result.detail() == Detail::Unguarded {
+            return Ok(said(FixState::Unknown, &result.reason));
         }
         let project = match self.codebase {
             Codebase::Python(project) => project,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::domain::Outcome;
+use crate::domain::{Detail, Outcome};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {} as --baseline: {cause}; make one with `oraculum report --format json`", path.display())]
@@ -15,7 +15,7 @@ pub struct BaselineError {
 }
 
 /// Findings by content, so that it holds for any store, and after lines have moved.
-pub struct Baseline(HashSet<(String, Outcome)>);
+pub struct Baseline(HashSet<(String, Outcome, Option<Detail>)>);
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON report")]
@@ -28,6 +28,7 @@ struct Stored {
 struct Listed {
     fingerprint: String,
     outcome: Outcome,
+    detail: Option<Detail>,
 }
 
 impl Baseline {
@@ -48,10 +49,15 @@ impl Baseline {
         if stored.schema_version != 1 {
             return Err(refused(format!("it has version {}, and this oraculum reads 1", stored.schema_version)));
         }
-        Ok(Self(stored.findings.into_iter().map(|listed| (listed.fingerprint, listed.outcome)).collect()))
+        Ok(Self(
+            stored.findings.into_iter().map(|listed| (listed.fingerprint, listed.outcome, listed.detail)).collect(),
+        ))
     }
 
-    pub(super) fn has(&self, fingerprint: &str, outcome: Outcome) -> bool {
-        self.0.contains(&(fingerprint.to_owned(), outcome))
+    /// A report that has no details excuses every detail of its outcome.
+    pub(super) fn has(&self, fingerprint: &str, detail: Detail) -> bool {
+        [Some(detail), None]
+            .into_iter()
+            .any(|listed| self.0.contains(&(fingerprint.to_owned(), detail.outcome(), listed)))
     }
 }

@@ -69,10 +69,15 @@ struct Row<'a> {
     verdict: Option<&'static str>,
     note: Option<&'a str>,
     outcome: &'static str,
+    detail: Option<&'static str>,
+    access: Option<&'static str>,
+    once_proved: bool,
+    suggested_verdict: Option<&'static str>,
     evidence: Option<&'static str>,
     reason: String,
     assumptions: Vec<String>,
     violations: Vec<Violation>,
+    demonstrations: Vec<Violation>,
     executions: u64,
     seconds: f64,
     versions: Option<domain::Versions>,
@@ -94,6 +99,7 @@ struct Tokens {
 pub struct Violation {
     summary: String,
     entry: String,
+    access: &'static str,
     slot: String,
     input: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -158,6 +164,9 @@ pub fn outcome_of(item: &Item) -> serde_json::Value {
         weakness,
         strategy,
         outcome,
+        detail,
+        access,
+        once_proved,
         evidence,
         reason,
         assumptions,
@@ -170,7 +179,8 @@ pub fn outcome_of(item: &Item) -> serde_json::Value {
     serde_json::json!({
         "id": id, "target_id": target_id, "weakness": weakness, "strategy": strategy, "outcome": outcome,
         "evidence": evidence, "reason": reason, "assumptions": assumptions, "violations": violations,
-        "verdict": verdict, "note": note, "versions": versions,
+        "verdict": verdict, "note": note, "versions": versions, "detail": detail, "access": access,
+        "once_proved": once_proved,
     })
 }
 
@@ -214,10 +224,15 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
         verdict: chosen.verdict.map(domain::Verdict::name),
         note: chosen.note.as_deref(),
         outcome: result.outcome.name(),
+        detail: (item.detail != domain::Detail::Pending).then(|| item.detail.name()),
+        access: item.access.map(domain::Access::name),
+        once_proved: record.was_once_proved(),
+        suggested_verdict: record.suggested_verdict().map(domain::Verdict::name),
         evidence: result.evidence.map(domain::Evidence::name),
         reason: result.reason,
         assumptions: result.assumptions,
         violations: result.violations.into_iter().map(violation).collect(),
+        demonstrations: result.demonstrations.into_iter().map(violation).collect(),
         executions: result.executions,
         seconds: result.seconds,
         versions: result.versions,
@@ -234,8 +249,11 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
     }
 }
 
-pub fn violation(domain::Violation { proof, entry, provenance, inputs, .. }: domain::Violation) -> Violation {
+pub fn violation(found: domain::Violation) -> Violation {
+    let access = found.access().name();
+    let domain::Violation { proof, entry, provenance, inputs, .. } = found;
     Violation {
+        access,
         summary: proof.summary,
         entry: entry.to_string(),
         slot: proof.slot,

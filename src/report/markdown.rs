@@ -1,19 +1,19 @@
 //! Markdown for a ticket. Whatever is not our own wording goes in a code span or a fence, where no markup,
 //! mention or link is read.
 
-use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
+use super::{Group, Item, READING_ORDER, Report, split_at_range, title, totals};
 use crate::domain::text::{printable, printable_lines};
-use crate::domain::{Language, Outcome, Violation};
+use crate::domain::{Detail, Language, Outcome, Violation};
 use crate::lang::python::export::curl;
 
 pub fn render(report: &Report) -> String {
     let mut blocks =
         vec![format!("# Findings in {}", code(&report.pipeline.store.repo())), totals(&report.records) + "."];
     blocks.extend(super::versions(&report.records).iter().map(|sentence| code(sentence)));
-    for outcome in READING_ORDER.into_iter().filter(|outcome| report.count(*outcome) > 0) {
-        blocks.extend([format!("## {outcome} ({})", report.count(outcome)), meaning(outcome).to_owned()]);
-        let groups = report.groups(outcome);
-        if outcome == Outcome::Confirmed {
+    for detail in READING_ORDER.into_iter().filter(|detail| report.count(*detail) > 0) {
+        blocks.extend([format!("## {}", report.heading(detail)), detail.meaning().to_owned()]);
+        let groups = report.groups(detail);
+        if detail.outcome() == Outcome::Confirmed || detail == Detail::Unguarded {
             blocks.extend(groups.iter().flat_map(in_full));
         } else {
             blocks.push(groups.iter().map(in_brief).collect::<Vec<_>>().join("\n"));
@@ -69,10 +69,13 @@ fn in_full(group: &Group) -> Vec<String> {
         .members()
         .map(|item| format!("- {}\n  - {}", report_line(item), code(&item.record.finding.reported.message)))
         .collect();
-    facts.extend(result.evidence.map(|evidence| format!("- Evidence ({evidence}): {}", code(&result.reason))));
+    let label = result.evidence.map_or("Shown".to_owned(), |evidence| format!("Evidence ({evidence})"));
+    facts.push(format!("- {label}: {}", code(&result.reason)));
     facts.extend(result.assumptions.iter().map(|assumption| format!("- Assumes: {}", code(assumption))));
     let mut blocks = vec![format!("### {heading} at {}", code(&record.finding.place())), facts.join("\n")];
-    blocks.extend(result.violations.iter().flat_map(|violation| proof(violation, record.language)));
+    blocks.extend(
+        result.violations.iter().chain(&result.demonstrations).flat_map(|violation| proof(violation, record.language)),
+    );
     let steps = record.finding.context.data_flow.iter();
     let (language, comment) = (record.language.name(), record.language.line_comment());
     let flow: Vec<_> =

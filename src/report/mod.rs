@@ -16,12 +16,28 @@ use std::path::PathBuf;
 pub use baseline::Baseline;
 
 use crate::domain::text::counted;
-use crate::domain::{Exploration, Outcome, Record, Row, named_enum};
+use crate::domain::{Access, Detail, Exploration, Outcome, Record, Row, RunResult, named_enum};
 use crate::pipeline::{Pipeline, PipelineError};
 
 /// For a reader who starts at the top.
-const READING_ORDER: [Outcome; 5] =
-    [Outcome::Confirmed, Outcome::Blocked, Outcome::NotReached, Outcome::Pending, Outcome::NotReproduced];
+const READING_ORDER: [Detail; Detail::ALL.len()] = {
+    use Detail::*;
+    [
+        Proved,
+        Observed,
+        Unguarded,
+        Inconclusive,
+        Stopped,
+        NotStarted,
+        NoSink,
+        NotPlaced,
+        NoOracle,
+        Pending,
+        Held,
+        NoInput,
+        NoCaller,
+    ]
+};
 
 named_enum! {
     Format {
@@ -46,6 +62,8 @@ pub struct Report<'a> {
 struct Item<'a> {
     record: &'a Record,
     outcome: Outcome,
+    detail: Detail,
+    access: Option<Access>,
     row: Option<&'a Row>,
     /// Positions of other scanners' reports of the same sink.
     duplicates: Vec<usize>,
@@ -73,9 +91,11 @@ impl<'a> Report<'a> {
                 .or_default()
                 .push(position);
         }
-        let item = |record: &'a Record| Item {
+        let item = |(record, result): (&'a Record, std::borrow::Cow<RunResult>)| Item {
             record,
-            outcome: record.result().outcome,
+            outcome: result.outcome,
+            detail: result.detail(),
+            access: result.access(),
             row: rows.get(&record.finding.target_id).copied(),
             duplicates: match record.sink_key() {
                 None => Vec::new(),
@@ -88,26 +108,32 @@ impl<'a> Report<'a> {
             },
             is_new: None,
         };
-        Self { pipeline, items: records.iter().copied().map(item).collect(), records, harnesses, exploration }
+        Self {
+            pipeline,
+            items: records.iter().map(|record| item((record, record.result()))).collect(),
+            records,
+            harnesses,
+            exploration,
+        }
     }
 
     /// What one scanner had already reported is not new when a second reports it too.
     pub fn compare_with(&mut self, baseline: &Baseline) {
-        let is_listed = |item: &Item| item.row.is_some_and(|row| baseline.has(&row.fingerprint, item.outcome));
+        let is_listed = |item: &Item| item.row.is_some_and(|row| baseline.has(&row.fingerprint, item.detail));
         for position in 0..self.items.len() {
             let item = &self.items[position];
             let mut alike = item
                 .duplicates
                 .iter()
                 .map(|duplicate| &self.items[*duplicate])
-                .filter(|duplicate| duplicate.outcome == item.outcome);
+                .filter(|duplicate| duplicate.detail == item.detail);
             self.items[position].is_new = Some(!is_listed(item) && !alike.any(is_listed));
         }
     }
 
-    /// The outcomes that no baseline excuses.
-    pub fn new_outcomes(&self) -> impl Iterator<Item = Outcome> {
-        self.items.iter().filter(|item| item.is_new != Some(false)).map(|item| item.outcome)
+    /// Those of the findings that no baseline excuses.
+    pub fn new_details(&self) -> impl Iterator<Item = Detail> {
+        self.items.iter().filter(|item| item.is_new != Some(false)).map(|item| item.detail)
     }
 
     pub fn render(&self, format: Format) -> Result<String, PipelineError> {
@@ -130,23 +156,31 @@ impl<'a> Report<'a> {
         Ok(self.pipeline.store.save_report(ending, &self.render(format)?)?)
     }
 
-    fn groups(&self, outcome: Outcome) -> Vec<Group<'_>> {
+    /// Those that need the least access come first.
+    fn groups(&self, detail: Detail) -> Vec<Group<'_>> {
         let mut is_shown = vec![false; self.items.len()];
         let mut groups = Vec::new();
-        for (position, lead) in self.items.iter().enumerate().filter(|(_, item)| item.outcome == outcome) {
+        for (position, lead) in self.items.iter().enumerate().filter(|(_, item)| item.detail == detail) {
             if !std::mem::replace(&mut is_shown[position], true) {
                 let joins = |duplicate: &&usize| {
-                    self.items[**duplicate].outcome == outcome && !std::mem::replace(&mut is_shown[**duplicate], true)
+                    self.items[**duplicate].detail == detail && !std::mem::replace(&mut is_shown[**duplicate], true)
                 };
                 let others = lead.duplicates.iter().filter(joins).map(|duplicate| &self.items[*duplicate]).collect();
                 groups.push(Group { lead, others });
             }
         }
+        groups.sort_by_key(|group| group.lead.access);
         groups
     }
 
-    fn count(&self, outcome: Outcome) -> usize {
-        self.items.iter().filter(|item| item.outcome == outcome).count()
+    fn count(&self, detail: Detail) -> usize {
+        self.items.iter().filter(|item| item.detail == detail).count()
+    }
+
+    /// Such as `confirmed: proved (3)`.
+    fn heading(&self, detail: Detail) -> String {
+        let outcome = if detail == Detail::Pending { String::new() } else { format!("{}: ", detail.outcome()) };
+        format!("{outcome}{detail} ({})", self.count(detail))
     }
 }
 
@@ -155,10 +189,16 @@ impl Item<'_> {
         self.row?.vanished.as_deref()
     }
 
-    /// Our own words on its history.
-    fn marks(&self) -> impl Iterator<Item = &'static str> {
-        let known = (self.is_new == Some(false)).then_some("in the baseline");
-        self.vanished().map(|_| "not in the latest scan").into_iter().chain(known)
+    /// Our own words on its access, its history and what to do with it.
+    fn marks(&self) -> impl Iterator<Item = String> {
+        let history = [
+            self.record.was_once_proved().then_some("once proved"),
+            self.vanished().map(|_| "not in the latest scan"),
+            (self.is_new == Some(false)).then_some("in the baseline"),
+        ];
+        let access = self.access.map(|access| format!("access: {access}"));
+        let suggested = self.record.suggested_verdict().map(|verdict| format!("suggested verdict: {verdict}"));
+        access.into_iter().chain(history.into_iter().flatten().map(str::to_owned)).chain(suggested)
     }
 }
 
@@ -175,16 +215,6 @@ fn title(record: &Record) -> String {
     format!("{}{}", title[..1].to_uppercase(), &title[1..])
 }
 
-fn meaning(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Confirmed => "The oracle fired, its control held, and the input fired it again in a fresh process.",
-        Outcome::NotReproduced => "The sink ran and held against this search. That does not mean safe.",
-        Outcome::NotReached => "The harness ran, and the sink never did.",
-        Outcome::Blocked => "It could not be run.",
-        Outcome::Pending => "Not run yet, or changed since.",
-    }
-}
-
 /// The text before, in and after a range of characters.
 fn split_at_range(text: &str, (start, end): (usize, usize)) -> [&str; 3] {
     let offset = |characters| text.char_indices().nth(characters).map_or(text.len(), |(offset, _)| offset);
@@ -192,13 +222,19 @@ fn split_at_range(text: &str, (start, end): (usize, usize)) -> [&str; 3] {
     [&text[..start], &text[start..end], &text[end..]]
 }
 
-/// Such as `12 findings: 1 blocked, 7 confirmed, 4 not_reproduced`. What could not be run comes first.
+/// Such as `8 findings: 1 blocked (1 no_sink), 7 confirmed (5 proved, 2 observed)`. What could not be run comes first.
 fn totals(records: &[&Record]) -> String {
-    let outcomes: Vec<_> = records.iter().map(|record| record.result().outcome).collect();
+    let details: Vec<_> = records.iter().map(|record| record.result().detail()).collect();
+    let part = |outcome: Outcome| {
+        let counts = Detail::ALL.iter().filter(|detail| detail.outcome() == outcome);
+        let counts = counts.map(|detail| (details.iter().filter(|one| *one == detail).count(), detail));
+        let (counts, said): (Vec<_>, Vec<_>) =
+            counts.filter(|(count, _)| *count > 0).map(|(count, detail)| (count, format!("{count} {detail}"))).unzip();
+        let divided = if outcome == Outcome::Pending { String::new() } else { format!(" ({})", said.join(", ")) };
+        (!counts.is_empty()).then(|| format!("{} {outcome}{divided}", counts.iter().sum::<usize>()))
+    };
     let order = [Outcome::Blocked, Outcome::Confirmed, Outcome::NotReproduced, Outcome::NotReached, Outcome::Pending];
-    let counts = order.map(|outcome| (outcomes.iter().filter(|one| **one == outcome).count(), outcome));
-    let parts: Vec<_> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, outcome)| format!("{count} {outcome}")).collect();
+    let parts: Vec<_> = order.into_iter().filter_map(part).collect();
     if parts.is_empty() {
         "no findings".into()
     } else {

@@ -116,7 +116,9 @@ fn result(item: &Item, rule_index: usize, folder: &str) -> Value {
 fn message(record: &Record) -> String {
     let (result, reported, chosen) = (record.result(), &record.finding.reported, &record.decisions.current);
     let theirs = reported.message.split(OUR_PART).next().filter(|text| !text.is_empty()).unwrap_or(&reported.rule_id);
-    let mut ours = format!("{}: {}.", result.outcome, result.reason);
+    let access = result.access().map(|access| format!(", access {access}")).unwrap_or_default();
+    let history = if record.was_once_proved() { ", once proved" } else { "" };
+    let mut ours = format!("{}: {} ({}{access}{history}).", result.outcome, result.reason, result.detail());
     let probes = result.violations.first().map(|first| &first.proof.probe).filter(|probe| !probe.is_empty());
     ours.extend(probes.map(|probe| format!(" Input: {probe}")));
     ours.extend(chosen.verdict.map(|verdict| format!(" (verdict: {verdict})")));

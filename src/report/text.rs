@@ -1,6 +1,6 @@
 //! The report for a terminal. What matters most comes last, next to the prompt.
 
-use super::{Group, Item, Report};
+use super::{Group, Item, READING_ORDER, Report};
 use crate::domain::text::{abridged, counted, printable};
 use crate::domain::{Outcome, RunResult, Violation};
 
@@ -11,14 +11,13 @@ pub fn render(report: &Report) -> String {
     let results: Vec<_> = report.records.iter().map(|record| record.result().into_owned()).collect();
     let shared = shared_assumptions(&results);
     let mut lines = harnesses(report);
-    for outcome in [Outcome::Blocked, Outcome::Pending, Outcome::NotReproduced, Outcome::NotReached, Outcome::Confirmed]
-    {
-        let section = report.groups(outcome);
+    for detail in READING_ORDER.into_iter().rev() {
+        let section = report.groups(detail);
         if section.is_empty() {
             continue;
         }
-        lines.push(format!("{outcome} ({})", report.count(outcome)));
-        if matches!(outcome, Outcome::Blocked | Outcome::Pending) {
+        lines.push(report.heading(detail));
+        if matches!(detail.outcome(), Outcome::Blocked | Outcome::Pending) {
             by_reason(&section, &mut lines);
         } else {
             section.iter().for_each(|group| in_full(group, &shared, &mut lines));
@@ -92,7 +91,7 @@ fn in_full(group: &Group, shared: &[String], lines: &mut Vec<String>) {
     lines.extend(group.others.iter().map(|other| format!("  {}  (the same sink)", heading(other))));
     lines.push(format!("    {}", result.reason));
     let mut field = |name: &str, text: &str| lines.push(format!("    {name:<9} {text}"));
-    for Violation { proof, .. } in &result.violations {
+    for Violation { proof, .. } in result.violations.iter().chain(&result.demonstrations) {
         if !proof.probe.is_empty() {
             field("input", &proof.probe);
         }

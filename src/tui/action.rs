@@ -34,6 +34,7 @@ actions! {
     Real = "real", "t", "Verdict: real, a true positive";
     False = "false", "x", "Verdict: false positive";
     Accepted = "accepted", "w", "Verdict: accepted, and will not be fixed";
+    TakeSuggestion = "take_suggestion", "=", "Verdict: the suggested one, with its evidence as the note";
     ClearVerdict = "clear_verdict", "backspace", "Remove the verdict and its note";
     Override = "override", "o", "Override strategy, mock, weakness, entry, seeds, budget";
     ClearOverrides = "clear_overrides", "O", "Remove the overrides, and keep the verdict";
@@ -47,7 +48,7 @@ actions! {
     Report = "report", "P", "Write a report of the findings shown";
     Export = "export", "ctrl-e", "Export a regression test, a curl line and a fuzzer";
     Search = "search", "/", "Filter the findings by typing";
-    Filter = "filter", "F", "Filter by outcome, severity, weakness, verdict or path";
+    Filter = "filter", "F", "Filter by detail, access, severity, verdict and more";
     Sort = "sort", "s", "Sort the findings";
     Group = "group", "S", "Group the findings by rule or file";
     FoldAll = "fold_all", "Z", "Fold or unfold every group";

@@ -94,7 +94,7 @@ pub fn dialog(state: &State, width: u16, height: u16) -> Rect {
 
 /// The whole menu, and the rows of its choices.
 pub fn menu(state: &State, menu: &Menu) -> (Rect, Rect) {
-    let legend = if menu.is_help() { 3 } else { 0 };
+    let legend = if menu.is_help() { 5 } else { 0 };
     let area = dialog(state, 78, menu.entries.len().min(30) as u16 + 3 + legend);
     let [_, choices, _] = Layout::vertical([Length(1), Fill(1), Length(legend)]).areas(inside(area));
     (area, choices)

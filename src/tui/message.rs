@@ -7,7 +7,7 @@ use ratatui::layout::Size;
 
 use super::settings::Key;
 use super::state::{BatchId, Edit, Listing, Loaded, Preview, Text, Work};
-use crate::domain::{Change, JobEvent, ModelEvent, Outcome};
+use crate::domain::{Change, Detail, JobEvent, ModelEvent};
 use crate::report::Format;
 
 pub enum Message {
@@ -46,7 +46,7 @@ pub enum Report {
     Model(usize, ModelEvent),
     Finished {
         item: usize,
-        outcome: Outcome,
+        detail: Detail,
         reason: String,
         executions: u64,
     },

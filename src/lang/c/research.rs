@@ -38,6 +38,7 @@ pub fn spec(record: &Record, library: &Library) -> Result<OracleSpec, String> {
         false => sink.weakness.profile().violation,
     };
     Ok(OracleSpec {
+        reach: Default::default(),
         strategy: Strategy::Sanitizer,
         oracle: faults.iter().map(|fault| fault.name()).collect::<Vec<_>>().join(", "),
         inspects: sink.weakness.profile().captures.into(),

@@ -4,12 +4,12 @@ const cards = [...document.querySelectorAll(".card")];
 const texts = cards.map((card) => card.textContent.toLowerCase());
 
 function filter() {
-  const outcomes = [...document.querySelectorAll("[name=outcome]:checked")].map((box) => box.value);
+  const details = [...document.querySelectorAll("[name=detail]:checked")].map((box) => box.value);
   const words = byId("words").value.toLowerCase().split(/\s+/);
   const [kind, verdict] = [byId("kind").value, byId("verdict").value];
   cards.forEach((card, position) => {
     card.hidden = !(
-      outcomes.includes(card.dataset.outcome) &&
+      details.includes(card.dataset.detail) &&
       (!kind || card.dataset.kind === kind) &&
       (!verdict || card.dataset.verdicts.split(" ").includes(verdict)) &&
       words.every((word) => texts[position].includes(word))

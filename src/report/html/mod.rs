@@ -8,9 +8,9 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Group, Item, READING_ORDER, Report, meaning, split_at_range, title, totals};
+use super::{Group, Item, READING_ORDER, Report, split_at_range, title, totals};
 use crate::domain::text::printable_lines;
-use crate::domain::{Language, Outcome, Violation};
+use crate::domain::{Detail, Language, Violation};
 use crate::lang::python::export::curl;
 use highlight::Highlighter;
 
@@ -20,18 +20,20 @@ const SCRIPT: &str = include_str!("filters.js");
 
 pub fn render(report: &Report) -> String {
     let mut highlighter = Highlighter::default();
-    let groups = READING_ORDER.into_iter().flat_map(|outcome| report.groups(outcome));
-    let most = READING_ORDER.into_iter().map(|outcome| report.count(outcome)).max().unwrap_or(0).max(1);
-    let bar = |outcome: Outcome| {
-        let count = report.count(outcome);
-        json!({ "outcome": outcome, "count": count, "percent": (count * 100).div_ceil(most), "meaning": meaning(outcome) })
+    let details: Vec<_> = READING_ORDER.into_iter().filter(|detail| report.count(*detail) > 0).collect();
+    let groups = details.iter().flat_map(|detail| report.groups(*detail));
+    let most = details.iter().map(|detail| report.count(*detail)).max().unwrap_or(1);
+    let bar = |detail: &Detail| {
+        let count = report.count(*detail);
+        let percent = (count * 100).div_ceil(most);
+        json!({ "outcome": detail.outcome(), "detail": detail, "count": count, "percent": percent, "meaning": detail.meaning() })
     };
     let mut context = json!({
         "repo": report.pipeline.store.repo(),
         "version": env!("CARGO_PKG_VERSION"),
         "totals": totals(&report.records),
         "versions": super::versions(&report.records),
-        "bars": READING_ORDER.map(bar),
+        "bars": details.iter().map(bar).collect::<Vec<_>>(),
         "cards": groups.map(|group| card(&group, &mut highlighter)).collect::<Vec<_>>(),
     });
     make_visible(&mut context);
@@ -65,14 +67,15 @@ fn card(group: &Group, highlighter: &mut Highlighter) -> Value {
         "title": title(record),
         "place": record.finding.place(),
         "outcome": result.outcome,
-        "evidence": result.evidence,
+        "detail": result.detail(),
+        "evidence": result.evidence.map_or("a direct call", |evidence| evidence.name()),
         "reason": result.reason,
         "assumptions": result.assumptions,
         "verdicts": verdicts,
         "marks": group.lead.marks().collect::<Vec<_>>(),
         "reports": group.members().map(scanners_report).collect::<Vec<_>>(),
         "flow": flow.collect::<Vec<_>>(),
-        "proofs": result.violations.iter().map(|violation| proof(violation, record.language)).collect::<Vec<_>>(),
+        "proofs": result.violations.iter().chain(&result.demonstrations).map(|violation| proof(violation, record.language)).collect::<Vec<_>>(),
     })
 }
 
@@ -85,7 +88,7 @@ fn scanners_report(item: &Item) -> Value {
     json!({
         "id": finding.id,
         "rule": reported.rule_id,
-        "facts": facts.chain(item.marks().map(str::to_owned)).collect::<Vec<_>>(),
+        "facts": facts.chain(item.marks()).collect::<Vec<_>>(),
         "message": reported.message,
         "verdict": chosen.verdict,
         "note": chosen.note,

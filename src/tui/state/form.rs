@@ -78,15 +78,23 @@ pub enum Edit {
     RulesOnly(bool),
     Verdict(Option<Verdict>),
     Note(Option<String>),
+    /// A verdict and its evidence, by target id.
+    Suggested(std::collections::BTreeMap<String, (Verdict, String)>),
 }
 
 impl Edit {
-    pub fn apply(&self, chosen: &mut Overrides) {
+    pub fn apply(&self, target_id: &str, chosen: &mut Overrides) {
         match self {
             Self::Field(field, texts) => field.write(texts, chosen),
             Self::RulesOnly(is_on) => chosen.rules_only = *is_on,
             Self::Verdict(verdict) => chosen.verdict = *verdict,
             Self::Note(note) => chosen.note.clone_from(note),
+            Self::Suggested(suggested) => {
+                if let Some((verdict, evidence)) = suggested.get(target_id) {
+                    chosen.verdict = Some(*verdict);
+                    chosen.note.get_or_insert_with(|| evidence.clone());
+                }
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One finding, as the list knows it.
 
-use crate::domain::{FlowStep, Outcome, Record, Row, StageState, Verdict, Weakness, named_enum};
+use crate::domain::{Access, Detail, FlowStep, Outcome, Record, Row, StageState, Verdict, Weakness, named_enum};
 
 /// Room that a search text keeps for the name of a weakness.
 const WEAKNESS_WIDTH: usize = 12;
@@ -34,6 +34,9 @@ impl Severity {
 pub struct Standing {
     pub stages: [StageState; 4],
     pub outcome: Outcome,
+    pub detail: Detail,
+    pub access: Option<Access>,
+    pub was_once_proved: bool,
     pub weakness: Option<Weakness>,
     pub verdict: Option<Verdict>,
     pub is_overridden: bool,
@@ -50,9 +53,13 @@ pub struct Loaded {
 
 impl From<Record> for Loaded {
     fn from(record: Record) -> Self {
+        let result = record.result();
         let standing = Standing {
             stages: record.states(),
-            outcome: record.result().outcome,
+            outcome: result.outcome,
+            detail: result.detail(),
+            access: result.access(),
+            was_once_proved: record.was_once_proved(),
             weakness: record.weakness(),
             verdict: record.decisions.current.verdict,
             is_overridden: record.decisions.current.changes_testing(),

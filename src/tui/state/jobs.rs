@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
 use super::Cursor;
-use crate::domain::{Outcome, Progress, Stage, Step, Tokens, named_enum};
+use crate::domain::{Detail, Outcome, Progress, Stage, Step, Tokens, named_enum};
 
 const MAX_ENDED_BATCHES: usize = 100;
 const MAX_LOG_LINES: usize = 500;
@@ -114,7 +114,7 @@ pub struct Run {
     pub searching_since: Option<Duration>,
     pub progress: Progress,
     pub violations: usize,
-    pub outcome: Option<Outcome>,
+    pub detail: Option<Detail>,
     /// What a model is being asked, until the next job starts.
     pub asking: Option<Step>,
     /// The agent's steps, oldest first.
@@ -157,8 +157,10 @@ impl Batch {
     /// Such as `2 confirmed, 1 not_reached`.
     pub fn summary(&self) -> String {
         let count = |is_counted: &dyn Fn(&Run) -> bool| self.runs.iter().filter(|run| is_counted(run)).count();
-        let mut counts: Vec<_> =
-            Outcome::ALL.iter().map(|outcome| (count(&|run| run.outcome == Some(*outcome)), outcome.name())).collect();
+        let mut counts: Vec<_> = Outcome::ALL
+            .iter()
+            .map(|outcome| (count(&|run| run.detail.map(Detail::outcome) == Some(*outcome)), outcome.name()))
+            .collect();
         counts[Outcome::Blocked as usize].0 += self.blocked;
         let skipped = count(&|run| run.job.phase == Phase::Skipped);
         let (ready, word) = if self.work.runs_target() { (skipped, "up to date") } else { (self.prepared, "done") };
@@ -197,7 +199,7 @@ impl Jobs {
                 searching_since: None,
                 progress,
                 violations: 0,
-                outcome: None,
+                detail: None,
                 asking: None,
                 steps: Vec::new(),
             });

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::{Cursor, Item, Loaded, Query};
-use crate::domain::{Outcome, Row, named_enum};
+use crate::domain::{Detail, Row, named_enum};
 
 named_enum! {
     Order {
         Severity = "severity",
         Outcome = "outcome",
+        Access = "access",
         Path = "path",
         Rule = "rule",
         Weakness = "weakness",
@@ -35,7 +36,7 @@ pub enum ListRow {
 
 #[derive(Default)]
 pub struct Totals {
-    pub outcomes: [usize; Outcome::ALL.len()],
+    pub details: [usize; Detail::ALL.len()],
     pub reviewed: usize,
     pub loaded: usize,
 }
@@ -176,11 +177,11 @@ impl List {
             for (standing, by) in [(before, -1), (item.standing().copied(), 1)] {
                 let Some(standing) = standing else { continue };
                 let count = |total: &mut usize| *total = total.saturating_add_signed(by);
-                count(&mut self.totals.outcomes[standing.outcome as usize]);
+                count(&mut self.totals.details[standing.detail as usize]);
                 standing.verdict.inspect(|_| count(&mut self.totals.reviewed));
             }
         }
-        let is_order_live = matches!(self.order, Order::Outcome | Order::Weakness);
+        let is_order_live = matches!(self.order, Order::Outcome | Order::Access | Order::Weakness);
         if has_changed && is_order_live {
             self.sort();
         }
@@ -210,14 +211,15 @@ impl List {
         self.sorted = (0..items.len()).collect();
         let last_if_none = |rank: Option<usize>| rank.unwrap_or(usize::MAX);
         let weakness = |item: &Item| item.standing()?.weakness.map(|one| one as usize);
+        let detail = |at: usize| last_if_none(items[at].standing().map(|one| one.detail as usize));
+        let access = |at: usize| last_if_none(items[at].standing().and_then(|one| one.access).map(|one| one as usize));
         match self.order {
             Order::Scan => {}
             Order::Path => self.sorted.sort_by_key(|at| (items[*at].file(), items[*at].row.line)),
             Order::Rule => self.sorted.sort_by_key(|at| &items[*at].row.rule_id),
             Order::Severity => self.sorted.sort_by_key(|at| items[*at].severity),
-            Order::Outcome => self.sorted.sort_by_cached_key(|at| {
-                (last_if_none(items[*at].outcome().map(|one| one as usize)), items[*at].severity)
-            }),
+            Order::Outcome => self.sorted.sort_by_cached_key(|at| (detail(*at), access(*at), items[*at].severity)),
+            Order::Access => self.sorted.sort_by_cached_key(|at| (access(*at), detail(*at), items[*at].severity)),
             Order::Weakness => {
                 self.sorted.sort_by_cached_key(|at| (last_if_none(weakness(&items[*at])), items[*at].severity));
             }

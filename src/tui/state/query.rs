@@ -4,11 +4,13 @@ use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Patte
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Item, Severity};
-use crate::domain::{Outcome, Verdict, Weakness, named_enum};
+use crate::domain::{Access, Detail, Outcome, Verdict, Weakness, named_enum};
 
 named_enum! {
     Facet {
         Outcome = "outcome",
+        Detail = "detail",
+        Access = "access",
         Verdict = "verdict",
         Severity = "severity",
         Weakness = "weakness",
@@ -21,6 +23,8 @@ impl Facet {
     pub fn value_of(self, item: &Item) -> Option<&str> {
         Some(match self {
             Self::Outcome => item.outcome()?.name(),
+            Self::Detail => item.standing()?.detail.name(),
+            Self::Access => item.standing()?.access?.name(),
             Self::Verdict => item.standing()?.verdict.map_or("none", Verdict::name),
             Self::Severity => item.severity.name(),
             Self::Weakness => item.standing()?.weakness.map_or("none", Weakness::name),
@@ -33,6 +37,8 @@ impl Facet {
     pub fn values(self) -> Option<Vec<&'static str>> {
         Some(match self {
             Self::Outcome => Outcome::ALL.iter().map(|one| one.name()).collect(),
+            Self::Detail => Detail::ALL.iter().map(|one| one.name()).collect(),
+            Self::Access => Access::ALL.iter().map(|one| one.name()).collect(),
             Self::Verdict => ["none"].into_iter().chain(Verdict::ALL.iter().map(|one| one.name())).collect(),
             Self::Severity => Severity::ALL.iter().map(|one| one.name()).collect(),
             Self::Weakness => Weakness::ALL.iter().map(|one| one.name()).chain(["none"]).collect(),

@@ -5,7 +5,7 @@ use ratatui::style::Color;
 
 use super::screens::running;
 use super::{Driver, record, records};
-use crate::domain::{Outcome, RunResult, Verdict};
+use crate::domain::{Detail, Outcome, RunResult, Verdict};
 use crate::tui::action::Action;
 use crate::tui::message::{Decision, Editable, Effect, Message};
 use crate::tui::state::{Edit, Field, Pane, Screen, Severity, Work};
@@ -87,7 +87,7 @@ fn the_finding_being_read_stays_when_it_leaves_the_filter() {
     driver.press("enter j");
     driver.send(Message::Loaded(vec![(4, Ok(record(4, "admin/export.py", "note", |_| {}).into()))]));
     assert_eq!(driver.state.list.current(), Some(4));
-    assert_eq!(driver.state.list.totals.outcomes[Outcome::Confirmed as usize], 2);
+    assert_eq!(driver.state.list.totals.details[Detail::Proved as usize], 2);
 }
 
 #[test]

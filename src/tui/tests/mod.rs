@@ -19,8 +19,8 @@ use super::state::{Listing, State, Text, plain_lines, spec_text};
 use super::update::{begin, update};
 use super::view::view;
 use crate::domain::{
-    Author, Change, Harness, HarnessHistory, JobEvent, Outcome, Overrides, Progress, Record, Revision, RunResult,
-    Stage, StoredRun, Strategy, Verdict, Violation,
+    Author, Change, Detail, Harness, HarnessHistory, JobEvent, Overrides, Progress, Record, Revision, RunResult, Stage,
+    StoredRun, Strategy, Verdict, Violation,
 };
 
 const TIME: &str = "2026-03-01T09:30:00Z";
@@ -85,7 +85,7 @@ fn records() -> Vec<Record> {
     };
     let judged = |record: &mut Record| {
         decide(record, Overrides { verdict: Some(Verdict::False), note: Some("bound".into()), ..Overrides::default() });
-        record.run.as_mut().unwrap().result = RunResult::without_run(Outcome::NotReproduced, "the sink held");
+        record.run.as_mut().unwrap().result = RunResult::of(Detail::Held, "the sink held");
     };
     let blocked = |record: &mut Record| {
         record.finding.reported.rule_id = "B324".into();

@@ -1,7 +1,7 @@
 //! Each screen in each state, at two sizes.
 
 use super::{Driver, record, records, untouched};
-use crate::domain::{JobEvent, ModelEvent, Outcome, RunResult, SpecPatch, Step, Suggestion, Tokens};
+use crate::domain::{Detail, JobEvent, ModelEvent, RunResult, SpecPatch, Step, Suggestion, Tokens};
 use crate::tui::message::{Effect, Message, Report};
 use crate::tui::state::{Field, Preview};
 
@@ -28,7 +28,7 @@ pub fn running() -> Driver {
     driver.report(Report::Queued(vec![1, 3, 4]));
     driver.report(Report::Event(3, JobEvent::Started { version: 1, budget_seconds: 10.0 }));
     let reason = "the target cannot be imported".into();
-    driver.report(Report::Finished { item: 3, outcome: Outcome::Blocked, reason, executions: 0 });
+    driver.report(Report::Finished { item: 3, detail: Detail::NotStarted, reason, executions: 0 });
     driver.search(1);
     driver.find(1, "x' OR orqmark='x");
     driver

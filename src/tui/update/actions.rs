@@ -29,6 +29,7 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Real => decisions::ask_note(state, Verdict::Real),
         Action::False => decisions::ask_note(state, Verdict::False),
         Action::Accepted => decisions::ask_note(state, Verdict::Accepted),
+        Action::TakeSuggestion => return decisions::take_suggestions(state),
         Action::ClearVerdict => return decisions::clear_verdict(state),
         Action::Override => return decisions::open_form(state),
         Action::ClearOverrides => return decisions::clear_overrides(state),

@@ -47,6 +47,24 @@ pub fn give_verdict(state: &mut State, items: Vec<usize>, verdict: Verdict, note
     decide(state, items, edits, false)
 }
 
+/// Of the marked findings, those with no suggestion are left as they are.
+pub fn take_suggestions(state: &mut State) -> Vec<Effect> {
+    let suggestion = |item: usize| {
+        let record = state.list.items[item].record()?;
+        let target_id = record.finding.target_id.clone();
+        Some((item, (target_id, (record.suggested_verdict()?, record.result().reason.clone()))))
+    };
+    let (items, suggested): (Vec<_>, _) = state.targets().into_iter().filter_map(suggestion).unzip();
+    if items.is_empty() {
+        state.say(Role::Muted, "No verdict is suggested here; only no_caller and no_input come with one");
+        return Vec::new();
+    }
+    if state.screen == Screen::Review {
+        go_to_unreviewed(state, &items);
+    }
+    decide(state, items, vec![Edit::Suggested(suggested)], false)
+}
+
 pub fn go_to_unreviewed(state: &mut State, except: &[usize]) {
     match state.list.next_unreviewed(except) {
         Some(item) => state.list.go_to(item),

@@ -40,15 +40,15 @@ pub fn hear(state: &mut State, id: BatchId, report: Report) {
             }
             follow(whole, run, event, now);
         }
-        Report::Finished { item, outcome, reason, executions } => {
+        Report::Finished { item, detail, reason, executions } => {
             let Some((whole, run)) = state.jobs.active_run(id, item) else { return };
             whole.count(now, executions.saturating_sub(run.job.executions));
-            whole.note(now, format!("{} {outcome}: {reason}", state.list.items[item].name()));
+            whole.note(now, format!("{} {detail}: {reason}", state.list.items[item].name()));
             run.job.end(Phase::Done, now);
-            run.job.note(now, format!("{outcome}: {reason}"));
+            run.job.note(now, format!("{detail}: {reason}"));
             run.job.executions = executions.max(run.job.executions);
-            run.progress.reached |= matches!(outcome, Outcome::Confirmed | Outcome::NotReproduced);
-            run.outcome = Some(outcome);
+            run.progress.reached |= matches!(detail.outcome(), Outcome::Confirmed | Outcome::NotReproduced);
+            run.detail = Some(detail);
         }
         Report::Ended(Ok(())) => {
             batch.end(Phase::Done, now);

@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::text::{Spans, compact, justified, width_of};
 use super::{Page, clear, draw_rows, signs};
-use crate::domain::Outcome;
+use crate::domain::Detail;
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::settings::Role;
@@ -63,10 +63,11 @@ fn totals(page: &Page, brevity: u8) -> Spans {
     let list = &page.state.list;
     let mut spans =
         Spans::from_iter((brevity == 0).then(|| page.span(Role::Heading, format!("{}  ", page.state.repo))));
-    for (outcome, count) in Outcome::ALL.iter().zip(list.totals.outcomes).filter(|(_, count)| *count > 0) {
-        let (role, sign) = signs::outcome(*outcome);
-        let text = if brevity == 0 { format!("{sign} {count} {outcome}  ") } else { format!("{sign}{count} ") };
-        spans.push(page.span(role, text));
+    for ((role, sign), name) in signs::legend() {
+        let alike = Detail::ALL.iter().filter(|detail| signs::detail(**detail).1 == sign);
+        let count: usize = alike.map(|detail| list.totals.details[*detail as usize]).sum();
+        let text = if brevity == 0 { format!("{sign} {count} {name}  ") } else { format!("{sign}{count} ") };
+        spans.extend((count > 0).then(|| page.span(role, text)));
     }
     if page.state.model.is_some() {
         let unit = if brevity < 2 { " tokens  " } else { "t" };
@@ -123,9 +124,12 @@ fn key_buttons(page: &Page) -> Vec<Button> {
     let is_running = state.subject().is_some_and(|item| state.jobs.is_running(item)) && state.screen != Screen::Jobs;
     let is_overruled =
         state.screen == Screen::Review && state.record().is_some_and(|one| one.departures().next().is_some());
+    let has_suggestion =
+        state.screen == Screen::Review && state.record().is_some_and(|one| one.suggested_verdict().is_some());
     let passing = [
         (is_running, (Action::Cancel, "cancel")),
         (is_overruled, (Action::RulesOnly, "rules")),
+        (has_suggestion, (Action::TakeSuggestion, "take suggestion")),
         (state.is_zoomed, (Action::Zoom, "unzoom")),
     ];
     let passing = passing.iter().filter(|(applies, _)| *applies).map(|(_, hint)| hint);
@@ -180,7 +184,7 @@ fn pane_keys(pane: Pane) -> &'static [(Action, &'static str)] {
 #[rustfmt::skip]
 fn dialog_keys(dialog: &Dialog) -> &'static [(&'static str, &'static str)] {
     match dialog {
-        Dialog::Search { .. } => &[("enter", "keep"), ("esc", "cancel"), ("try", "views outcome:conf severity:high verdict:none")],
+        Dialog::Search { .. } => &[("enter", "keep"), ("esc", "cancel"), ("try", "views detail:proved access:anon verdict:none")],
         Dialog::Verdict { .. } => &[("enter", "store, and go to the next"), ("esc", "cancel")],
         Dialog::Menu(_) => &[("type", "to search"), ("↑↓", "move"), ("enter", "choose"), ("esc", "close")],
         Dialog::Override(_) => &[

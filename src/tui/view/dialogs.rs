@@ -6,8 +6,8 @@ use tui_input::Input;
 
 use super::text::{Spans, cut, justified, width_of};
 use super::{Framing, Page, clear, draw_frame, draw_rows, form, signs};
+use crate::domain::StageState;
 use crate::domain::text::counted;
-use crate::domain::{Outcome, StageState};
 use crate::tui::layout;
 use crate::tui::settings::Role;
 use crate::tui::state::{Choice, Dialog, Menu, Question, State};
@@ -73,7 +73,7 @@ fn draw_menu(state: &State, frame: &mut Frame, menu: &Menu) {
     open_box(state, frame, area, Framing::titled(&page, menu.title).with_footer(&page, position));
     draw_rows(frame, choices, &page.rows);
     if menu.is_help() {
-        draw_rows(frame, Rect { y: choices.bottom() + 1, height: 2, ..choices }, &legend(&page).map(Into::into));
+        draw_rows(frame, Rect { y: choices.bottom() + 1, height: 4, ..choices }, &legend(&page).map(Into::into));
     }
     let prompt = vec![page.span(Role::Key, " > ")];
     draw_input(&page, frame, Rect { y: area.y + 1, height: 1, ..choices }, prompt, &menu.input, "type to search");
@@ -89,7 +89,7 @@ fn is_in_effect(state: &State, choice: &Choice) -> bool {
     }
 }
 
-fn legend(page: &Page) -> [Spans; 2] {
+fn legend(page: &Page) -> [Spans; 4] {
     let entry = |(role, sign): signs::Sign, meaning: &str| {
         [page.span(role, format!(" {sign}")), page.span(Role::Muted, format!(" {meaning} "))]
     };
@@ -99,7 +99,11 @@ fn legend(page: &Page) -> [Spans; 2] {
         entry((Role::Key, "*"), "overridden"),
         entry((Role::Text, "R F A"), "real, false, accepted"),
     ];
-    [Outcome::ALL.iter().flat_map(|outcome| entry(signs::outcome(*outcome), outcome.name())).collect(), stages.concat()]
+    let details: Vec<_> = signs::legend().map(|(sign, name)| entry(sign, name)).collect();
+    let (at_sink, short_of_it) = details.split_at(details.len() / 2);
+    let access =
+        [entry((Role::Text, "a u c A"), "anonymous, user, caller, admin"), entry((Role::Danger, "!"), "once proved")];
+    [at_sink.concat(), short_of_it.concat(), access.concat(), stages.concat()]
 }
 
 fn draw_question(state: &State, frame: &mut Frame, question: &Question) {

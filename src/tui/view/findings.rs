@@ -3,7 +3,7 @@
 use super::text::{Spans, blank, justified, tail, width_of};
 use super::{Framing, Page, signs};
 use crate::domain::text::abridged;
-use crate::domain::{Outcome, StageState};
+use crate::domain::{Access, Detail, StageState};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 use crate::tui::state::{Grouping, ListRow, Phase};
@@ -50,9 +50,10 @@ pub fn list(page: &mut Page, height: usize) -> Framing {
 
 fn heading(page: &Page, members: &[usize]) -> Spans {
     let list = &page.state.list;
-    let confirmed = members.iter().filter(|item| list.items[**item].outcome() == Some(Outcome::Confirmed)).count();
-    let (role, sign) = signs::outcome(Outcome::Confirmed);
-    let mut counts = Spans::from_iter((confirmed > 0).then(|| page.span(role, format!(" {sign}{confirmed}"))));
+    let standings = members.iter().filter_map(|item| list.items[*item].standing());
+    let proved = standings.filter(|standing| standing.detail == Detail::Proved).count();
+    let (role, sign) = signs::detail(Detail::Proved);
+    let mut counts = Spans::from_iter((proved > 0).then(|| page.span(role, format!(" {sign}{proved}"))));
     counts.push(page.span(Role::Muted, format!(" {}", members.len())));
     let room = page.width.saturating_sub(2);
     let name = tail(list.group_of(members[0]), room.saturating_sub(width_of(&counts) + 3));
@@ -73,13 +74,26 @@ fn finding(page: &Page, index: usize) -> Spans {
     let phase = state.jobs.run_of(index).map(|(_, run)| run.job.phase);
     let (role, sign) = match (phase, &item.loaded) {
         (Some(phase @ (Phase::Queued | Phase::Running)), _) => signs::phase(state, phase),
-        (_, Some(Ok(loaded))) => signs::outcome(loaded.standing.outcome),
+        (_, Some(Ok(loaded))) => signs::detail(loaded.standing.detail),
         (_, Some(Err(_))) => (Role::Danger, "!"),
         (_, None) => (Role::Muted, " "),
     };
+    let (access, was_once_proved) = standing.map_or((None, false), |one| (one.access, one.was_once_proved));
+    let (note_role, note) =
+        if was_once_proved { (Role::Danger, "once proved") } else { (role, access.map_or("", Access::name)) };
     let mut spans = page.cell(role, sign, 1);
-    if width >= WIDE {
-        spans.extend(page.cell(role, item.outcome().map_or("", Outcome::name), 14));
+    if width < WIDE {
+        let letter = if was_once_proved {
+            "!"
+        } else if access == Some(Access::Admin) {
+            "A"
+        } else {
+            &note[..note.len().min(1)]
+        };
+        spans = vec![page.span(role, sign), page.span(note_role, format!("{letter:1} "))];
+    } else {
+        spans.extend(page.cell(role, standing.map_or("", |one| one.detail.name()), 12));
+        spans.extend(page.cell(note_role, note, 11));
         spans.extend(page.cell(Role::Muted, format!("#{}", item.row.id), 6));
     }
     let (role, word) = signs::severity(item.severity);

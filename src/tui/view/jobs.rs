@@ -17,8 +17,8 @@ pub fn list(page: &mut Page, height: usize) -> Framing {
         if let Some(run) = run {
             let name = tail(&state.list.items[run.item].name(), width.saturating_sub(2));
             spans.extend([vec![blank(2)], page.cell(Role::Text, name, width.saturating_sub(2))].concat());
-            spans.push(match run.outcome {
-                Some(outcome) => page.span(signs::outcome(outcome).0, outcome.name()),
+            spans.push(match run.detail {
+                Some(detail) => page.span(signs::detail(detail).0, detail.name()),
                 None if job.is_active() && run.asking == Some(Step::Repair) => page.span(Role::Muted, "agent"),
                 None => page.span(Role::Muted, if job.is_active() { &run.progress.step } else { "" }),
             });

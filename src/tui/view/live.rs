@@ -37,8 +37,14 @@ pub fn result(page: &mut Page) -> Framing {
             }
         }
         newest => {
-            let (role, sign) = signs::outcome(result.outcome);
-            framing.title = vec![page.span(role, format!("{sign} {}", result.outcome))];
+            let (role, sign) = signs::detail(result.detail());
+            let outcome =
+                if result.outcome == Outcome::Pending { String::new() } else { format!("{}: ", result.outcome) };
+            let access = result.access().map(|access| format!(", access {access}")).unwrap_or_default();
+            framing.title = vec![page.span(role, format!("{sign} {outcome}{}{access}", result.detail()))];
+            if record.was_once_proved() {
+                page.item("! ", Role::Danger, "Once proved. `oraculum check-fix` says whether it has been fixed.");
+            }
             if let Some((batch, run)) = newest.filter(|(_, run)| run.job.phase == Phase::Failed) {
                 let why = run.job.log.back().map_or("", |(_, line)| line);
                 page.item("! ", Role::Danger, format!("The {} job failed: {why}", batch.work));
@@ -47,6 +53,11 @@ pub fn result(page: &mut Page) -> Framing {
                 framing.title.push(page.span(Role::Text, format!(", and again by {}", batch.work)));
             }
             page.say(Role::Text, &result.reason);
+            if let Some(verdict) = record.suggested_verdict() {
+                page.field("callers", &record.finding.context.callers);
+                page.offer(Action::TakeSuggestion, &format!("gives it the suggested verdict, {verdict}"));
+            }
+            result.demonstrations.iter().for_each(|shown| violation::evidence(page, shown, record));
             match result.outcome {
                 Outcome::Pending => page.offer(Action::Fuzz, "fuzzes it, after any stage that it still needs"),
                 Outcome::Confirmed => {}
@@ -113,7 +124,7 @@ pub fn runs(page: &mut Page, height: usize) -> Framing {
     let running = all().filter(|run| run.job.phase == Phase::Running);
     let done = all().rev().filter(|run| run.job.phase == Phase::Done);
     for run in running.chain(done).take(height) {
-        let (role, sign) = run.outcome.map_or_else(|| signs::phase(state, run.job.phase), signs::outcome);
+        let (role, sign) = run.detail.map_or_else(|| signs::phase(state, run.job.phase), signs::detail);
         let width = (page.width / 4).saturating_sub(4).min(40);
         let name = page.cell(Role::Text, tail(&state.list.items[run.item].place(), width), width);
         let step = run.steps.last().filter(|_| run.asking == Some(Step::Repair));

@@ -1,19 +1,31 @@
 //! A sign for each state, so that none is told by colour alone.
 
-use crate::domain::{Outcome, StageState, Verdict};
+use crate::domain::{Detail, StageState, Verdict};
 use crate::tui::settings::Role;
 use crate::tui::state::{Phase, Severity, State};
 
 pub type Sign = (Role, &'static str);
 
-pub fn outcome(outcome: Outcome) -> Sign {
-    match outcome {
-        Outcome::Confirmed => (Role::Danger, "●"),
-        Outcome::NotReproduced => (Role::Success, "○"),
-        Outcome::NotReached => (Role::Warning, "◐"),
-        Outcome::Blocked => (Role::Info, "×"),
-        Outcome::Pending => (Role::Muted, "·"),
+/// Only a proof is red, and only what was earned is green.
+pub fn detail(detail: Detail) -> Sign {
+    match detail {
+        Detail::Proved => (Role::Danger, "●"),
+        Detail::Observed => (Role::Warning, "◆"),
+        Detail::Held => (Role::Success, "○"),
+        Detail::NoInput => (Role::Success, "◇"),
+        Detail::Inconclusive => (Role::Warning, "?"),
+        Detail::Unguarded => (Role::Warning, "△"),
+        Detail::Stopped => (Role::Warning, "◐"),
+        Detail::NoCaller => (Role::Success, "◌"),
+        Detail::NoOracle | Detail::NotStarted | Detail::NoSink | Detail::NotPlaced => (Role::Info, "×"),
+        Detail::Pending => (Role::Muted, "·"),
     }
+}
+
+/// One for each sign. What could not be run shares one.
+pub fn legend() -> impl Iterator<Item = (Sign, &'static str)> {
+    let distinct = Detail::ALL.chunk_by(|one, other| detail(*one) == detail(*other));
+    distinct.map(|alike| (detail(alike[0]), if alike.len() > 1 { alike[0].outcome().name() } else { alike[0].name() }))
 }
 
 pub fn stage(state: StageState) -> Sign {

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::Shared;
 use super::records::Request;
-use crate::domain::{JobEvent, Record, Stage, StageState};
+use crate::domain::{JobEvent, Outcome, Record, Stage, StageState};
 use crate::pipeline::{Event, Force, Mode, PipelineError};
 use crate::stages::fuzz::Steering;
 use crate::tui::message::{Message, Report};
@@ -94,7 +94,12 @@ impl Task {
             shared.request(Request::Load(items.to_vec()));
             let prepared = prepared?;
             done += prepared.len();
-            blocked += prepared.iter().filter(|record| record.state(last) == StageState::Blocked).count();
+            blocked += prepared
+                .iter()
+                .filter(|record| {
+                    record.state(last) == StageState::Blocked && record.result().outcome == Outcome::Blocked
+                })
+                .count();
             shared.send(Message::Batch(self.id, Report::Prepared { done, blocked }));
             records.extend(prepared.into_iter().filter(|_| self.work.runs_target()));
         }
@@ -135,8 +140,8 @@ impl Task {
             Event::Finished(record) => {
                 stored = item_of(&record.finding.target_id);
                 let result = record.result();
-                let (outcome, reason, executions) = (result.outcome, result.reason.clone(), result.executions);
-                stored.map(|item| Report::Finished { item, outcome, reason, executions })
+                let (detail, reason, executions) = (result.detail(), result.reason.clone(), result.executions);
+                stored.map(|item| Report::Finished { item, detail, reason, executions })
             }
         };
         report.into_iter().for_each(|report| shared.send(Message::Batch(self.id, report)));

@@ -34,7 +34,7 @@ pub fn server(shared: Arc<Shared>) -> impl FnMut(Request, IsOutdated) {
 fn preview(mut record: Record, edits: &[Edit], codebase: &Codebase) -> Preview {
     let ahead = |record: &Record| advanced(record, codebase, Stage::Harness, Force::Only(Stage::Harness), &|_| {});
     let before = ahead(&record);
-    edits.iter().for_each(|edit| edit.apply(&mut record.decisions.current));
+    edits.iter().for_each(|edit| edit.apply(&record.finding.target_id, &mut record.decisions.current));
     let after = ahead(&record);
     let mut warnings: Vec<_> = after.classification.iter().flat_map(|one| one.warnings.clone()).collect();
     warnings.extend(after.research.iter().flat_map(|one| &one.blocked).map(|why| format!("it will be blocked: {why}")));

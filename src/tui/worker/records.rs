@@ -62,9 +62,8 @@ fn read(shared: &Shared, items: &[usize]) -> Vec<(usize, Result<Loaded, String>)
 fn decide(shared: &Shared, decision: Decision) {
     let pipeline = &shared.pipeline;
     let changes: Result<Changes, PipelineError> = match &decision {
-        Decision::Make { items, edits, .. } => {
-            pipeline.decide(&shared.target_ids(items), |_, chosen| edits.iter().for_each(|edit| edit.apply(chosen)))
-        }
+        Decision::Make { items, edits, .. } => pipeline
+            .decide(&shared.target_ids(items), |id, chosen| edits.iter().for_each(|edit| edit.apply(id, chosen))),
         Decision::Undo => pipeline.undo(),
         Decision::Redo => pipeline.redo(),
     };

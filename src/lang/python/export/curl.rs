@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::domain::{Entry, Violation};
+use crate::domain::{Access, Entry, Violation};
 use crate::lang::Refusal;
 use crate::lang::python::runner::protocol::Input;
 
@@ -25,7 +25,8 @@ pub fn curl(violation: &Violation) -> Result<String, Refusal> {
     let second = before.as_ref().and_then(|_| text[..text.rfind(" HTTP/1.1\n")?].rsplit_once("\n\n"));
     let texts = second.map_or(vec![text], |(first, _)| vec![first, &text[first.len() + 2..]]);
     let mut lines = Vec::new();
-    lines.extend(signed_in.then(|| "# Add a signed-in user's session, with --cookie or --header.".to_owned()));
+    let whose = if violation.access() == Access::Admin { "an administrator's" } else { "a signed-in user's" };
+    lines.extend(signed_in.then(|| format!("# Add {whose} session, with --cookie or --header.")));
     if Input::deserialize(&violation.inputs.probe).is_ok_and(|input| input.helps.contains(&"form".into())) {
         lines.push("# Fetch the form first, and send its cookie and CSRF token.".into());
     }

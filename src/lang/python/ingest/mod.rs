@@ -3,12 +3,12 @@
 pub mod template;
 
 use super::source::{
-    Module, Place, Project, StatementKind, fallback_sink, first_use, is_python, sink_at, slice, ways_in,
+    Module, Place, Project, StatementKind, fallback_sink, first_use, is_python, origin, sink_at, slice, ways_in,
 };
 use crate::domain::text::abridged;
 use crate::domain::{
-    Anchor, Claim, Context, Finding, FlowStep, Function, Language, Region, Reported, ReturnKind, Returns, Sight, Sink,
-    Weakness,
+    Anchor, Claim, Context, Detail, Finding, FlowStep, Function, Language, Region, Reported, ReturnKind, Returns,
+    Sight, Sink, Weakness,
 };
 
 /// A scanner may quote a neighbouring line of a long statement.
@@ -56,7 +56,8 @@ pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
                     let gone =
                         || format!("`{}` is no longer in {}; scan again", abridged(&anchor.code, 60), finding.place());
                     // The anchor stays, so that undoing the edit brings the finding back.
-                    Context { sink: None, no_sink: Some(why.unwrap_or_else(gone)), ..finding.context.clone() }
+                    let (no_sink, no_sink_detail) = (Some(why.unwrap_or_else(gone)), Some(Detail::NotPlaced));
+                    Context { sink: None, no_sink, no_sink_detail, ..finding.context.clone() }
                 }
             }
         }
@@ -155,7 +156,7 @@ fn context_at(project: &Project, module: &Module, region: Region, reported: &Rep
     let needs_input =
         !chosen.as_ref().is_ok_and(|(sink, _)| matches!(sink.weakness, Weakness::Algorithm | Weakness::Randomness));
     // A flow of one step only repeats the place.
-    let ways = ways_in(place, data_flow.first().filter(|_| data_flow.len() > 1), needs_input);
+    let mut ways = ways_in(place, data_flow.first().filter(|_| data_flow.len() > 1), needs_input);
     let mut context = Context { function, returns: returns_of(place), data_flow, ..Context::default() };
     match chosen {
         Ok((sink, doubt)) => {
@@ -167,11 +168,22 @@ fn context_at(project: &Project, module: &Module, region: Region, reported: &Rep
                 context.data_flow = slice.steps;
             }
             context.doubts = doubt.into_iter().chain(slice.doubts).collect();
+            ways.reach.origin = (!sink.weakness.is_observed()).then(|| origin(project, &sink, &ways.entries));
             (context.guards, context.encodings, context.sink) = (slice.guards, slice.encodings, Some(sink));
         }
-        Err(why) => context.no_sink = Some(why),
+        Err(why) => {
+            context.no_sink = Some(why);
+            context.no_sink_detail = matches!(claim, Claim::Other(_)).then_some(Detail::NoOracle);
+        }
     }
-    Context { anchor: Some(anchor), entries: ways.entries, no_entry: ways.obstacle, callers: ways.callers, ..context }
+    Context {
+        anchor: Some(anchor),
+        entries: ways.entries,
+        no_entry: ways.obstacle,
+        callers: ways.callers,
+        reach: ways.reach,
+        ..context
+    }
 }
 
 /// By the call and the rule first, and by the CWE last. Also gives a doubt, if the choice was not plain.

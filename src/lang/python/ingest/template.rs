@@ -2,7 +2,7 @@
 
 use crate::checkout::{Tree, read_source};
 use crate::domain::text::abridged;
-use crate::domain::{Anchor, Capture, Claim, Context, Entry, FlowStep, Reported, Sink, Site, Weakness};
+use crate::domain::{Anchor, Capture, Claim, Context, Detail, Entry, FlowStep, Reported, Sink, Site, Weakness};
 use crate::lang::python::source::{Project, application_for};
 
 const ENDINGS: &[&str] = &["html", "htm", "jinja", "jinja2", "j2", "mako", "tmpl", "tpl"];
@@ -15,7 +15,8 @@ pub fn is_template(file: &str) -> bool {
 pub fn context(project: &Project, file: &str, reported: &Reported) -> Result<Context, String> {
     let claim = Claim::of(reported);
     if claim != Claim::Vague && !claim.weaknesses().contains(&Weakness::Xss) {
-        return Err("only cross-site scripting can be tested in a template; review it by hand".into());
+        let no_sink = Some("only cross-site scripting can be tested in a template; review it by hand".into());
+        return Ok(Context { no_sink, no_sink_detail: Some(Detail::NoOracle), ..Context::default() });
     }
     let region = reported.region.ok_or("the scanner named no line; review it by hand")?;
     let text = read_source(&project.tree.root.join(file)).map_err(|cause| format!("cannot read {file}: {cause}"))?;

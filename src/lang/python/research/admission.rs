@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{given_setup, is_function, named_entry, rules_setup};
+use super::{given_setup, named_entry, rules_setup};
 use crate::domain::{Entry, Record, Region, SpecPatch};
 use crate::lang::python::source::{Place, Project, application_for, ways_in};
 
@@ -41,7 +41,7 @@ pub fn admit(patch: &SpecPatch, record: &Record, project: &Project) -> Result<()
     let is_analysts_function =
         named_entry(record, project).is_some_and(|text| !text.split(' ').any(|word| word.starts_with('/')));
     let entries = if patch.entries.is_empty() { known } else { &patch.entries };
-    admit_texts(patch, is_analysts_function || entries.iter().any(is_function))?;
+    admit_texts(patch, is_analysts_function || entries.iter().any(Entry::is_function))?;
     patch.dictionary.iter().chain(&patch.seeds).try_for_each(|text| admit_hosts(text, project))?;
     given_setup::admit(patch, &rules_setup(record, project), project)
 }
@@ -80,7 +80,7 @@ fn admit_route(entry: &Entry, record: &Record, project: &Project) -> Result<(), 
 
 /// The application by which the rules enter, or would.
 pub fn application(record: &Record, project: &Project) -> Option<String> {
-    let mut routes = record.finding.context.entries.iter().filter(|entry| !is_function(entry));
+    let mut routes = record.finding.context.entries.iter().filter(|entry| !entry.is_function());
     let found = || application_for(project, record.finding.file.as_deref()?, None).filter(|app| !is_for_tests(app));
     routes.next().map(|route| route.import_key().to_owned()).or_else(found)
 }
@@ -101,7 +101,9 @@ fn admit_function(target: &str, record: &Record, project: &Project) -> Result<()
     let ways =
         place.filter(|place| place.function().is_some_and(|(own, _)| own == name)).map(|one| ways_in(one, None, true));
     let is_outermost = ways.is_some_and(|ways| {
-        ways.callers.is_empty() && matches!(&ways.entries[..], [Entry::Function { target: own, .. }] if own == target)
+        ways.callers.is_empty()
+            && ways.reach.is_library
+            && matches!(&ways.entries[..], [Entry::Function { target: own, .. }] if own == target)
     });
     // The rules have followed the callers that they can see, and have had their reason to stop.
     if !is_outermost || is_for_tests(file) || context.callers.iter().any(|caller| caller == target) {

@@ -10,7 +10,9 @@ mod return_value;
 pub use admission::{admit, application};
 
 use super::source::{Project, entry_named};
-use crate::domain::{Entry, Language, MockDesign, OracleSpec, Record, SETTINGS_FILE, Setup, SpecPatch, Strategy};
+use crate::domain::{
+    Entry, Language, MockDesign, OracleSpec, Reach, Record, SETTINGS_FILE, Setup, SpecPatch, Strategy,
+};
 
 const CALLED_DIRECTLY: &str = "no route leads here, so a public function is called directly";
 
@@ -40,8 +42,11 @@ fn follow(patch: &SpecPatch, model: &str, spec: &mut OracleSpec) {
         let is_new = |entry: &&Entry| !spec.entries.iter().any(|known| known.is_same_entry(entry));
         let assumed = |entry| format!("an outsider can reach {entry}, the entry that {model} chose");
         spec.assumptions.extend(patch.entries.iter().filter(is_new).map(assumed));
+        let is_dropped = |own: &&Entry| !patch.entries.iter().any(|entry| entry.is_same_entry(own));
+        spec.reach.left_out.extend(spec.entries.iter().filter(is_dropped).map(Entry::to_string));
         spec.entries.clone_from(&patch.entries);
-        if !spec.entries.iter().all(is_function) {
+        spec.reach.is_library = spec.entries.iter().any(Entry::is_function);
+        if !spec.entries.iter().all(Entry::is_function) {
             spec.assumptions.retain(|assumption| assumption != CALLED_DIRECTLY);
         }
     }
@@ -51,10 +56,6 @@ fn follow(patch: &SpecPatch, model: &str, spec: &mut OracleSpec) {
     given_setup::add(&patch, model, spec);
     spec.dictionary.extend(patch.dictionary);
     spec.seeds.extend(patch.seeds);
-}
-
-fn is_function(entry: &Entry) -> bool {
-    matches!(entry, Entry::Function { .. })
 }
 
 /// The entry that the analyst has named, by an override or in the checkout's settings.
@@ -89,7 +90,10 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         }
         None => context.entries.clone(),
     };
-    if named_entry.is_none() && !entries.is_empty() && entries.iter().all(is_function) {
+    let mut reach = context.reach.clone();
+    if named_entry.is_some() {
+        reach = Reach { origin: reach.origin, ..Reach::default() };
+    } else if reach.is_library {
         assumptions.push(CALLED_DIRECTLY.into());
     }
     let guidance = classification.mock_guidance.as_ref();
@@ -131,6 +135,7 @@ fn spec_for(record: &Record, project: &Project) -> Result<OracleSpec, String> {
         seeds: chosen.seeds.clone(),
         assumptions,
         setup,
+        reach,
         sink,
     })
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::Instant;
 
+use super::findings::Findings;
 use super::host::{Blocked, Host};
 use super::protocol::{Nomination, Observations, RuntimeMessage, Task};
-use super::reason::{Findings, with_missing_packages};
+use super::reason::with_missing_packages;
 use super::{Runner, import_key};
-use crate::domain::{Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
+use crate::domain::{Entry, Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
 use crate::lang::{Emit, Executor};
 
 /// Past the budget, for warming up and for minimising.
@@ -19,11 +20,23 @@ const GRACE: Duration = Duration::from_secs(50);
 const FIRST_CALL_FACTOR: f64 = 7.0;
 const USUAL_CALL_SECONDS: f64 = 3.0;
 const MAX_NOMINATIONS: usize = 12;
+/// Of the budget, for calling callbacks directly where no request has run them.
+const SHARE_FOR_CALLBACKS: f64 = 0.2;
 const MIN_SECRET_LENGTH: usize = 8;
 
 pub struct PythonExecutor {
     runner: Arc<Runner>,
     host: Host,
+}
+
+/// One search.
+struct Round<'a> {
+    entries: Option<&'a [Entry]>,
+    seconds: f64,
+    /// The signatures that have been dealt with.
+    known: Vec<String>,
+    /// Whether an earlier search ended with the target's process.
+    is_careful: bool,
 }
 
 impl Executor for PythonExecutor {
@@ -64,16 +77,53 @@ impl PythonExecutor {
             return Ok(());
         }
         findings.forget_failures();
-        let mut known: Vec<String> = findings.violations.iter().map(|violation| violation.signature.clone()).collect();
-        let mut left = job.limits.budget_seconds;
-        while (job.limits.full_budget || findings.violations.is_empty()) && left > 0.0 && known.len() < MAX_NOMINATIONS
-        {
+        let callbacks = job.spec.reach.callbacks();
+        let has_second_part = !callbacks.is_empty() && callbacks != job.spec.entries;
+        let kept = if has_second_part { job.limits.budget_seconds * SHARE_FOR_CALLBACKS } else { 0.0 };
+        self.search_and_replay(job, None, job.limits.budget_seconds - kept, findings, emit).await?;
+        if has_second_part && !findings.progress.reached {
+            let mut direct = Findings::default();
+            let only_logs = |event| {
+                if matches!(event, JobEvent::Log { .. }) {
+                    emit(event);
+                }
+            };
+            if let Err(why) = self.search_and_replay(job, Some(callbacks), kept, &mut direct, &only_logs).await {
+                emit(JobEvent::Log { line: format!("it could not be called directly: {why}") });
+            }
+            findings.demonstrations = direct.demonstrations;
+        }
+        Ok(())
+    }
+
+    async fn search_and_replay(
+        &mut self,
+        job: &Job,
+        entries: Option<&[Entry]>,
+        mut left: f64,
+        findings: &mut Findings,
+        emit: Emit<'_>,
+    ) -> Result<(), Blocked> {
+        let mut round = Round { entries, seconds: left, known: Vec::new(), is_careful: false };
+        round.known.extend(findings.violations.iter().map(|violation| violation.signature.clone()));
+        // A library may still have a flaw through another argument.
+        let is_over = |findings: &Findings| {
+            !findings.violations.is_empty() || (!findings.demonstrations.is_empty() && !job.spec.reach.is_library)
+        };
+        while (job.limits.full_budget || !is_over(findings)) && left > 0.0 && round.known.len() < MAX_NOMINATIONS {
             self.host.start_server(job).await?;
             let started = Instant::now();
-            let Some(nomination) = self.search(job, left, &known, findings, emit).await? else { break };
+            round.seconds = left;
+            let nomination = self.search(job, &round, findings, emit).await?;
             left -= started.elapsed().as_secs_f64();
-            known.push(nomination.signature.clone());
-            self.replay(job, nomination, findings, emit).await?;
+            match nomination {
+                Some(nomination) => {
+                    round.known.push(nomination.signature.clone());
+                    self.replay(job, nomination, findings, emit).await?;
+                }
+                None if findings.process_error.is_some() && !round.is_careful => round.is_careful = true,
+                None => break,
+            }
         }
         Ok(())
     }
@@ -81,11 +131,11 @@ impl PythonExecutor {
     async fn search(
         &mut self,
         job: &Job,
-        seconds: f64,
-        known: &[String],
+        round: &Round<'_>,
         findings: &mut Findings,
         emit: Emit<'_>,
     ) -> Result<Option<Nomination>, Blocked> {
+        let Round { entries, seconds, ref known, is_careful } = *round;
         let corpus = if findings.corpus.is_empty() { &job.corpus } else { &findings.corpus };
         let task = Task::Search {
             harness: &job.harness,
@@ -95,6 +145,8 @@ impl PythonExecutor {
             known,
             corpus: corpus.iter().map(|input| to_hex(input)).collect(),
             folder: self.host.work_folder(),
+            entries,
+            is_careful,
         };
         let mut nomination = None;
         findings.begin_round();
@@ -106,14 +158,15 @@ impl PythonExecutor {
                 }
                 RuntimeMessage::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
                 RuntimeMessage::Nominated(found) => nomination = Some(*found),
-                RuntimeMessage::Finished { why, corpus, files } => {
-                    findings.finish(why, corpus.iter().map(|input| from_hex(input)).collect(), files)
+                RuntimeMessage::Finished(ending) => {
+                    let corpus = ending.corpus.iter().map(|input| from_hex(input)).collect();
+                    findings.finish(ending, corpus);
                 }
                 _ => {}
             });
         findings.process_error = process_error.await?;
         match &findings.process_error {
-            Some(process_error) if !findings.is_checked && !findings.progress.reached => Err(format!(
+            Some(process_error) if !findings.is_checked && findings.progress.executions == 0 => Err(format!(
                 "the target {process_error} on harmless input; choose another way in with `override --entry`"
             )),
             _ => Ok(nomination),
@@ -133,7 +186,9 @@ impl PythonExecutor {
             self.host.forget_secrets().await;
         }
         let spec = &job.spec;
-        if !job.replay_only && !spec.entries.iter().any(|own| own.is_same_entry(&entry)) {
+        let is_among = |entries: &[Entry]| entries.iter().any(|own| own.is_same_entry(&entry));
+        let is_inner = entry.is_function() && (is_among(spec.reach.callbacks()) || !is_among(&spec.entries));
+        if !job.replay_only && !is_among(&spec.entries) && !is_among(spec.reach.callbacks()) {
             findings.fail(format!(
                 "it enters by {entry}, which is not this finding's entry; choose that with `override --entry`"
             ));
@@ -153,14 +208,18 @@ impl PythonExecutor {
         let Observations { harmless, control, probe } = &mut observations;
         for (seen, input) in [(harmless, &inputs.harmless), (control, &inputs.control), (probe, &inputs.probe)] {
             let task = Task::observe(spec, &entry, input);
-            let process_error = self.host.perform(job, &task, grace(job), |message| {
+            let mut hear = |message| {
                 if let RuntimeMessage::Observed { observation, reached, seconds } = message {
                     findings.add_replayed_call(reached, seconds);
                     *seen = observation;
                 }
-            });
-            if let Some(process_error) = process_error.await? {
-                findings.fail(format!("the target {process_error}"));
+            };
+            let mut process_error = self.host.perform(job, &task, grace(job), &mut hear).await?;
+            if process_error.is_some() {
+                process_error = self.host.perform(job, &task, grace(job), &mut hear).await?;
+            }
+            if let Some(process_error) = process_error {
+                findings.fail(format!("the target {process_error}, and did so again on a second try"));
                 return Ok(());
             }
         }
@@ -173,8 +232,12 @@ impl PythonExecutor {
             RuntimeMessage::Proven(proof) => {
                 let provenance = self.host.provenance();
                 let violation = Violation { signature, proof: *proof, entry, inputs, provenance };
-                emit(JobEvent::Violation(Box::new(violation.clone())));
-                findings.violations.push(violation);
+                if is_inner || (spec.reach.is_library && violation.proof.is_chosen_by_caller) {
+                    findings.demonstrations.push(violation);
+                } else {
+                    emit(JobEvent::Violation(Box::new(violation.clone())));
+                    findings.violations.push(violation);
+                }
             }
             RuntimeMessage::Unproven { reason } => findings.fail(reason),
             _ => {}

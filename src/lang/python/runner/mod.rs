@@ -2,6 +2,7 @@
 
 mod calls;
 mod executor;
+mod findings;
 mod host;
 mod packages;
 pub mod protocol;
@@ -17,6 +18,7 @@ pub use calls::{EntryCall, EntryCaller};
 pub use executor::PythonExecutor;
 use packages::{Installation, Say};
 pub use packages::{Installer, Interpreter, SetupError, Tools, bandit, requirements};
+pub use reason::FAILED_REPLAY;
 pub use scripts::{HARMLESS_WORD, MARKER, ScriptRunner, job_of, ordinary_texts};
 use start::Start;
 pub use start::Starter;

@@ -39,6 +39,10 @@ pub enum Task<'a> {
         /// In hexadecimal.
         corpus: Vec<String>,
         folder: Option<PathBuf>,
+        /// In place of the harness's own.
+        entries: Option<&'a [Entry]>,
+        /// Each input is first tried in a process that may die.
+        is_careful: bool,
     },
     /// One call through the stock driver.
     Observe { entry: &'a Entry, sink: &'a Sink, oracle: &'a str, strategy: Strategy, input: &'a Value },
@@ -77,6 +81,22 @@ pub struct Nomination {
     /// Whether the input may rest on something that only this import of the target knows.
     #[serde(default)]
     pub needs_new_import: bool,
+}
+
+/// How a search ended.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    pub why: String,
+    /// In hexadecimal.
+    pub corpus: Vec<String>,
+    pub files: Vec<String>,
+    /// What it left untried, each as a clause.
+    pub gaps: Vec<String>,
+    /// Every text that the sink was given, unless there were many.
+    pub sink_texts: Option<Vec<String>>,
+    /// Lines that raised an error whenever they ran.
+    pub failing_lines: Vec<(String, u32)>,
 }
 
 /// How far the check of a launch has come.
@@ -123,11 +143,7 @@ pub enum RuntimeMessage {
     },
     Progress(Progress),
     Nominated(Box<Nomination>),
-    Finished {
-        why: String,
-        corpus: Vec<String>,
-        files: Vec<String>,
-    },
+    Finished(Ending),
     Observed {
         observation: String,
         reached: bool,

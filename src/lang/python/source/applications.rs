@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::entries::callers;
+use super::callers::callers;
 use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind, last_name};
 use super::project::{Definition, Project, is_test};
 use super::references::{is_aside, is_vendored};
@@ -193,11 +193,7 @@ fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Fr
 /// The global that the call's result is given to, unless that happens only when the file is run as a script.
 fn assigned_name<'a>(module: &'a Module, call: &Call) -> Option<&'a str> {
     let statement = module.statement_at(call.range.start())?;
-    let mut above =
-        (1..=module.line_of(call.range.start())).rev().filter_map(|line| Some(&module.text[module.line_range(line)?]));
-    let is_for_scripts = above
-        .find(|text| text.starts_with(|first: char| first.is_alphabetic()))
-        .is_some_and(|text| text.starts_with("if") && text.contains(SCRIPT));
+    let is_for_scripts = module.is_under_main_guard(call.range.start());
     statement.targets.first().filter(|_| !is_for_scripts && statement.values[0] == call.range).map(String::as_str)
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ruff_text_size::TextRange;
 
-use super::entries::Link;
+use super::callers::Link;
 use super::module::{Module, Statement, StatementKind};
 use super::project::Project;
 use crate::domain::text::abridged;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use ruff_text_size::TextRange;
 
+use super::callers::callers;
 use super::checks::{comparison_at, condition_at};
-use super::entries::callers;
 use super::module::{Call, MODULE_SCOPE, Module, ScopeKind, Statement, StatementKind};
 use super::place::Place;
 use super::project::{Definition, Project, is_test};
@@ -77,9 +77,9 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
     in_helper.or_else(|| search.downstream(place).filter(|_| can_be_prepared))
 }
 
-/// For a pattern or a parser that is made at import, the first place in a function where it meets input.
+/// For a pattern, a parser or a template engine that is made at import, the first place in a function where it meets input.
 pub fn first_use<'a>(place: Place<'a>, weakness: Weakness) -> Option<Place<'a>> {
-    let is_prepared = weakness.is_regex() || matches!(weakness, Weakness::Xxe | Weakness::XmlBomb);
+    let is_prepared = weakness.is_regex() || matches!(weakness, Weakness::Xxe | Weakness::XmlBomb | Weakness::Xss);
     let statements = if is_prepared && place.function == MODULE_SCOPE { place.statements() } else { Vec::new() };
     let project = place.project;
     let mut mentions = statements.iter().flat_map(|one| &one.targets).flat_map(|name| project.mentions(name));

@@ -1,11 +1,14 @@
 //! Reads a checkout's Python files, and what their syntax trees say about a finding. Nothing is run.
 
 mod applications;
+mod callers;
 mod checks;
 mod entries;
+mod exposure;
 mod flow;
 mod locate;
 mod module;
+mod origin;
 mod place;
 mod project;
 mod references;
@@ -19,6 +22,7 @@ pub use entries::{entry_named, ways_in};
 pub use flow::slice;
 pub use locate::{fallback_sink, first_use, sink_at, sink_named};
 pub use module::{Module, StatementKind, is_literal};
+pub use origin::origin;
 pub use place::Place;
 pub use project::Project;
 pub use references::{ApplicationReference, application_references, is_aside};

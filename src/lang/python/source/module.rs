@@ -274,6 +274,21 @@ impl Module {
             .map(|call| self.line_of(call.range.start()))
     }
 
+    /// Whether the code runs only when the file is run as a script.
+    pub fn is_under_main_guard(&self, offset: TextSize) -> bool {
+        let mut above = (1..=self.line_of(offset)).rev().filter_map(|line| Some(&self.text[self.line_range(line)?]));
+        above
+            .find(|text| text.starts_with(|first: char| first.is_alphabetic()))
+            .is_some_and(|text| text.starts_with("if") && text.contains("__main__"))
+    }
+
+    /// Those in `__all__`, if it has one.
+    pub fn exported_names(&self) -> Option<Vec<&str>> {
+        self.bindings.get(&(MODULE_SCOPE, "__all__".to_owned()))?;
+        let lists = self.statements_of(MODULE_SCOPE).filter(|one| one.targets.iter().any(|name| name == "__all__"));
+        Some(lists.flat_map(|one| self.constants_in(one.range)).map(|name| name.text.as_str()).collect())
+    }
+
     /// The innermost function around the offset, or the module.
     pub fn function_at(&self, offset: TextSize) -> ScopeId {
         let holds = |scope: &Scope| scope.kind == ScopeKind::Function && scope.range.contains_inclusive(offset);

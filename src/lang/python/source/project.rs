@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -17,6 +18,8 @@ use crate::domain::{Language, Weakness};
 
 /// What `import *` gives from a module outside the project cannot be read, so only names that matter are assumed.
 const STAR_IMPORTED: &[&str] = &["flask.Flask", "flask.Blueprint", "flask.request"];
+/// Templates and settings, which call code by its name.
+const NAMING_FILES: &str = "html htm jinja jinja2 j2 mako tmpl tpl yaml yml toml ini cfg";
 const MAX_ALIAS_STEPS: usize = 12;
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
@@ -49,6 +52,7 @@ pub struct Project {
     outside_imports: HashSet<String>,
     /// Each ends with a slash.
     project_folders: HashSet<String>,
+    names_in_text: OnceLock<HashSet<String>>,
 }
 
 impl Project {
@@ -75,6 +79,7 @@ impl Project {
             by_name: HashMap::new(),
             references: HashMap::new(),
             outside_imports: HashSet::new(),
+            names_in_text: OnceLock::new(),
         };
         project.index();
         project.applications = applications(&project);
@@ -115,6 +120,41 @@ impl Project {
         self.settings.iter().rev().filter_map(|settings| settings.application.as_deref())
     }
 
+    /// The nearest folder at or above the file that has a manifest.
+    pub(super) fn project_folder_of(&self, file: &str) -> Option<&str> {
+        self.project_folders
+            .iter()
+            .map(String::as_str)
+            .filter(|folder| file.starts_with(folder))
+            .max_by_key(|folder| folder.len())
+    }
+
+    /// The folder of the outermost package that holds the file, with its slash.
+    pub(super) fn top_package_of<'a>(&self, file: &'a str) -> Option<&'a str> {
+        let mut folders = file.match_indices('/').map(|(at, _)| &file[..=at]);
+        folders.find(|folder| self.by_file.contains_key(&format!("{folder}__init__.py")))
+    }
+
+    /// Whether a template, a settings file or a string such as `"shop.hooks.name"` holds the name.
+    pub(super) fn is_named_in_text(&self, name: &str) -> bool {
+        let gather = || {
+            let is_naming = |file: &&str| NAMING_FILES.split(' ').any(|ending| last_name(file) == ending);
+            let files = self
+                .tree
+                .regular_files()
+                .filter(is_naming)
+                .filter_map(|file| read_source(&self.tree.root.join(file)).ok());
+            let modules = self.modules.iter().filter(|module| !is_test(&module.file));
+            let strings = modules.flat_map(|module| &module.constants).filter(|one| !one.text.contains(' '));
+            let mut names = HashSet::new();
+            for text in files.chain(strings.map(|one| one.text.clone())) {
+                names.extend(text.split(|one: char| !one.is_alphanumeric() && one != '_').map(str::to_owned));
+            }
+            names
+        };
+        self.names_in_text.get_or_init(gather).contains(name)
+    }
+
     pub fn module_index(&self, file: &str) -> Option<usize> {
         self.by_file.get(file).copied()
     }
@@ -151,10 +191,20 @@ impl Project {
             let (base, top) = (base_of(candidate), name.split('.').next().unwrap_or(name));
             self.project_folders.contains(base) && self.by_file.contains_key(&format!("{base}{top}/__init__.py"))
         };
+        // A namespace package has parts under several roots.
+        let is_in_namespace = |candidate: usize| {
+            name.split_once('.').is_some_and(|(top, _)| {
+                let is_shared = self.modules[importer].file.split('/').any(|folder| folder == top);
+                let is_namespace = !self.by_file.contains_key(&format!("{}{top}/__init__.py", base_of(candidate)));
+                (is_shared || is_namespace) && !super::is_aside(&self.modules[candidate].file)
+            })
+        };
         let is_visible = |candidate: &usize| {
             let base = base_of(*candidate);
-            let is_on_path =
-                self.modules[importer].file.starts_with(base) || base.ends_with("src/") || is_installed(*candidate);
+            let is_on_path = self.modules[importer].file.starts_with(base)
+                || base.ends_with("src/")
+                || is_installed(*candidate)
+                || is_in_namespace(*candidate);
             base.is_empty() || (is_on_path && !self.by_file.contains_key(&format!("{base}__init__.py")))
         };
         // A package hides a module of the same name beside it.
@@ -217,7 +267,7 @@ impl Project {
     }
 
     /// The longest prefix of the name that is a module of the project, and the rest.
-    fn split_module(&self, importer: usize, name: &str) -> Option<(usize, String)> {
+    pub(super) fn split_module(&self, importer: usize, name: &str) -> Option<(usize, String)> {
         name.rmatch_indices('.').find_map(|(at, _)| {
             let module = self.imported(importer, &name[..at])?;
             Some((module, name[at + 1..].to_owned()))

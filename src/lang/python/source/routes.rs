@@ -1,7 +1,7 @@
 //! Finds the routes that a function serves.
 
 use super::applications::{Framework, application_for, application_importing};
-use super::entries::callers;
+use super::callers::callers;
 use super::module::{Binding, Call, MODULE_SCOPE, Module, Scope, ScopeKind, StatementKind};
 use super::project::{Definition, Project};
 use crate::domain::{Entry, Slot};

@@ -72,6 +72,12 @@ ROWS = "rows"
 FORM = "form"
 # The page that shows stored input is read by an administrator.
 ADMINISTRATOR = "administrator"
+# The input itself is sent by an administrator.
+AS_ADMINISTRATOR = "as_administrator"
+# With a table's name after it: the row that ROWS puts there does not point to our account.
+ANOTHERS_ROW = "anothers_row:"
+# With a table's name after it: the proof needs our account to have a row there, and no route was seen to give it one.
+GRANTED_ROW = "granted_row:"
 
 
 @dataclass
@@ -83,7 +89,7 @@ class Case:
     plant_files: bool = False
     # Folders that the target expects and the checkout lacks, relative to its root.
     folders: tuple[str, ...] = ()
-    # Any of ROWS, FORM and ADMINISTRATOR.
+    # Any of those above.
     preconditions: frozenset[str] = frozenset()
     # For stored input, what the request that reads it back holds.
     reading: tuple[tuple[Slot, Value], ...] = ()
@@ -100,6 +106,12 @@ class Case:
 
     def with_values(self, values: dict[Slot, Value]) -> Case:
         return Case(values, self.plant_files, self.folders, self.preconditions, self.reading)
+
+    def needing(self, *preconditions: str) -> Case:
+        return replace(self, preconditions=self.preconditions | set(preconditions))
+
+    def tables_with(self, precondition: str) -> list[str]:
+        return sorted(one.removeprefix(precondition) for one in self.preconditions if one.startswith(precondition))
 
     def accepts(self, target: Slot) -> bool:
         """Whether the slot can be filled without displacing another."""

@@ -6,6 +6,10 @@ import re
 HARMLESS = "orqword"
 MARKER = "orqmark"
 PROBE_HOST = MARKER + ".invalid"
+# A public host of the outsider's, which sends its clients on to PROBE_HOST.
+REDIRECTING_HOST = MARKER + "-redirect.invalid"
+# The name and the address of our ordinary account.
+OWN_LOGINS = ("visitor", "visitor@mail.invalid")
 MARKERS = re.compile(MARKER, re.IGNORECASE)
 _WORDS = re.compile(f"{HARMLESS}|{MARKER}", re.IGNORECASE)
 

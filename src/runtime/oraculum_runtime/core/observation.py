@@ -23,6 +23,9 @@ class Response:
         digits = self.status.strip()[:3]
         return int(digits) if digits.isdecimal() else 0
 
+    def headers_named(self, name: str) -> list[str]:
+        return [value for key, value in self.headers if key.lower() == name]
+
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name), None)
 
@@ -48,7 +51,12 @@ class Observation:
     changed_storage: bool = False
     # The heads of the HTTP requests that the target sent.
     outbound: list[str] = field(default_factory=list)
+    # How a stand-in may have let the input further than the real thing would.
+    unfaithful: str | None = None
+    # The tables that the call added rows to. Set only when asked for.
+    grown_tables: list[str] = field(default_factory=list)
     # Filled only on replay.
+    access: str | None = None
     request: str = ""
     # Whether the input went in by an earlier request than the one that is judged.
     is_stored: bool = False

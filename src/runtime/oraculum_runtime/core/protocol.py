@@ -105,6 +105,9 @@ class Stop(TypedDict):
     line: int | None
     status: int | None
     error: str | None
+    # The line of the condition that sent the run there.
+    check: int | None
+    is_signed_in: bool
 
 
 class Reply(TypedDict):
@@ -160,6 +163,10 @@ class Search(TypedDict):
     # In hex.
     corpus: list[str]
     folder: str
+    # In place of the harness's own.
+    entries: list[EntryData] | None
+    # Whether each input is first tried in a process that may die.
+    is_careful: bool
 
 
 class Observe(TypedDict):
@@ -261,6 +268,12 @@ class Finished(TypedDict):
     why: str
     corpus: list[str]
     files: list[str]
+    # What the search left untried, each as a clause.
+    gaps: list[str]
+    # Every text that the sink was given, unless there were many.
+    sink_texts: list[str] | None
+    # Lines that raised an error whenever they ran.
+    failing_lines: list[tuple[str, int]]
 
 
 class Observed(TypedDict):
@@ -294,6 +307,9 @@ class Proven(TypedDict):
     trace: list[Frame]
     assumptions: list[str]
     harmless_reply: Reply
+    access: str | None
+    # Whether the argument is itself what the sink opens or runs.
+    is_chosen_by_caller: bool
 
 
 class Unproven(TypedDict):

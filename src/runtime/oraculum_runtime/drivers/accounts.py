@@ -14,7 +14,7 @@ from ..hooks import limits, state
 from ..services import rows, storage
 from . import http
 from .frameworks.base import Application
-from .identity import PASSWORD, USER, password_hashes
+from .identity import ADMINISTRATOR, PASSWORD, USER, password_hashes
 from .route_table import table_of
 from .session import Session
 
@@ -54,8 +54,16 @@ def session_with(application: Application) -> Session | None:
 
 @functools.cache
 def administrator_of(application: Application) -> Session | None:
-    """An administrator's session. It is only the victim who reads a page, and never sends a probe."""
-    session = _made_by_framework(application, is_administrator=True)
+    """An administrator's session: the framework's, that of whoever signed up first, or a planted account's."""
+    # The ordinary account comes first, so that it is the same whether or not there is an administrator.
+    session_with(application)
+    with state.unrecorded(), limits.warming_up():
+        sign_ins = _paths(application, _SIGN_IN)
+        session = (
+            _made_by_framework(application, is_administrator=True)
+            or _with_planted_account(application, sign_ins, ADMINISTRATOR)
+            or _first_successful_login(application, sign_ins, _FIRST_USER)
+        )
     storage.snapshot()
     return session
 
@@ -66,29 +74,33 @@ def _made_by_framework(application: Application, *, is_administrator: bool) -> S
     return None
 
 
+def _paths(application: Application, kind: re.Pattern[str]) -> list[str]:
+    paths = [path for _, path in table_of(application).endpoints(("POST",), "") if not re.search("[<#]|admin", path)]
+    return [path for path in paths if kind.search(path)][:2]
+
+
 def _sign_in(application: Application) -> Session | None:
     if application.makes_whole_accounts and (made := _made_by_framework(application, is_administrator=False)):
         return made
-    paths = [path for _, path in table_of(application).endpoints(("POST",), "") if not re.search("[<#]|admin", path)]
-    sign_ups, sign_ins = ([path for path in paths if kind.search(path)][:2] for kind in (_SIGN_UP, _SIGN_IN))
+    sign_ups, sign_ins = _paths(application, _SIGN_UP), _paths(application, _SIGN_IN)
     signed_up = Session()
     # The first to sign up often becomes the administrator, so somebody else does that.
     for user, session in ((_FIRST_USER, Session()), (USER, signed_up)):
         for path in sign_ups:
             _submit_as(application, path, user, session)
     return (
-        _first_successful_login(application, sign_ins)
+        _first_successful_login(application, sign_ins, USER)
         or _made_by_framework(application, is_administrator=False)
-        or _with_planted_account(application, sign_ins)
+        or _with_planted_account(application, sign_ins, USER)
         or (signed_up if signed_up.cookies or signed_up.token else None)
     )
 
 
-def _first_successful_login(application: Application, paths: list[str]) -> Session | None:
+def _first_successful_login(application: Application, paths: list[str], name: str) -> Session | None:
     """A refusal may set cookies too, so the answer is compared with a stranger's."""
     for path in paths:
         answers = []
-        for user in ("stranger", USER):
+        for user in ("stranger", name):
             session = Session()
             response = _submit_as(application, path, user, session)
             answers.append((response.code, response.header("location"), sorted(session.cookies), bool(session.token)))
@@ -97,13 +109,13 @@ def _first_successful_login(application: Application, paths: list[str]) -> Sessi
     return None
 
 
-def _with_planted_account(application: Application, paths: list[str]) -> Session | None:
+def _with_planted_account(application: Application, paths: list[str], name: str) -> Session | None:
     """Where nobody can sign up, an account is put into the table of users."""
     storage.snapshot()
     for stored_password in password_hashes() if paths else ():
-        if not rows.plant_account(USER, stored_password):
+        if not rows.plant_account(name, stored_password, is_administrator=name == ADMINISTRATOR):
             break
-        if session := _first_successful_login(application, paths):
+        if session := _first_successful_login(application, paths, name):
             return session
         storage.restore()
     return None
@@ -140,4 +152,5 @@ def _post(application: Application, path: str, kind: str, fields: dict[str, str]
     case = Case({Slot(kind, name): Value(text) for name, text in fields.items()})
     response = application.send(session.attach(http.build("POST", path.encode(), case, Observation())))
     session.learn(response)
+    session.learn_token(response)
     return response

@@ -20,9 +20,18 @@ class Entry(ABC):
     shapes: tuple[tuple[str, ...], ...] = ()
     # Whether its input may be a whole document in a language that the target parses.
     takes_documents = False
+    is_signed_in = False
+    # Whether it is tried only because no route is known to lead to the sink.
+    is_a_guess = False
 
     def __init__(self, slots: Iterable[Slot]) -> None:
         self.slots = list(slots)
+        self._left_out: list[Slot] = []
+
+    @property
+    def way(self) -> str:
+        """Entries that run the same code have the same."""
+        return str(self)
 
     @abstractmethod
     def load(self) -> None:
@@ -44,6 +53,22 @@ class Entry(ABC):
     def with_account(self) -> Entry | None:
         """The same entry for a signed-in user, if there is a way to become one."""
         return None
+
+    def with_administrator(self) -> Entry | None:
+        """The same entry for cases that are sent AS_ADMINISTRATOR, if there is a way to become one."""
+        return None
+
+    def without_account(self) -> Entry | None:
+        """None unless this one is signed in."""
+        return None
+
+    def writers(self) -> list[Entry]:
+        """The application's entries that may store something, for the same user."""
+        return []
+
+    def unprobed_slots(self) -> list[Slot]:
+        """Those that may hold data, and that the search puts no probe in."""
+        return self._left_out
 
     def after_writes(self, but: set[str]) -> list[Entry]:
         """Variants that first send the input to another entry, which may store it."""
@@ -85,5 +110,5 @@ class Entry(ABC):
         return contextlib.nullcontext()
 
     def add_slot(self, where: Slot) -> None:
-        if where not in self.slots and len(self.slots) < _MAX_SLOTS:
-            self.slots.append(where)
+        if where not in self.slots and where not in self._left_out:
+            (self.slots if len(self.slots) < _MAX_SLOTS else self._left_out).append(where)

@@ -114,6 +114,11 @@ class _Function(Entry):
     def is_outsider_controlled(self, where: Slot) -> bool:
         return where in self._outsiders
 
+    def unprobed_slots(self) -> list[Slot]:
+        data = [where for where, argument in self._arguments.items() if argument.is_data and not argument.is_switch]
+        learnt = [where for where in self.slots if where not in self._arguments]
+        return [*super().unprobed_slots(), *(where for where in (*data, *learnt) if where not in self._outsiders)]
+
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
         if any(self.is_option(where) and self._argument(where).is_switch for where in case.values):
             raise Blocked("the harness sets an option that may switch a defence off, so it can prove nothing")
@@ -121,6 +126,7 @@ class _Function(Entry):
         second = self._bind(case, seen, for_receiver=False) if self._method else None
         if describe_request:
             owner = self.name.rpartition(".")[0]
+            seen.access = "file" if any("file" in value.encodings for value in case.values.values()) else "caller"
             seen.request = (
                 f"{owner}({_show(*first)}).{self._method}({_show(*second)})"
                 if second

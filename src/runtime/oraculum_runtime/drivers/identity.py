@@ -6,7 +6,9 @@ import hashlib
 import sys
 from collections.abc import Iterator
 
-USER = "visitor"
+from ..core.markers import OWN_LOGINS
+
+USER = OWN_LOGINS[0]
 PASSWORD = "Harmless-passphrase-1"
 ADMINISTRATOR = "admin"
 

@@ -6,8 +6,11 @@ import contextlib
 import html
 import json
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
+from typing import Any
 
 from ..core.inputs import Case
 from ..core.observation import Observation, Response
@@ -36,10 +39,14 @@ class Session:
         return request.with_cookies(self.cookies)
 
     def learn(self, response: Response) -> None:
-        for name, text in response.headers:
-            if name.lower() == "set-cookie":
-                key, _, value = text.partition(";")[0].partition("=")
-                self.cookies[key.strip()] = value
+        for (key, value), *attributes in parse_ns_headers(response.headers_named("set-cookie")):
+            if _has_expired(dict(attributes)):
+                self.cookies.pop(key, None)
+            else:
+                self.cookies[key] = value or ""
+
+    def learn_token(self, response: Response) -> None:
+        """Only for the answer to signing in or up. In any other, a member named `key` or `token` is data."""
         with contextlib.suppress(ValueError, AttributeError):
             data = json.loads(response.body)
             for members in (data, *(inner for inner in data.values() if isinstance(inner, dict))):
@@ -67,3 +74,9 @@ class Session:
                 self.headers.update(dict.fromkeys(("X-CSRF-Token", "X-CSRFToken", "X-XSRF-Token"), token))
                 return tokens
         return {}
+
+
+def _has_expired(attributes: dict[str, Any]) -> bool:
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        return int(attributes["max-age"]) <= 0
+    return attributes.get("expires") is not None and attributes["expires"] <= time.time()

@@ -9,10 +9,10 @@ from types import CodeType
 
 from ..core import protocol
 from ..core.errors import Blocked
-from ..core.inputs import ADMINISTRATOR, FORM, Case, Slot, Value
+from ..core.inputs import ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
 from ..core.observation import Observation
 from ..hooks import state
-from ..services import sqlite_state
+from ..services import sql_engine, sqlite_state
 from . import accounts, examples, http, key_names, loader, samples
 from .applications import load_application
 from .base import Entry
@@ -23,7 +23,6 @@ from .session import Session
 EVERY = "*"
 # Code often checks that the body is an object, and not empty, before it asks for any member.
 _SOME_OBJECT = Value('{"z": "z"}', ("literal",))
-_MAX_ROUTES = 300
 _MAX_WRITERS = 8
 _MAX_READERS = 16
 
@@ -53,7 +52,7 @@ class WebEntry(Entry):
         """With `before`, a method and a path, the input goes to that route, and this one is then only read."""
         super().__init__(slots)
         self.method, self.path, self.app, self.view = method, path, app, view
-        self.signed_in, self.before = signed_in, before
+        self.is_signed_in, self.before = signed_in, before
         self._samples: dict[Slot, Value] = {}
         self._session: Session | None = None
         # Whether a case is the whole of one request, which is the usual and the fast way.
@@ -69,9 +68,18 @@ class WebEntry(Entry):
             path=self.path,
             app=self.app,
             view=self.view,
-            signed_in=self.signed_in,
+            signed_in=self.is_signed_in,
             before=list(self.before) if self.before else None,
         )
+
+    @property
+    def way(self) -> str:
+        return self.view if self.view and not self.is_a_guess else f"{self.method} {self.path}"
+
+    def _variant(self, *, signed_in: bool) -> WebEntry:
+        entry = WebEntry(self.method, self.path, self.app, self.view, signed_in=signed_in, before=self.before)
+        entry.is_a_guess = self.is_a_guess
+        return entry
 
     @functools.cached_property
     def _application(self) -> Application:
@@ -94,7 +102,7 @@ class WebEntry(Entry):
         if self.view and not routes and self._application.watches_request and self.path != EVERY:
             raise Blocked(f"{self.app} does not serve {self.view}; set `application` in oraculum.toml")
         # A function that takes the request and is no view is a helper or middleware, which any route may reach.
-        routes = routes or self._table.routes
+        are_guesses, routes = not routes, routes or self._table.routes
         named = [
             one for one in routes if self.method in one.methods and self.path != "/" and one.path.endswith(self.path)
         ]
@@ -103,10 +111,10 @@ class WebEntry(Entry):
             for one in named or routes
             for method in ([self.method] if self.method in one.methods else one.methods)
         ]
-        return [
-            WebEntry(*endpoint, self.app, self.view, self.slots)
-            for endpoint in list(dict.fromkeys(endpoints))[:_MAX_ROUTES]
-        ]
+        entries = [WebEntry(*endpoint, self.app, self.view, self.slots) for endpoint in dict.fromkeys(endpoints)]
+        for entry in entries:
+            entry.is_a_guess = are_guesses
+        return list(entries)
 
     def _routes_to(self, view: str) -> list[Route]:
         file = view.rpartition(":")[0]
@@ -117,9 +125,19 @@ class WebEntry(Entry):
         return self._table.by_view.get(view, [])
 
     def with_account(self) -> Entry | None:
-        if self.signed_in or accounts.session_with(self._application) is None:
+        if self.is_signed_in or accounts.session_with(self._application) is None:
             return None
-        return WebEntry(self.method, self.path, self.app, self.view, signed_in=True, before=self.before)
+        return self._variant(signed_in=True)
+
+    def with_administrator(self) -> Entry | None:
+        return self._variant(signed_in=True) if accounts.administrator_of(self._application) else None
+
+    def without_account(self) -> Entry | None:
+        return self._variant(signed_in=False) if self.is_signed_in else None
+
+    def writers(self) -> list[Entry]:
+        endpoints = self._table.endpoints(("POST", "PUT"), self.path)
+        return [WebEntry(*endpoint, self.app, None, signed_in=self.is_signed_in) for endpoint in endpoints]
 
     def after_writes(self, but: set[str]) -> list[Entry]:
         writers = self._table.endpoints(("POST", "PUT", "PATCH"), self.path)
@@ -137,7 +155,9 @@ class WebEntry(Entry):
 
     def before_reads(self) -> list[Entry]:
         return [
-            WebEntry(*endpoint, self.app, self.view, self.slots, signed_in=self.signed_in, before=self._input_endpoint)
+            WebEntry(
+                *endpoint, self.app, self.view, self.slots, signed_in=self.is_signed_in, before=self._input_endpoint
+            )
             for endpoint in self._table.endpoints(("GET",), self.path)[:_MAX_READERS]
         ]
 
@@ -147,10 +167,10 @@ class WebEntry(Entry):
         for where in self._samples:
             self.add_slot(where)
         self._is_plain = not (self.before or "<" in self.path or self._table.fixed(*self._input_endpoint))
-        self._session = accounts.session_with(self._application) if self.signed_in else None
+        self._session = accounts.session_with(self._application) if self.is_signed_in else None
 
     def prepare(self, case: Case) -> None:
-        if ADMINISTRATOR in case.preconditions:
+        if ADMINISTRATOR in case.preconditions or AS_ADMINISTRATOR in case.preconditions:
             accounts.administrator_of(self._application)
 
     def harmless(self, where: Slot) -> Value:
@@ -183,7 +203,9 @@ class WebEntry(Entry):
             request = http.build(self.method, filled(self.path, case.values), case, seen)
             seen.response = self._application.send(self._session.attach(request) if self._session else request)
             return
-        session, sent = self._session.copy() if self._session else Session(), []
+        is_administrator = self.is_signed_in and AS_ADMINISTRATOR in case.preconditions
+        sender = accounts.administrator_of(self._application) if is_administrator else self._session
+        session, sent = sender.copy() if sender else Session(), []
 
         def send(method: str, path: str, values: dict[Slot, Value]) -> None:
             values = {**values, **self._table.fixed(method, path)}
@@ -194,6 +216,7 @@ class WebEntry(Entry):
             if describe_request:
                 seen.request = "\n\n".join(map(str, sent))
             seen.response = self._application.send(session.attach(sent[-1]))
+            sql_engine.end_request()
 
         if describe_request:
             self._describe(case, seen)
@@ -221,7 +244,15 @@ class WebEntry(Entry):
     def _describe(self, case: Case, seen: Observation) -> None:
         seen.is_stored = self.before is not None
         seen.assumptions += self._application.assumptions
-        if self._session:
+        granted = case.tables_with(GRANTED_ROW)
+        seen.access = "user" if self._session else "anonymous"
+        if self.is_signed_in and AS_ADMINISTRATOR in case.preconditions:
+            seen.access = "admin"
+            seen.assume("the outsider has an administrator's account, and is signed in")
+        elif self._session and granted:
+            seen.access = "admin"
+            seen.assume(f"the outsider's account has a row in {', '.join(granted)}, which no route was seen to give it")
+        elif self._session:
             account = "the account that the set-up names" if accounts.configured_login else "an ordinary account"
             seen.assume(f"the outsider has {account}, and is signed in")
         if FORM in case.preconditions:

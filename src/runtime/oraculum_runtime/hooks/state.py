@@ -48,6 +48,12 @@ def note_error(error: BaseException | None) -> None:
     seen.error, last_error = describe(error) if error else None, None if is_in_call else error
 
 
+def note_unfaithful(text: str, how: str) -> None:
+    """For a stand-in that let text pass unchecked, if it holds input that has yet to come to the sink."""
+    if has_word(text) and not (in_sink.get() or seen.reached):
+        seen.unfaithful = seen.unfaithful or how
+
+
 def listen(event: str, listener: Callable[[tuple[Any, ...]], None]) -> None:
     """Calls the listener with the arguments of each such audit event."""
     if not _listeners:

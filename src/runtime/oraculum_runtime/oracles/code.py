@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
+import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
@@ -15,6 +16,8 @@ from ..core.observation import Observation, Record, text_of
 from ..hooks import state
 from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
+
+_NAMES_CODE = re.compile("code|script|source|program|statement")
 
 
 class Code(Injection):
@@ -50,20 +53,28 @@ class Code(Injection):
         return text if text is not None and all(name in text for name in code.co_names) else None
 
     def probes(self, harmless: Observation) -> Iterable[str]:
-        for payload in (f"{MARKER}()", f"{MARKER}.__class__"):
-            yield from (payload, f"1+{payload}", f"{payload}#", f"x\n{payload}", f"x)+{payload}#")
-            for quote in ("'", '"', "'''", '"""'):
-                yield f"{quote}+{payload}+{quote}"
-            yield from (f"\\'+{payload}#", f'\\"+{payload}#', f"{{{payload}}}")
-        yield f"import {MARKER}"
+        return code_probes()
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        """A parser that evaluates its text has a flaw. A function that is handed code does not."""
+        return super().is_chosen_by(name, text, harmless) and _NAMES_CODE.search(name) is not None
 
     def parse(self, record: Record) -> Parsed | None:
         mode = record.get("mode")
-        return None if mode is None else _parse(record["text"], mode, record["is_confined"])
+        return None if mode is None else parse_python(record["text"], mode, record["is_confined"])
+
+
+def code_probes() -> Iterator[str]:
+    for payload in (f"{MARKER}()", f"{MARKER}.__class__"):
+        yield from (payload, f"1+{payload}", f"{payload}#", f"x\n{payload}", f"x)+{payload}#")
+        for quote in ("'", '"', "'''", '"""'):
+            yield f"{quote}+{payload}+{quote}"
+        yield from (f"\\'+{payload}#", f'\\"+{payload}#', f"{{{payload}}}")
+    yield f"import {MARKER}"
 
 
 @functools.lru_cache(maxsize=512)
-def _parse(text: str, mode: str, is_confined: bool) -> Parsed | None:
+def parse_python(text: str, mode: str, is_confined: bool) -> Parsed | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

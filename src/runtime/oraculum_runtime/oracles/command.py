@@ -10,11 +10,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..core.errors import Withheld
-from ..core.markers import MARKER
+from ..core.markers import MARKER, has_word
 from ..core.observation import Observation, Record
 from ..hooks.call import Call
 from ..services import processes
-from .shared import syntax
+from .code import code_probes, parse_python
+from .shared import interpreters, syntax
+from .shared.base import usual_text
 from .shared.injection import Injection, Parsed
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
@@ -29,7 +31,7 @@ _MAX_NESTED_SHELLS = 3
 
 class Command(Injection):
     language = "a command of its own"
-    parsers = ("tree_sitter", "tree_sitter_bash")
+    parsers = ("tree_sitter", "tree_sitter_bash", "tree_sitter_javascript")
 
     def install(self) -> None:
         super().install()
@@ -47,10 +49,39 @@ class Command(Injection):
             yield f"x{quote}; {MARKER} {quote}"
             yield f"{quote}$({MARKER}){quote}"
             yield f"{quote}|{MARKER}|{quote}"
-        yield from (f"x; {MARKER} #", f"./{MARKER}")
+        yield from (f"x; {MARKER} #", f"./{MARKER}", f"x;{MARKER};", f"x';{MARKER};'")
+        if any(map(_languages_in, harmless.records)):
+            yield from code_probes()
+
+    def can_judge(self, seen: Observation) -> bool:
+        return any("argv" in record for record in seen.records)
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        unread = {name for record in seen.records for name in _languages_in(record)} - {"Python", "JavaScript"}
+        return (
+            f"the input is part of {min(unread)} code, which the oracle cannot read"
+            if unread
+            else super().doubt(seen, harmless)
+        )
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        return usual_text(harmless).lstrip().startswith(text)
 
     def parse(self, record: Record) -> Parsed | None:
         return _parse_words(tuple(record["argv"]), 0) if "argv" in record else None
+
+
+def _languages_in(record: Record) -> list[str]:
+    """Those of the code that the command hands to an interpreter, with input in it."""
+    handed = filter(None, map(interpreters.code_in, commands_in(tuple(record.get("argv", ())))))
+    return [language for language, code in handed if has_word(code)]
+
+
+def _parse_code(language: str, code: str) -> Parsed | None:
+    if language == "Python":
+        return parse_python(code, "exec", False)
+    calls = language == "JavaScript" and syntax.calls_marker(code)
+    return Parsed(("call",), (f"{MARKER}(",)) if calls else Parsed(("program",), ())
 
 
 def commands_in(words: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -66,7 +97,9 @@ def _parse_words(words: tuple[str, ...], depth: int) -> Parsed | None:
     program = words[0] if words else ""
     if os.path.basename(program) == MARKER and "/" in program:
         return Parsed(("chosen program",), (program,))
-    script = _script_of(words)
+    if handed := interpreters.code_in(words):
+        return _parse_code(*handed)
+    script = _script_of(words) or interpreters.remote_script(words)
     return Parsed(("program",), ()) if script is None else _parse_script(script, depth + 1)
 
 

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ..core.markers import HARMLESS, MARKER, has_marker, is_marker
+from ..core.markers import HARMLESS, MARKER, has_marker, has_word, is_marker
 from ..core.observation import Observation
 from .shared import syntax
 from .shared.base import Evidence, only_from, was_sent
+from .shared.content_policy import Policy
 from .shared.response import ResponseOracle, flagged_texts
 
 _RENDERED_TYPES = ("text/html", "application/xhtml+xml", "image/svg+xml")
@@ -27,6 +28,7 @@ _NAVIGATES = {
     "input": "formaction",
 }
 _NOT_IN_URL = re.compile(r"^[\x00- ]+|[\t\n\r]")
+_POLICY = "content-security-policy"
 _CALL = f"{MARKER}()"
 
 
@@ -35,6 +37,7 @@ class Gain(NamedTuple):
     summary: str
     # It counts only if the input itself holds one of these.
     syntax: tuple[str, ...]
+    nonce: str | None = None
 
 
 class Html(ResponseOracle):
@@ -56,18 +59,44 @@ class Html(ResponseOracle):
         yield from (f"</script>{image}", f"--></title></textarea></style></noscript></select>{image}")
         yield from (f"<scr<script>ipt>{_CALL}</scr</script>ipt>", f"<ScRiPt>{_CALL}</ScRiPt>", f"<{MARKER}>")
 
+    def can_judge(self, seen: Observation) -> bool:
+        """Text that is stored, or lost in an error, may be shown by another page."""
+        return has_word(seen.response.body if seen.response else seen.returned or "") and not seen.error
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        if any(_new_gains(seen, harmless)) and not _policy_of(seen).forbids_all_scripts:
+            return "the page gained markup, and only its Content-Security-Policy stops our script"
+        return "the input is also stored, and other pages may show it" if seen.changed_storage else None
+
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        page, usual = page_of(seen), page_of(harmless)
-        if page is None or not has_marker(page):
-            return None
-        sources = flagged_texts(seen)
-        # The raw input itself, flagged where it is read, may be escaped in part on its way to the page.
-        own = page if seen.probe in sources else only_from(page, sources)
-        expected = _gains((usual or "").replace(HARMLESS, MARKER))
-        for gain in _gains(own):
-            if gain not in expected and any(was_sent(fragment, seen) for fragment in gain.syntax):
-                return Evidence(gain.kind, f"the page gained {gain.summary}", page, usual or "", _assumptions(seen))
+        for gain in _new_gains(seen, harmless):
+            if _policy_of(seen).allows_inline(
+                "script-src-attr" if gain.kind == "handler" else "script-src-elem", gain.nonce
+            ):
+                assumptions = () if seen.response else ("the returned text is served as HTML",)
+                pages = (page_of(seen) or "", page_of(harmless) or "")
+                return Evidence(gain.kind, f"the page gained {gain.summary}", *pages, assumptions)
         return None
+
+
+def _new_gains(seen: Observation, harmless: Observation) -> Iterator[Gain]:
+    page = page_of(seen)
+    if page is None or not has_marker(page):
+        return
+    sources = flagged_texts(seen)
+    # The raw input itself, flagged where it is read, may be escaped in part on its way to the page.
+    own = page if seen.probe in sources else only_from(page, sources)
+    # A nonce differs from one response to the next.
+    expected = [gain._replace(nonce=None) for gain in _gains((page_of(harmless) or "").replace(HARMLESS, MARKER))]
+    for gain in _gains(own):
+        if gain._replace(nonce=None) not in expected and any(was_sent(fragment, seen) for fragment in gain.syntax):
+            yield gain
+
+
+def _policy_of(seen: Observation) -> Policy:
+    texts, page = seen.response.headers_named(_POLICY) if seen.response else [], page_of(seen) or ""
+    tags = parsed(page).iterfind("head/meta") if _POLICY in page.lower() else ()
+    return Policy([*texts, *(tag.get("content", "") for tag in tags if tag.get("http-equiv", "").lower() == _POLICY)])
 
 
 def page_of(seen: Observation) -> str | None:
@@ -81,14 +110,6 @@ def page_of(seen: Observation) -> str | None:
     if media_type not in _RENDERED_TYPES or is_download or is_followed or response.code in (204, 205, 304):
         return None
     return response.body
-
-
-def _assumptions(seen: Observation) -> tuple[str, ...]:
-    if seen.response is None:
-        return ("the returned text is served as HTML",)
-    if seen.response.header("content-security-policy"):
-        return ("the page's Content-Security-Policy does not stop the script",)
-    return ()
 
 
 @functools.lru_cache(maxsize=128)
@@ -112,7 +133,7 @@ def _gains_of(element: Any) -> Iterator[Gain]:
     called = (f"{MARKER}(", f"{MARKER}`")
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
         if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
-            yield Gain("script", "script code", called)
+            yield Gain("script", "script code", called, element.get("nonce"))
     for name, text in element.attrib.items():
         if name.startswith("on") and syntax.calls_marker(text):
             yield Gain("handler", f"code in an `{name}` handler", called)

@@ -53,6 +53,9 @@ class Log(Oracle):
     def probes(self, harmless: Observation) -> Iterable[str]:
         return (f"x\n{MARKER}", f"x\r\n{MARKER}")
 
+    def can_judge(self, seen: Observation) -> bool:
+        return any(record.get("is_written") for record in seen.records)
+
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         usual = usual_text(harmless)
         for record in seen.records:

@@ -111,6 +111,14 @@ class Path(Oracle):
                 for name in inner[:_MAX_NEIGHBOURS]:
                     yield f"{name}/../../{MARKER}"
 
+    def can_judge(self, seen: Observation) -> bool:
+        return bool(_located(seen))
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        """Nothing but the working folder comes before it."""
+        paths = (record["text"].removeprefix(workspace.root + "/").removeprefix("./") for record in _located(harmless))
+        return any(path.startswith(text) for path in paths)
+
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         usual = _located(harmless)
         bases = [_base_folder(record["resolved"], harmless.sent) for record in usual]

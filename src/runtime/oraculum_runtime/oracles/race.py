@@ -34,6 +34,7 @@ _SERVER_LOCKS = re.compile(r"for[_ ]update|advisory|get_lock|lock table|serializ
 
 
 class Race(Observed):
+    blind_spot = "only some orders of two requests were tried"
     evidence = "differential"
 
     def install(self) -> None:

@@ -24,6 +24,9 @@ class Redirect(ResponseOracle):
         starts = ("https://", "//", "/", "", "///", "/\\", "\\\\", "/\t/", " //", "HTTPS://", "@", ".", "https:///")
         return (*(f"{start}{PROBE_HOST}/" for start in starts), PROBE_HOST, f"{PROBE_HOST}#", f"{PROBE_HOST}\\@")
 
+    def can_judge(self, seen: Observation) -> bool:
+        return _location(seen) is not None
+
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         location, usual = _location(seen), _location(harmless)
         if (

@@ -27,6 +27,7 @@ _MAX_PUMPS = 8
 
 
 class Regex(Oracle):
+    blind_spot = "no set of probes covers every way in which a pattern can be slow"
     evidence = "measured"
     # Long enough to show cubic growth.
     max_input_length = 1500

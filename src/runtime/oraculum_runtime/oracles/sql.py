@@ -6,10 +6,11 @@ import contextlib
 import functools
 import logging
 import re
+import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.markers import MARKER
+from ..core.markers import MARKER, has_marker
 from ..core.observation import Observation, Record, text_of
 from ..hooks import state
 from ..hooks.call import Call
@@ -21,6 +22,7 @@ _WHEN_UNKNOWN = ("sqlite", "mysql")
 # Commas, dots and signs do not count: lists of validated names and `-column` orderings use them.
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
+_NOT_SQL = re.compile("syntax error|unrecognized token|incomplete input|null character")
 _READS = re.compile(r"\s*(select|with|pragma)\b", re.IGNORECASE)
 _ENGINE_NAMES = [
     path.split(".") for path in ("vendor", "connection.vendor", "db.vendor", "dialect.name", "bind.dialect.name")
@@ -36,11 +38,14 @@ class Sql(Injection):
 
     def intercept(self, call: Call) -> Any:
         query = call.argument()
-        text = text_of(query) or getattr(query, "text", None)
+        text = text_of(query) or getattr(query, "text", None) or _composed(query)
         if call.is_project_code or not isinstance(text, str):
             return call.proceed()
         is_plain_sqlite = type(call.receiver).__module__ == "sqlite3"
-        call.record(text, dialect="sqlite" if is_plain_sqlite else _dialect(call.receiver))
+        dialect = "sqlite" if is_plain_sqlite else _dialect(call.receiver)
+        # The text may have been quoted for the SQLite that stands in for the server.
+        server = state.replaced_dialect if dialect == "sqlite" and not is_plain_sqlite else None
+        call.record(text, dialect=dialect, server=server)
         if is_plain_sqlite and not _READS.match(text) and state.may_hold_input(text):
             # A write would change what the next input finds.
             return call.receiver.execute("SELECT 1 WHERE 0")
@@ -54,11 +59,19 @@ class Sql(Injection):
         for quote in ("'", '"', "\\'", '\\"', ""):
             for closing in ("", ")", "))"):
                 yield f"1{quote}{closing} OR {MARKER} -- "
+        yield from (f"1||{MARKER}", f"x'OR({MARKER})OR'")
 
     def parse(self, record: Record) -> Parsed | None:
-        dialects = (record["dialect"],) if record.get("dialect") else _WHEN_UNKNOWN
+        dialects = [name for name in (record.get("dialect"), record.get("server")) if name] or _WHEN_UNKNOWN
         readings = [_parse(record["text"], dialect) for dialect in dialects]
         return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
+
+
+def _composed(query: Any) -> str | None:
+    """What psycopg's `sql` module has put together."""
+    with contextlib.suppress(Exception):
+        return str(query.as_string(None))
+    return getattr(query, "string", None)
 
 
 def _dialect(owner: Any) -> str | None:
@@ -69,8 +82,7 @@ def _dialect(owner: Any) -> str | None:
     with contextlib.suppress(Exception):
         names.append(owner.get_bind().dialect.name if hasattr(owner, "get_bind") else owner().get_bind().dialect.name)
     name = next((name for name in names if isinstance(name, str)), type(owner).__module__).lower()
-    is_behind_orm = dialect_named(name) == "sqlite"
-    return state.replaced_dialect if is_behind_orm and state.replaced_dialect else dialect_named(name)
+    return dialect_named(name)
 
 
 @functools.lru_cache(maxsize=512)
@@ -91,17 +103,43 @@ def _parse(text: str, dialect_name: str) -> Parsed | None:
                 code.append(before.text + MARKER)
             if after is not None and after.token_type.name == "L_PAREN":
                 code.append(token.text + "(")
-    if code and not _is_valid(text, dialect):
+    if code and not _is_valid(text, dialect, dialect_name):
         return None
     return Parsed(tuple(token.token_type.name for token in tokens), tuple(code))
 
 
-def _is_valid(text: str, dialect: Any) -> bool:
+def _is_valid(text: str, dialect: Any, dialect_name: str) -> bool:
     from sqlglot.errors import SqlglotError
 
     logging.getLogger("sqlglot").disabled = True
-    for surrounding in _SURROUNDINGS:
+    for statement in (surrounding.format(text) for surrounding in _SURROUNDINGS):
         with contextlib.suppress(SqlglotError, RecursionError):
-            dialect.parse(surrounding.format(text))
-            return True
+            trees = list(filter(None, dialect.parse(statement)))
+            if _sqlite_parses(statement) if dialect_name == "sqlite" else _server_parses(trees, dialect_name):
+                return True
     return False
+
+
+def _sqlite_parses(statement: str) -> bool:
+    """sqlglot is more lenient than any engine. Nothing is run, since the database is empty and every action denied."""
+    with contextlib.closing(sqlite3.Connection(":memory:")) as empty:
+        empty.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        pending = ""
+        for piece in statement.split(";"):
+            pending += piece + ";"
+            if sqlite3.complete_statement(pending) or len(pending) > len(statement):
+                try:
+                    empty.execute(pending)
+                except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
+                    if _NOT_SQL.search(str(error)):
+                        return False
+                pending = ""
+    return True
+
+
+def _server_parses(trees: list[Any], dialect_name: str) -> bool:
+    from sqlglot import exp
+
+    # What sqlglot cannot read, it keeps whole as a command. MySQL's LIMIT takes no expression.
+    unread = (exp.Command, exp.Limit, exp.Offset) if dialect_name == "mysql" else (exp.Command,)
+    return not any(has_marker(part.sql()) for tree in trees for part in tree.find_all(*unread))

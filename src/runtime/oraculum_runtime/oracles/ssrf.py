@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.markers import PROBE_HOST, has_marker, is_probe_host
+from ..core.markers import PROBE_HOST, REDIRECTING_HOST, has_marker, has_word, is_probe_host
 from ..core.observation import Observation
 from ..hooks import state, watch
 from ..hooks.call import Call
@@ -32,6 +32,21 @@ class Ssrf(Oracle):
         starts = ("http://", "https://", "", "@", ".", "//", "x@")
         yield from (f"{start}{PROBE_HOST}/" for start in starts)
         yield from (PROBE_HOST, f"{PROBE_HOST}#", f"http://{PROBE_HOST}\\@", canary.URL)
+        yield from (f"{start}{REDIRECTING_HOST}/" for start in starts[:3])
+
+    def can_judge(self, seen: Observation) -> bool:
+        return any("host" in record for record in seen.records)
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        """Our resolver answers alike each time, and an outsider's need not."""
+        if any(record.get("host") == REDIRECTING_HOST for record in seen.records):
+            return "the input chooses any public host, and a name whose address changes after the check was not tried"
+        return None
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        return any(has_word(record.get("host", "")) for record in harmless.records) or usual_text(harmless).startswith(
+            text
+        )
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         def shown(run: Observation) -> str:

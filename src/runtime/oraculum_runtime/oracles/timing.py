@@ -13,11 +13,26 @@ _MIN_SECRET_LENGTH = 8
 
 
 class Timing(Observed):
+    blind_spot = "no time was measured"
+
+    def install(self) -> None:
+        super().install()
+        self._compared: list[tuple[Record, str]] = []
+
     def see_value(self, value: Any) -> Record:
         """The other side may be a secret, so only its length is kept."""
         text = (text_of(value) or "") if isinstance(value, (str, bytes)) else ""
         kept = text if has_word(text) else ""
-        return {"text": kept, "length": len(text), "is_bytes": isinstance(value, bytes)}
+        self._compared.append(({"text": kept, "length": len(text), "is_bytes": isinstance(value, bytes)}, text))
+        return self._compared[-1][0]
+
+    def finish(self, seen: Observation) -> None:
+        """What the response gives away, as it does an ETag or a CSRF token, is no secret."""
+        shown = f"{seen.response.headers} {seen.response.body}" if seen.response else ""
+        for record, text in self._compared:
+            if not record["text"] and text in shown:
+                record["length"] = 0
+        self._compared.clear()
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         operands = [record for record in seen.records if "length" in record]

@@ -15,6 +15,9 @@ from ..oracles.shared.base import Evidence, Oracle, Unproven
 from .channel import Channel
 
 _SHOWN_CHARACTERS = 2000
+_ACCESS = ("anonymous", "user", "admin", "caller", "file")
+# In any other, the text is a part of a document or an archive, and not the argument itself.
+_PLAIN_SHAPES = {"bytes", "list"}
 # Any other slot of a victim's request needs more than a link: a form, a CSRF token, or a cookie that was planted.
 _IN_A_LINK = ("query", "path")
 
@@ -41,6 +44,8 @@ def judge(request: protocol.Judge) -> protocol.Proven:
     where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
+    if probe.unfaithful:
+        raise Unproven(f"it fired, but {probe.unfaithful}")
     value, usual, marked = _excerpts(evidence)
     return {
         "event": "proven",
@@ -55,7 +60,15 @@ def judge(request: protocol.Judge) -> protocol.Proven:
         "trace": probe.trace,
         "assumptions": [printable(text) for text in _assumptions(oracle, evidence, probe, cases["probe"], where)],
         "harmless_reply": _reply(runs["harmless"]),
+        "access": probe.access if probe.access in _ACCESS else None,
+        "is_chosen_by_caller": _is_chosen_by_caller(oracle, where, cases["harmless"], runs["harmless"]),
     }
+
+
+def _is_chosen_by_caller(oracle: Oracle, where: Slot | None, case: Case, harmless: Observation) -> bool:
+    if where is None or where.kind != "argument" or not set(case.values[where].encodings) <= _PLAIN_SHAPES:
+        return False
+    return oracle.is_chosen_by(where.name, case.values[where].text, harmless)
 
 
 def _reply(seen: Observation) -> protocol.Reply:

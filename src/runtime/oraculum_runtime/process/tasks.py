@@ -70,7 +70,10 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
     if not isinstance(harness, Harness) or not callable(test_one_input):
         raise Blocked("the harness must define `harness` and `TestOneInput`; make it again with `harness --force`")
     limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
+    if task["entries"]:
+        harness.spec.entries = list(map(entries.from_json, task["entries"]))
     campaign = harness.campaign = Campaign(harness.spec, limits, emit)
+    campaign.runner.is_careful = task["is_careful"]
     try:
         campaign.explore()
         atheris = sys.modules.get("atheris")
@@ -113,7 +116,17 @@ def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
     corpus: list[str] = []
     with contextlib.suppress(OSError):
         corpus = campaign.mutation.saved_inputs() if campaign.mutation else []
-    emit({"event": "finished", "why": finished.args[0], "corpus": corpus, "files": campaign.status.files()})
+    emit(
+        protocol.Finished(
+            event="finished",
+            why=finished.args[0],
+            corpus=corpus,
+            files=campaign.status.files(),
+            gaps=[workspace.printable(gap) for gap in campaign.gaps(finished.args[0])],
+            sink_texts=campaign.status.sink_texts(),
+            failing_lines=campaign.status.failing_lines(),
+        )
+    )
     os._exit(0)
 
 

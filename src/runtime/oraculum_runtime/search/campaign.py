@@ -32,11 +32,15 @@ class SearchSpec:
 class Campaign:
     def __init__(self, spec: SearchSpec, limits: SearchLimits, emit: protocol.Emit) -> None:
         self.spec = spec
-        self.entries = _concrete(spec.entries)
+        self.entries, failures = _concrete(spec.entries)
         self.runner = Runner(spec.sink, spec.oracle)
         self.status = Status(self.runner, limits, emit)
         self.explorer = Explorer(self.runner, self.status, Dictionary(spec.dictionary), spec.encodings)
         self.mutation: Mutation | None = None
+        for entry in self.entries:
+            self.runner.gaps.expect(entry)
+        for failure in failures:
+            self.runner.gaps.add(f"a way in could not be entered ({failure})")
 
     def explore(self) -> None:
         selection, oracle = EntrySelection(self.explorer), self.spec.oracle
@@ -58,6 +62,15 @@ class Campaign:
         self.explorer.run()
         self.entries = list(dict.fromkeys(entry for entry, _ in self.explorer.cases))
 
+    def gaps(self, ending: str) -> list[str]:
+        is_exhausted = ending != "budget" or (self.mutation is not None and self.status.has_plateau)
+        late = (
+            []
+            if is_exhausted and self.explorer.has_tried_all
+            else ["time ran out, and a larger `--budget` would give more"]
+        )
+        return [*late, *self.runner.gaps.listed(has_arrived=bool(self.status.arrived_by))]
+
     @property
     def has_inputs(self) -> bool:
         return any(entry.slots for entry in self.entries)
@@ -71,8 +84,8 @@ class Campaign:
             self.mutation.test_one_input(data)
 
 
-def _concrete(entries: list[Entry]) -> list[Entry]:
-    """The entries that can be entered. One that cannot does not stop the others."""
+def _concrete(entries: list[Entry]) -> tuple[list[Entry], list[Blocked]]:
+    """The entries that can be entered, and why the others cannot."""
     usable, failures = [], []
     for entry in entries:
         try:
@@ -81,7 +94,10 @@ def _concrete(entries: list[Entry]) -> list[Entry]:
             failures.append(failure)
     if not usable:
         raise failures[0] if failures else Blocked("there is no entry; name one with `override --entry`")
-    return list({str(entry): entry for entry in usable}.values())
+    distinct: dict[str, Entry] = {}
+    for entry in usable:
+        distinct.setdefault(str(entry), entry)
+    return list(distinct.values()), failures
 
 
 def _loaded(entries: Iterable[Entry]) -> list[Entry]:

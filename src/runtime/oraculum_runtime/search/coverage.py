@@ -6,6 +6,7 @@ import collections
 import contextlib
 import dis
 import functools
+import inspect
 import sys
 import threading
 from collections.abc import Iterator
@@ -29,6 +30,13 @@ class Trace:
         self.functions: dict[CodeType, dict[str, Any]] = {}
         self.files: set[str] = set()
         self.last_line: tuple[str, int] | None = None
+        self.last_lines: dict[CodeType, tuple[str, int]] = {}
+        # The lines that an error went through, and the innermost for the latest error.
+        self.raised: set[tuple[str, int]] = set()
+        self.last_raise: tuple[str, int] | None = None
+        self._last_error: object = None
+        # Each line that returned something with a status.
+        self.replies: list[tuple[int, tuple[str, int]]] = []
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -52,7 +60,7 @@ class Trace:
             before = [ran for name, _, ran in self.edges if name == file and start <= ran <= line]
             if before:
                 return index * _NEXT_SITE + line - max(before) + 1, (file, max(before))
-        return _SAME_FILE if any(file in self.files for file, _ in places) else FAR, self.last_line
+        return _SAME_FILE if any(file in self.files for file, _ in places) else FAR, None
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
@@ -68,18 +76,34 @@ class Trace:
         frame.f_trace_opcodes = bool(branches)
         previous = 0
 
-        def on_line(frame: FrameType, event: str, _argument: Any) -> Any:
+        def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
             if event == "line":
                 line = frame.f_lineno
                 self.edges.add((filename, previous, line))
-                self.last_line = (filename, line)
+                self.last_line = self.last_lines[code] = (filename, line)
                 previous = line
             elif event == "opcode" and frame.f_lasti in branches:
                 self.edges.add((filename, previous, -branches[frame.f_lasti]))
+            elif event == "exception" and not issubclass(
+                argument[0], (StopIteration, StopAsyncIteration, GeneratorExit)
+            ):
+                self.raised.add((filename, previous))
+                if argument[1] is not self._last_error:
+                    self._last_error, self.last_raise = argument[1], (filename, previous)
+            elif event == "return" and (status := _status_of(argument)):
+                self.replies.append((status, (filename, previous)))
             return on_line
 
         return on_line
+
+
+def _status_of(returned: Any) -> int | None:
+    """Only stored attributes are read, since a proxy or a property would run the target's code."""
+    if type(returned) is tuple:
+        return next((part for part in returned[1:2] if type(part) is int), None)
+    statuses = (inspect.getattr_static(returned, name, None) for name in ("status_code", "_status_code", "_status"))
+    return next((one for one in statuses if type(one) is int), None) if "Response" in type(returned).__name__ else None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ..core.inputs import ADMINISTRATOR, FORM, ROWS, Case
+from ..core.inputs import ADMINISTRATOR, AS_ADMINISTRATOR, FORM, ROWS, Case
 from ..core.markers import has_word
 from ..core.observation import Observation
 from ..drivers.base import Entry
@@ -33,24 +33,53 @@ class EntrySelection:
 
     def select(self, entries: list[Entry]) -> list[Baseline]:
         """The entries that reach the sink with the fewest preconditions, or else those that come nearest."""
-        baselines = self._first_runs((entry, Case()) for entry in entries)
-        if not _any_reached(baselines):
-            stopped = (entry.with_account() for entry, _, seen in baselines if seen.is_near or _is_denied(seen))
-            signed_in = self._first_runs((entry, Case()) for entry in stopped if entry)
-            self._denied = [baseline for baseline in signed_in if _is_denied(baseline[2])]
-            baselines = signed_in + baselines
-        near = [one for one in baselines if one[2].is_near and not one[2].reached]
-        self._near = near[:_MAX_ENTRIES]
-        for precondition, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
+        baselines: list[Baseline] = []
+        for are_guesses in (False, True):
             if not _any_reached(baselines):
-                needy = [(entry, case) for entry, case, seen in baselines if may_need_it(seen)]
-                baselines += self._first_runs(
-                    (entry, Case(preconditions=case.preconditions | {precondition})) for entry, case in needy
-                )
+                baselines += self._with_preconditions([entry for entry in entries if entry.is_a_guess == are_guesses])
         baselines.sort(key=lambda baseline: (baseline[2].distance, not baseline[2].is_near))
         if len(baselines) > _MAX_ENTRIES:
             baselines = [one for one in baselines if one[2].reached] or baselines
+        if _any_reached(baselines[_MAX_ENTRIES:]):
+            self.explorer.runner.gaps.add(f"only {_MAX_ENTRIES} of the routes that come to the sink were probed")
         return baselines[:_MAX_ENTRIES]
+
+    def _with_preconditions(self, entries: list[Entry]) -> list[Baseline]:
+        """The least access first. A way that has come to the sink is given no more."""
+        baselines = self._first_runs((entry, Case()) for entry in entries)
+
+        def stopped(among: list[Baseline]) -> list[Baseline]:
+            reached = {entry.way for entry, _, seen in baselines if seen.reached}
+            return [one for one in among if one[0].way not in reached and not (reached and one[0].is_a_guess)]
+
+        accounts = (entry.with_account() for entry, _, seen in stopped(baselines) if seen.is_near or _is_denied(seen))
+        signed_in = self._first_runs((entry, Case()) for entry in accounts if entry)
+        self._denied += [baseline for baseline in signed_in if _is_denied(baseline[2])]
+        baselines[:0] = signed_in
+        self._near += [one for one in baselines if one[2].is_near and not one[2].reached][:_MAX_ENTRIES]
+
+        def add_preconditions(among: list[Baseline]) -> None:
+            for precondition, may_need_it in ((FORM, _may_need_form), (ROWS, _uses_database)):
+                needy = [(entry, case) for entry, case, seen in stopped(among) if may_need_it(seen)]
+                more = self._first_runs(
+                    (entry, Case(preconditions=case.preconditions | {precondition})) for entry, case in needy
+                )
+                among += more
+                baselines.extend(more)
+
+        add_preconditions(list(baselines))
+        if not _any_reached(baselines):
+            has_account = {str(entry) for entry, _, _ in signed_in}
+            denied = (
+                entry
+                for entry, _, seen in baselines
+                if _is_denied(seen) and (entry.is_signed_in or str(entry) not in has_account)
+            )
+            administrators = (entry.with_administrator() for entry in dict.fromkeys(denied))
+            runs = self._first_runs((entry, Case().needing(AS_ADMINISTRATOR)) for entry in administrators if entry)
+            baselines += runs
+            add_preconditions(runs)
+        return baselines
 
     def _first_runs(self, candidates: Iterable[tuple[Entry, Case]]) -> list[Baseline]:
         baselines: list[Baseline] = []
@@ -59,6 +88,7 @@ class EntrySelection:
                 break
             entry.load()
             baselines.append((entry, *self.explorer.discovery.first_run(entry, case)))
+            self.explorer.runner.gaps.note_first_run(entry, baselines[-1][2])
         return baselines
 
     def try_writers(self, baselines: list[Baseline]) -> None:

@@ -7,13 +7,15 @@ import threading
 import time
 
 from ..core.errors import Blocked, describe
-from ..core.inputs import ROWS, Case
+from ..core.inputs import ANOTHERS_ROW, ROWS, Case
 from ..core.observation import Observation
 from ..core.sites import Sink
 from ..drivers.base import Entry
 from ..hooks import imports, limits, rewrite, state, system_folders, templates, watch
+from ..oracles.shared import forked
 from ..oracles.shared.base import Oracle
 from ..services import files, rows, storage, variables
+from .gaps import Gaps
 
 _THREAD_SECONDS = 0.5
 
@@ -23,6 +25,10 @@ class Runner:
         self.sink = sink
         self.oracle = oracle
         self.detailed = detailed
+        # Whether each input is first tried in a fork, since one has ended the process before.
+        self.is_careful = False
+        self.gaps = Gaps(oracle)
+        self._counts_rows = False
         self.executions = 0
         self.seconds = 0.0
         self._pid = os.getpid()
@@ -46,13 +52,35 @@ class Runner:
                 raise Blocked(f"the code at {site.file}:{site.span[0]} has changed since ingest; ingest again")
 
     def run(self, entry: Entry, case: Case) -> Observation:
+        if self.is_careful and not self._survives(entry, case):
+            self.executions += 1
+            self.gaps.add("some inputs end the target's process")
+            return Observation(sent=case.texts(), error="the end of the process")
         if entry in self._usual_seconds:
             seen = self._run_once(entry, case)
         else:
             with limits.warming_up():
                 seen = self._run_once(entry, case)
         self.oracle.compare_runs(seen, lambda: self._run_once(entry, case))
+        self.gaps.note_run(entry, case, seen)
         return seen
+
+    def tables_filled_by(self, entry: Entry, case: Case) -> list[str]:
+        self._counts_rows = True
+        try:
+            return self.run(entry, case).grown_tables
+        finally:
+            self._counts_rows = False
+
+    def _survives(self, entry: Entry, case: Case) -> bool:
+        def call() -> bool:
+            self._pid = os.getpid()
+            return self._run_once(entry, case) is not None
+
+        entry.prepare(case)
+        has_survived = forked.in_child(call, limits.for_call(self._usual_seconds.get(entry)), of_processor=True) is True
+        storage.restore()
+        return has_survived
 
     def _run_once(self, entry: Entry, case: Case) -> Observation:
         entry.prepare(case)
@@ -65,9 +93,11 @@ class Runner:
             usual = self._usual_seconds.get(entry)
             limits.begin(limits.for_call(usual), limits.call_seconds)
             try:
-                rows.begin(is_wanted=ROWS in case.preconditions)
+                rows.begin(is_wanted=ROWS in case.preconditions, anothers=case.tables_with(ANOTHERS_ROW))
+                before = rows.count_of_own() if self._counts_rows else {}
                 self.oracle.before_call(lambda other: entry.call(case, other, describe_request=False))
                 entry.call(case, seen, describe_request=self.detailed)
+                seen.grown_tables = [name for name, count in before.items() if rows.count_of_own()[name] > count]
                 if threading.active_count() > threads:
                     _await_threads()
             finally:

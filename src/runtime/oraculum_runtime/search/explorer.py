@@ -12,10 +12,10 @@ from typing import Any
 
 from ..core import encoders, protocol, workspace
 from ..core.inputs import Case, Slot, Value
-from ..core.markers import HARMLESS, MARKER
+from ..core.markers import HARMLESS, MARKER, has_word
 from ..core.observation import Observation
 from ..drivers.base import Entry
-from . import guesses, scheduler
+from . import access, guesses, scheduler
 from .constants import Dictionary
 from .coverage import FAR, Edge, Trace
 from .discovery import Discovery
@@ -24,6 +24,8 @@ from .injection_point import Attempt, InjectionPoint, minimise
 from .status import Finished, Status
 
 _MAX_CASES = 32
+# For a slot that takes only numbers. It is unlike any that the code would write itself.
+_NUMBER = "7391"
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -46,6 +48,7 @@ class Explorer:
         self._scheduler = scheduler.Scheduler()
         self._tried: set[tuple[Any, ...]] = set()
         self._probed: set[tuple[Any, ...]] = set()
+        self._has_run_out = True
         self.discovery = Discovery(lambda entry, case: self._trace(entry, case)[:2])
 
     def _trace(self, entry: Entry, case: Case) -> tuple[Observation, Trace, bool]:
@@ -56,7 +59,7 @@ class Explorer:
         distance, stop = trace.approach(self._places)
         seen.is_near |= distance < FAR
         seen.distance = 0 if seen.reached else distance
-        is_new = self.status.note_trace(trace, seen, seen.distance, stop)
+        is_new = self.status.note_trace(entry, trace, seen, stop)
         if is_new:
             self.functions.update(trace.functions)
             self.dictionary.harvest(trace.functions)
@@ -82,6 +85,12 @@ class Explorer:
             smaller = self.runner.run(entry, case.without(where))
             if smaller.reached and self.oracle.examine(smaller, smaller):
                 case = case.without(where)
+
+        def holds(entry: Entry, case: Case) -> bool:
+            seen = self.runner.run(entry, case)
+            return seen.reached and self.oracle.examine(seen, seen) is not None
+
+        entry, case = access.least(entry, case, holds, self.runner, self.discovery)
         self._announce("observed", entry, dict.fromkeys(protocol.ROLES, case))
 
     def _announce(self, signature: str, entry: Entry, cases: dict[protocol.Role, Case]) -> None:
@@ -113,6 +122,11 @@ class Explorer:
             self.place_markers()
             if self.status.reached and self.status.idle_calls >= self.oracle.plateau_calls:
                 break
+        self._has_run_out = self.status.share_used >= share
+
+    @property
+    def has_tried_all(self) -> bool:
+        return not (self._has_run_out or self._unmarked)
 
     def consider(self, entry: Entry, case: Case) -> bool:
         """Traces one case. If it takes a new path, it becomes a base for more."""
@@ -160,6 +174,21 @@ class Explorer:
         for point, encodings in itertools.product(plain, self.encodings(entry)):
             self.try_point(replace(point, encodings=encodings))
             yield
+        for where in slots if self.oracle.needs_probe and case in (one for _, one, _ in self.at_sink) else ():
+            if entry.is_outsider_controlled(where) and not any(one[:2] == (entry, where) for one in self._probed):
+                self._try_accepted_value(entry, case, where)
+                yield
+
+    def _try_accepted_value(self, entry: Entry, case: Case, where: Slot) -> None:
+        """A slot that takes only a number, or one of a few words, brings no marker to the sink. Its value may come."""
+        for text in (_NUMBER, case.values.get(where, Value("")).text):
+            seen = self._visit(entry, case.put(where, Value(text)))[0] if text[1:] else Observation()
+            if seen.reached and any(text in record["text"] for record in seen.records) and not has_word(text):
+                self._probed.add((entry, where))
+                self.status.note_arrival(str(where))
+                for prefix in ("", text):
+                    self._probe(InjectionPoint(entry, case, where, prefix), seen)
+                return
 
     def encodings(self, entry: Entry) -> list[tuple[str, ...]]:
         chains = [self.chain[start:] for start in range(len(self.chain))]
@@ -192,14 +221,16 @@ class Explorer:
         self._tried.add(key)
         return is_untried
 
-    def _probe(self, point: InjectionPoint) -> None:
+    def _probe(self, point: InjectionPoint, accepted: Observation | None = None) -> None:
         word = self.oracle.benign_input(HARMLESS)
         harmless = self.runner.run(point.entry, point.with_text(word))
         adjusted = self.oracle.adjust(point.case, harmless)
         if adjusted != point.case:
             point = replace(point, case=adjusted)
             harmless = self.runner.run(point.entry, point.with_text(word))
-        self.injection_points.append((point, harmless))
+        if accepted is None:
+            self.injection_points.append((point, harmless))
+        harmless = accepted or harmless
         probes = list(self.oracle.probes(harmless))
         # A probe that begins with the guard's prefix is also tried without it, so that the prefix is not doubled.
         for probe in dict.fromkeys([*probes, *(one.removeprefix(point.prefix) for one in probes)]):
@@ -207,16 +238,32 @@ class Explorer:
             self.status.probes += 1
             if self.oracle.fires(seen, harmless):
                 self.nominate(Attempt(point, probe), is_mutated=False)
+            elif self.oracle.arrived(seen):
+                self.runner.gaps.add(self.oracle.doubt(seen, harmless))
             self.status.note(seen)
 
     def nominate(self, attempt: Attempt, *, is_mutated: bool) -> None:
         """Ends the search if the attempt holds up and is new. The verdict is another process's."""
         evidence = attempt.prove(self.runner)
-        if evidence is None or attempt.signature(evidence) in self.status.limits.known:
+        if evidence is None:
+            self.runner.gaps.add("a probe fired, but harmless input gave nothing to compare it with")
+            return
+        signature = attempt.signature(evidence)
+        if signature in self.status.limits.known:
             return
         attempt = minimise(attempt, evidence, self.runner, shrink_probe=is_mutated)
-        if not attempt.depends_on_an_option(self.runner):
-            self._announce(attempt.signature(evidence), attempt.point.entry, attempt.cases(self.runner))
+        if attempt.depends_on_an_option(self.runner):
+            self.runner.gaps.add("a probe fired, but only with an option that the caller would have to choose")
+            return
+
+        def by(entry: Entry, case: Case) -> Attempt:
+            return replace(attempt, point=replace(attempt.point, entry=entry, case=case))
+
+        def holds(entry: Entry, case: Case) -> bool:
+            return by(entry, case).prove(self.runner) is not None
+
+        attempt = by(*access.least(attempt.point.entry, attempt.point.case, holds, self.runner, self.discovery))
+        self._announce(signature, attempt.point.entry, attempt.cases(self.runner))
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
         for where in sorted(

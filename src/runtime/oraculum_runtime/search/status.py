@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 
 from ..core import protocol, workspace
 from ..core.observation import Observation
+from ..drivers.base import Entry
 from ..hooks import limits as call_limits
+from . import stops
 from .coverage import FAR, Edge, Trace
 from .execution import Runner
 
 _REPORT_SECONDS = 0.2
+_MAX_SINK_TEXTS = 8
+_MAX_TEXT_LENGTH = 200
 # The binary allows a search this long beyond its budget.
 _MAX_WARM_UP_SECONDS = 30.0
 
@@ -45,6 +49,9 @@ class Status:
         self._stop: protocol.Stop | None = None
         self._next_report = 0.0
         self._last_progress = 0
+        self._sink_texts: dict[str, None] = {}
+        # Whether each line has ever run without raising.
+        self._has_passed: dict[tuple[str, int], bool] = {}
 
     @property
     def share_used(self) -> float:
@@ -56,6 +63,17 @@ class Status:
         """How many calls have shown nothing new."""
         return self.runner.executions - self._last_progress if self.limits.stop_at_plateau else 0
 
+    @property
+    def has_plateau(self) -> bool:
+        return self.runner.executions - self._last_progress >= self.runner.oracle.plateau_calls
+
+    def sink_texts(self) -> list[str] | None:
+        texts = [workspace.printable(text[:_MAX_TEXT_LENGTH]) for text in self._sink_texts]
+        return texts if len(texts) <= _MAX_SINK_TEXTS else None
+
+    def failing_lines(self) -> list[tuple[str, int]]:
+        return [(workspace.relative(file), line) for (file, line), passed in self._has_passed.items() if not passed]
+
     def note_progress(self) -> None:
         self._last_progress = self.runner.executions
 
@@ -63,6 +81,8 @@ class Status:
         if (seen.reached and not self.reached) or (seen.records and not self.captured):
             self.reached, self.captured = self.reached or seen.reached, bool(seen.records)
             self.report()
+        if len(self._sink_texts) <= _MAX_SINK_TEXTS:
+            self._sink_texts.update(dict.fromkeys(record["text"] for record in seen.records))
         now = time.monotonic()
         if now >= self._next_report:
             self.report()
@@ -74,16 +94,25 @@ class Status:
             self.arrived_by.append(where)
             self.report()
 
-    def note_trace(self, trace: Trace, seen: Observation, distance: int, stop: tuple[str, int] | None) -> bool:
+    def note_trace(self, entry: Entry, trace: Trace, seen: Observation, stop: tuple[str, int] | None) -> bool:
         """Says whether the run took an edge that no other had."""
-        if (-distance, len(trace.edges)) > self._furthest:
-            self._furthest = (-distance, len(trace.edges))
+        if (-seen.distance, len(trace.edges)) > self._furthest:
+            self._furthest = (-seen.distance, len(trace.edges))
+            stop = stop or stops.elsewhere(trace, seen, entry)
             self._stop = {
                 "file": workspace.relative(stop[0]) if stop else None,
                 "line": stop[1] if stop else None,
                 "status": seen.response.code if seen.response else None,
                 "error": seen.error and workspace.printable(seen.error),
+                "check": stops.check_before(*stop) if stop else None,
+                "is_signed_in": entry.is_signed_in,
             }
+        for place in trace.raised:
+            self._has_passed.setdefault(place, False)
+        if seen.reached:
+            self._has_passed.update(
+                {(file, line): True for file, _, line in trace.edges if (file, line) not in trace.raised}
+            )
         is_new = not trace.edges <= self.edges
         self.edges |= trace.edges
         if is_new:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import AsyncIterator, Generator, Iterator
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,16 +16,39 @@ DRIVERS = {
     **dict.fromkeys(("pymysql", "MySQLdb", "mysql.connector", "aiomysql"), "mysql"),
 }
 _ASYNC_DRIVERS = frozenset({"asyncpg", "aiopg", "aiomysql"})
+_CONNECTION, _CURSOR, _TRANSACTION = range(3)
+_AUTOCOMMITTING_DRIVERS = frozenset({"asyncpg", "aiopg"})
+
+
+@dataclass
+class _Link:
+    """What a connection and its cursors share."""
+
+    dialect: str
+    driver: Any
+    is_autocommit: bool
+    # How many `transaction()` blocks are open.
+    depth: int = 0
+    has_written: bool = False
+
+    def end(self, *, commits: bool) -> None:
+        if self.has_written:
+            sql_engine.end_transaction(self.dialect, commits=commits)
+        self.has_written = False
 
 
 def patch_driver(name: str, driver: Any) -> None:
     kind = AsyncDatabase if name in _ASYNC_DRIVERS else Database
-    refusal = getattr(driver, "IntegrityError", sqlite3.IntegrityError)
+
+    def connect(*_: Any, **options: Any) -> Database:
+        link = _Link(DRIVERS[name], driver, bool(options.get("autocommit", name in _AUTOCOMMITTING_DRIVERS)))
+        return kind(link, _asks_for_dicts(options), _CONNECTION)
+
     # Before any fork, so that it is done once.
     sql_engine.make_tables(DRIVERS[name])
     for opener in ("connect", "Connect", "create_pool"):
         if hasattr(driver, opener):
-            setattr(driver, opener, lambda *_, **options: kind(DRIVERS[name], refusal, _asks_for_dicts(options)))
+            setattr(driver, opener, connect)
 
 
 def _asks_for_dicts(options: dict[str, Any]) -> bool:
@@ -45,13 +69,13 @@ class _Row(tuple[Any, ...]):
 
 
 class Database:
-    """A pool, a connection and a cursor in one."""
+    """A pool, a connection, a cursor and a transaction in one."""
 
     closed = False
     info = SimpleNamespace(transaction_status=0)
 
-    def __init__(self, dialect: str, refusal: type[Exception], gives_dicts: bool) -> None:
-        self.vendor, self._refusal, self._gives_dicts = dialect, refusal, gives_dicts
+    def __init__(self, link: _Link, gives_dicts: bool, role: int) -> None:
+        self.vendor, self._link, self._gives_dicts, self._role = link.dialect, link, gives_dicts, role
         self.description: list[tuple[Any, ...]] | None = None
         self.rowcount = self.lastrowid = 0
         self._rows: list[Any] = []
@@ -61,15 +85,47 @@ class Database:
 
     def cursor(self, *factory: Any, **options: Any) -> Database:
         gives_dicts = self._gives_dicts or _asks_for_dicts({**options, "cursor": factory})
-        return type(self)(self.vendor, self._refusal, gives_dicts)
+        return type(self)(self._link, gives_dicts, _CURSOR)
+
+    def transaction(self, *_: Any, **__: Any) -> Database:
+        return type(self)(self._link, self._gives_dicts, _TRANSACTION)
+
+    @property
+    def autocommit(self) -> Any:
+        """An attribute in PostgreSQL's drivers, and a method in most of MySQL's."""
+        return (
+            self._link.is_autocommit if self.vendor == "postgres" else lambda is_on: self.set_session(autocommit=is_on)
+        )
+
+    @autocommit.setter
+    def autocommit(self, is_on: bool) -> None:
+        self._link.is_autocommit = is_on
+
+    def set_session(self, *_: Any, autocommit: bool | None = None, **__: Any) -> Any:
+        self._link.is_autocommit = self._link.is_autocommit if autocommit is None else autocommit
+        return self._result(None)
+
+    def commit(self) -> Any:
+        self._link.end(commits=True)
+        return self._result(None)
+
+    def rollback(self) -> Any:
+        self._link.end(commits=False)
+        return self._result(None)
 
     def _run(self, query: Any, values: tuple[Any, ...], named: dict[str, Any]) -> None:
         text = text_of(query) or ""
         given = values if "$1" in text else next(iter((*values, *named.values())), None)
+        link = self._link
+        in_transaction = link.depth > 0 or not link.is_autocommit
+        link.has_written |= in_transaction and not text.lstrip().upper().startswith("SELECT")
         try:
-            result = sql_engine.run(self.vendor, text, given)
-        except sqlite3.IntegrityError as error:
-            raise self._refusal(str(error)) from None
+            result = sql_engine.run(self.vendor, text, given, in_transaction=in_transaction)
+        except (sqlite3.IntegrityError, sqlite3.DataError) as error:
+            # In PostgreSQL, an error spoils the whole transaction.
+            if self.vendor == "postgres":
+                link.end(commits=False)
+            raise getattr(link.driver, type(error).__name__, type(error))(str(error)) from None
         self.description = [(name, *[None] * 6) for name in result.columns] or None
         self.rowcount, self.lastrowid = result.count, result.last_id
         self._rows = [self._row(result.columns, row) for row in result.rows]
@@ -108,23 +164,30 @@ class Database:
         return self._result(self._rows[0][0] if self._rows else None)
 
     def close(self, *_: Any, **__: Any) -> Any:
+        return self.rollback() if self._role == _CONNECTION else self._result(None)
+
+    def ping(self, *_: Any, **__: Any) -> Any:
         return self._result(None)
 
     def is_connected(self) -> bool:
         return True
 
-    acquire = transaction = cursor
+    acquire = cursor
     fetchmany = fetchall
-    commit = rollback = release = ping = set_session = autocommit = callproc = wait_closed = close
+    release = callproc = wait_closed = ping
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)
 
     def __enter__(self) -> Database:
+        self._link.depth += self._role == _TRANSACTION
         return self
 
-    def __exit__(self, *_: object) -> None:
-        return None
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._link.depth -= self._role == _TRANSACTION
+        if self._role != _CURSOR and (kind or not self._link.depth):
+            # MySQL's drivers only close the connection.
+            self._link.end(commits=not kind and (self._role == _TRANSACTION or self.vendor == "postgres"))
 
 
 class AsyncDatabase(Database):
@@ -138,8 +201,8 @@ class AsyncDatabase(Database):
         for row in self._rows:
             yield row
 
-    async def __aenter__(self) -> AsyncDatabase:
-        return self
+    async def __aenter__(self) -> Database:
+        return self.__enter__()
 
-    async def __aexit__(self, *_: object) -> None:
-        return None
+    async def __aexit__(self, *details: object) -> None:
+        self.__exit__(*details)

@@ -6,6 +6,7 @@ It works at the socket, so every client is covered, and a guard inside a client 
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import errno
 import functools
 import ipaddress
@@ -14,6 +15,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ..core.markers import PROBE_HOST, REDIRECTING_HOST, is_probe_host
 from ..hooks import state
 from . import redis
 
@@ -26,12 +28,18 @@ _MAX_KEPT_REQUESTS = 8
 # Mail, directory, database and queue servers do not speak HTTP.
 _OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
 _WEB_PORTS = (80, 443)
-# Reserved for documentation by RFC 5737.
-_ADDRESS_PREFIX = "192.0.2."
+# Withdrawn by RFC 7526, so nobody's. Unlike the blocks for documentation, guards take it for public.
+_PUBLIC_PREFIX = "192.88.99."
+# A probe's host stands for an internal one, so that a guard which looks at the address refuses it.
+_INTERNAL_PREFIX = "127.77.0."
+_REDIRECT = (
+    f"HTTP/1.1 302 Found\r\nLocation: http://{PROBE_HOST}/\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".encode()
+)
 _ADDRESSES = 250
 
 _host_at: dict[str, str] = {}
 _lookups = 0
+_peers: dict[int, str] = {}
 _far_ends: dict[int, socket.socket] = {}
 # Answered inside the client's `send`, since a lasting thread would rule out forking.
 _to_redis: dict[int, tuple[socket.socket, redis.Connection]] = {}
@@ -51,7 +59,7 @@ def _address_of(host: Any) -> str:
     with contextlib.suppress(ValueError):
         return str(ipaddress.ip_address(name))
     _lookups += 1
-    address = f"{_ADDRESS_PREFIX}{_lookups % _ADDRESSES + 1}"
+    address = f"{_INTERNAL_PREFIX if is_probe_host(name) else _PUBLIC_PREFIX}{_lookups % _ADDRESSES + 1}"
     _host_at[address] = name
     return address
 
@@ -89,13 +97,14 @@ def _patch_socket() -> None:
     for name in ("setsockopt", "bind", "listen"):
         for_internet(name, lambda *_: None)
     for_internet("getsockname", lambda _: ("127.0.0.1", 0))
-    for_internet("getpeername", lambda _: (_ADDRESS_PREFIX + "1", 0))
+    for_internet("getpeername", lambda sock: (_peers.get(sock.fileno(), _PUBLIC_PREFIX + "1"), 0))
 
 
 def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     host, port = _host_at.get(address[0], str(address[0])), int(address[1])
     for listener in listeners:
         listener(host, port)
+    _peers[sock.fileno()] = _address_of(address[0])
     far = _far_ends.pop(sock.fileno(), None)
     # At start-up an unknown port is refused: clients handle that better than an HTTP reply in the wrong protocol.
     is_unknown = port not in (*_WEB_PORTS, redis.PORT) and not state.is_in_call
@@ -107,7 +116,8 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
         return
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
-    threading.Thread(target=_answer, args=(far,), daemon=True).start()
+    reply = _REDIRECT if host.lower() == REDIRECTING_HOST else _REPLY
+    threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply), daemon=True).start()
 
 
 def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
@@ -127,7 +137,7 @@ def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) 
     return len(whole)
 
 
-def _answer(far: socket.socket) -> None:
+def _answer(far: socket.socket, reply: bytes) -> None:
     with far, contextlib.suppress(OSError):
         far.settimeout(_WAIT_SECONDS)
         request = far.recv(65536)
@@ -135,7 +145,10 @@ def _answer(far: socket.socket) -> None:
             return
         if state.is_in_call and len(state.seen.outbound) < _MAX_KEPT_REQUESTS:
             state.seen.outbound.append(request.partition(b"\r\n\r\n")[0].decode("latin-1"))
-        far.sendall(_REPLY)
+        state.note_unfaithful(
+            request.decode("latin-1"), "the input was first sent to another server, whose stand-in accepts anything"
+        )
+        far.sendall(reply)
         far.shutdown(socket.SHUT_WR)
         while far.recv(65536):
             pass

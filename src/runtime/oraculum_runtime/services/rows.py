@@ -6,9 +6,10 @@ import contextlib
 import re
 import secrets
 import sqlite3
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..core.markers import HARMLESS
+from ..core.markers import HARMLESS, OWN_LOGINS
 from ..core.secret_names import is_secret_column
 from ..hooks import state
 from . import sqlite_state
@@ -20,6 +21,8 @@ _IS_OFF = re.compile(r"admin|staff|super|delete|lock|ban|disabled|mfa|2fa|privat
 _IS_ON = re.compile(r"active|public|published|enabled|visible|approved|confirmed|verified")
 _LOGIN = re.compile(r"user_?name|login|e?mail|^name$|^user$")
 _PASSWORD = re.compile(r"pass|pwd")
+# A key that no account has.
+_NOBODY = 999_999
 _BY_TYPE = (
     ("DATETIME|TIMESTAMP", "2000-01-01 00:00:00"),
     ("DATE", "2000-01-01"),
@@ -31,16 +34,17 @@ _BY_TYPE = (
 )
 
 _is_planting = False
+_anothers: list[str] = []
 
 
 def install() -> None:
     sqlite_state.listeners.append(lambda connection: _plant_in(connection) if _is_planting else None)
 
 
-def begin(*, is_wanted: bool) -> None:
-    """Restoring the stores removes the rows."""
+def begin(*, is_wanted: bool, anothers: Iterable[str] = ()) -> None:
+    """The rows point to our account, but for those in the tables named. Restoring the stores removes them."""
     global _is_planting
-    _is_planting = is_wanted
+    _is_planting, _anothers[:] = is_wanted, anothers
     plant_again()
 
 
@@ -51,15 +55,50 @@ def plant_again() -> None:
 
 def _plant_in(connection: sqlite3.Connection) -> None:
     with contextlib.suppress(sqlite3.Error):
-        keys = {table: rows_of(connection, f"PRAGMA foreign_key_list({quoted(table)})") for table in tables(connection)}
-        # The last user is ours, so it owns the new rows. An empty parent table will get row 1.
+        keys = {table: _references(connection, table) for table in tables(connection)}
+        # An empty parent table will get row 1.
         owners = {
-            table: {column: _last(connection, parent, key) for _, _, parent, column, key, *_ in references}
+            table: {column: _last(connection, parent, key) for parent, column, key in references}
             for table, references in keys.items()
         }
+        for table, column, own in _links_to_account(connection):
+            owners[table][column] = _NOBODY if table in _anothers else own
         for table in (table for table in keys if not _SKIPPED_TABLES.search(table.lower())):
             _insert(connection, table, owners[table])
         state.seen.assume(f"each table has a row, with `{HARMLESS}` for its names")
+
+
+def _references(connection: sqlite3.Connection, table: str) -> list[tuple[str, str, str | None]]:
+    """Each as the parent table, the column, and the parent's column."""
+    return [tuple(row[2:5]) for row in rows_of(connection, f"PRAGMA foreign_key_list({quoted(table)})")]
+
+
+def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
+    return [row[1] for row in rows_of(connection, f"PRAGMA table_info({quoted(table)})")]
+
+
+def _links_to_account(connection: sqlite3.Connection) -> Iterator[tuple[str, str, Any]]:
+    """Each table and column that refers to accounts, with the value that means ours."""
+    for table in tables(connection):
+        for parent, column, key in _references(connection, table):
+            logins = [quoted(one) for one in _columns(connection, parent) if _LOGIN.search(one.lower())]
+            test = " OR ".join(f"{one} IN ('{OWN_LOGINS[0]}', '{OWN_LOGINS[1]}')" for one in logins) or "0"
+            query = f"SELECT {quoted(key) if key else 'rowid'} FROM {quoted(parent)} WHERE {test} LIMIT 1"
+            yield from ((table, column, own) for (own,) in (rows_of(connection, query) if logins else ()))
+
+
+def count_of_own() -> dict[str, int]:
+    """For each table that refers to accounts, how often it refers to ours."""
+    counts: dict[str, int] = {}
+    for connection in sqlite_state.connections():
+        for table, column, own in _links_to_account(connection):
+            values = rows_of(connection, f"SELECT {quoted(column)} FROM {quoted(table)}")
+            counts[table] = counts.get(table, 0) + values.count((own,))
+    return counts
+
+
+def tables_of_accounts() -> list[str]:
+    return [table for table in count_of_own() if not _SKIPPED_TABLES.search(table.lower())]
 
 
 def _last(connection: sqlite3.Connection, table: str, column: str | None) -> Any:
@@ -73,15 +112,29 @@ def plant_account(user: str, password: str | bytes, *, is_administrator: bool = 
     """Says whether there is a table of users to put it in."""
     for connection in sqlite_state.connections():
         for name in (name for name in tables(connection) if name == table or not (table or "admin" in name.lower())):
-            columns = [row[1] for row in rows_of(connection, f"PRAGMA table_info({quoted(name)})")]
+            columns = _columns(connection, name)
             given: dict[str, Any] = {one: password for one in columns if _PASSWORD.search(one.lower())}
             logins = [one for one in columns if _LOGIN.search(one.lower())]
             if logins and (given or table):
                 given |= {one: f"{user}@mail.invalid" if "mail" in one.lower() else user for one in logins}
-                ranks = (one for one in columns if is_administrator and re.search("admin|staff|super|^role$", one))
-                _insert(connection, name, given | {one: "admin" if one == "role" else 1 for one in ranks})
+                ranks = [one for one in columns if is_administrator and re.search("admin|staff|super|^role$", one)]
+                if is_administrator and not (ranks or table):
+                    return False
+                given |= {one: "admin" if one == "role" else 1 for one in ranks}
+                _insert(connection, name, _least_numbers(connection, name) | given)
                 return True
     return False
+
+
+def _least_numbers(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
+    """Any number in an account's row may be a right, whatever its name."""
+    columns = rows_of(connection, f"PRAGMA table_info({quoted(table)})")
+    numbers = [
+        name
+        for _, name, kind, _, default, is_key in columns
+        if "INT" in kind.upper() and default is None and not is_key
+    ]
+    return {name: 0 for name in numbers if not (_IS_ON.search(name.lower()) or name.lower().endswith("_id"))}
 
 
 def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any]) -> None:

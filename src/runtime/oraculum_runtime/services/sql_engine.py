@@ -6,7 +6,6 @@ import contextlib
 import datetime
 import functools
 import hashlib
-import logging
 import os
 import re
 import sqlite3
@@ -16,16 +15,20 @@ from pathlib import Path
 from typing import Any
 
 from ..core import workspace
-from ..core.markers import MARKER
+from ..core.markers import has_word
 from ..hooks import state
+from .sql_translation import CONVERTIBLE, MAKES_OR_FILLS, translated
 
 _DIALECTS = {"postg": "postgres", "psycopg": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
 _NAMES = {"postgres": "PostgreSQL", "mysql": "MySQL"}
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s|%s|%%|\$(\d+)")
-_MAKES_OR_FILLS = re.compile(r"^\s*(CREATE TABLE|INSERT INTO)", re.IGNORECASE | re.MULTILINE)
+_READS = re.compile(r"\s*(SELECT|BEGIN|COMMIT|ROLLBACK)\b", re.IGNORECASE)
+_LACKS_SCHEMA = re.compile("no such (table|column)|has no column")
 _NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?")
 _MAX_SCRIPT_BYTES = 200_000
+
+_in_use: set[sqlite3.Connection] = set()
 
 
 @dataclass
@@ -40,24 +43,47 @@ def dialect_named(name: str) -> str | None:
     return next((dialect for word, dialect in _DIALECTS.items() if word in name.lower()), None)
 
 
-def run(dialect: str, query: str, parameters: Any) -> Result:
-    """A query that SQLite cannot answer finds no rows. One that breaks a constraint raises, as on the server."""
+def run(dialect: str, query: str, parameters: Any, *, in_transaction: bool = False) -> Result:
+    """A query that SQLite cannot answer finds no rows. A broken constraint or cast raises, as on the server."""
     scripts = f", with the tables of {', '.join(make_tables(dialect))}" if make_tables(dialect) else ""
     state.seen.assume(f"SQLite stands in for {_NAMES[dialect]}{scripts}")
     state.seen.opened_database = True
     result = Result()
     query, values = _bound(query, parameters)
-    for statement in _translated(query, dialect):
+    connection, sent = _connection(dialect, os.getpid()), f"{query} {values}"
+    unanswered = f"SQLite could not answer a query that holds the input, which {_NAMES[dialect]} might have refused"
+    if not translated(query, dialect):
+        state.note_unfaithful(sent, unanswered)
+    for statement in translated(query, dialect):
+        if in_transaction and not connection.in_transaction and not _READS.match(statement):
+            connection.execute("BEGIN")
+        _in_use.add(connection)
         try:
-            cursor = _connection(dialect, os.getpid()).execute(statement, values)
+            cursor = connection.execute(statement, values)
             rows = [tuple(map(_typed, row)) for row in cursor.fetchall()]
         except sqlite3.IntegrityError:
             raise
-        except (sqlite3.Error, ValueError):
+        except (sqlite3.Error, ValueError) as error:
+            if "user-defined function raised" in str(error):
+                raise sqlite3.DataError("invalid input syntax for its type") from None
+            # A table that no script makes is as good as an empty one.
+            if not _LACKS_SCHEMA.search(str(error)) or CONVERTIBLE in statement:
+                state.note_unfaithful(sent, unanswered)
             return Result()
         columns = [column[0] for column in cursor.description or ()]
         result = Result(columns, rows, max(cursor.rowcount, len(rows)), cursor.lastrowid or 1)
     return result
+
+
+def end_transaction(dialect: str, *, commits: bool) -> None:
+    connection = _connection(dialect, os.getpid())
+    connection.commit() if commits else connection.rollback()
+
+
+def end_request() -> None:
+    """What a request has not committed, no other sees."""
+    while _in_use:
+        _in_use.pop().rollback()
 
 
 @functools.cache
@@ -68,8 +94,8 @@ def make_tables(dialect: str) -> list[str]:
         name = workspace.relative(str(path))
         if path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES and not _NOT_A_SCHEMA.search(name):
             script = path.read_text(errors="replace")
-            used += [name] if _MAKES_OR_FILLS.search(script) else []
-            for statement in _translated(script, dialect) if name in used else ():
+            used += [name] if MAKES_OR_FILLS.search(script) else []
+            for statement in translated(script, dialect) if name in used else ():
                 with contextlib.suppress(sqlite3.Error):
                     _connection(dialect, os.getpid()).execute(statement)
     return used
@@ -82,6 +108,9 @@ def _connection(dialect: str, _process: int) -> sqlite3.Connection:
     connection.execute("PRAGMA synchronous = OFF")
     connection.create_function("md5", 1, lambda text: hashlib.md5(str(text).encode()).hexdigest())
     connection.create_function("now", 0, lambda: "2000-01-01 00:00:00")
+    connection.create_function(CONVERTIBLE, 1, _convertible)
+    connection.create_function("regexp_like", 2, _matches, deterministic=True)
+    connection.create_function("regexp", 2, lambda pattern, text: _matches(text, pattern), deterministic=True)
     return connection
 
 
@@ -106,40 +135,12 @@ def _typed(value: Any) -> Any:
     return datetime.datetime.fromisoformat(value) if isinstance(value, str) and _TIMESTAMP.fullmatch(value) else value
 
 
-@functools.lru_cache(maxsize=256)
-def _translated(text: str, dialect: str) -> list[str]:
-    import sqlglot
-
-    logging.getLogger("sqlglot").disabled = True
-    statements = []
-    with contextlib.suppress(sqlglot.errors.SqlglotError, RecursionError):
-        level = sqlglot.ErrorLevel.IGNORE if _MAKES_OR_FILLS.search(text) and text.count(";") > 1 else None
-        for tree in filter(None, sqlglot.parse(text, read=dialect, error_level=level)):
-            with contextlib.suppress(Exception):
-                statements.append(_as_table(tree) if getattr(tree, "kind", None) == "TABLE" else tree.sql("sqlite"))
-    return statements
+def _matches(text: Any, pattern: Any) -> bool | None:
+    # PostgreSQL's `$` does not match before a last line break.
+    return None if text is None else re.search(re.sub(r"\$$", r"\\Z", pattern), str(text)) is not None
 
 
-def _as_table(tree: Any) -> str:
-    """SQLite takes any text in any column. The server would not, and stored input must not get further here."""
-    from sqlglot import exp
-
-    if not isinstance(tree, exp.Create):
-        return str(tree.sql("sqlite"))
-    columns = []
-    for column in tree.find_all(exp.ColumnDef):
-        name, kind, written = f'"{column.name}"', column.args["kind"], column.sql().upper()
-        if re.search("SERIAL|AUTO_?INCREMENT|IDENTITY", written):
-            columns.append(f"{name} INTEGER PRIMARY KEY")
-            continue
-        if kind.this not in exp.DataType.TEXT_TYPES and not re.search("TEXT|JSON|BLOB|BYTEA|BINARY", kind.sql()):
-            rest = f"{re.sub(r'[^A-Z]', '', kind.this.name)} CHECK (instr(lower({name}), '{MARKER}') = 0)"
-        else:
-            length = kind.expressions[0].name if kind.expressions else ""
-            rest = f"TEXT CHECK (length({name}) <= {length})" if length.isdecimal() else "TEXT"
-        default = column.find(exp.DefaultColumnConstraint)
-        is_unique = column.find(exp.UniqueColumnConstraint, exp.PrimaryKeyColumnConstraint)
-        columns.append(f"{name} {rest}{' UNIQUE' * bool(is_unique)}")
-        columns[-1] += f" DEFAULT ({default.this.sql('sqlite')})" if default else ""
-    table = next(tree.find_all(exp.Table))
-    return f'CREATE TABLE IF NOT EXISTS "{table.name}" ({", ".join(columns)})'
+def _convertible(value: Any) -> Any:
+    if isinstance(value, str) and has_word(value):
+        raise ValueError(value)
+    return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import sqlite3
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from ..core import workspace
 from ..hooks import state
 from . import files
 
-_MAX_BYTES = 16 << 20
+_MAX_BYTES_IN_MEMORY = 16 << 20
 
 _paths: set[str] = set()
 _in_memory: list[sqlite3.Connection] = []
@@ -40,7 +41,9 @@ def install() -> None:
 class _Database:
     def __init__(self, live: sqlite3.Connection, *, is_shared: bool) -> None:
         self.live, self._is_shared = live, is_shared
-        self.saved = _connect(":memory:", check_same_thread=False)
+        size = math.prod(rows_of(live, f"PRAGMA {name}")[0][0] for name in ("page_count", "page_size"))
+        # With no name, SQLite keeps it in a temporary file.
+        self.saved = _connect(":memory:" if size <= _MAX_BYTES_IN_MEMORY else "", check_same_thread=False)
         self.live.backup(self.saved, progress=_unless_locked)
         self.version = self._version()
 
@@ -94,7 +97,7 @@ def _apply_schema(path: str) -> None:
 
 def _snapshot_file(path: str) -> None:
     with contextlib.suppress(sqlite3.Error, OSError):
-        if 0 < os.path.getsize(path) <= _MAX_BYTES:
+        if os.path.getsize(path):
             _snapshots[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
 
 

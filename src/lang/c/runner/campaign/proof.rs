@@ -60,6 +60,8 @@ impl Campaign {
         let call = || format!("LLVMFuzzerTestOneInput, with {} bytes", input.len());
         let author = if self.text.starts_with(BY_MODEL) { "the model's" } else { "the edited" };
         let proof = Proof {
+            access: None,
+            is_chosen_by_caller: false,
             summary: crash.summary(),
             evidence: Evidence::Differential,
             slot: "the harness's input".into(),

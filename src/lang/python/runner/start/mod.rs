@@ -78,7 +78,7 @@ impl<'a> Starter<'a> {
         })
     }
 
-    /// Every application of the checkout. Examples count only where nothing else is up.
+    /// Every application of the checkout. Examples count only where it has no other.
     pub async fn start_all(&mut self) -> Result<Vec<StartReport>, SetupError> {
         self.checks_again = true;
         let mut reports: Vec<StartReport> = Vec::new();
@@ -88,7 +88,10 @@ impl<'a> Starter<'a> {
             let name = reference.map(|one| one.name.as_str());
             let is_served = reports.iter().any(|report| report.serves.iter().any(|one| Some(one.as_str()) == name));
             let is_aside = reference.is_some_and(|one| one.is_aside) && reports.iter().any(StartReport::is_up);
-            if is_served || is_aside {
+            // That an example starts says nothing of the product beside it.
+            let is_example =
+                name.is_some_and(crate::lang::python::source::is_aside) && references.iter().any(|one| !one.is_aside);
+            if is_served || is_aside || is_example {
                 continue;
             }
             let settings = self.project.settings_for(name.unwrap_or_default());

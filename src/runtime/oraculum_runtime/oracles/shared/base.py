@@ -51,6 +51,8 @@ class Oracle(ABC):
     prefixes: tuple[str, ...] = ()
     # How many calls at the sink may show nothing new before a step of the search gives up.
     plateau_calls = 300
+    # Why its silence never shows that a sink held, if that is so.
+    blind_spot: str | None = None
 
     def __init__(self, strategy: str | None = None) -> None:
         self.strategy = strategy or self.strategies[0]
@@ -117,6 +119,18 @@ class Oracle(ABC):
     @abstractmethod
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         """Compares a run whose input arrived at the sink with the harmless one. Reads only its arguments."""
+
+    def can_judge(self, seen: Observation) -> bool:
+        """Whether a run that came to the sink showed what the oracle reads."""
+        return True
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        """For a probe that arrived and did not fire: why a better one might."""
+        return None
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        """Whether an argument with this name and text is itself what the sink opens or runs."""
+        return False
 
     def fires(self, seen: Observation, harmless: Observation) -> Evidence | None:
         return self.examine(seen, harmless) if self.arrived(seen) else None

@@ -42,6 +42,15 @@ class Injection(Oracle):
             return self.judges_returned_text and record["text"] in (seen.returned or "")
         return record["text"] in (seen.response.body if seen.response else seen.returned or "")
 
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        broken = (record for record in seen.records if has_marker(record["text"]) and self.parse(record) is None)
+        if any(broken) and any(map(self.parse, harmless.records)):
+            return "a probe broke the syntax at the sink, and none was found that keeps it whole"
+        return None
+
+    def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
+        return usual_text(harmless).strip() == text
+
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         for record in seen.records:
             text = record["text"] if seen.flagged is None else only_from(record["text"], seen.flagged)

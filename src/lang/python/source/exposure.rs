@@ -1,0 +1,251 @@
+//! Who calls a function that handles no request: a library's users, a framework, the operator, or nobody.
+
+use super::applications::{application_around, application_for};
+use super::callers::callers;
+use super::entries::reference_to;
+use super::module::{MODULE_SCOPE, Module, Scope, ScopeId, ScopeKind, last_name};
+use super::place::Place;
+use super::project::{Definition, Project, is_test};
+use super::references::is_aside;
+
+/// Modules whose decorators and base classes register nothing with a framework.
+const PLAIN_MODULES: &str =
+    "functools contextlib typing typing_extensions abc collections dataclasses enum io attr attrs";
+const PLAIN_BUILTINS: &str = "staticmethod classmethod property object dict list set str bytes tuple Exception";
+const COMMAND_DECORATORS: &[&str] = &["command", "group"];
+const READS_THE_OPERATOR: &[&str] = &["sys.argv", "argparse.ArgumentParser", "optparse.OptionParser", "input"];
+const SCRIPT_FOLDERS: &[&str] = &["scripts", "bin", "tools", "docs", "doc", "examples", "benchmarks"];
+const SCRIPT_FILES: &[&str] = &["setup.py", "manage.py", "fabfile.py", "noxfile.py", "__main__.py"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A library's users can import it, and are meant to call it.
+    Public,
+    /// It is handed to a framework, which calls it after checks of its own.
+    Callback,
+    /// With what it is, such as `a migration`.
+    Operator(&'static str),
+    Uncalled,
+}
+
+/// `None` for a function that only its visible callers call.
+pub fn role(project: &Project, function: Definition, is_outermost: bool, is_library: bool) -> Option<Role> {
+    let is_decorated = has_registering_decorator(project, function);
+    let is_offered = is_library && !is_decorated && is_public(project, function);
+    if is_offered && is_exported(project, function) && !reads_the_operator(project, function) {
+        // Its methods are left to those that call them, where any do.
+        let is_method = project.modules[function.module].scopes[function.scope].parent != MODULE_SCOPE;
+        if !has_framework_base(project, function) && (is_outermost || !is_method) {
+            return Some(Role::Public);
+        }
+    }
+    if let Some(what) = operators_function(project, function) {
+        return is_outermost.then_some(Role::Operator(what));
+    }
+    if !is_outermost {
+        return (is_decorated && has_no_visible_use(project, function)).then_some(Role::Callback);
+    }
+    Some(if is_offered && !has_framework_base(project, function) {
+        Role::Public
+    } else if is_decorated || may_be_registered(project, function) {
+        Role::Callback
+    } else {
+        Role::Uncalled
+    })
+}
+
+/// Why no outsider's way in is seen.
+pub fn explain(project: &Project, roles: impl Iterator<Item = (Role, Definition)>, flagged: Definition) -> String {
+    let said = |(role, function)| {
+        let name = reference_to(project, function);
+        let subject = if function == flagged { format!("`{name}`") } else { format!("its caller `{name}`") };
+        match role {
+            Role::Operator(what) => format!("{subject} is {what}"),
+            Role::Callback | Role::Public => format!("{subject} is left to a framework to call"),
+            Role::Uncalled => format!("nothing outside the tests calls {subject}"),
+        }
+    };
+    let reasons: Vec<_> = roles.take(3).map(said).collect();
+    if reasons.is_empty() { "only functions that call each other reach it".into() } else { reasons.join(", and ") }
+}
+
+/// The application that the module is part of. With none, it is part of a library.
+pub fn application_of(project: &Project, module: usize) -> Option<String> {
+    let file = project.modules[module].file.as_str();
+    let (home, package) = (project.project_folder_of(file), project.top_package_of(file));
+    let is_named = project.settings_for(file).is_some_and(|settings| settings.application.is_some());
+    let owns = project.applications.iter().any(|application| {
+        let its_file = &project.modules[application.module].file;
+        let imports_package = || {
+            package.is_some_and(|folder| {
+                application.closure.iter().any(|one| project.modules[*one].file.starts_with(folder))
+            })
+        };
+        match application.is_only_a_guess() {
+            _ if is_aside(its_file) => false,
+            true => home.is_none() && application.closure.contains(&module),
+            false => project.project_folder_of(its_file) == home || imports_package(),
+        }
+    });
+    (is_named || owns).then(|| application_for(project, file, None)).flatten()
+}
+
+pub fn why_test_code(project: &Project, module: usize) -> Option<String> {
+    let file = &project.modules[module].file;
+    let is_deployed = || {
+        project
+            .applications
+            .iter()
+            .any(|one| !is_test(&project.modules[one.module].file) && one.closure.contains(&module))
+    };
+    (is_test(file) && !is_deployed()).then(|| format!("{file} is test code"))
+}
+
+/// For a line that no function holds.
+pub fn why_operators_line(place: Place) -> Option<String> {
+    let (project, module) = (place.project, place.source());
+    let is_imported =
+        application_of(project, place.module).is_none() || application_around(project, &module.file).is_some();
+    let is_script = module.is_under_main_guard(place.range.start()) || !is_imported;
+    operators_file(project, &module.file)
+        .or(is_script.then_some("a script"))
+        .map(|what| format!("it is part of {what}"))
+}
+
+fn operators_file(project: &Project, file: &str) -> Option<&'static str> {
+    let folders: Vec<_> = file.split('/').collect();
+    let outside_packages = project.top_package_of(file).unwrap_or(file);
+    if folders.contains(&"migrations") || folders.windows(2).any(|pair| pair == ["alembic", "versions"]) {
+        Some("a migration")
+    } else if folders.windows(2).any(|pair| pair == ["management", "commands"]) {
+        Some("one of the operator's commands")
+    } else if is_test(file) {
+        Some("test code")
+    } else {
+        let is_script = outside_packages.split('/').any(|folder| SCRIPT_FOLDERS.contains(&folder))
+            || folders.last().is_some_and(|name| SCRIPT_FILES.contains(name));
+        is_script.then_some("a script of the operator's")
+    }
+}
+
+fn operators_function(project: &Project, function: Definition) -> Option<&'static str> {
+    let module = &project.modules[function.module];
+    let is_command =
+        || decorators(module, &module.scopes[function.scope]).any(|name| COMMAND_DECORATORS.contains(&last_name(name)));
+    let is_only_run_as_script = || {
+        let mentions = callers(project, function);
+        !mentions.is_empty()
+            && mentions.iter().all(|(index, one)| project.modules[*index].is_under_main_guard(one.range.start()))
+    };
+    operators_file(project, &module.file).or_else(|| {
+        (is_command() || reads_the_operator(project, function) || is_only_run_as_script())
+            .then_some("one of the operator's commands")
+    })
+}
+
+fn reads_the_operator(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let mut names = module.references_in(module.scopes[function.scope].range);
+    names.any(|name| {
+        READS_THE_OPERATOR.iter().any(|known| last_name(known) == last_name(&name.chain))
+            && READS_THE_OPERATOR.contains(&project.resolve(function.module, name.scope, &name.chain).name.as_str())
+    })
+}
+
+fn decorators<'a>(module: &'a Module, scope: &'a Scope) -> impl Iterator<Item = &'a str> {
+    scope.decorators.iter().filter_map(|range| module.text[*range].split('(').next())
+}
+
+fn is_plain(name: &str) -> bool {
+    let first = name.split(['.', '[']).next().unwrap_or(name);
+    PLAIN_MODULES.split(' ').chain(PLAIN_BUILTINS.split(' ')).any(|plain| plain == first) || name.ends_with(".setter")
+}
+
+/// The project's own decorators are followed like any other code.
+fn has_registering_decorator(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let scope = &module.scopes[function.scope];
+    decorators(module, scope).any(|name| {
+        let resolved = project.resolve(function.module, scope.parent, name);
+        resolved.definition.is_none() && !is_plain(&resolved.name) && !name.ends_with(".setter")
+    })
+}
+
+/// A task that a view queues is decorated too, but the view is the way to it.
+fn has_no_visible_use(project: &Project, function: Definition) -> bool {
+    let is_called = |(index, mention): &(usize, &super::module::Reference)| {
+        project.modules[*index].calls.iter().any(|call| call.callee == mention.range)
+    };
+    callers(project, function).iter().all(is_called)
+}
+
+/// Whether it is a method of a class that derives from another package's.
+fn has_framework_base(project: &Project, function: Definition) -> bool {
+    let mut classes =
+        vec![Definition { scope: project.modules[function.module].scopes[function.scope].parent, ..function }];
+    let mut next = 0;
+    while let Some(class) = classes.get(next).copied() {
+        next += 1;
+        let scope = &project.modules[class.module].scopes[class.scope];
+        for base in scope.bases.iter().map(|base| project.resolve(class.module, scope.parent, base)) {
+            if base.is_external && !is_plain(&base.name) {
+                return true;
+            }
+            classes.extend(base.definition.filter(|found| !classes.contains(found)));
+        }
+    }
+    false
+}
+
+/// For a function that no other is seen to call.
+fn may_be_registered(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let scope = &module.scopes[function.scope];
+    let (parent, owner) = (&module.scopes[scope.parent], Definition { scope: scope.parent, ..function });
+    let class_is_used =
+        || !parent.bases.is_empty() || !callers(project, owner).is_empty() || project.is_named_in_text(&parent.name);
+    !scope.decorators.is_empty()
+        || !callers(project, function).is_empty()
+        || project.is_named_in_text(&scope.name)
+        || (parent.kind == ScopeKind::Class && class_is_used())
+}
+
+/// The class or function at the module's top that holds it. `None` inside another function.
+fn top_scope(module: &Module, mut scope: ScopeId) -> Option<ScopeId> {
+    while module.scopes[scope].parent != MODULE_SCOPE {
+        scope = Some(module.scopes[scope].parent).filter(|parent| module.scopes[*parent].kind == ScopeKind::Class)?;
+    }
+    Some(scope)
+}
+
+pub fn can_be_called(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let reads_request = module.references_in(module.scopes[function.scope].range).any(|name| {
+        name.chain == "request" && project.resolve(function.module, name.scope, &name.chain).name == "flask.request"
+    });
+    top_scope(module, function.scope).is_some() && !reads_request
+}
+
+pub fn is_public(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let is_private = |name: &str| name.starts_with('_') && !name.trim_end_matches(".py").ends_with("__");
+    let is_hidden = module.file.split('/').any(is_private) || module.exported_names().is_some();
+    can_be_called(project, function)
+        && !module.scopes[function.scope].qualified.split('.').any(is_private)
+        && (!is_hidden || is_exported(project, function))
+}
+
+/// By `__all__`, or by a package that imports it.
+fn is_exported(project: &Project, function: Definition) -> bool {
+    let module = &project.modules[function.module];
+    let Some(scope) = top_scope(module, function.scope) else { return false };
+    let (name, top) = (&module.scopes[scope].name, Definition { scope, ..function });
+    let imports_it = |(index, package): (usize, &Module)| {
+        index != function.module
+            && package.file.strip_suffix("__init__.py").is_some_and(|folder| module.file.starts_with(folder))
+            && package.exported_names().is_none_or(|names| names.contains(&name.as_str()))
+            && project.resolve(index, MODULE_SCOPE, name).definition == Some(top)
+    };
+    module.exported_names().is_some_and(|names| names.contains(&name.as_str()))
+        || project.modules.iter().enumerate().any(imports_it)
+}

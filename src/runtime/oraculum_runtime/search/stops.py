@@ -1,0 +1,42 @@
+"""Names the line that turned a run away, and the check that sent it there."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+
+from ..core.observation import Observation
+from ..drivers.base import Entry
+from .coverage import Trace
+
+
+def elsewhere(trace: Trace, seen: Observation, entry: Entry) -> tuple[str, int] | None:
+    """For a run that never entered the sink's function. The last line to run is often a middleware's way out."""
+    if seen.response is None:
+        return trace.last_line
+    if seen.response.code >= 300:
+        refusals = [place for status, place in trace.replies if status == seen.response.code and check_before(*place)]
+        if place := next(iter(refusals), trace.last_raise):
+            return place
+    view = entry.way.rpartition(":")[2]
+    return next((place for code, place in trace.last_lines.items() if code.co_name == view), None)
+
+
+@functools.lru_cache(maxsize=256)
+def check_before(file: str, line: int) -> int | None:
+    """The line of the innermost condition that the line is in, or is."""
+    try:
+        nodes = list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
+    except (SyntaxError, ValueError):
+        return None
+    kinds = (ast.If, ast.Assert, ast.FunctionDef, ast.AsyncFunctionDef)
+    around = [node for node in nodes if isinstance(node, kinds) and node.lineno <= line <= (node.end_lineno or 0)]
+    innermost = max(around, key=lambda node: node.lineno, default=None)
+    if isinstance(innermost, ast.If) and line > (innermost.test.end_lineno or 0):
+        # A line that fails by itself was not sent there to turn the run away.
+        last = (innermost.body if line <= (innermost.body[-1].end_lineno or 0) else innermost.orelse or innermost.body)[
+            -1
+        ]
+        return innermost.lineno if line >= last.lineno else None
+    return innermost.lineno if isinstance(innermost, (ast.If, ast.Assert)) else None
