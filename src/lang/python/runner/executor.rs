@@ -69,8 +69,13 @@ impl PythonExecutor {
             let Violation { signature, entry, inputs, .. } = saved.clone();
             // What was saved under an entry that the analyst has since replaced proves nothing about the new one.
             if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_entry(&entry)) {
-                self.replay(job, Nomination { signature, entry, inputs, needs_new_import: false }, findings, emit)
-                    .await?;
+                self.replay(
+                    job,
+                    Nomination { signature, entry, inputs, needs_new_import: false, with_account: None },
+                    findings,
+                    emit,
+                )
+                .await?;
             }
         }
         if job.replay_only {
@@ -181,7 +186,7 @@ impl PythonExecutor {
         findings: &mut Findings,
         emit: Emit<'_>,
     ) -> Result<(), Blocked> {
-        let Nomination { signature, entry, inputs, needs_new_import } = nomination;
+        let Nomination { signature, entry, inputs, needs_new_import, with_account } = nomination;
         if needs_new_import {
             self.host.forget_secrets().await;
         }
@@ -239,7 +244,13 @@ impl PythonExecutor {
                     findings.violations.push(violation);
                 }
             }
-            RuntimeMessage::Unproven { reason } => findings.fail(reason),
+            RuntimeMessage::Unproven { reason } => match with_account {
+                Some(inputs) => {
+                    let again = Nomination { signature, entry, inputs, needs_new_import: false, with_account: None };
+                    Box::pin(self.replay(job, again, findings, emit)).await?;
+                }
+                None => findings.fail(reason),
+            },
             _ => {}
         }
         Ok(())

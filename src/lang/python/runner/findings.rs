@@ -104,7 +104,8 @@ impl Findings {
             versions,
             ..RunResult::of(detail, reason)
         };
-        let (has_every_file, arrived) = (!self.ending.why.is_empty(), !self.progress.arrived_by.is_empty());
+        let (has_every_file, arrived) =
+            (!["", "not_served"].contains(&self.ending.why.as_str()), !self.progress.arrived_by.is_empty());
         JobOutput { corpus: self.corpus, files: self.files, has_every_file, arrived, ..result.into() }
     }
 
@@ -119,6 +120,7 @@ impl Findings {
     fn short_of_sink(&self, job: &Job, runner: &Runner) -> (Detail, String) {
         let stop = || reason::of_stop(self.progress.stop.as_ref(), runner);
         let (detail, said) = match &job.spec.reach.unexposed {
+            _ if self.ending.why == "not_served" => (Detail::Stopped, self.ending.gaps.concat()),
             Some(unexposed) if unexposed.is_uncalled => {
                 (Detail::NoCaller, format!("{}, and no request ran it", unexposed.why))
             }

@@ -81,6 +81,8 @@ pub struct Nomination {
     /// Whether the input may rest on something that only this import of the target knows.
     #[serde(default)]
     pub needs_new_import: bool,
+    /// To replay if `inputs` prove nothing.
+    pub with_account: Option<Inputs>,
 }
 
 /// How a search ended.

@@ -128,13 +128,13 @@ fn choose(place: Place, climbed: Climb, stated: Option<Definition>) -> Ways {
     let callbacks: Vec<_> = with_role(Role::Callback).collect();
     let mut left_out: Vec<_> = callbacks.iter().map(|chain| reference_to(project, chain[0].function)).collect();
     left_out.extend(climbed.is_cut_short.then(|| format!("callers beyond the first {MAX_FUNCTIONS}")));
-    // Where requests reach it, they are the outsider. A function that nothing calls is then not a way round them.
-    if !climbed.routes.is_empty() {
-        return entered_by(climbed.routes, Reach { left_out, ..Reach::default() });
-    }
     // A web framework is a library too, and has handlers but no application.
     let stated = stated.filter(|source| application.is_none() && matches!(served_by(project, *source), Served::No));
     let stated = stated.map(|source| entries_from(project, source, &climbed.visited)).unwrap_or_default();
+    // Where requests reach it, they are the outsider. A function that nothing calls is then not a way round them.
+    if !climbed.routes.is_empty() && stated.is_empty() {
+        return entered_by(climbed.routes, Reach { left_out, ..Reach::default() });
+    }
     let mut public: Vec<_> = stated.into_iter().map(|entry| (entry, Chain::new())).collect();
     if public.is_empty() && climbed.unserved.is_empty() {
         public.extend(with_role(Role::Public).map(|chain| (as_function(project, chain[0].function), chain.clone())));

@@ -69,7 +69,11 @@ impl Project {
                 .regular_files()
                 .filter(|file| !super::is_aside(file))
                 .filter_map(|file| {
-                    Some(file.strip_suffix("pyproject.toml").or(file.strip_suffix("setup.py"))?.to_owned())
+                    let installed =
+                        file.strip_suffix(".dist-info/METADATA").map(|name| name.trim_end_matches(|one| one != '/'));
+                    Some(
+                        file.strip_suffix("pyproject.toml").or(file.strip_suffix("setup.py")).or(installed)?.to_owned(),
+                    )
                 })
                 .collect(),
             tree,

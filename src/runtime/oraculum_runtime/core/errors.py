@@ -5,6 +5,10 @@ class Blocked(Exception):
     """The finding cannot be run. The message names the cause and the next step."""
 
 
+class NotServed(Blocked):
+    """The application has started, and has no route to the view."""
+
+
 class Withheld(Exception):
     """The call was recorded and not made."""
 

@@ -72,6 +72,8 @@ ROWS = "rows"
 FORM = "form"
 # The page that shows stored input is read by an administrator.
 ADMINISTRATOR = "administrator"
+# Our ordinary account exists, though the input is not sent from it.
+ACCOUNT = "account"
 # The input itself is sent by an administrator.
 AS_ADMINISTRATOR = "as_administrator"
 # With a table's name after it: the row that ROWS puts there does not point to our account.

@@ -44,8 +44,9 @@ class Observation:
     assumptions: list[str] = field(default_factory=list)
     # Whether the file that holds the sink was used at all.
     is_near: bool = False
-    # How far from the sink the run stopped. Set only in a traced run.
+    # How far from the sink the run stopped, and how much code it ran. Set only in a traced run.
     distance: int = 0
+    edges: int = 0
     has_body: bool = False
     opened_database: bool = False
     changed_storage: bool = False

@@ -261,6 +261,8 @@ class Nominated(TypedDict):
     entry: EntryData
     inputs: dict[Role, CaseData]
     needs_new_import: bool
+    # To replay if those fail. The search cannot unmake an account, so only a replay shows whether one is needed.
+    with_account: dict[Role, CaseData] | None
 
 
 class Finished(TypedDict):

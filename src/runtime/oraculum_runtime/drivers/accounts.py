@@ -68,6 +68,10 @@ def administrator_of(application: Application) -> Session | None:
     return session
 
 
+def is_any_made() -> bool:
+    return session_with.cache_info().currsize > 0
+
+
 def _made_by_framework(application: Application, *, is_administrator: bool) -> Session | None:
     with contextlib.suppress(Exception):
         return application.credentials(is_administrator=is_administrator)

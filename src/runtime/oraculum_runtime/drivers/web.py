@@ -8,15 +8,16 @@ from collections.abc import Iterable
 from types import CodeType
 
 from ..core import protocol
-from ..core.errors import Blocked
-from ..core.inputs import ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
+from ..core.errors import NotServed
+from ..core.inputs import ACCOUNT, ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
 from ..core.observation import Observation
 from ..hooks import state
 from ..services import sql_engine, sqlite_state
-from . import accounts, examples, http, key_names, loader, samples
+from . import accounts, examples, http, key_names, samples
 from .applications import load_application
 from .base import Entry
-from .frameworks.base import Application, Route
+from .frameworks.base import Application
+from .identity import PASSWORD
 from .route_table import RouteTable, filled, start, table_of
 from .session import Session
 
@@ -98,9 +99,12 @@ class WebEntry(Entry):
         if self.view is None and self.path != EVERY:
             return [self]
         start(self._application)
-        routes = self._routes_to(self.view) if self.view else []
+        routes = self._table.by_view.get(self.view, []) if self.view else []
         if self.view and not routes and self._application.watches_request and self.path != EVERY:
-            raise Blocked(f"{self.app} does not serve {self.view}; set `application` in oraculum.toml")
+            raise NotServed(
+                f"{self.app}, as it is deployed, has no route to {self.view}; "
+                "if a setting or another application adds one, name that in oraculum.toml"
+            )
         # A function that takes the request and is no view is a helper or middleware, which any route may reach.
         are_guesses, routes = not routes, routes or self._table.routes
         named = [
@@ -115,14 +119,6 @@ class WebEntry(Entry):
         for entry in entries:
             entry.is_a_guess = are_guesses
         return list(entries)
-
-    def _routes_to(self, view: str) -> list[Route]:
-        file = view.rpartition(":")[0]
-        if view not in self._table.by_view and not loader.is_imported(file):
-            # A module may add its routes to an application that does not import it.
-            loader.import_file(file)
-            table_of.cache_clear()
-        return self._table.by_view.get(view, [])
 
     def with_account(self) -> Entry | None:
         if self.is_signed_in or accounts.session_with(self._application) is None:
@@ -170,6 +166,8 @@ class WebEntry(Entry):
         self._session = accounts.session_with(self._application) if self.is_signed_in else None
 
     def prepare(self, case: Case) -> None:
+        if ACCOUNT in case.preconditions:
+            accounts.session_with(self._application)
         if ADMINISTRATOR in case.preconditions or AS_ADMINISTRATOR in case.preconditions:
             accounts.administrator_of(self._application)
 
@@ -255,6 +253,11 @@ class WebEntry(Entry):
         elif self._session:
             account = "the account that the set-up names" if accounts.configured_login else "an ordinary account"
             seen.assume(f"the outsider has {account}, and is signed in")
+        elif ACCOUNT in case.preconditions and any(value.text == PASSWORD for value in case.values.values()):
+            seen.access = "user"
+            seen.assume("the outsider has an ordinary account")
+        elif ACCOUNT in case.preconditions:
+            seen.assume("somebody has an ordinary account")
         if FORM in case.preconditions:
             seen.assume("the outsider first fetches the form, for its CSRF token")
         if ADMINISTRATOR in case.preconditions:

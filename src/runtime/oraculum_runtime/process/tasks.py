@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from .. import oracles
 from ..core import protocol, workspace
-from ..core.errors import Blocked, describe
+from ..core.errors import Blocked, NotServed, describe
 from ..core.inputs import Case
 from ..core.markers import has_marker
 from ..core.sites import Sink
@@ -72,7 +72,16 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
     limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
     if task["entries"]:
         harness.spec.entries = list(map(entries.from_json, task["entries"]))
-    campaign = harness.campaign = Campaign(harness.spec, limits, emit)
+    try:
+        campaign = harness.campaign = Campaign(harness.spec, limits, emit)
+    except NotServed as why:
+        gaps = [workspace.printable(str(why))]
+        emit(
+            protocol.Finished(
+                event="finished", why="not_served", corpus=[], files=[], gaps=gaps, sink_texts=None, failing_lines=[]
+            )
+        )
+        return
     campaign.runner.is_careful = task["is_careful"]
     try:
         campaign.explore()

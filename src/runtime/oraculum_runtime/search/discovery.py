@@ -21,7 +21,7 @@ class Discovery:
         self.broken_entries: dict[str, set[str]] = {}
 
     def first_run(self, entry: Entry, case: Case) -> tuple[Case, Observation]:
-        offered, worked = len(entry.slots) if case.values else 0, False
+        offered, before = len(entry.slots) if case.values else 0, None
         for _ in range(_MAX_DISCOVERIES):
             new = [
                 where for where in entry.slots[offered:] if where not in case.values and not self.breaks_requests(where)
@@ -31,9 +31,9 @@ class Discovery:
                     case = case.put(where, entry.harmless(where))
             offered = len(entry.slots)
             seen = self._discover(entry, case)
-            if worked and seen.error:
-                case, seen = self._without_breaking_slot(entry, case, new, seen.reached) or (case, seen)
-            worked = seen.error is None
+            if before and _is_worse(seen, before, new):
+                case, seen = self._without_breaking_slot(entry, case, new, seen, before) or (case, seen)
+            before = seen
             if not any(map(entry.is_filled_at_first, entry.slots[offered:])):
                 break
         return case, seen
@@ -42,21 +42,32 @@ class Discovery:
         with entry.discovering():
             seen, trace = self._trace(entry, case)
         entry.learn_from(trace.functions)
+        seen.edges = len(trace.edges)
         return seen
 
     def _without_breaking_slot(
-        self, entry: Entry, case: Case, new: list[Slot], must_reach: bool
+        self, entry: Entry, case: Case, new: list[Slot], broken: Observation, before: Observation
     ) -> tuple[Case, Observation] | None:
-        """A switch such as `debug` may break, just by being there, a request that worked without it."""
+        """A switch such as `debug`, or a header that middleware checks, may break, a request just by being there."""
         names = list(dict.fromkeys(where.name for where in new if not entry.is_required(where)))
         for name in names[:_MAX_DISCOVERIES]:
             smaller = functools.reduce(Case.without, (where for where in new if where.name == name), case)
             seen = self._discover(entry, smaller)
-            if seen.error is None and seen.reached >= must_reach:
+            if not _is_worse(seen, before, new) and seen.reached >= broken.reached:
                 self.broken_entries.setdefault(name, set()).add(str(entry))
-                return (smaller, seen) if len(names) > 1 else None
+                return (smaller, seen) if len(names) > 1 or not broken.reached else None
         return None
 
     def breaks_requests(self, where: Slot) -> bool:
         """A slot that breaks several entries is probably read by middleware, and is tried last."""
         return len(self.broken_entries.get(where.name, ())) >= _MIN_BROKEN_ENTRIES
+
+
+def _is_worse(seen: Observation, before: Observation, new: list[Slot]) -> bool:
+    now, then = (one.response.code if one.response else 0 for one in (seen, before))
+    # A request that lacks a field is refused for another reason once it has it. Few need a header or a cookie.
+    are_extras = all(where.kind.startswith(("header", "cookie")) for where in new)
+    is_refused = (
+        now >= 400 and not seen.reached and (then < 400 or seen.edges < before.edges or (are_extras and now != then))
+    )
+    return bool(seen.error and not before.error) or is_refused

@@ -11,16 +11,17 @@ from types import CodeType
 from typing import Any
 
 from ..core import encoders, protocol, workspace
-from ..core.inputs import Case, Slot, Value
+from ..core.inputs import ACCOUNT, Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER, has_word
 from ..core.observation import Observation
+from ..drivers import accounts
 from ..drivers.base import Entry
 from . import access, guesses, scheduler
 from .constants import Dictionary
 from .coverage import FAR, Edge, Trace
 from .discovery import Discovery
 from .execution import Runner
-from .injection_point import Attempt, InjectionPoint, minimise
+from .injection_point import Attempt, InjectionPoint, minimise, simplified
 from .status import Finished, Status
 
 _MAX_CASES = 32
@@ -97,6 +98,7 @@ class Explorer:
         # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
         needs_new_import = self.status.step == "atheris"
         inputs = {role: case.to_json() for role, case in cases.items()}
+        with_account = {role: case.needing(ACCOUNT).to_json() for role, case in cases.items()}
         self.status.emit(
             protocol.Nominated(
                 event="nominated",
@@ -104,6 +106,7 @@ class Explorer:
                 signature=signature,
                 entry=entry.to_json(),
                 inputs=inputs,
+                with_account=with_account if accounts.is_any_made() and not entry.is_signed_in else None,
             )
         )
         raise Finished("nominated")
@@ -131,6 +134,12 @@ class Explorer:
     def consider(self, entry: Entry, case: Case) -> bool:
         """Traces one case. If it takes a new path, it becomes a base for more."""
         return self._visit(entry, case)[2]
+
+    def adopt(self, entry: Entry, case: Case) -> None:
+        """Marks a mutated case that has come to the sink, once it is rid of the noise that would spoil every probe."""
+        case = simplified(case, lambda plainer: self.runner.run(entry, plainer).reached)
+        self._enqueue(entry, case, self._trace(entry, case)[0])
+        self.place_markers()
 
     def _visit(self, entry: Entry, case: Case) -> tuple[Observation, frozenset[Edge], bool]:
         seen, trace, is_new = self._trace(entry, case)

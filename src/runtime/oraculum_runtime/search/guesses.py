@@ -55,6 +55,8 @@ def injection_points(entry: Entry, case: Case, where: Slot) -> Iterator[Injectio
     if text and HARMLESS not in text:
         yield InjectionPoint(entry, case, where, text, "", encodings)
         yield InjectionPoint(entry, case, where, "", text, encodings)
+        # A guard on the length may refuse the text with the marker added, and take it with a little more.
+        yield from (InjectionPoint(entry, case, where, text + "z" * count, "", encodings) for count in (1, 2))
         # In a document, such as a seed, any word may be the one that goes to the sink.
         words = list(dict.fromkeys(_WORD.findall(text)))
         yield from (around(rf"\b{word}\b") for word in words[:_MAX_WORDS_REPLACED] if len(words) > 1)

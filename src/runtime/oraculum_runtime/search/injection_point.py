@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -95,6 +96,26 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
     if shrink_probe:
         _shrink(attempt.probe, lambda text: MARKER in text and keep(replace(attempt, probe=text)))
     return attempt
+
+
+def simplified(case: Case, holds: Callable[[Case], bool]) -> Case:
+    """With each text as short, and as plain, as it can be."""
+    runs = 0
+
+    def keep(where: Slot, text: str) -> bool:
+        nonlocal case, runs
+        runs += 1
+        plainer = case.put(where, Value(text, case.values[where].encodings))
+        case = plainer if runs <= _MAX_SHRINKING_RUNS and holds(plainer) else case
+        return case is plainer
+
+    for where in list(case.values):
+        _shrink(case.values[where].text, functools.partial(keep, where))
+        for index, character in enumerate(case.values[where].text):
+            text = case.values[where].text
+            if not (character.isascii() and character.isalnum()):
+                keep(where, f"{text[:index]}z{text[index + 1 :]}")
+    return case
 
 
 def _shrink(text: str, keep: Callable[[str], bool]) -> None:

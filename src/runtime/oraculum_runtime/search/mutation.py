@@ -78,7 +78,9 @@ class Mutation:
             self.status.note_progress()
         entry, case = self.codec.decode(data)
         seen = self.runner.run(entry, case)
-        if self.oracle.arrived(seen):
+        if seen.reached and self.oracle.needs_probe and all(one is not entry for one, _, _ in self.explorer.at_sink):
+            self._outside_loop(lambda: self.explorer.adopt(entry, case))
+        elif self.oracle.arrived(seen):
             self._on_arrival(entry, case, seen)
         elif seen.reached and not self.oracle.needs_probe and self.oracle.examine(seen, seen):
             self.explorer.consider(entry, case)

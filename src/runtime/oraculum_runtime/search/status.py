@@ -50,6 +50,8 @@ class Status:
         self._next_report = 0.0
         self._last_progress = 0
         self._sink_texts: dict[str, None] = {}
+        # Whether a new text at the sink has held mutated input.
+        self._has_echoed = False
         # Whether each line has ever run without raising.
         self._has_passed: dict[tuple[str, int], bool] = {}
 
@@ -69,7 +71,7 @@ class Status:
 
     def sink_texts(self) -> list[str] | None:
         texts = [workspace.printable(text[:_MAX_TEXT_LENGTH]) for text in self._sink_texts]
-        return texts if len(texts) <= _MAX_SINK_TEXTS else None
+        return texts if len(texts) <= _MAX_SINK_TEXTS and not self._has_echoed else None
 
     def failing_lines(self) -> list[tuple[str, int]]:
         return [(workspace.relative(file), line) for (file, line), passed in self._has_passed.items() if not passed]
@@ -82,6 +84,10 @@ class Status:
             self.reached, self.captured = self.reached or seen.reached, bool(seen.records)
             self.report()
         if len(self._sink_texts) <= _MAX_SINK_TEXTS:
+            new = [record["text"] for record in seen.records if record["text"] not in self._sink_texts]
+            self._has_echoed |= self.step == "atheris" and any(
+                sent in text for sent in seen.sent if sent for text in new
+            )
             self._sink_texts.update(dict.fromkeys(record["text"] for record in seen.records))
         now = time.monotonic()
         if now >= self._next_report:

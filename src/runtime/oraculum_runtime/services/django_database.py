@@ -28,6 +28,11 @@ def ignore_historical_models(signals: Any) -> None:
     signals.ModelSignal.connect = connect_unless_historical
 
 
+def allow_arrays(fields: Any) -> None:
+    """So that their tables can be made. A query on such a column still fails."""
+    fields.ArrayField.db_type = lambda _field, connection: "text"
+
+
 def skip_failed_migrations(executor: Any) -> None:
     apply = executor.MigrationExecutor.apply_migration
 

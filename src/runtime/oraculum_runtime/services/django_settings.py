@@ -17,6 +17,7 @@ _LOCAL_CACHES = ("locmem", "dummy", "filebased")
 assumptions: list[str] = []
 # The aliases of the databases that were servers.
 replaced: list[str] = []
+was_debugging = False
 
 
 def patch(conf: Any) -> None:
@@ -34,6 +35,8 @@ def patch(conf: Any) -> None:
 
 
 def _adjust(settings: Any) -> None:
+    global was_debugging
+    was_debugging |= bool(settings.DEBUG)
     for alias, database in settings.DATABASES.items():
         is_sqlite = str(database.get("ENGINE")).endswith("sqlite3")
         if not is_sqlite:

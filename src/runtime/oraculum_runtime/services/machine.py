@@ -6,15 +6,17 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from ..core import workspace
+from ..hooks import state
 
 _NOBODY = 65534
 
 
 def install() -> None:
     os.utime = _failing_if_absent(os.utime)
+    os.abort = _ending_only_the_call(os.abort)
     if os.geteuid() == 0:
         for name in ("getuid", "geteuid", "getgid", "getegid"):
             setattr(os, name, _unprivileged(getattr(os, name)))
@@ -32,6 +34,17 @@ def _failing_if_absent(real: Any) -> Any:
     for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         supported.update([stand_in] if real in supported else [])
     return stand_in
+
+
+def _ending_only_the_call(real: Callable[[], NoReturn]) -> Callable[[], NoReturn]:
+    """A server would start another worker, and the search should not pay for that."""
+
+    def abort() -> NoReturn:
+        if state.is_in_call:
+            raise SystemExit("os.abort()")
+        real()
+
+    return abort
 
 
 def _unprivileged(real: Callable[[], int]) -> Callable[[], int]:

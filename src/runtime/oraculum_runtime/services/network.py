@@ -37,6 +37,9 @@ _REDIRECT = (
 )
 _ADDRESSES = 250
 
+is_offline_at_start = False
+has_answered_at_start = False
+
 _host_at: dict[str, str] = {}
 _lookups = 0
 _peers: dict[int, str] = {}
@@ -101,13 +104,14 @@ def _patch_socket() -> None:
 
 
 def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
+    global has_answered_at_start
     host, port = _host_at.get(address[0], str(address[0])), int(address[1])
     for listener in listeners:
         listener(host, port)
     _peers[sock.fileno()] = _address_of(address[0])
     far = _far_ends.pop(sock.fileno(), None)
     # At start-up an unknown port is refused: clients handle that better than an HTTP reply in the wrong protocol.
-    is_unknown = port not in (*_WEB_PORTS, redis.PORT) and not state.is_in_call
+    is_unknown = port not in (redis.PORT, *(() if is_offline_at_start else _WEB_PORTS)) and not state.is_in_call
     if far is None or port in _OTHER_PROTOCOLS or is_unknown:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
     if port == redis.PORT:
@@ -116,6 +120,7 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
         return
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
+    has_answered_at_start |= not state.is_in_call
     reply = _REDIRECT if host.lower() == REDIRECTING_HOST else _REPLY
     threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply), daemon=True).start()
 

@@ -24,6 +24,8 @@ _NAMES = {"postgres": "PostgreSQL", "mysql": "MySQL"}
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s|%s|%%|\$(\d+)")
 _READS = re.compile(r"\s*(SELECT|BEGIN|COMMIT|ROLLBACK)\b", re.IGNORECASE)
 _LACKS_SCHEMA = re.compile("no such (table|column)|has no column")
+_CONVERTED = re.compile(rf"{CONVERTIBLE}\((?::(\w+)|('(?:[^']|'')*'))\)", re.IGNORECASE)
+_NOT_CONVERTIBLE = "invalid input syntax for its type"
 _NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?")
 _MAX_SCRIPT_BYTES = 200_000
@@ -58,6 +60,9 @@ def run(dialect: str, query: str, parameters: Any, *, in_transaction: bool = Fal
         if in_transaction and not connection.in_transaction and not _READS.match(statement):
             connection.execute("BEGIN")
         _in_use.add(connection)
+        # The server converts a constant before it looks at any row, and SQLite only if there is one.
+        if any(has_word(str(values.get(name)) + text) for name, text in _CONVERTED.findall(statement)):
+            raise sqlite3.DataError(_NOT_CONVERTIBLE)
         try:
             cursor = connection.execute(statement, values)
             rows = [tuple(map(_typed, row)) for row in cursor.fetchall()]
@@ -65,9 +70,9 @@ def run(dialect: str, query: str, parameters: Any, *, in_transaction: bool = Fal
             raise
         except (sqlite3.Error, ValueError) as error:
             if "user-defined function raised" in str(error):
-                raise sqlite3.DataError("invalid input syntax for its type") from None
+                raise sqlite3.DataError(_NOT_CONVERTIBLE) from None
             # A table that no script makes is as good as an empty one.
-            if not _LACKS_SCHEMA.search(str(error)) or CONVERTIBLE in statement:
+            if not _LACKS_SCHEMA.search(str(error)):
                 state.note_unfaithful(sent, unanswered)
             return Result()
         columns = [column[0] for column in cursor.description or ()]

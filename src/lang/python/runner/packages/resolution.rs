@@ -150,7 +150,10 @@ impl Resolver<'_> {
 
     async fn compile(&self) -> Result<Finished, SetupError> {
         let plan = &self.plan;
-        let left_out: Vec<_> = plan.excluded.iter().map(|name| Requirement::any(name)).collect();
+        // setuptools lets a project call itself anything.
+        let can_be_a_package = |name: &str| name.chars().all(|one| one.is_ascii_alphanumeric() || "-_.".contains(one));
+        let left_out: Vec<_> =
+            plan.excluded.iter().filter(|name| can_be_a_package(name)).map(|name| Requirement::any(name)).collect();
         let mut lists: Vec<OsString> = Vec::new();
         for (option, list) in [
             ("", &plan.wanted),

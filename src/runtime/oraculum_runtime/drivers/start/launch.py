@@ -48,6 +48,8 @@ class Launch:
     lazily_annotated_files: list[str] = field(default_factory=list)
     # Template tags that fail for want of built assets.
     silenced_tags: list[str] = field(default_factory=list)
+    # Whether connections are refused until it is up.
+    is_offline: bool = False
     # What was done because a start failed without it.
     repairs: list[str] = field(default_factory=list)
     # Pages whose first request is slow, and is made before any fork.

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...core import workspace
 from ...core.errors import Blocked, describe
-from ...services import packages, template_tags
+from ...services import django_settings, network, packages, template_tags, variables
 from . import checkout, missing_files, missing_variables
 from .launch import INITIALISE, Launch
 from .subcommands import is_initialiser
@@ -160,6 +160,21 @@ def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
     return False
 
 
+def _debug_switch(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """Settings that default to debugging add tools which fail once debugging is off."""
+    names = [name for name in variables.absent if re.search("(^|_)DEBUG$", name) and name not in launch.made_up]
+    launch.made_up.update(dict.fromkeys(names if django_settings.was_debugging else (), "0"))
+    return bool(names) and django_settings.was_debugging
+
+
+def _offline(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """Code that downloads as it starts often expects a failure, and never our empty answer."""
+    if not network.has_answered_at_start or launch.is_offline:
+        return False
+    launch.is_offline = True
+    return launch.add_repair("it starts with no network")
+
+
 def _stub(launch: Launch, causes: list[BaseException], said: str) -> bool:
     """Only for a whole package that is neither the project's nor Python's."""
     name = next((cause.name for cause in causes if isinstance(cause, ModuleNotFoundError)), None) or "."
@@ -203,6 +218,8 @@ _REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
     _advised_command,
     _stub,
     missing_variables.named,
+    _debug_switch,
+    _offline,
     missing_files.named,
     missing_files.settings,
     missing_variables.on_failing_line,

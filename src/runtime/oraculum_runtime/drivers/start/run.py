@@ -15,7 +15,7 @@ from ...core import workspace
 from ...core.errors import Blocked
 from ...hooks import limits, rewrite
 from ...hooks.imports import after_import
-from ...services import django_database, outside_paths, stubs, template_tags, variables
+from ...services import django_database, network, outside_paths, stubs, template_tags, variables
 from .. import applications, frameworks, handover, loader
 from ..frameworks.base import Application
 from . import commands, missing_files, repairs, saved_files, subcommands
@@ -60,6 +60,7 @@ def _prepare_environment(launch: Launch, reference: str | None) -> None:
     outside_paths.move(launch.outside_folders, launch.mounts)
     outside_paths.watch()
     missing_files.watch()
+    network.is_offline_at_start = launch.is_offline
     stubs.install(launch.stubbed_modules)
     rewrite.with_lazy_annotations.update(launch.lazily_annotated_files)
     template_tags.silence(launch.silenced_tags)
