@@ -122,10 +122,23 @@ fn operators_file(project: &Project, file: &str) -> Option<&'static str> {
     } else if is_test(file) {
         Some("test code")
     } else {
-        let is_script = outside_packages.split('/').any(|folder| SCRIPT_FOLDERS.contains(&folder))
+        let is_script = is_beside_the_package(project, file)
+            || outside_packages.split('/').any(|folder| SCRIPT_FOLDERS.contains(&folder))
             || folders.last().is_some_and(|name| SCRIPT_FILES.contains(name));
         is_script.then_some("a script of the operator's")
     }
+}
+
+/// In a project that has a package, a loose file in another folder is not distributed.
+fn is_beside_the_package(project: &Project, file: &str) -> bool {
+    let Some(home) = project.project_folder_of(file).filter(|_| project.top_package_of(file).is_none()) else {
+        return false;
+    };
+    let is_package =
+        |other: &Module| other.file.starts_with(home) && other.file.ends_with("/__init__.py") && !is_aside(&other.file);
+    let folder = file[home.len()..].split_once('/').map(|(folder, _)| format!("{home}{folder}/"));
+    let mut packages = project.modules.iter().filter(|other| is_package(other)).peekable();
+    folder.is_some_and(|folder| packages.peek().is_some() && packages.all(|other| !other.file.starts_with(&folder)))
 }
 
 fn operators_function(project: &Project, function: Definition) -> Option<&'static str> {

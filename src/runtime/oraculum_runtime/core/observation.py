@@ -48,6 +48,10 @@ class Observation:
     distance: int = 0
     edges: int = 0
     has_body: bool = False
+    # Whether a link or a form could make a browser send the request that is judged.
+    is_navigable: bool = True
+    # Whether what a function returned is marked as HTML.
+    returns_markup: bool = False
     opened_database: bool = False
     changed_storage: bool = False
     # The heads of the HTTP requests that the target sent.

@@ -148,6 +148,7 @@ class _Function(Entry):
             seen.response = wsgi.send(result, http.Request("GET", b"/", "", [], b""))
         else:
             seen.returned = repr(result) if isinstance(result, bool) else text_of(result)
+            seen.returns_markup = hasattr(type(result), "__html__")
 
     def _bind(self, case: Case, seen: Observation, *, for_receiver: bool) -> tuple[list[Any], dict[str, Any]]:
         args, kwargs = [], {}

@@ -197,6 +197,8 @@ class WebEntry(Entry):
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
         seen.has_body = self._input_endpoint[0] != "GET"
+        if seen.has_body and not self.before:
+            seen.is_navigable = self.method == "POST" and not any(one.kind.startswith("json") for one in case.values)
         if self._is_plain and not (describe_request or case.preconditions):
             request = http.build(self.method, filled(self.path, case.values), case, seen)
             seen.response = self._application.send(self._session.attach(request) if self._session else request)

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..core.errors import describe
-from ..core.markers import has_word
+from ..core.markers import has_marker, has_word
 from ..core.observation import Observation
 
 seen = Observation()
@@ -50,7 +50,7 @@ def note_error(error: BaseException | None) -> None:
 
 def note_unfaithful(text: str, how: str) -> None:
     """For a stand-in that let text pass unchecked, if it holds input that has yet to come to the sink."""
-    if has_word(text) and not (in_sink.get() or seen.reached):
+    if has_marker(text) and not (in_sink.get() or seen.reached):
         seen.unfaithful = seen.unfaithful or how
 
 

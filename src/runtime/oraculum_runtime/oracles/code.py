@@ -40,7 +40,7 @@ class Code(Injection):
         is_confined = isinstance(scope, dict) and scope.get("__builtins__", builtins) not in (builtins, vars(builtins))
         mode = "exec" if isinstance(call.argument(), CodeType) else call.callee.__name__
         # Where the caller has bound the marker itself, calling it is what the expression is for.
-        is_confined |= any(MARKER in names for names in call.args[1:] if isinstance(names, Mapping))
+        is_confined |= any(_binds_marker(names) for names in call.args[1:] if isinstance(names, Mapping))
         call.record(text, mode=mode, is_confined=is_confined)
         return "" if state.may_hold_input(text) else call.proceed()
 
@@ -62,6 +62,11 @@ class Code(Injection):
     def parse(self, record: Record) -> Parsed | None:
         mode = record.get("mode")
         return None if mode is None else parse_python(record["text"], mode, record["is_confined"])
+
+
+def _binds_marker(names: Mapping[str, Any]) -> bool:
+    """A mapping that answers every name hides the builtins too."""
+    return MARKER in names or hasattr(names, "__missing__")
 
 
 def code_probes() -> Iterator[str]:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 from ..core.markers import HARMLESS, MARKER, has_marker, has_word, is_marker
 from ..core.observation import Observation
@@ -29,6 +30,7 @@ _NAVIGATES = {
 }
 _NOT_IN_URL = re.compile(r"^[\x00- ]+|[\t\n\r]")
 _POLICY = "content-security-policy"
+_TAG = re.compile(r"</[a-zA-Z]|<[a-zA-Z][^<>@]*\s[\w-]+=|<(br|hr)\b")
 _CALL = f"{MARKER}()"
 
 
@@ -61,15 +63,20 @@ class Html(ResponseOracle):
 
     def can_judge(self, seen: Observation) -> bool:
         """Text that is stored, or lost in an error, may be shown by another page."""
-        return has_word(seen.response.body if seen.response else seen.returned or "") and not seen.error
+        shown = seen.response.body if seen.response else (seen.returned or "") * _is_markup(seen)
+        return has_word(shown) and not seen.error
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        if any(_new_gains(seen, harmless)) and not seen.is_navigable:
+            return (
+                "the page gained markup, in answer to a request that no link or form can make a victim's browser send"
+            )
         if any(_new_gains(seen, harmless)) and not _policy_of(seen).forbids_all_scripts:
             return "the page gained markup, and only its Content-Security-Policy stops our script"
         return "the input is also stored, and other pages may show it" if seen.changed_storage else None
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        for gain in _new_gains(seen, harmless):
+        for gain in _new_gains(seen, harmless) if seen.is_navigable else ():
             if _policy_of(seen).allows_inline(
                 "script-src-attr" if gain.kind == "handler" else "script-src-elem", gain.nonce
             ):
@@ -81,16 +88,24 @@ class Html(ResponseOracle):
 
 def _new_gains(seen: Observation, harmless: Observation) -> Iterator[Gain]:
     page = page_of(seen)
-    if page is None or not has_marker(page):
+    if page is None or not has_marker(page) or not (seen.response or _is_markup(harmless)):
         return
+    is_xml = seen.response is not None and "xml" in (seen.response.header("content-type") or "")
     sources = flagged_texts(seen)
     # The raw input itself, flagged where it is read, may be escaped in part on its way to the page.
     own = page if seen.probe in sources else only_from(page, sources)
     # A nonce differs from one response to the next.
-    expected = [gain._replace(nonce=None) for gain in _gains((page_of(harmless) or "").replace(HARMLESS, MARKER))]
-    for gain in _gains(own):
+    expected = [
+        gain._replace(nonce=None) for gain in _gains((page_of(harmless) or "").replace(HARMLESS, MARKER), is_xml)
+    ]
+    for gain in _gains(own, is_xml):
         if gain._replace(nonce=None) not in expected and any(was_sent(fragment, seen) for fragment in gain.syntax):
             yield gain
+
+
+def _is_markup(seen: Observation) -> bool:
+    """Whether a function's result is meant as HTML. Plain text needs no escaping."""
+    return seen.returns_markup or _TAG.search(seen.returned or "") is not None
 
 
 def _policy_of(seen: Observation) -> Policy:
@@ -113,10 +128,14 @@ def page_of(seen: Observation) -> str | None:
 
 
 @functools.lru_cache(maxsize=128)
-def _gains(page: str) -> tuple[Gain, ...]:
+def _gains(page: str, is_xml: bool = False) -> tuple[Gain, ...]:
     if not has_marker(page):
         return ()
-    elements = (element for element in parsed(page).iter() if isinstance(element.tag, str))
+    try:
+        root = ElementTree.fromstring(page) if is_xml else parsed(page)
+    except (ElementTree.ParseError, ValueError):
+        return ()
+    elements = (element for element in root.iter() if isinstance(element.tag, str))
     return tuple(gain for element in elements for gain in _gains_of(element))
 
 
@@ -134,7 +153,10 @@ def _gains_of(element: Any) -> Iterator[Gain]:
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
         if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
             yield Gain("script", "script code", called, element.get("nonce"))
+    is_sandboxed = tag == "iframe" and "allow-scripts" not in element.get("sandbox", "allow-scripts")
     for name, text in element.attrib.items():
+        if is_sandboxed and name in ("src", "srcdoc"):
+            continue
         if name.startswith("on") and syntax.calls_marker(text):
             yield Gain("handler", f"code in an `{name}` handler", called)
         elif name == _NAVIGATES.get(tag):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.markers import MARKER, has_marker, is_marker
+from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record
 from ..hooks.call import Call
 from .shared.injection import Injection, Parsed
@@ -27,6 +27,11 @@ class Ldap(Injection):
     def probes(self, harmless: Observation) -> Iterable[str]:
         return (f"x)({MARKER}=*", f"x)({MARKER}=x", f"({MARKER}=*)", f"{MARKER}*")
 
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        if seen.probe.endswith("*") and any(f"{MARKER}*" in record["text"].lower() for record in seen.records):
+            return "a wildcard gets into the filter, which a search may mean to allow and a login must not"
+        return super().doubt(seen, harmless)
+
     def parse(self, record: Record) -> Parsed | None:
         text = record["text"].strip()
         if not text.startswith("("):
@@ -44,8 +49,6 @@ class Ldap(Injection):
                 structure.append(f"{match['test']}{'*' if '*' in match['value'] else ''}")
                 if is_marker(match["attribute"]):
                     code.append(f"({MARKER}")
-                if has_marker(match["value"]) and f"{MARKER}*" in match["value"].lower():
-                    code.append(f"{MARKER}*")
             elif match := _CLOSE.match(text, position):
                 structure.append(")")
                 depth -= 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -33,6 +34,8 @@ class Log(Oracle):
                 return
             for line in _written(logger, record):
                 watch.record(line, is_written=True)
+            if not state.seen.records:
+                watch.record(record.getMessage())
 
         logging.Logger.isEnabledFor = enable  # type: ignore[method-assign,assignment]
         logging.Logger.callHandlers = capture  # type: ignore[method-assign,assignment]
@@ -78,4 +81,18 @@ def _written(logger: logging.Logger, record: logging.LogRecord) -> Iterator[str]
     for handler in handlers:
         kept = handler.filter(record)
         if kept:
-            yield handler.format(kept if isinstance(kept, logging.LogRecord) else record)
+            yield from _written_by(handler, kept if isinstance(kept, logging.LogRecord) else record)
+
+
+def _written_by(handler: logging.Handler, record: logging.LogRecord) -> Iterator[str]:
+    """Nothing for a handler that passes the record on, or writes it where we cannot see."""
+    if isinstance(handler, logging.StreamHandler):
+        if type(handler).emit.__module__.startswith("logging"):
+            yield handler.format(record)
+            return
+        stream, handler.stream = handler.stream, io.StringIO()
+        try:
+            handler.emit(record)
+            yield handler.stream.getvalue().removesuffix("\n")
+        finally:
+            handler.stream = stream

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..core.markers import MARKER
-from ..core.observation import Observation
+from ..core.observation import Observation, Record
 from .command import Command, commands_in
 from .shared.base import Evidence, usual_text, was_sent
 
 _OPTION = f"--{MARKER}"
+# Each has an option that runs a program, or reads or writes a file, and takes it after operands too.
+_HARMFUL = frozenset(
+    "git hg svn curl wget aria2c tar zip 7z rsync scp ssh sftp find grep rg sed awk sort less man ffmpeg convert magick gs "
+    "pandoc wkhtmltopdf openssl gpg nmap tcpdump pip npm make psql mysql mysqldump pg_dump sendmail yt-dlp youtube-dl".split()
+)
 # Their options do nothing that their operands could not.
 _INERT = frozenset({"echo", "printf", "true", "false", "test", "[", "sleep", "expr"})
 
@@ -20,14 +25,22 @@ class Option(Command):
         return (_OPTION, f"x {_OPTION}", *super().probes(harmless))
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        for record in seen.records:
-            for words in commands_in(tuple(record.get("argv", ()))):
-                if _takes_as_option(words) and was_sent(_OPTION, seen):
-                    program = os.path.basename(words[0])
-                    assumption = f"`{program}` has an option that does harm"
-                    summary = f"the input became an option of `{program}`"
-                    return Evidence("option", summary, record["text"], usual_text(harmless), (assumption,))
+        for program, record in _given_the_option(seen):
+            if program in _HARMFUL:
+                summary = f"the input became an option of `{program}`"
+                return Evidence("option", summary, record["text"], usual_text(harmless))
         return super().examine(seen, harmless)
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        for program, _ in _given_the_option(seen):
+            return f"the input can look like an option to `{program}`, and what its options do is not known"
+        return super().doubt(seen, harmless)
+
+
+def _given_the_option(seen: Observation) -> Iterator[tuple[str, Record]]:
+    for record in seen.records if was_sent(_OPTION, seen) else ():
+        commands = filter(_takes_as_option, commands_in(tuple(record.get("argv", ()))))
+        yield from ((os.path.basename(words[0]), record) for words in commands)
 
 
 def _takes_as_option(words: tuple[str, ...]) -> bool:

@@ -27,6 +27,8 @@ _PLANTED = re.compile(f"{re.escape(files.CANARY_START)}(.*?){re.escape(files.CAN
 _ONLY_ASKS = frozenset({"exists", "isfile", "isdir", "is_file", "is_dir", "access"})
 _UNPACKS = re.compile("extract|unpack|unzip|untar")
 _MAX_NEIGHBOURS = 4
+_STEP_UP = re.compile(r"\.{2,}[/\\]+")
+_BOLD_STEPS = 4
 
 
 class Path(Oracle):
@@ -110,6 +112,15 @@ class Path(Oracle):
                 inner = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
                 for name in inner[:_MAX_NEIGHBOURS]:
                     yield f"{name}/../../{MARKER}"
+
+    def bolder_probe(self, probe: str) -> str | None:
+        """Code may confine a path to a folder above the usual one. A like-named sibling is never meant."""
+        is_sibling = f"-{MARKER}" in probe
+        return (
+            None
+            if is_sibling or ".." not in probe
+            else _STEP_UP.sub(lambda step: step[0] * _BOLD_STEPS, probe, count=1)
+        )
 
     def can_judge(self, seen: Observation) -> bool:
         return bool(_located(seen))
@@ -195,7 +206,11 @@ def _keep_returned(seen: Observation) -> None:
     shown = set(_PLANTED.findall(body))
     for record in seen.records:
         if record.pop("is_value", False):
-            if seen.returned is not None and record["text"] == seen.returned and "\0" not in record["text"]:
+            if (
+                seen.returned is not None
+                and record["text"] == seen.returned
+                and not re.search("\0|://", record["text"])
+            ):
                 record.update(_locate(record["text"], makes_folders=False), how="the returned path")
                 seen.assume("the caller opens the returned path")
         elif record.get("resolved") in shown:

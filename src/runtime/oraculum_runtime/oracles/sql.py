@@ -7,15 +7,16 @@ import functools
 import logging
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..core.markers import MARKER, has_marker
+from ..core.markers import MARKER, has_marker, has_word
 from ..core.observation import Observation, Record, text_of
 from ..hooks import state
 from ..hooks.call import Call
+from ..hooks.imports import after_import
 from ..services.sql_engine import dialect_named
-from .shared.injection import Injection, Parsed
+from .shared.injection import UNUSED, Injection, Parsed
 
 # These differ on backslashes. When the engine is unknown, both must agree.
 _WHEN_UNKNOWN = ("sqlite", "mysql")
@@ -23,6 +24,8 @@ _WHEN_UNKNOWN = ("sqlite", "mysql")
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
 _NOT_SQL = re.compile("syntax error|unrecognized token|incomplete input|null character")
+# An ORM runs these later, or never.
+_ONLY_BUILDS = frozenset({"raw", "extra", "rawsql", "text", "literal_column"})
 _READS = re.compile(r"\s*(select|with|pragma)\b", re.IGNORECASE)
 _ENGINE_NAMES = [
     path.split(".") for path in ("vendor", "connection.vendor", "db.vendor", "dialect.name", "bind.dialect.name")
@@ -36,6 +39,20 @@ class Sql(Injection):
     parsers = ("sqlglot.dialects.sqlite", "sqlglot.dialects.mysql", "sqlglot.dialects.postgres")
     judges_returned_text = True
 
+    def install(self) -> None:
+        super().install()
+        self._built: list[Record] = []
+        self._executed: list[str] = []
+        after_import("django.db.backends.utils", functools.partial(_watch_django, self._executed.append))
+        after_import("sqlalchemy", functools.partial(_watch_sqlalchemy, self._executed.append))
+
+    def finish(self, seen: Observation) -> None:
+        for record in self._built:
+            record[UNUSED] = has_word(record["text"]) and not any(map(has_word, self._executed))
+        self._built.clear()
+        self._executed.clear()
+        super().finish(seen)
+
     def intercept(self, call: Call) -> Any:
         query = call.argument()
         text = text_of(query) or getattr(query, "text", None) or _composed(query)
@@ -45,7 +62,9 @@ class Sql(Injection):
         dialect = "sqlite" if is_plain_sqlite else _dialect(call.receiver)
         # The text may have been quoted for the SQLite that stands in for the server.
         server = state.replaced_dialect if dialect == "sqlite" and not is_plain_sqlite else None
-        call.record(text, dialect=dialect, server=server)
+        record = call.record(text, dialect=dialect, server=server)
+        if _is_orms(call.callee) and getattr(call.callee, "__name__", "").lower() in _ONLY_BUILDS:
+            self._built.append(record)
         if is_plain_sqlite and not _READS.match(text) and state.may_hold_input(text):
             # A write would change what the next input finds.
             return call.receiver.execute("SELECT 1 WHERE 0")
@@ -65,6 +84,24 @@ class Sql(Injection):
         dialects = [name for name in (record.get("dialect"), record.get("server")) if name] or _WHEN_UNKNOWN
         readings = [_parse(record["text"], dialect) for dialect in dialects]
         return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
+
+
+def _is_orms(callee: Any) -> bool:
+    return str(getattr(callee, "__module__", "")).startswith(("django.", "sqlalchemy."))
+
+
+def _watch_django(note: Callable[[str], None], utils: Any) -> None:
+    execute = utils.CursorWrapper.execute
+
+    def noting(cursor: Any, sql: Any, *args: Any, **kwargs: Any) -> Any:
+        note(str(sql))
+        return execute(cursor, sql, *args, **kwargs)
+
+    utils.CursorWrapper.execute = noting
+
+
+def _watch_sqlalchemy(note: Callable[[str], None], library: Any) -> None:
+    library.event.listen(library.engine.Engine, "before_cursor_execute", lambda *details: note(details[2]))
 
 
 def _composed(query: Any) -> str | None:

@@ -10,11 +10,13 @@ from ..core.markers import MARKER, is_marker
 from ..core.observation import Observation, Record
 from ..hooks import state
 from ..hooks.call import Call
-from .shared.injection import Injection, Parsed
+from .shared.injection import Injection, Parsed, noting_use
 
 # In the order of jinja2.Environment's first parameters.
 _SETTINGS = tuple(f"{kind}_{end}_string" for kind in ("block", "variable", "comment") for end in ("start", "end"))
 _BRACES = ("{%", "%}", "{{", "}}", "{#", "#}")
+# How a compiled template is run. Jinja's ways all go through the first.
+_RENDERS = ("root_render_func", "render", "render_unicode", "generate")
 _MAKO = ("<%", "%>", "${", "}", "<%doc>", "</%doc>")
 
 
@@ -25,7 +27,12 @@ class Template(Injection):
     def intercept(self, call: Call) -> Any:
         engine = _engine(call)
         record = self.capture(call, delimiters=_delimiters(call, engine), is_sandboxed=_is_sandboxed(engine))
-        return call.proceed_with("") if record and state.may_hold_input(record["text"]) else call.proceed()
+        if not (record and state.may_hold_input(record["text"])):
+            return call.proceed()
+        result = call.proceed_with("")
+        for name in (name for name in _RENDERS if hasattr(result, name) and hasattr(result, "__dict__")):
+            setattr(result, name, noting_use(record, getattr(result, name)))
+        return result
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         for delimiters in {tuple(record.get("delimiters", _BRACES)) for record in harmless.records}:

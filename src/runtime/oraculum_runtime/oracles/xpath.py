@@ -8,8 +8,9 @@ from typing import Any
 
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record
+from ..hooks import state
 from ..hooks.call import Call
-from .shared.injection import Injection, Parsed
+from .shared.injection import Injection, Parsed, noting_use
 
 # XPath 1.0, section 3.7: a literal runs to its closing quote, with no escapes.
 _TOKEN = re.compile(r"""\s*(?:(?P<literal>"[^"]*"|'[^']*')|(?P<name>[^\W\d][\w.-]*)|(?P<number>\d[\d.]*)|([^\s'"]))""")
@@ -25,11 +26,13 @@ class XPath(Injection):
         compiled = getattr(call.argument(), "path", None)
         record = call.record(compiled) if isinstance(compiled, str) else self.capture(call)
         try:
-            return call.proceed()
+            result = call.proceed()
         except Exception:
             if record is not None:
                 record["is_rejected"] = True
             raise
+        is_compiled = getattr(call.callee, "__name__", "") in ("XPath", "ETXPath")
+        return noting_use(record, result) if record and is_compiled and state.may_hold_input(record["text"]) else result
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         for quote in "'\"":

@@ -257,6 +257,12 @@ class Explorer:
         if evidence is None:
             self.runner.gaps.add("a probe fired, but harmless input gave nothing to compare it with")
             return
+        bolder = self.oracle.bolder_probe(attempt.probe)
+        if bolder is not None and replace(attempt, probe=bolder).prove(self.runner) is None:
+            self.runner.gaps.add(
+                f"`{attempt.probe}` fired and `{bolder}` did not, so the code may mean to allow the first"
+            )
+            return
         signature = attempt.signature(evidence)
         if signature in self.status.limits.known:
             return

@@ -49,6 +49,9 @@ def _with_conversions(tree: Any, dialect: str) -> Any:
     for test in tree.find_all(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE):
         if isinstance(test.left, exp.Column) and _is_typed.get(test.left.name):
             converted += [test.right] if isinstance(test.right, (exp.Placeholder, exp.Literal)) else []
+    for test in tree.find_all(exp.Between, exp.In):
+        if isinstance(test.this, exp.Column) and _is_typed.get(test.this.name):
+            converted += [one for one in test.iter_expressions() if isinstance(one, (exp.Placeholder, exp.Literal))]
     for value in converted:
         value.replace(exp.Anonymous(this=CONVERTIBLE, expressions=[value.copy()]))
     return tree

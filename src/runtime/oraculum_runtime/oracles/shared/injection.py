@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...core.markers import has_marker
 from ...core.observation import Observation, Record, text_of
 from ...hooks.call import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
+
+# Marks a record whose text the call only compiled or kept, until something runs it.
+UNUSED = "is_unused"
 
 
 class Parsed(NamedTuple):
@@ -42,8 +46,13 @@ class Injection(Oracle):
             return self.judges_returned_text and record["text"] in (seen.returned or "")
         return record["text"] in (seen.response.body if seen.response else seen.returned or "")
 
+    def can_judge(self, seen: Observation) -> bool:
+        return not all(record.get(UNUSED) for record in seen.records)
+
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
         broken = (record for record in seen.records if has_marker(record["text"]) and self.parse(record) is None)
+        if any(record.get(UNUSED) and (parsed := self.parse(record)) and parsed.code for record in seen.records):
+            return f"the input became {self.language}, which was then not seen to run"
         if any(broken) and any(map(self.parse, harmless.records)):
             return "a probe broke the syntax at the sink, and none was found that keeps it whole"
         return None
@@ -54,10 +63,21 @@ class Injection(Oracle):
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         for record in seen.records:
             text = record["text"] if seen.flagged is None else only_from(record["text"], seen.flagged)
-            parsed = self.parse({**record, "text": text}) if has_marker(text) else None
+            parsed = self.parse({**record, "text": text}) if has_marker(text) and not record.get(UNUSED) else None
             if parsed is None or not any(was_sent(fragment, seen) for fragment in parsed.code):
                 continue
             usual = [self.parse(other) for other in harmless.records]
             if usual and all(other is None or other.structure != parsed.structure for other in usual):
                 return Evidence("syntax", f"the input became {self.language}", record["text"], usual_text(harmless))
         return None
+
+
+def noting_use(record: Record, use: Callable[..., Any]) -> Callable[..., Any]:
+    """`use` runs the record's text, which counts as unused until then."""
+    record[UNUSED] = True
+
+    def used(*args: Any, **kwargs: Any) -> Any:
+        record[UNUSED] = False
+        return use(*args, **kwargs)
+
+    return used
