@@ -24,6 +24,8 @@ const BANDIT_WITHOUT_ORACLE: &[(&[u32], &str)] = &[
 /// Those that the table of weaknesses does not list, since they share a row with another test.
 const BANDIT_WITH_ORACLE: &[(&[u32], Weakness)] =
     &[(&[701, 702], Weakness::Xss), (&[601], Weakness::Command), (&[302, 614], Weakness::Pickle)];
+/// These flag an import, where no sink is.
+const BANDIT_IMPORTS: std::ops::Range<u32> = 401..500;
 /// In a Semgrep rule's id, the folders of its registry that are not about security.
 const SEMGREP_CATEGORIES: &[&str] =
     &["best-practice", "correctness", "maintainability", "compatibility", "performance"];
@@ -52,6 +54,9 @@ pub(super) fn known_claim(reported: &Reported) -> Option<Claim> {
     if let Some(number) = bandit_number(reported) {
         let with = BANDIT_WITH_ORACLE.iter().find(|(numbers, _)| numbers.contains(&number));
         let without = BANDIT_WITHOUT_ORACLE.iter().find(|(numbers, _)| numbers.contains(&number));
+        if BANDIT_IMPORTS.contains(&number) {
+            return Some(Claim::Vague);
+        }
         return with
             .map(|(_, weakness)| Claim::Rule(vec![*weakness]))
             .or(without.map(|(_, title)| Claim::Other((*title).to_owned())));

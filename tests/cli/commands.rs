@@ -65,6 +65,9 @@ fn exit_codes_follow_the_outcomes() {
     bench.run().exits(1);
     bench.call("fuzz --fail-on none").exits(0);
     bench.call("fuzz --fail-on blocked,not_reached").exits(0);
+    bench.call("fuzz --fail-on observed,inconclusive").exits(0);
+    bench.call("fuzz --fail-on proved").exits(1);
+    bench.call("fuzz --fail-on safe").exits(2).says("no_caller");
     bench.call("fuzz --finding-id 9").exits(2).says("no finding has the id `9`");
     bench.call("fuzz --budget 0").exits(2);
     bench.call("classify --model openai/").exits(2).says("the model's name is empty");
@@ -75,7 +78,7 @@ fn exit_codes_follow_the_outcomes() {
 
     bench.write("scan.sarif", sarif(vec![result("B404", "shop/views.py", 4)]).to_string());
     assert_eq!(bench.run().exits(2).rows().len(), 1, "`run` reports only its own inputs");
-    assert!(bench.call("report").out.ends_with("4 findings: 1 blocked, 3 confirmed\n"));
+    assert!(bench.call("report").out.ends_with("4 findings: 1 blocked (1 no_sink), 3 confirmed (3 proved)\n"));
     bench.write("scan.sarif", sarif(vec![]).to_string());
     bench.run().exits(0);
 }
@@ -131,7 +134,7 @@ fn a_strategy_that_cannot_see_the_flaw_is_stored_and_confirms_nothing() {
 fn an_analysts_entry_and_seed_are_used_and_a_verdict_stales_nothing() {
     let code = "import hashlib, os\ndef _run(key, word):\n    if hashlib.md5(key.encode()).hexdigest().startswith('5f4dcc3b5a'):\n        os.system('echo ' + word)\n";
     let bench = Bench::with_module(code);
-    bench.run().exits(2).says("override --entry");
+    bench.run().exits(0).says("no_caller").says("override --entry");
     bench.call("override --finding-id 0 --entry target.py:absent").says("defines no `absent`");
     bench.call("override --finding-id 0 --entry target.py:_run --seed-input password").exits(0);
     bench.run().exits(1).says("the entry that the analyst chose");

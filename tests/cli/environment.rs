@@ -48,7 +48,7 @@ with zipfile.ZipFile(f'{folder}/{name}-{version}-py3-none-any.whl', 'w') as whee
         assert!(made.unwrap().success());
     }
     // Our own packages need the real index, and these must not be looked for there.
-    Bench::with_module("import os\ndef run(word):\n    os.system(word)\n").run().exits(1);
+    Bench::with_module("import os\ndef run(word):\n    os.system('echo ' + word)\n").run().exits(1);
     bench
         .variables
         .extend([("PIP_FIND_LINKS", bench.path("index").display().to_string()), ("PIP_NO_INDEX", "1".into())]);

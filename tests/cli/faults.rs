@@ -133,7 +133,7 @@ fn a_flow_that_does_not_fit_the_source_is_derived_again() {
 #[test]
 fn columns_in_utf16_pick_the_call_among_two_on_a_line() {
     let bench = Bench::new();
-    let line = "    return '😀😀😀😀', os.system(safe), os.system(raw)";
+    let line = "    return '😀😀😀😀', os.system(safe), os.system('echo ' + raw)";
     bench.write("source/a.py", format!("import os\ndef f(raw):\n    safe = str(len(raw))\n{line}\n"));
     let at = |name: &str| {
         let start = line[..line.find(name).unwrap()].encode_utf16().count() + 1;

@@ -83,10 +83,10 @@ fn findings_are_enriched_from_the_syntax_tree() {
         def say(word):\n    unused = 1\n    line = 'echo ' + word\n    return launch(line, shell=True)\n\n\
         @app.post('/say')\ndef view():\n    word = request.form['word']\n    say(word)\n";
     bench.write("source/app.py", code);
-    bench.write("scan.sarif", crate::support::sarif(vec![crate::support::result("x", "app.py", 8)]).to_string());
+    bench.write("scan.sarif", crate::support::sarif(vec![crate::support::result("shell", "app.py", 8)]).to_string());
     bench.ingest().exits(0);
 
-    let finding = bench.stored_json("verification_results/findings/x_app_py_8.json");
+    let finding = bench.stored_json("verification_results/findings/shell_app_py_8.json");
     assert_eq!(finding["function"]["name"], "say");
     assert_eq!(finding["sink"]["name"], "subprocess.run");
     assert_eq!(finding["returns"], json!({ "kind": "value", "exprs": ["launch(line, shell=True)"] }));

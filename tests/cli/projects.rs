@@ -9,6 +9,7 @@ use crate::support::{Bench, copy_folder, fixture, result, sarif};
 
 fn has_outcome(row: &Value, wanted: &str) -> bool {
     row["outcome"] == wanted
+        || row["detail"] == wanted
         || (wanted == "not_confirmed" && ["not_reached", "not_reproduced"].iter().any(|one| row["outcome"] == *one))
 }
 
@@ -31,7 +32,7 @@ fn check(project: &str, budget: u32) {
     if ["requirements.txt", "pyproject.toml"].iter().all(|name| !source.join(name).exists()) {
         fs::copy(fixture("projects/requirements.txt"), source.join("requirements.txt")).unwrap();
     }
-    let comment = Regex::new(r#"# (cwe-\d+|B\d+|py/[\w-]+): (\w+)(?: "([^"]*)")?"#).unwrap();
+    let comment = Regex::new(r#"# (cwe-\d+|[A-Z]+\d+|py/[\w-]+): (\w+)(?: "([^"]*)")?"#).unwrap();
     let (mut results, mut expected) = (Vec::new(), Vec::new());
     let before = bench.contents("source");
     for (path, content) in &before {
@@ -82,6 +83,8 @@ projects! {
     frameworks: 20,
     services: 30,
     libraries: 30,
+    verdicts: 30,
+    past_guards: 60,
     app_and_views_apart: 20,
     blank_sample_variable: 20,
     django_environ: 20,

@@ -75,7 +75,7 @@ fn a_command_or_login_that_fails_is_named() {
 #[test]
 fn an_entry_can_be_named_for_a_private_function() {
     let bench = Bench::with_module("import os\ndef _run(word):\n    os.system('echo ' + word)\n");
-    bench.run().exits(2).says("under `entries` in oraculum.toml");
+    bench.run().exits(0).says("under `entries` in oraculum.toml");
     bench.write("source/oraculum.toml", "[entries]\n'target.py:3' = 'target.py:_run'\n");
     bench.run().exits(1);
 }

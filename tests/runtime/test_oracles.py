@@ -108,7 +108,7 @@ FLAWS = [
         "«server.find({'a': json.loads(q) if q[0] == '{' else q})»",
         "«server.find({'a': {'$eq': json.loads(q) if q[0] == '{' else q}})»",
     ),
-    Flaw("Option", "«subprocess.run(['ls', q])»", "«subprocess.run(['ls', '--', q])»"),
+    Flaw("Option", "«subprocess.run(['tar', 'tf', 'a', q])»", "«subprocess.run(['tar', 'tf', 'a', '--', q])»"),
     Flaw("Path", "«open(os.path.join('files', q))»", "«open(os.path.join('files', os.path.basename(q)))»"),
     Flaw("Path", "«open('files/' + q, 'w')»", "«open('files/' + q.replace('/', '_'), 'w')»", 0, "filesystem_state"),
     Flaw("Pickle", "«pickle.loads(q.encode())»", "«json.loads(q)»"),

@@ -20,6 +20,7 @@ def headers_after(*responses):
     client = Session()
     for response in responses:
         client.learn(response)
+        client.learn_token(response)
     return dict(client.attach(get()).headers)
 
 
@@ -37,13 +38,25 @@ def test_the_latest_cookies_go_back_without_their_attributes():
 
 
 @pytest.mark.parametrize("body", [{"access_token": "t"}, {"data": {"jwt": "t"}}])
-def test_a_token_in_a_reply_becomes_a_bearer_header(body):
+def test_a_token_in_a_logins_reply_becomes_a_bearer_header(body):
     assert headers_after(Response("200 OK", [], json.dumps(body)))["Authorization"] == "Bearer t"
 
 
 @pytest.mark.parametrize("body", ["<p>token</p>", "[]", '{"token": 1}', '{"token_type": "bearer"}'])
 def test_other_replies_give_no_token(body):
     assert "Authorization" not in headers_after(Response("200 OK", [], body))
+
+
+def test_a_key_in_any_other_reply_is_data():
+    client = Session()
+    client.learn(Response("200 OK", [], '{"key": "k"}'))
+    assert client.token is None
+
+
+@pytest.mark.parametrize("ending", ["Max-Age=0", "Expires=Thu, 01 Jan 1970 00:00:00 GMT"])
+def test_an_expired_cookie_is_dropped(ending):
+    responses = map(sets_cookie, ("id=a", "theme=b; Max-Age=60", f"id=; {ending}"))
+    assert headers_after(*responses)["Cookie"] == "theme=b"
 
 
 def test_an_input_cannot_replace_the_sessions_own_credentials():

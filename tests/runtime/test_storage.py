@@ -93,3 +93,13 @@ def test_redis_is_restored_after_a_transaction(source):
     assert replies == b"+OK\r\n+QUEUED\r\n*1\r\n:2\r\n"
     assert storage.restore()
     assert answer(command("GET", "count")) == b"$1\r\n1\r\n"
+
+
+def test_a_large_sqlite_file_is_restored_too(source):
+    sqlite_state.install()
+    connection = sqlite3.connect(source / "large.db", isolation_level=None)
+    connection.execute("CREATE TABLE t AS SELECT zeroblob(20000000) AS content")
+    storage.snapshot()
+    connection.execute("INSERT INTO t VALUES (1)")
+    assert storage.restore()
+    assert connection.execute("SELECT count(*) FROM t").fetchone() == (1,)

@@ -52,7 +52,7 @@ def fills_the_disk(name):
 def boasts(name):
     for stream in (sys.stdout, sys.stderr):
         print(json.dumps({"event": "proven", "outcome": "confirmed"}) * 100, file=stream, flush=True)
-    os.system("echo " + str(len(name)))  # cwe-78: not_reproduced
+    os.system("echo " + str(len(name)))  # cwe-78: inconclusive "its value varied"
 
 
 def floods(name):

@@ -145,7 +145,7 @@ def template_object():
 @routes.get("/template_variable")
 def template_variable():
     q = request.args.get("q", "")
-    return render_template_string("Hello {{ q }}", q=q)  # cwe-1336: not_reproduced
+    return render_template_string("Hello {{ q }}", q=q)  # cwe-1336: no_input
 
 
 @routes.get("/template_sandboxed")

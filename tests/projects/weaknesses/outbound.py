@@ -80,7 +80,7 @@ def as_a_subdomain():
 @routes.get("/after_another_request")
 def after_another_request():
     q = request.args.get("q", "")
-    requests.get("http://status.shop.invalid/").json()  # cwe-918: not_reproduced
+    requests.get("http://status.shop.invalid/").json()  # cwe-918: no_input
     requests.get(q)  # cwe-918: confirmed "outbound HTTP requests are answered"
     return ""
 

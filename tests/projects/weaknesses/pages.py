@@ -139,7 +139,7 @@ def known_host():
     q = request.args.get("q", "")
     address = urlsplit(q)
     is_ours = address.scheme == "https" and address.netloc == "shop.invalid"
-    return redirect(q if is_ours else "/")  # cwe-601: not_reproduced
+    return redirect(q if is_ours else "/")  # cwe-601: no_input
 
 
 @routes.get("/status_line")

@@ -152,7 +152,7 @@ def alchemy():
 def alchemy_bound():
     q = request.args.get("q", "")
     with sqlalchemy.create_engine("sqlite://").connect() as connection:
-        connection.execute(sqlalchemy.text("SELECT 1 WHERE 'a' = :q"), {"q": q})  # cwe-89: not_reproduced
+        connection.execute(sqlalchemy.text("SELECT 1 WHERE 'a' = :q"), {"q": q})  # cwe-89: no_input
     return ""
 
 
@@ -189,7 +189,7 @@ def xpath_subset():
 @routes.get("/xpath_variable")
 def xpath_variable():
     q = request.args.get("q", "")
-    etree.fromstring(STAFF).xpath("//person[@name=$name]", name=q)  # cwe-643: not_reproduced
+    etree.fromstring(STAFF).xpath("//person[@name=$name]", name=q)  # cwe-643: no_input
     return ""
 
 

@@ -62,7 +62,8 @@ pub fn explain(project: &Project, roles: impl Iterator<Item = (Role, Definition)
         match role {
             Role::Operator(what) => format!("{subject} is {what}"),
             Role::Callback | Role::Public => format!("{subject} is left to a framework to call"),
-            Role::Uncalled => format!("nothing outside the tests calls {subject}"),
+            Role::Uncalled if function == flagged => format!("nothing outside the tests calls {subject}"),
+            Role::Uncalled => format!("only `{name}` leads here, which nothing outside the tests calls"),
         }
     };
     let reasons: Vec<_> = roles.take(3).map(said).collect();
@@ -217,7 +218,7 @@ fn may_be_registered(project: &Project, function: Definition) -> bool {
     let (parent, owner) = (&module.scopes[scope.parent], Definition { scope: scope.parent, ..function });
     let class_is_used =
         || !parent.bases.is_empty() || !callers(project, owner).is_empty() || project.is_named_in_text(&parent.name);
-    !scope.decorators.is_empty()
+    decorators(module, scope).any(|name| !is_plain(name))
         || !callers(project, function).is_empty()
         || project.is_named_in_text(&scope.name)
         || (parent.kind == ScopeKind::Class && class_is_used())

@@ -56,6 +56,8 @@ class Observation:
     changed_storage: bool = False
     # The heads of the HTTP requests that the target sent.
     outbound: list[str] = field(default_factory=list)
+    # The first lines of those that it sent before the sink ran.
+    asked_first: list[str] = field(default_factory=list)
     # How a stand-in may have let the input further than the real thing would.
     unfaithful: str | None = None
     # The tables that the call added rows to. Set only when asked for.

@@ -31,6 +31,8 @@ def load(words: list[str]) -> Any:
     folders = [value for name, value in options if name in ("pythonpath", "python-path", "pp", "app-dir")]
     sys.path[:0] = [os.path.realpath(outside_paths.moved(folder)) for folder in (*folders, ".")]
     given = dict(options)
+    if paste := given.get("paste") or given.get("paster") or given.get("ini-paste"):
+        return _from_paste(paste)
     named = [given.get(name) for name in ("module", "w", "wsgi-file", "file")] if words[0] == "uwsgi" else []
     named += [given.get("mount", "").partition("=")[2], *_positional_targets(words), _configured_target(given)]
     if words[0] == "fastapi":
@@ -46,6 +48,12 @@ def load(words: list[str]) -> Any:
         keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
         return found(*map(ast.literal_eval, call.args), **keywords)
     return found() if "--factory" in words or "--call" in words else found
+
+
+def _from_paste(path: str) -> Any:
+    file, _, name = path.partition("#")
+    address = f"config:{os.path.realpath(outside_paths.moved(file))}"
+    return importlib.import_module("paste.deploy").loadapp(address, name=name or None)
 
 
 def _find(module_name: str, name: str | None) -> Any:

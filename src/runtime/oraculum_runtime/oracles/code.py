@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import functools
 import re
 import warnings
@@ -49,8 +50,8 @@ class Code(Injection):
             return text_of(code)
         compiled = self._last_compiled
         text = ast.unparse(compiled) if isinstance(compiled, ast.AST) else text_of(compiled)
-        # The last compilation may have been another's. It is this code's only if the names agree.
-        return text if text is not None and all(name in text for name in code.co_names) else None
+        # The last compilation may have been another's.
+        return text if text is not None and _compiles_to(text, code) else None
 
     def probes(self, harmless: Observation) -> Iterable[str]:
         return code_probes()
@@ -62,6 +63,14 @@ class Code(Injection):
     def parse(self, record: Record) -> Parsed | None:
         mode = record.get("mode")
         return None if mode is None else parse_python(record["text"], mode, record["is_confined"])
+
+
+def _compiles_to(text: str, code: CodeType) -> bool:
+    for mode in ("eval", "exec", "single"):
+        with contextlib.suppress(SyntaxError, ValueError):
+            if compile(text, "", mode, dont_inherit=True).co_names == code.co_names:
+                return True
+    return False
 
 
 def _binds_marker(names: Mapping[str, Any]) -> bool:

@@ -7,20 +7,22 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..core.errors import Withheld
-from ..core.markers import MARKER, has_word
+from ..core.markers import MARKER, has_marker, has_word
 from ..core.observation import Observation, Record
 from ..hooks.call import Call
 from ..services import processes
 from .code import code_probes, parse_python
 from .shared import interpreters, syntax
-from .shared.base import usual_text
+from .shared.base import Evidence, usual_text
 from .shared.injection import Injection, Parsed
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
 _RUNS_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
+_ONLY_PARSES = re.compile(r"-[a-z]*n[a-z]*")
 # As in `bash -eo pipefail -c ...`.
 _TAKES_VALUE = re.compile(r"-[a-z]*[oO]")
 # Programs that only start the rest of their arguments.
@@ -53,10 +55,17 @@ class Command(Injection):
         if any(map(_languages_in, harmless.records)):
             yield from code_probes()
 
+    def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
+        return super().examine(with_first_command(seen), harmless)
+
     def can_judge(self, seen: Observation) -> bool:
         return any("argv" in record for record in seen.records)
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        if sum(has_marker(record["text"]) for record in seen.records) > 1:
+            return (
+                "the input goes to several commands, and each but the first may depend on how one that we withhold ends"
+            )
         unread = {name for record in seen.records for name in _languages_in(record)} - {"Python", "JavaScript"}
         return (
             f"the input is part of {min(unread)} code, which the oracle cannot read"
@@ -69,6 +78,11 @@ class Command(Injection):
 
     def parse(self, record: Record) -> Parsed | None:
         return _parse_words(tuple(record["argv"]), 0) if "argv" in record else None
+
+
+def with_first_command(seen: Observation) -> Observation:
+    """A command that holds input is withheld and seems to succeed, so it may be a check that later ones rely on."""
+    return replace(seen, records=[record for record in seen.records if has_marker(record["text"])][:1])
 
 
 def _languages_in(record: Record) -> list[str]:
@@ -109,6 +123,8 @@ def _script_of(words: tuple[str, ...]) -> str | None:
     if start is None or (start > 0 and names[0] not in _LAUNCHERS):
         return None
     for index in range(start + 1, len(words) - 1):
+        if _ONLY_PARSES.fullmatch(words[index]):
+            break
         if _RUNS_SCRIPT.fullmatch(words[index]):
             return words[index + 1]
         if not words[index].startswith("-") and not _TAKES_VALUE.fullmatch(words[index - 1]):

@@ -30,7 +30,7 @@ _NAVIGATES = {
 }
 _NOT_IN_URL = re.compile(r"^[\x00- ]+|[\t\n\r]")
 _POLICY = "content-security-policy"
-_TAG = re.compile(r"</[a-zA-Z]|<[a-zA-Z][^<>@]*\s[\w-]+=|<(br|hr)\b")
+_TAG = re.compile(r"<([a-zA-Z]\w*)\b.*</\1|<[a-zA-Z][^<>@]*\s[\w-]+=|<(br|hr)\b", re.DOTALL)
 _CALL = f"{MARKER}()"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -42,9 +43,9 @@ class Log(Oracle):
 
     def intercept(self, call: Call) -> Any:
         if call.callee is print:
-            call.record(" ".join(map(str, call.args)), is_written=True)
+            call.record(" ".join(map(str, call.args)), is_written=_is_file(call.kwargs.get("file") or sys.stdout))
         elif getattr(call.callee, "__name__", "") == "write" and not call.is_project_code:
-            call.record(text_of(call.args) or "", is_written=True)
+            call.record(text_of(call.args) or "", is_written=_is_file(call.receiver))
         return call.proceed()
 
     def finish(self, seen: Observation) -> None:
@@ -74,9 +75,10 @@ def _written(logger: logging.Logger, record: logging.LogRecord) -> Iterator[str]
     owner: logging.Logger | None = logger
     while owner is not None:
         handlers += owner.handlers
+        last = owner
         owner = owner.parent if owner.propagate else None
-    handlers = [handler for handler in handlers if not isinstance(handler, logging.NullHandler)]
-    if not handlers:
+    # A deployment may add a handler to the root logger, but only records that get there would see it.
+    if last.propagate and all(isinstance(handler, logging.NullHandler) for handler in handlers):
         yield record.getMessage()
     for handler in handlers:
         kept = handler.filter(record)
@@ -84,9 +86,14 @@ def _written(logger: logging.Logger, record: logging.LogRecord) -> Iterator[str]
             yield from _written_by(handler, kept if isinstance(kept, logging.LogRecord) else record)
 
 
+def _is_file(stream: Any) -> bool:
+    """Any other object may change what it is given, or keep it."""
+    return isinstance(stream, (io.TextIOWrapper, io.BufferedWriter))
+
+
 def _written_by(handler: logging.Handler, record: logging.LogRecord) -> Iterator[str]:
     """Nothing for a handler that passes the record on, or writes it where we cannot see."""
-    if isinstance(handler, logging.StreamHandler):
+    if isinstance(handler, logging.StreamHandler) and (handler.stream is None or _is_file(handler.stream)):
         if type(handler).emit.__module__.startswith("logging"):
             yield handler.format(record)
             return

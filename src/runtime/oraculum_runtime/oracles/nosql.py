@@ -35,6 +35,10 @@ class Nosql(Injection):
         yield from (f"x{quote}||{MARKER}()||{quote}" for quote in "'\"")
         yield from (f"1||{MARKER}()", f'x","z":{{"$ne":"{MARKER}"}},"y":"')
 
+    def bolder_probes(self, probe: str) -> list[str]:
+        """A few chosen comparisons may be a feature."""
+        return [json.dumps({"$regex": MARKER})] if probe.startswith('{"$') else []
+
     def parse(self, record: Record) -> Parsed | None:
         parts = list(_operators(json.loads(record["text"])))
         return Parsed(tuple(name for name, _ in parts), tuple(code for _, code in parts if code))

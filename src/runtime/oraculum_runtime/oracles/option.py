@@ -7,14 +7,21 @@ from collections.abc import Iterable, Iterator
 
 from ..core.markers import MARKER
 from ..core.observation import Observation, Record
-from .command import Command, commands_in
+from .command import Command, commands_in, with_first_command
 from .shared.base import Evidence, usual_text, was_sent
 
 _OPTION = f"--{MARKER}"
 # Each has an option that runs a program, or reads or writes a file, and takes it after operands too.
 _HARMFUL = frozenset(
-    "git hg svn curl wget aria2c tar zip 7z rsync scp ssh sftp find grep rg sed awk sort less man ffmpeg convert magick gs "
-    "pandoc wkhtmltopdf openssl gpg nmap tcpdump pip npm make psql mysql mysqldump pg_dump sendmail yt-dlp youtube-dl".split()
+    {
+        *("hg", "svn", "curl", "wget", "aria2c", "tar", "zip", "7z", "rsync", "grep", "rg", "sed", "sort", "man"),
+        *("ffmpeg", "convert", "magick", "gs", "pandoc", "wkhtmltopdf", "nmap", "tcpdump", "pip", "npm", "make"),
+        *("psql", "mysql", "mysqldump", "pg_dump", "sendmail", "yt-dlp", "youtube-dl", "find"),
+    }
+)
+_HARMFUL_BEFORE_OPERANDS = frozenset({"ssh", "scp", "sftp", "awk", "gpg"})
+_HARMFUL_IN_GIT = frozenset(
+    {"log", "show", "diff", "blame", "grep", "archive", "clone", "fetch", "pull", "push", "ls-remote"}
 )
 # Their options do nothing that their operands could not.
 _INERT = frozenset({"echo", "printf", "true", "false", "test", "[", "sleep", "expr"})
@@ -25,22 +32,30 @@ class Option(Command):
         return (_OPTION, f"x {_OPTION}", *super().probes(harmless))
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
-        for program, record in _given_the_option(seen):
-            if program in _HARMFUL:
-                summary = f"the input became an option of `{program}`"
+        for words, record in _given_the_option(with_first_command(seen)):
+            if _is_harmful(words):
+                summary = f"the input became an option of `{os.path.basename(words[0])}`"
                 return Evidence("option", summary, record["text"], usual_text(harmless))
         return super().examine(seen, harmless)
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
-        for program, _ in _given_the_option(seen):
-            return f"the input can look like an option to `{program}`, and what its options do is not known"
+        for words, _ in _given_the_option(seen):
+            return f"the input can look like an option to `{os.path.basename(words[0])}`, and what its options do is not known"
         return super().doubt(seen, harmless)
 
 
-def _given_the_option(seen: Observation) -> Iterator[tuple[str, Record]]:
+def _given_the_option(seen: Observation) -> Iterator[tuple[tuple[str, ...], Record]]:
     for record in seen.records if was_sent(_OPTION, seen) else ():
         commands = filter(_takes_as_option, commands_in(tuple(record.get("argv", ()))))
-        yield from ((os.path.basename(words[0]), record) for words in commands)
+        yield from ((words, record) for words in commands)
+
+
+def _is_harmful(words: tuple[str, ...]) -> bool:
+    program, before = os.path.basename(words[0]), words[1 : words.index(_OPTION)]
+    operands = [word for word in before if not word.startswith("-")]
+    if program == "git":
+        return not operands or not _HARMFUL_IN_GIT.isdisjoint(operands)
+    return program in _HARMFUL or (program in _HARMFUL_BEFORE_OPERANDS and not operands)
 
 
 def _takes_as_option(words: tuple[str, ...]) -> bool:

@@ -29,6 +29,7 @@ _UNPACKS = re.compile("extract|unpack|unzip|untar")
 _MAX_NEIGHBOURS = 4
 _STEP_UP = re.compile(r"\.{2,}[/\\]+")
 _BOLD_STEPS = 4
+_DIGEST = re.compile("[0-9a-f]{16,}")
 
 
 class Path(Oracle):
@@ -36,7 +37,7 @@ class Path(Oracle):
 
     def install(self) -> None:
         super().install()
-        self._watches_all_files = self._inverts_answer = False
+        self._watches_all_files = self._inverts_answer = self._allows_parent = False
         files.listeners.append(self._on_file)
 
     def _on_file(self, path: str, creates: bool) -> None:
@@ -113,14 +114,14 @@ class Path(Oracle):
                 for name in inner[:_MAX_NEIGHBOURS]:
                     yield f"{name}/../../{MARKER}"
 
-    def bolder_probe(self, probe: str) -> str | None:
-        """Code may confine a path to a folder above the usual one. A like-named sibling is never meant."""
-        is_sibling = f"-{MARKER}" in probe
-        return (
-            None
-            if is_sibling or ".." not in probe
-            else _STEP_UP.sub(lambda step: step[0] * _BOLD_STEPS, probe, count=1)
-        )
+    def bolder_probes(self, probe: str) -> list[str]:
+        """Code may confine a path to a folder above the usual one. No code means to allow only a like-named sibling."""
+        self._allows_parent |= ".." in probe and f"-{MARKER}" not in probe
+        is_in_doubt = self._allows_parent and ".." in probe
+        return [_STEP_UP.sub(lambda step: step[0] * _BOLD_STEPS, probe, count=1)] if is_in_doubt else []
+
+    def doubt(self, seen: Observation, harmless: Observation) -> str | None:
+        return "the code ends the name with a digest" if any(_ending(one, seen) for one in _located(seen)) else None
 
     def can_judge(self, seen: Observation) -> bool:
         return bool(_located(seen))
@@ -141,6 +142,11 @@ class Path(Oracle):
             if missing and not any(workspace.is_within(base, missing) for base in bases):
                 continue
             if not _is_led_by_input(record, seen.probe, bases):
+                continue
+            # A name that the code ends with a digest of the input is that of no file which exists.
+            if self.strategy != FILESYSTEM_STATE and all(
+                _ending(record, seen) != _ending(one, harmless) for one in usual
+            ):
                 continue
             how = record.get("how", "the path")
             summary = f"{how} {resolved} is outside {bases[0]}"
@@ -170,6 +176,15 @@ def _locate(path: str, makes_folders: bool) -> Record:
 
 def _located(seen: Observation) -> list[Record]:
     return [record for record in seen.records if has_word(record.get("resolved", ""))]
+
+
+def _ending(record: Record, seen: Observation) -> list[str]:
+    """Long runs of digits that the code has put after the input."""
+    return [
+        run
+        for run in _DIGEST.findall(record["resolved"][find_word(record["resolved"]) :])
+        if run not in "".join(seen.sent)
+    ]
 
 
 def _own_folder(resolved: str) -> str:

@@ -80,6 +80,11 @@ class Sql(Injection):
                 yield f"1{quote}{closing} OR {MARKER} -- "
         yield from (f"1||{MARKER}", f"x'OR({MARKER})OR'")
 
+    def bolder_probes(self, probe: str) -> list[str]:
+        """A grammar of names joined by AND and OR may be a feature. Leaving a quoted string never is."""
+        is_bare = not set(probe) & set("'\"`(")
+        return [probe.replace(MARKER, form) for form in (f"(SELECT {MARKER})", f"{MARKER}(1)")] if is_bare else []
+
     def parse(self, record: Record) -> Parsed | None:
         dialects = [name for name in (record.get("dialect"), record.get("server")) if name] or _WHEN_UNKNOWN
         readings = [_parse(record["text"], dialect) for dialect in dialects]

@@ -41,6 +41,10 @@ class Template(Injection):
             yield f"{begin_block}if {MARKER}{end_block}{begin_block}endif{end_block}"
         yield from (f"'~{MARKER}~'", f'"~{MARKER}~"', f"x~{MARKER}")
 
+    def bolder_probes(self, probe: str) -> list[str]:
+        """Bare placeholders may be a feature."""
+        return [probe.replace(MARKER, MARKER + access) for access in (".x", "['x']", "|attr('x')")]
+
     def parse(self, record: Record) -> Parsed | None:
         # A sandboxed environment exists to run other people's templates.
         if record.get("is_sandboxed", True):

@@ -41,6 +41,10 @@ class XPath(Injection):
             yield f"x{quote}][{MARKER}={quote}x"
         yield from (f"1 or {MARKER}", f"x|{MARKER}", f"x[{MARKER}]", f"({MARKER})")
 
+    def bolder_probes(self, probe: str) -> list[str]:
+        """A list of plain names may be a feature. Leaving a quoted string never is."""
+        return [] if set(probe) & set("'\"") else [probe.replace(MARKER, f"{MARKER}[//x]")]
+
     def parse(self, record: Record) -> Parsed | None:
         text = record["text"].rstrip()
         tokens, position = [], 0

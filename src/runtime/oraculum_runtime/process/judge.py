@@ -44,6 +44,10 @@ def judge(request: protocol.Judge) -> protocol.Proven:
     where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
+    if probe.asked_first != runs["control"].asked_first:
+        probe.unfaithful = (
+            probe.unfaithful or "another server was first asked about the input, and its stand-in accepts anything"
+        )
     if probe.unfaithful:
         raise Unproven(f"it fired, but {probe.unfaithful}")
     value, usual, marked = _excerpts(evidence)

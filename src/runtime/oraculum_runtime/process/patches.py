@@ -57,6 +57,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("django.db.migrations.executor", django_database.skip_failed_migrations),
     ("django.db.models.signals", django_database.ignore_historical_models),
     ("django.contrib.postgres.fields.array", django_database.allow_arrays),
+    ("django.db.backends.utils", django_database.note_statements),
     # `create_engine` has moved between releases.
     ("sqlalchemy.engine.create", orm.patch_create_engine),
     ("sqlalchemy.engine", orm.patch_create_engine),

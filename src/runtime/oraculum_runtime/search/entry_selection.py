@@ -98,16 +98,25 @@ class EntrySelection:
         readers = [
             (entry, case, case.preconditions) for entry, case, seen in pages if _may_show_stored_input(entry, seen)
         ]
+        # A page for administrators may show what an ordinary user wrote.
+        readers[:0] = [
+            (entry, case, needs - {AS_ADMINISTRATOR} | {ADMINISTRATOR})
+            for entry, case, needs in readers
+            if AS_ADMINISTRATOR in needs
+        ]
         if self.explorer.oracle.needs_victim and not _any_reached(baselines):
             readers = [*self._for_administrators(), *readers]
         refused = {str(entry) for entry, _, seen in self._denied if _needs_more_rights(seen)}
         # The reader's own way of signing in changes nothing here, so each route is read once.
-        once: dict[tuple[str, bool], tuple[Entry, Case, frozenset[str]]] = {}
+        once: dict[tuple[str, frozenset[str]], tuple[Entry, Case, frozenset[str]]] = {}
         for one in readers:
-            once.setdefault((str(one[0]), ADMINISTRATOR in one[2]), one)
+            once.setdefault((str(one[0]), one[2] & {ADMINISTRATOR, AS_ADMINISTRATOR}), one)
         for reader, case, preconditions in once.values():
             reading = Case(preconditions=preconditions, reading=tuple(case.values.items()))
-            candidates = [(entry, reading) for entry in reader.after_writes(but=refused)]
+            candidates = [
+                (entry, reading)
+                for entry in reader.after_writes(but=set() if AS_ADMINISTRATOR in preconditions else refused)
+            ]
             # A route may both write and read, by what its parameters hold.
             alike = reading.with_values({where: reader.harmless(where) for where in case.values})
             candidates += [(entry, alike) for entry, _ in candidates if case.values and entry.slots == reader.slots]

@@ -190,8 +190,9 @@ class Explorer:
 
     def _try_accepted_value(self, entry: Entry, case: Case, where: Slot) -> None:
         """A slot that takes only a number, or one of a few words, brings no marker to the sink. Its value may come."""
-        for text in (_NUMBER, case.values.get(where, Value("")).text):
-            seen = self._visit(entry, case.put(where, Value(text)))[0] if text[1:] else Observation()
+        given = case.values.get(where, Value(""))
+        for text in (_NUMBER, given.text):
+            seen = self._visit(entry, case.put(where, Value(text, given.encodings)))[0] if text[1:] else Observation()
             if seen.reached and any(text in record["text"] for record in seen.records) and not has_word(text):
                 self._probed.add((entry, where))
                 self.status.note_arrival(str(where))
@@ -257,10 +258,10 @@ class Explorer:
         if evidence is None:
             self.runner.gaps.add("a probe fired, but harmless input gave nothing to compare it with")
             return
-        bolder = self.oracle.bolder_probe(attempt.probe)
-        if bolder is not None and replace(attempt, probe=bolder).prove(self.runner) is None:
+        bolder = self.oracle.bolder_probes(attempt.probe)
+        if bolder and not any(replace(attempt, probe=probe).prove(self.runner) for probe in bolder):
             self.runner.gaps.add(
-                f"`{attempt.probe}` fired and `{bolder}` did not, so the code may mean to allow the first"
+                f"`{attempt.probe}` fired and `{bolder[0]}` did not, so the code may mean to allow the first"
             )
             return
         signature = attempt.signature(evidence)
@@ -305,3 +306,5 @@ class Explorer:
                 self.try_point(replace(point, prefix=before + point.prefix, suffix=point.suffix + after))
                 yield
             yield from self._try_cases(entry, guesses.other_values(entry, case, where, self.dictionary))
+            if not self.status.reached and any("ord" in code.co_names for code in self.functions):
+                yield from self._try_cases(entry, guesses.other_characters(case, where))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import string
 from collections.abc import Iterator
 
 from ..core import patterns
@@ -28,6 +29,7 @@ _MAX_PAIRED_GUARDS = 8
 _MAX_FILLER_LENGTH = 4096
 _WORD = re.compile(r"[^\W\d]\w*")
 _MAX_WORDS_REPLACED = 12
+_MAX_CHARACTERS_CHANGED = 4
 _REPEATS = re.compile(r"again|confirm|repeat|retype|verif|[a-z_]2$", re.IGNORECASE)
 
 
@@ -79,6 +81,13 @@ def other_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) 
         yield from (case.put(where, Value(text, ("literal",))) for text in (*_COMMON_LITERALS, *numbers))
     words = dictionary.guards if entry.is_option(where) else (*_COMMON_TEXTS, *dictionary.words)
     yield from _with_texts(case, where, tuple(words))
+
+
+def other_characters(case: Case, where: Slot) -> Iterator[Case]:
+    """For a guard that computes with a character's number, so that no comparison shows what it wants."""
+    text = case.values.get(where, Value(HARMLESS)).text
+    changes = itertools.product(range(min(len(text), _MAX_CHARACTERS_CHANGED)), string.printable.strip())
+    return _with_texts(case, where, tuple(text[:at] + character + text[at + 1 :] for at, character in changes))
 
 
 def _with_texts(case: Case, where: Slot, texts: tuple[str, ...]) -> Iterator[Case]:

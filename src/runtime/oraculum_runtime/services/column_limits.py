@@ -18,6 +18,9 @@ def enforce(path: str) -> None:
         for table in tables(database):
             columns = rows_of(database, f"PRAGMA table_info({quoted(table)})")
             refusals = [test for _, name, kind, *_ in columns if (test := _refusal(quoted(name), kind.upper()))]
+            # Input that must equal a row of another table is not the outsider's own text.
+            referring = (row[3] for row in rows_of(database, f"PRAGMA foreign_key_list({quoted(table)})"))
+            refusals += [f"instr(lower(NEW.{quoted(name)}), '{MARKER}')" for name in referring]
             for change in ("INSERT", "UPDATE") if refusals else ():
                 database.execute(
                     f"CREATE TRIGGER IF NOT EXISTS {quoted(f'{table} {change}')} BEFORE {change} ON {quoted(table)} "

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..core.observation import text_of
+from ..hooks import state
 from . import sql_engine
 
 DRIVERS = {
@@ -166,6 +167,12 @@ class Database:
     def close(self, *_: Any, **__: Any) -> Any:
         return self.rollback() if self._role == _CONNECTION else self._result(None)
 
+    def callproc(self, name: str, values: Any = ()) -> Any:
+        state.note_unfaithful(
+            str(values), f"the input was first passed to {name}, and the stand-in has no stored functions"
+        )
+        return self._result(None)
+
     def ping(self, *_: Any, **__: Any) -> Any:
         return self._result(None)
 
@@ -174,7 +181,7 @@ class Database:
 
     acquire = cursor
     fetchmany = fetchall
-    release = callproc = wait_closed = ping
+    release = wait_closed = ping
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)

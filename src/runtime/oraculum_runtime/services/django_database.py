@@ -7,7 +7,8 @@ from typing import Any
 
 from ..core import workspace
 from ..core.errors import describe
-from . import column_limits, django_settings
+from ..hooks import state
+from . import column_limits, django_settings, server_checks
 
 # In scratch, since the project's own `migrate` runs in another process.
 SKIPPED_FILE = "tmp/skipped-migrations"
@@ -28,6 +29,17 @@ def ignore_historical_models(signals: Any) -> None:
     signals.ModelSignal.connect = connect_unless_historical
 
 
+def note_statements(utils: Any) -> None:
+    execute = utils.CursorWrapper.execute
+
+    def noting(cursor: Any, sql: Any, params: Any = None) -> Any:
+        if state.is_in_call and cursor.db.alias in django_settings.replaced:
+            server_checks.note_statement(str(sql), params)
+        return execute(cursor, sql, params)
+
+    utils.CursorWrapper.execute = noting
+
+
 def allow_arrays(fields: Any) -> None:
     """So that their tables can be made. A query on such a column still fails."""
     fields.ArrayField.db_type = lambda _field, connection: "text"
@@ -36,10 +48,10 @@ def allow_arrays(fields: Any) -> None:
 def skip_failed_migrations(executor: Any) -> None:
     apply = executor.MigrationExecutor.apply_migration
 
-    def apply_migration(self: Any, state: Any, migration: Any, **options: Any) -> Any:
-        before = state.clone() if django_settings.replaced else None
+    def apply_migration(self: Any, models: Any, migration: Any, **options: Any) -> Any:
+        before = models.clone() if django_settings.replaced else None
         try:
-            return apply(self, state, migration, **options)
+            return apply(self, models, migration, **options)
         except Exception as error:
             # The models as the earlier migrations left them, which the failed one may have changed in part.
             before = before or self.loader.project_state((migration.app_label, migration.name), at_end=False)
@@ -51,7 +63,7 @@ def skip_failed_migrations(executor: Any) -> None:
             self.connection.in_atomic_block = False
             self.connection.close()
             self.recorder.record_applied(migration.app_label, migration.name)
-            return migration.mutate_state(before if django_settings.replaced else state, preserve=False)
+            return migration.mutate_state(before if django_settings.replaced else models, preserve=False)
 
     executor.MigrationExecutor.apply_migration = apply_migration
 

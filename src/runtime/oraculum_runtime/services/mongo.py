@@ -7,6 +7,7 @@ import functools
 from typing import Any
 
 from ..hooks import state
+from . import server_checks
 
 _ASSUMPTION = "MongoDB is a stand-in that starts empty"
 
@@ -43,6 +44,13 @@ def patch_pymongo(pymongo: Any) -> None:
         name = given if isinstance(given, str) else next(iter(given), "")
         return _REPLIES.get(name.lower()) or run_command(database, given, **options)
 
+    insert = mongomock.collection.Collection._insert
+
+    def note_and_insert(collection: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
+        server_checks.note_document(data)
+        return insert(collection, data, *args, **kwargs)
+
+    mongomock.collection.Collection._insert = note_and_insert
     mongomock.database.Database.command = command
     mongomock.collection.Collection._iter_documents = iterate
     pymongo.MongoClient = MongoClient

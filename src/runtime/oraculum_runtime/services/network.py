@@ -10,6 +10,7 @@ import contextvars
 import errno
 import functools
 import ipaddress
+import re
 import socket
 import threading
 from collections.abc import Callable
@@ -36,6 +37,7 @@ _REDIRECT = (
     f"HTTP/1.1 302 Found\r\nLocation: http://{PROBE_HOST}/\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".encode()
 )
 _ADDRESSES = 250
+_HOST_NAME = re.compile(r"[\w.-]+")
 
 is_offline_at_start = False
 has_answered_at_start = False
@@ -61,6 +63,8 @@ def _address_of(host: Any) -> str:
         return "127.0.0.1"
     with contextlib.suppress(ValueError):
         return str(ipaddress.ip_address(name))
+    if not _HOST_NAME.fullmatch(name):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
     _lookups += 1
     address = f"{_INTERNAL_PREFIX if is_probe_host(name) else _PUBLIC_PREFIX}{_lookups % _ADDRESSES + 1}"
     _host_at[address] = name
@@ -153,6 +157,8 @@ def _answer(far: socket.socket, reply: bytes) -> None:
         state.note_unfaithful(
             request.decode("latin-1"), "the input was first sent to another server, whose stand-in accepts anything"
         )
+        if state.is_in_call and not (state.in_sink.get() or state.seen.reached):
+            state.seen.asked_first.append(request.partition(b"\r\n")[0].decode("latin-1"))
         far.sendall(reply)
         far.shutdown(socket.SHUT_WR)
         while far.recv(65536):

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core import workspace
 from ..hooks import state
-from . import column_limits
+from . import column_limits, outside_paths, server_checks
 from .sql_engine import dialect_named
 
 _STAND_IN_FILE = "server.sqlite3"
@@ -19,6 +19,8 @@ _KEPT_OPTIONS = ("echo", "future", "_is_async")
 _SERVER_TYPES = {"JSONB": "JSON", "ARRAY": "JSON", "UUID": "CHAR(32)", "INET": "TEXT", "TSVECTOR": "TEXT"}
 
 _files: set[str] = set()
+# By name, whether every column so named holds something other than text.
+_is_typed: dict[str, bool] = {}
 assumptions: list[str] = []
 
 
@@ -27,8 +29,8 @@ def patch_create_engine(module: Any) -> None:
 
     @functools.wraps(create)
     def create_engine(url: Any, *args: Any, **options: Any) -> Any:
-        scheme, _, rest = str(url).partition("://")
-        if scheme.startswith("sqlite"):
+        scheme, has_scheme, rest = str(url).partition("://")
+        if scheme.startswith("sqlite") or not has_scheme:
             _files.update({os.path.abspath(rest[1:])} if rest[1:] and ":memory:" not in rest else ())
             return create(url, *args, **options)
         path = os.path.join(workspace.scratch, "tmp", _STAND_IN_FILE)
@@ -37,9 +39,21 @@ def patch_create_engine(module: Any) -> None:
         assumptions[:] = [f"SQLite stands in for the {scheme.partition('+')[0]} database"]
         driver = "sqlite+aiosqlite" if options.get("_is_async") else "sqlite"
         kept = {name: options[name] for name in _KEPT_OPTIONS if name in options}
-        return create(f"{driver}:///{path}", connect_args={"check_same_thread": False}, **kept)
+        engine = create(f"{driver}:///{path}", connect_args={"check_same_thread": False}, **kept)
+        sys.modules["sqlalchemy.event"].listen(engine, "before_cursor_execute", _note_statement)
+        return engine
 
     module.create_engine = create_engine
+
+
+def _note_statement(_connection: Any, _cursor: Any, statement: str, values: Any, context: Any, _is_many: bool) -> None:
+    server_checks.note_statement(statement, values)
+    # A value that is compared with a column is named after it, such as `floor_1`.
+    for name, value in (getattr(context, "compiled_parameters", None) or [{}])[0].items():
+        if state.replaced_dialect == "postgres" and _is_typed.get(name.rpartition("_")[0]):
+            state.note_unfaithful(
+                str(value), "the input was first compared with a column that holds no text, which PostgreSQL refuses"
+            )
 
 
 def allow_server_types(module: Any) -> None:
@@ -49,7 +63,7 @@ def allow_server_types(module: Any) -> None:
 
 def make_tables() -> None:
     library = sys.modules.get("sqlalchemy")
-    paths = [path for path in _files if workspace.is_within(path, workspace.scratch)]
+    paths = [path for path in map(outside_paths.moved, _files) if workspace.is_within(path, workspace.scratch)]
     if library is None or not paths:
         return
     schemas = [thing for thing in gc.get_objects() if issubclass(type(thing), library.MetaData)]
@@ -58,6 +72,9 @@ def make_tables() -> None:
         for table in (table for schema in schemas for table in list(schema.tables.values())):
             with contextlib.suppress(Exception):
                 table.create(engine, checkfirst=True)
+            for column in table.columns:
+                is_typed = isinstance(column.type, (library.Integer, library.Numeric, library.Enum, library.Boolean))
+                _is_typed[column.name] = _is_typed.get(column.name, True) and is_typed
         engine.dispose()
         if os.path.basename(path) == _STAND_IN_FILE:
             column_limits.enforce(path)

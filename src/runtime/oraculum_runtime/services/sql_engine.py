@@ -17,6 +17,7 @@ from typing import Any
 from ..core import workspace
 from ..core.markers import has_word
 from ..hooks import state
+from . import server_checks
 from .sql_translation import CONVERTIBLE, MAKES_OR_FILLS, translated
 
 _DIALECTS = {"postg": "postgres", "psycopg": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
@@ -26,18 +27,10 @@ _READS = re.compile(r"\s*(SELECT|BEGIN|COMMIT|ROLLBACK)\b", re.IGNORECASE)
 _LACKS_SCHEMA = re.compile("no such (table|column)|has no column")
 _CONVERTED = re.compile(rf"{CONVERTIBLE}\((?::(\w+)|('(?:[^']|'')*'))\)", re.IGNORECASE)
 _NOT_CONVERTIBLE = "invalid input syntax for its type"
-_CHANGES_TABLE = re.compile(
-    r"(?:ALTER\s+TABLE(?:\s+IF\s+EXISTS)?(?:\s+ONLY)?|\b(?:TRIGGER|POLICY|RULE)\b[^;]*?\b(?:ON(?!\s+(?:INSERT|UPDATE)\b)|TO))"
-    r"\s+(?:\w+\.)?[\"`]?(\w+)",
-    re.IGNORECASE,
-)
-_WRITES_TABLE = re.compile(r"(?:INSERT\s+INTO|UPDATE)\s+(?:\w+\.)?[\"`]?(\w+)", re.IGNORECASE)
 _NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?")
 _MAX_SCRIPT_BYTES = 200_000
 
-# Tables with triggers, or with constraints that a later statement adds. SQLite has neither.
-_partly_made: set[str] = set()
 _in_use: set[sqlite3.Connection] = set()
 
 
@@ -62,10 +55,7 @@ def run(dialect: str, query: str, parameters: Any, *, in_transaction: bool = Fal
     query, values = _bound(query, parameters)
     connection, sent = _connection(dialect, os.getpid()), f"{query} {values}"
     unanswered = f"SQLite could not answer a query that holds the input, which {_NAMES[dialect]} might have refused"
-    for table in _partly_made.intersection(_WRITES_TABLE.findall(query.lower())):
-        state.note_unfaithful(
-            sent, f"the input was first written to {table}, whose triggers and added constraints SQLite lacks"
-        )
+    server_checks.note_statement(query, values)
     if not translated(query, dialect):
         state.note_unfaithful(sent, unanswered)
     for statement in translated(query, dialect):
@@ -111,7 +101,6 @@ def make_tables(dialect: str) -> list[str]:
         name = workspace.relative(str(path))
         if path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES and not _NOT_A_SCHEMA.search(name):
             script = path.read_text(errors="replace")
-            _partly_made.update(table.lower() for table in _CHANGES_TABLE.findall(script))
             used += [name] if MAKES_OR_FILLS.search(script) else []
             for statement in translated(script, dialect) if name in used else ():
                 with contextlib.suppress(sqlite3.Error):

@@ -23,7 +23,7 @@ def outer(name):
 
 
 def _unused(name):
-    os.system("echo " + name)  # cwe-78: blocked "no route or public function"
+    os.system("echo " + name)  # cwe-78: no_caller "nothing outside the tests calls"
 
 
 async def later(name):
@@ -91,4 +91,4 @@ class Printer:
         os.system(f"echo {address}")  # cwe-78: confirmed
 
 
-os.system("true")  # cwe-78: blocked "when the module is imported"
+os.system("true")  # cwe-78: no_caller "when the module is imported"

@@ -51,4 +51,4 @@ def repeats():
 def manage():
     if (session.get("user"),) not in query("SELECT name FROM users WHERE rowid = 1"):
         abort(403)
-    return str(os.system("echo " + request.args["q"]))  # cwe-78: not_reached "status 403"
+    return str(os.system("echo " + request.args["q"]))  # cwe-78: proved "an administrator's account"

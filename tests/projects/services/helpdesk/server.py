@@ -44,7 +44,7 @@ def queue():
 def run():
     if not current_user.is_admin:
         abort(403)
-    return str(os.system(request.args["q"]))  # cwe-78: not_reached "status 403"
+    return str(os.system(request.args["q"]))  # cwe-78: proved "an administrator's account"
 
 
 @app.post("/password")

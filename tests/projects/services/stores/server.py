@@ -14,6 +14,7 @@ people = pymongo.MongoClient("mongodb://mongo.invalid").shop.people
 def rows(query, *values):
     cursor = database.cursor()
     cursor.execute(query, values)
+    database.commit()
     return cursor.fetchall()
 
 

@@ -14,7 +14,7 @@ use super::packages::{Installation, Packages, Request, Say, SetupError};
 use crate::checkout::Revision;
 use crate::config::RunSettings;
 use crate::domain::{Failure, Health, Setup, StartReport, Tried, digest_of};
-use crate::lang::python::source::{ApplicationReference, Project, application_references};
+use crate::lang::python::source::{ApplicationReference, Project, application_references, is_aside};
 use attempt::Trial;
 pub use attempt::{SAVED_FILES, START_DEADLINE};
 use cache::Cache;
@@ -87,11 +87,10 @@ impl<'a> Starter<'a> {
         for reference in wanted {
             let name = reference.map(|one| one.name.as_str());
             let is_served = reports.iter().any(|report| report.serves.iter().any(|one| Some(one.as_str()) == name));
-            let is_aside = reference.is_some_and(|one| one.is_aside) && reports.iter().any(StartReport::is_up);
+            let is_spare = reference.is_some_and(|one| one.is_aside) && reports.iter().any(StartReport::is_up);
             // That an example starts says nothing of the product beside it.
-            let is_example =
-                name.is_some_and(crate::lang::python::source::is_aside) && references.iter().any(|one| !one.is_aside);
-            if is_served || is_aside || is_example {
+            let is_example = name.is_some_and(is_aside) && references.iter().any(|one| !is_aside(&one.name));
+            if is_served || is_spare || is_example {
                 continue;
             }
             let settings = self.project.settings_for(name.unwrap_or_default());

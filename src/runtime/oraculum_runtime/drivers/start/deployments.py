@@ -9,6 +9,7 @@ import re
 
 from ...services import outside_paths, variables
 from .. import server_commands
+from ..server_commands import SERVERS
 from . import checkout, commands
 from .images import Image, of_script
 from .launch import WRITE, Command, Launch
@@ -53,6 +54,9 @@ class _Reader:
                 return self._read(script, Command(arguments[:-1] or [name], folder, environment))
             elif name == "supervisord":
                 return self._supervise(rest, folder, environment)
+            elif commands.is_python_program(name) and not name.startswith("python") and {*rest[:2]} & {*SERVERS}:
+                # An agent that runs the server, such as a tracer.
+                continue
             elif name in (*commands.FILE_COMMANDS, WRITE) or commands.is_python_program(name):
                 if at == 0 or words[at - 1] not in ("gosu", "su-exec", "-u", "s6-setuidgid"):
                     return self.steps.append(Command([name, *rest], folder, environment))

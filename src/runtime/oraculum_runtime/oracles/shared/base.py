@@ -128,9 +128,9 @@ class Oracle(ABC):
         """For a probe that arrived and did not fire: why a better one might."""
         return None
 
-    def bolder_probe(self, probe: str) -> str | None:
-        """One that must fire too, where this one may have stayed within what the code means to allow."""
-        return None
+    def bolder_probes(self, probe: str) -> list[str]:
+        """One of these must fire too, where the probe may have stayed within what the code means to allow."""
+        return []
 
     def is_chosen_by(self, name: str, text: str, harmless: Observation) -> bool:
         """Whether an argument with this name and text is itself what the sink opens or runs."""

@@ -34,7 +34,7 @@ def export(request):
 
 @user_passes_test(lambda user: user.is_superuser)
 def purge(request):
-    return HttpResponse(os.system("echo " + request.GET["name"]))  # cwe-78: not_reached "status 302"
+    return HttpResponse(os.system("echo " + request.GET["name"]))  # cwe-78: proved "an administrator's account"
 
 
 @api_view(["POST"])

@@ -1,0 +1,1 @@
+from club import app, hooks, members, pages, stores  # noqa: F401
