@@ -103,3 +103,15 @@ def test_a_large_sqlite_file_is_restored_too(source):
     connection.execute("INSERT INTO t VALUES (1)")
     assert storage.restore()
     assert connection.execute("SELECT count(*) FROM t").fetchone() == (1,)
+
+
+def test_redis_keeps_its_numbered_databases_apart(source):
+    def ask(connection, *words):
+        return connection.answer(
+            b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(one), one) for one in words)
+        )
+
+    first, second = redis.Connection(), redis.Connection()
+    ask(second, b"SELECT", b"1")
+    ask(second, b"SET", b"key", b"value")
+    assert (ask(first, b"EXISTS", b"key"), ask(second, b"EXISTS", b"key")) == (b":0\r\n", b":1\r\n")

@@ -21,7 +21,7 @@ const SCRIPT_FILES: &[&str] = &["setup.py", "manage.py", "fabfile.py", "noxfile.
 pub enum Role {
     /// A library's users can import it, and are meant to call it.
     Public,
-    /// It is handed to a framework, which calls it after checks of its own.
+    /// A framework, or other code that cannot be seen, may call it after checks of its own.
     Callback,
     /// With what it is, such as `a migration`.
     Operator(&'static str),
@@ -47,7 +47,8 @@ pub fn role(project: &Project, function: Definition, is_outermost: bool, is_libr
     }
     Some(if is_offered && !has_framework_base(project, function) {
         Role::Public
-    } else if is_decorated || may_be_registered(project, function) {
+    } else if is_decorated || may_be_registered(project, function) || (is_library && has_public_name(project, function))
+    {
         Role::Callback
     } else {
         Role::Uncalled
@@ -61,7 +62,7 @@ pub fn explain(project: &Project, roles: impl Iterator<Item = (Role, Definition)
         let subject = if function == flagged { format!("`{name}`") } else { format!("its caller `{name}`") };
         match role {
             Role::Operator(what) => format!("{subject} is {what}"),
-            Role::Callback | Role::Public => format!("{subject} is left to a framework to call"),
+            Role::Callback | Role::Public => format!("{subject} is left to a framework or to unseen code to call"),
             Role::Uncalled if function == flagged => format!("nothing outside the tests calls {subject}"),
             Role::Uncalled => format!("only `{name}` leads here, which nothing outside the tests calls"),
         }
@@ -75,6 +76,13 @@ pub fn application_of(project: &Project, module: usize) -> Option<String> {
     let file = project.modules[module].file.as_str();
     let (home, package) = (project.project_folder_of(file), project.top_package_of(file));
     let is_named = project.settings_for(file).is_some_and(|settings| settings.application.is_some());
+    // With a `src` layout, an application in another folder is not part of what is distributed.
+    let only_shows_it = |other: &str| {
+        let inside = home.and_then(|home| file.strip_prefix(home).zip(other.strip_prefix(home)));
+        let is_apart =
+            |(own, other): (&str, &str)| own.starts_with("src/") && !other.starts_with("src/") && other.contains('/');
+        inside.is_some_and(is_apart) && project.project_folder_of(other) == home
+    };
     let owns = project.applications.iter().any(|application| {
         let its_file = &project.modules[application.module].file;
         let imports_package = || {
@@ -83,7 +91,7 @@ pub fn application_of(project: &Project, module: usize) -> Option<String> {
             })
         };
         match application.is_only_a_guess() {
-            _ if is_aside(its_file) => false,
+            _ if is_aside(its_file) || only_shows_it(its_file) => false,
             true => home.is_none() && application.closure.contains(&module),
             false => project.project_folder_of(its_file) == home || imports_package(),
         }
@@ -151,8 +159,10 @@ fn operators_function(project: &Project, function: Definition) -> Option<&'stati
         !mentions.is_empty()
             && mentions.iter().all(|(index, one)| project.modules[*index].is_under_main_guard(one.range.start()))
     };
+    // Fire makes a command of everything that it is shown.
+    let is_shown_to_fire = || module.imports.iter().any(|name| name == "fire");
     operators_file(project, &module.file).or_else(|| {
-        (is_command() || reads_the_operator(project, function) || is_only_run_as_script())
+        (is_shown_to_fire() || is_command() || reads_the_operator(project, function) || is_only_run_as_script())
             .then_some("one of the operator's commands")
     })
 }
@@ -221,7 +231,18 @@ fn may_be_registered(project: &Project, function: Definition) -> bool {
     decorators(module, scope).any(|name| !is_plain(name))
         || !callers(project, function).is_empty()
         || project.is_named_in_text(&scope.name)
+        || may_have_computed_name(project, &scope.name)
         || (parent.kind == ScopeKind::Class && class_is_used())
+}
+
+/// As `do_copy` has, where the code holds `"do_" + verb`.
+fn may_have_computed_name(project: &Project, name: &str) -> bool {
+    let Some((stem, _)) = name.split_once('_').filter(|(stem, _)| !stem.is_empty()) else { return false };
+    let starts: Vec<_> =
+        ["\"", "'"].iter().flat_map(|quote| ["{", "%", quote].map(|next| format!("{quote}{stem}_{next}"))).collect();
+    let mut modules =
+        project.modules.iter().filter(|module| !is_test(&module.file) && module.text.contains("getattr("));
+    modules.any(|module| starts.iter().any(|start| module.text.contains(start)))
 }
 
 /// The class or function at the module's top that holds it. `None` inside another function.
@@ -240,12 +261,20 @@ pub fn can_be_called(project: &Project, function: Definition) -> bool {
     top_scope(module, function.scope).is_some() && !reads_request
 }
 
+fn is_private(name: &str) -> bool {
+    name.starts_with('_') && !name.trim_end_matches(".py").ends_with("__")
+}
+
+fn has_public_name(project: &Project, function: Definition) -> bool {
+    !project.modules[function.module].scopes[function.scope].qualified.split('.').any(is_private)
+}
+
 pub fn is_public(project: &Project, function: Definition) -> bool {
     let module = &project.modules[function.module];
-    let is_private = |name: &str| name.starts_with('_') && !name.trim_end_matches(".py").ends_with("__");
-    let is_hidden = module.file.split('/').any(is_private) || module.exported_names().is_some();
+    let is_hidden = module.file.split('/').any(is_private)
+        || (module.exported_names().is_some() && !module.file.ends_with("__init__.py"));
     can_be_called(project, function)
-        && !module.scopes[function.scope].qualified.split('.').any(is_private)
+        && has_public_name(project, function)
         && (!is_hidden || is_exported(project, function))
 }
 

@@ -116,7 +116,7 @@ class _Function(Entry):
 
     def unprobed_slots(self) -> list[Slot]:
         data = [where for where, argument in self._arguments.items() if argument.is_data and not argument.is_switch]
-        learnt = [where for where in self.slots if where not in self._arguments]
+        learnt = [Slot("argument", "**keywords")] * self._takes_keywords
         return [*super().unprobed_slots(), *(where for where in (*data, *learnt) if where not in self._outsiders)]
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:

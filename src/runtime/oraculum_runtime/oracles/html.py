@@ -31,6 +31,7 @@ _NAVIGATES = {
 _NOT_IN_URL = re.compile(r"^[\x00- ]+|[\t\n\r]")
 _POLICY = "content-security-policy"
 _TAG = re.compile(r"<([a-zA-Z]\w*)\b.*</\1|<[a-zA-Z][^<>@]*\s[\w-]+=|<(br|hr)\b", re.DOTALL)
+_JSON_OR_MARKDOWN = re.compile(r'\A\s*(\{\s*"|\[\s*["{])|^```', re.MULTILINE)
 _CALL = f"{MARKER}()"
 
 
@@ -105,7 +106,8 @@ def _new_gains(seen: Observation, harmless: Observation) -> Iterator[Gain]:
 
 def _is_markup(seen: Observation) -> bool:
     """Whether a function's result is meant as HTML. Plain text needs no escaping."""
-    return seen.returns_markup or _TAG.search(seen.returned or "") is not None
+    text = seen.returned or ""
+    return seen.returns_markup or (_TAG.search(text) is not None and not _JSON_OR_MARKDOWN.search(text))
 
 
 def _policy_of(seen: Observation) -> Policy:
@@ -121,6 +123,8 @@ def page_of(seen: Observation) -> str | None:
         return seen.returned
     media_type = (response.header("content-type") or "").partition(";")[0].strip().lower()
     is_download = (response.header("content-disposition") or "").lower().startswith("attachment")
+    # The web server sends a file in place of such a body.
+    is_download |= any(map(response.header, ("x-accel-redirect", "x-sendfile")))
     is_followed = 300 <= response.code < 400 and response.header("location") is not None
     if media_type not in _RENDERED_TYPES or is_download or is_followed or response.code in (204, 205, 304):
         return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import csv
 import io
 import logging
 import sys
@@ -25,9 +27,11 @@ class Log(Oracle):
         def enable(logger: logging.Logger, level: int) -> bool:
             if is_enabled(logger, level):
                 return True
-            if state.in_sink.get():
+            # Where the project leaves logging to whoever deploys it, any level may be on.
+            is_open = state.in_sink.get() and logger.getEffectiveLevel() == logging.WARNING
+            if is_open:
                 state.seen.assume(f"logging is on at level {logging.getLevelName(level)}")
-            return state.in_sink.get()
+            return is_open
 
         def capture(logger: logging.Logger, record: logging.LogRecord) -> None:
             if not state.in_sink.get():
@@ -65,7 +69,12 @@ class Log(Oracle):
         for record in seen.records:
             text = record["text"]
             starts_line = all(f"\n{MARKER}" in part.lower() for part in (text, seen.probe))
-            if record.get("is_written") and starts_line and text.count("\n") > usual.count("\n"):
+            if (
+                record.get("is_written")
+                and starts_line
+                and not _is_one_csv_row(text)
+                and text.count("\n") > usual.count("\n")
+            ):
                 return Evidence("line", "the log gained a line", text, usual)
         return None
 
@@ -84,6 +93,12 @@ def _written(logger: logging.Logger, record: logging.LogRecord) -> Iterator[str]
         kept = handler.filter(record)
         if kept:
             yield from _written_by(handler, kept if isinstance(kept, logging.LogRecord) else record)
+
+
+def _is_one_csv_row(text: str) -> bool:
+    with contextlib.suppress(csv.Error):
+        return len(list(csv.reader(io.StringIO(text), strict=True))) == 1
+    return False
 
 
 def _is_file(stream: Any) -> bool:

@@ -52,5 +52,10 @@ def _operators(node: Any) -> Iterator[tuple[str, str]]:
             yield ("$where call", f"{MARKER}(") if is_code else (key, "")
         elif str(key).startswith("$") and key not in _JOINS:
             yield str(key), f'"{key}":{json.dumps(member)}' if isinstance(member, str) and has_marker(member) else ""
-        else:
+        elif isinstance(key, int) or key in _JOINS or not _is_embedded_document(member):
             yield from _operators(member)
+
+
+def _is_embedded_document(value: Any) -> bool:
+    """MongoDB matches one as it is, whatever keys lie deeper in it."""
+    return isinstance(value, dict) and not any(name.startswith("$") for name in value)

@@ -40,7 +40,8 @@ class Option(Command):
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
         for words, _ in _given_the_option(seen):
-            return f"the input can look like an option to `{os.path.basename(words[0])}`, and what its options do is not known"
+            program = os.path.basename(words[0])
+            return f"the input can look like an option to `{program}`, and what its options do is not known"
         return super().doubt(seen, harmless)
 
 
@@ -55,6 +56,9 @@ def _is_harmful(words: tuple[str, ...]) -> bool:
     operands = [word for word in before if not word.startswith("-")]
     if program == "git":
         return not operands or not _HARMFUL_IN_GIT.isdisjoint(operands)
+    # In tar's old style, letters with no dash take the words after them.
+    if program == "tar" and len(before) == 1 and "f" in before[0]:
+        return False
     return program in _HARMFUL or (program in _HARMFUL_BEFORE_OPERANDS and not operands)
 
 

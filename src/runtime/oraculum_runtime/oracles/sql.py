@@ -18,8 +18,8 @@ from ..hooks.imports import after_import
 from ..services.sql_engine import dialect_named
 from .shared.injection import UNUSED, Injection, Parsed
 
-# These differ on backslashes. When the engine is unknown, both must agree.
-_WHEN_UNKNOWN = ("sqlite", "mysql")
+# These differ on backslashes and dollars. When the engine is unknown, all must agree.
+_WHEN_UNKNOWN = ("sqlite", "mysql", "postgres")
 # Commas, dots and signs do not count: lists of validated names and `-column` orderings use them.
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
@@ -169,7 +169,7 @@ def _sqlite_parses(statement: str) -> bool:
         pending = ""
         for piece in statement.split(";"):
             pending += piece + ";"
-            if sqlite3.complete_statement(pending) or len(pending) > len(statement):
+            if "\0" in pending or sqlite3.complete_statement(pending) or len(pending) > len(statement):
                 try:
                     empty.execute(pending)
                 except (sqlite3.Error, sqlite3.Warning, ValueError) as error:

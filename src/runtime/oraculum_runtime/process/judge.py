@@ -44,6 +44,8 @@ def judge(request: protocol.Judge) -> protocol.Proven:
     where = _marked_slot(cases["probe"]) if not oracle.needs_probe else _only_difference(cases)
     evidence = oracle.decide(*runs.values())
     probe = runs["probe"]
+    if oracle.needs_victim and where and where.name.startswith("__Host-") and not probe.is_stored:
+        raise Unproven("only the site itself can set that cookie in a victim's browser")
     if probe.asked_first != runs["control"].asked_first:
         probe.unfaithful = (
             probe.unfaithful or "another server was first asked about the input, and its stand-in accepts anything"

@@ -259,7 +259,7 @@ class Explorer:
             self.runner.gaps.add("a probe fired, but harmless input gave nothing to compare it with")
             return
         bolder = self.oracle.bolder_probes(attempt.probe)
-        if bolder and not any(replace(attempt, probe=probe).prove(self.runner) for probe in bolder):
+        if bolder and not any(attempt.goes_as_far_with(probe, evidence, self.runner) for probe in bolder):
             self.runner.gaps.add(
                 f"`{attempt.probe}` fired and `{bolder[0]}` did not, so the code may mean to allow the first"
             )

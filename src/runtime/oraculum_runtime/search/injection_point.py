@@ -54,6 +54,11 @@ class Attempt:
         except Unproven:
             return None
 
+    def goes_as_far_with(self, probe: str, evidence: Evidence, runner: Runner) -> bool:
+        """Whether that probe fires too, and comes through whole if this one did."""
+        shown = replace(self, probe=probe).prove(runner)
+        return shown is not None and (probe in shown.value or self.probe not in evidence.value)
+
     def depends_on_an_option(self, runner: Runner) -> bool:
         """Whether the flaw needs an option that reaching the sink does not. That risk is the caller's own choice."""
         entry, harmless = self.point.entry, self.cases(runner)["harmless"]

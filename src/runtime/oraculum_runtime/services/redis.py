@@ -14,19 +14,21 @@ PORT = 6379
 _OK = "OK"
 
 _data: dict[bytes, Any] = {}
-_snapshot: dict[bytes, Any] = {}
+# The numbered databases. `_data` stands for one of them while a command runs.
+_databases: dict[bytes, dict[bytes, Any]] = {}
+_snapshot: dict[bytes, dict[bytes, Any]] = {}
 
 
 def snapshot() -> None:
     _snapshot.clear()
-    _snapshot.update(copy.deepcopy(_data))
+    _snapshot.update(copy.deepcopy(_databases))
 
 
 def restore() -> bool:
-    if _data == _snapshot:
+    if _databases == _snapshot:
         return False
-    _data.clear()
-    _data.update(copy.deepcopy(_snapshot))
+    _databases.clear()
+    _databases.update(copy.deepcopy(_snapshot))
     return True
 
 
@@ -96,6 +98,7 @@ _COMMANDS: dict[bytes, Callable[..., Any]] = {
 class Connection:
     def __init__(self) -> None:
         self._unread = b""
+        self._database = b"0"
         self._protocol = 2
         self._transaction: list[Any] | None = None
 
@@ -127,10 +130,15 @@ class Connection:
         if name in (b"MULTI", b"EXEC"):
             results, self._transaction = self._transaction, [] if name == b"MULTI" else None
             return _OK if name == b"MULTI" else results
+        if name == b"SELECT" and arguments:
+            self._database = arguments[0]
+        _data.update(_databases.pop(self._database, {}))
         try:
             result = _COMMANDS[name](*arguments)
         except (KeyError, TypeError, ValueError, AttributeError):
             result = NotImplemented
+        _databases.update({self._database: dict(_data)} if _data else {})
+        _data.clear()
         if self._transaction is None:
             return result
         self._transaction.append(result)

@@ -13,8 +13,10 @@ from . import files
 
 _NAME = r"""(?:\w+\.)?[\\"`]*(\w+)"""
 _ADDS_A_CHECK = re.compile(
-    rf"ALTER\s+TABLE(?:\s+IF\s+EXISTS)?(?:\s+ONLY)?\s+{_NAME}[^;]{{0,300}}?\b(?:CHECK|REFERENCES|TYPE|MODIFY|ENUM)\b"
+    rf"ALTER\s+TABLE(?:\s+IF\s+EXISTS)?(?:\s+ONLY)?\s+{_NAME}[^;]{{0,300}}?\b"
+    r"(?:(?:CHECK|TYPE|MODIFY|ENUM)\b|FOREIGN\s+KEY\s*\((?!\W?\w*id\W))"
     rf"|CREATE\s[^;]{{0,30}}?\b(?:TRIGGER|POLICY|RULE)\b[^;]{{0,300}}?\b(?:ON(?!\s+(?:INSERT|UPDATE)\b)|TO)\s+{_NAME}"
+    rf"|PARTITION\s+OF\s+{_NAME}"
     rf"|create_check_constraint\([^,]+,\s*['\"](\w+)",
     re.IGNORECASE,
 )

@@ -81,6 +81,8 @@ def _as_table(tree: Any) -> str:
         is_unique = column.find(exp.UniqueColumnConstraint, exp.PrimaryKeyColumnConstraint)
         columns.append(f"{name} {rest}{' UNIQUE' * bool(is_unique)}")
         columns[-1] += f" DEFAULT ({default.this.sql('sqlite')})" if default else ""
+        is_required = any(not one.args.get("allow_null") for one in column.find_all(exp.NotNullColumnConstraint))
+        columns[-1] += " NOT NULL" * is_required
     table = next(tree.find_all(exp.Table))
     return f'CREATE TABLE IF NOT EXISTS "{table.name}" ({", ".join([*columns, *map(_as_check, checks)])})'
 

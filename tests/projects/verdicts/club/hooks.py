@@ -10,7 +10,7 @@ from . import app
 
 @app.template_filter()
 def icon(name):
-    return os.popen("cat icons/" + name).read()  # cwe-78: unguarded "is left to a framework to call"
+    return os.popen("cat icons/" + name).read()  # cwe-78: unguarded "is left to a framework"
 
 
 @app.cli.command()
