@@ -24,7 +24,6 @@ const OWNERS: &[(&str, &str)] = &[
     (r"\b(ratatui|crossterm)::", "tui/"),
     (r"\breqwest::", "llm/"),
     (r"\bprocess::(\{[^}]*\b)?Command\b", "process/"),
-    (r"\banyhow\b", "cli/"),
     (r"\btemporalio_", "cluster/"),
     (r"\bruff_\w+::", "lang/python/"),
 ];

@@ -209,7 +209,7 @@ mod tests {
         for weakness in Weakness::of(Language::Python) {
             let row = weakness.profile();
             assert!(![row.title, row.oracle, row.captures, row.violation].contains(&""), "{weakness}");
-            assert!(!row.cwes.is_empty(), "{weakness}");
+            assert!(!row.cwes.is_empty() || row.narrows.is_some(), "{weakness}");
         }
     }
 

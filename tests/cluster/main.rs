@@ -49,7 +49,7 @@ fn outcomes(ran: &Ran) -> Vec<Value> {
 }
 
 fn has_confirmed(bench: &Bench) -> bool {
-    bench.call("report").out.contains("confirmed (")
+    bench.call("report").out.contains("confirmed: proved (")
 }
 
 fn is_at_work(farm: &Farm, worker: usize) -> bool {

@@ -80,7 +80,15 @@ fn two_scanners_reports_of_one_sink_are_run_once_and_shown_together() {
         assert_eq!(column(&bench, "outcome"), ["confirmed", "not_reproduced", "confirmed", "not_reproduced"]);
         assert_eq!(column(&bench, "shared_from"), [json!(null), json!(null), json!("0"), json!("1")]);
         assert_eq!(column(&bench, "same_sink_as"), [json!(["2"]), json!(["3"]), json!(["0"]), json!(["1"])]);
-        assert_eq!(bench.call("report").says("#2 a.py:3  B605  (the same sink)").out.matches("at sink").count(), 1);
+        assert_eq!(
+            bench
+                .call("report")
+                .says("#2 a.py:3  B605  (access: caller)  (the same sink)")
+                .out
+                .matches("at sink")
+                .count(),
+            1
+        );
         assert_eq!(bench.call("report --format html").out.matches("<details").count(), 2);
     }
 }

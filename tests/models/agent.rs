@@ -74,7 +74,7 @@ fn finds_a_way_in_where_the_rules_see_none_and_may_not_skip_it() {
     let dispatch = "operator.methodcaller(open('action.txt').read(), word)(target)";
     bench.write("source/api.py", format!("import operator, target\n\ndef perform(word):\n    {dispatch}\n"));
     bench.write("source/action.txt", "_say");
-    assert_eq!(bench.run().column("outcome"), ["blocked"]);
+    assert_eq!(bench.run().column("detail"), ["no_caller"]);
     let entries = ["entries = [function('target.py:_say')]", "entries = [function('api.py:perform')]"];
     let server = Script::repairing(entries.map(|text| Move::Try(("entries = […]", text), json!({})))).serve(OpenAi);
     let row = bench.asking(OpenAi, &server).run().says("cannot be an entry").rows().remove(0);

@@ -55,7 +55,7 @@ fn the_agents_steps_are_shown_as_it_takes_them() {
     pty.press("a", "Agent: repairing the harness");
     pty.press("", "read_source INSTALL.txt");
     release.send(()).unwrap();
-    pty.press("", "1 confirmed");
+    pty.press("", "1 proved");
     pty.press("", "+ command: python tools/compile_printers.py");
 }
 

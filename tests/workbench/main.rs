@@ -131,8 +131,7 @@ fn a_scan_is_triaged_and_all_of_it_is_there_after_a_restart() {
     desk.assert_no_process_is_left();
 
     let mut pty = desk.open(&[]);
-    for expected in ["1 confirmed", "Your verdict: real", "Note: seen at the sink", "(overridden)", "at sink", "sesame"]
-    {
+    for expected in ["1 proved", "Your verdict: real", "Note: seen at the sink", "(overridden)", "at sink", "sesame"] {
         pty.press("", expected);
     }
     pty.press("p", "Finished replay for #0 shop.py:6: 1 confirmed");
@@ -150,7 +149,7 @@ fn a_scan_is_triaged_and_all_of_it_is_there_after_a_restart() {
 fn one_run_of_a_batch_is_cancelled_and_a_signal_ends_the_rest() {
     let desk = Desk::new();
     let mut pty = desk.ingest();
-    pty.press("*L", "2 confirmed");
+    pty.press("*L", "2 proved");
     pty.press("4jX", "- cancelled");
     assert_eq!(pty.screen().matches(" running ").count(), 2, "the batch and its other run:\n{}", pty.screen());
     // The cancelled run's slot is free, or this would wait for the other's whole budget.
@@ -283,7 +282,7 @@ fn a_report_holds_the_findings_shown_and_an_export_the_one_chosen() {
     let desk = Desk::new();
     let mut pty = desk.ingest();
     pty.press("\x05", "Only a confirmed finding can be exported");
-    pty.press("A", "2 confirmed");
+    pty.press("A", "2 proved");
     pty.send("/rule:command\r");
     pty.press("P", "Report as");
     pty.press("markdown\r", "Wrote 1 finding to");

@@ -44,7 +44,8 @@ impl Executor for PythonExecutor {
         emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
         self.host.begin_job();
         let mut findings = Findings::default();
-        let outcome = self.investigate(job, &mut findings, emit).await;
+        // Boxed, since its state would otherwise be copied into every future above it, on a thread's small stack.
+        let outcome = Box::pin(self.investigate(job, &mut findings, emit)).await;
         self.host.log_errors(emit);
         match outcome {
             Err(reason) if findings.violations.is_empty() => {

@@ -65,7 +65,9 @@ def _reason(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if workspace.is_target(frame.filename)]
     place = f" at {workspace.relative(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
     if isinstance(error, SystemExit) and not isinstance(error.code, str):
-        last_line = _TIMESTAMP.sub("", _printable(_last_output()).strip().rpartition("\n")[2]).strip()[-200:]
+        # The very last may be the edge of a box.
+        worded = [line for line in _printable(_last_output()).splitlines() if re.search(r"\w", line)]
+        last_line = _TIMESTAMP.sub("", "".join(worded[-1:])).strip(" │")[-200:]
         return f"it exited with code {error.code or 0}{place}" + (f", after `{last_line}`" if last_line else "")
     return str(error) if isinstance(error, Blocked) else describe(error) + place
 
