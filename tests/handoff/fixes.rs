@@ -20,6 +20,16 @@ fn answers(bench: &Bench, from: &str, to: &str, state: &str, code: i32) {
 }
 
 #[test]
+fn a_proof_that_no_longer_fires_is_shown_until_its_fix_is_checked() {
+    let bench = proven();
+    bench.edit("source/app.py", "+ host)", "+ shlex.quote(host))");
+    assert_eq!(bench.run().exits(0).rows()[0]["once_proved"], true);
+    bench.call("report").says("(once proved)");
+    bench.call("check-fix --budget 5").exits(0);
+    assert_eq!(bench.report()[0]["once_proved"], false);
+}
+
+#[test]
 fn a_fix_is_told_from_a_half_fix_wherever_the_sink_goes() {
     let bench = proven();
     answers(&bench, FLAWED, "os.system('ping ' + shlex.quote(host))", "fixed", 0);

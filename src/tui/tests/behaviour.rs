@@ -5,7 +5,7 @@ use ratatui::style::Color;
 
 use super::screens::running;
 use super::{Driver, record, records};
-use crate::domain::{Detail, Outcome, RunResult, Verdict};
+use crate::domain::{Detail, Outcome, Overrides, Record, RunResult, Verdict};
 use crate::tui::action::Action;
 use crate::tui::message::{Decision, Editable, Effect, Message};
 use crate::tui::state::{Edit, Field, Pane, Screen, Severity, Work};
@@ -110,6 +110,26 @@ fn a_violation_leaves_the_stream_when_its_result_no_longer_holds() {
     let fixed = record(0, "a.py", "9", |record| record.run.as_mut().unwrap().result = held);
     driver.send(Message::Loaded(vec![(0, Ok(fixed.into()))]));
     assert!(driver.state.stream.sightings.is_empty());
+}
+
+#[test]
+fn one_key_takes_the_suggested_verdict_unless_the_finding_was_once_proved() {
+    let constant = |record: &mut Record| {
+        record.run.as_mut().unwrap().result = RunResult::of(Detail::NoInput, "it was given only `true`");
+    };
+    let once_proved = |record: &mut Record| {
+        let run = record.run.as_mut().unwrap();
+        run.former_violations = run.result.violations.clone();
+        constant(record);
+    };
+    let mut driver = Driver::new(vec![record(0, "a.py", "9", constant), record(1, "b.py", "8", once_proved)]);
+    let effects = driver.press("* =");
+    let [Effect::Decide(Decision::Make { items, edits, .. })] = &effects[..] else { panic!("{effects:?}") };
+    let mut chosen = Overrides::default();
+    edits[0].apply(&driver.state.list.items[0].row.target_id, &mut chosen);
+    assert_eq!((&items[..], chosen.verdict), (&[0][..], Some(Verdict::False)));
+    assert_eq!(chosen.note.unwrap(), "it was given only `true`");
+    assert!(driver.shows("Once proved"));
 }
 
 #[test]
