@@ -25,8 +25,8 @@ const PURE: &str = "os.path os.sep os.environ os.getenv os.getcwd posixpath path
     flask.Response flask.current_app.config flask.current_app.root_path flask.Flask().config flask.Flask().root_path \
     django.conf.settings django.http django.shortcuts.render django.shortcuts.redirect django.urls django.utils.html \
     django.utils.http django.utils.safestring fastapi.responses starlette.responses sqlalchemy.text psycopg.sql psycopg2.sql";
-const IMPURE_BUILTINS: &[&str] =
-    &["open", "input", "getattr", "eval", "exec", "globals", "locals", "vars", "super", "__import__"];
+const PURE_BUILTINS: &str = "str bytes int float bool len repr list tuple set dict sorted reversed min max sum abs round \
+    range enumerate zip map filter any all isinstance chr ord hex format __file__ __name__";
 /// The members of a request that hold only what its sender wrote.
 const OF_THE_REQUEST: &str = "args form values json get_json data get_data body files cookies headers path full_path url \
     query_string referrer view_args GET POST FILES COOKIES META query_params path_params query match_info";
@@ -110,7 +110,13 @@ impl Tracer<'_> {
             return self.returned(helper, is_given_input, &name.chain);
         }
         let mut owner = name.scope;
-        while owner != MODULE_SCOPE && !module.bindings.contains_key(&(owner, head.to_owned())) {
+        // A loop's variable has no binding.
+        let is_set_in = |scope| {
+            module
+                .statements_of(scope)
+                .any(|one| one.kind == StatementKind::Update && one.targets.iter().any(|own| own == head))
+        };
+        while owner != MODULE_SCOPE && !module.bindings.contains_key(&(owner, head.to_owned())) && !is_set_in(owner) {
             owner = module.scopes[owner].parent;
         }
         let is_parameter = module.scopes[owner].parameters.iter().any(|one| one == head);
@@ -135,7 +141,7 @@ impl Tracer<'_> {
         if head.starts_with("self.") || members.iter().any(|member| member.starts_with("read")) {
             return self.give_up(&name.chain);
         }
-        match module.bindings.get(&(owner, head.to_owned())) {
+        match module.bindings.get(&(owner, head.to_owned())).or(is_set_in(owner).then_some(&Binding::Unknown)) {
             Some(Binding::Import(_)) if resolved.is_external => !is_pure && self.give_up(&name.chain),
             Some(Binding::Import(full)) => {
                 match self.project.split_module(index, &format!("{full}{}", &name.chain[head.len()..])) {
@@ -153,10 +159,12 @@ impl Tracer<'_> {
                 head.to_owned(),
                 passed.filter(|_| owner != MODULE_SCOPE),
             )),
-            // A builtin, or the variable of a comprehension, whose source is in the same expression.
             None => {
-                (IMPURE_BUILTINS.contains(&head) || !module.star_imports.is_empty() && !is_pure)
-                    && self.give_up(&name.chain)
+                // The source of a comprehension's variable is in the same expression, and is traced there.
+                let mut loops = module.text[around].split(" for ").skip(1).filter_map(|rest| rest.split(" in ").next());
+                let is_local = loops.any(|names| names.split([',', ' ', '(', ')']).any(|one| one == head));
+                let is_builtin = PURE_BUILTINS.split_ascii_whitespace().any(|one| one == head);
+                !(is_local || is_builtin || is_pure) && self.give_up(&name.chain)
             }
         }
     }

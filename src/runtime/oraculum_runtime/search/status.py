@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 
 from ..core import protocol, workspace
+from ..core.markers import has_word
 from ..core.observation import Observation
 from ..drivers.base import Entry
 from ..hooks import limits as call_limits
@@ -50,7 +51,7 @@ class Status:
         self._next_report = 0.0
         self._last_progress = 0
         self._sink_texts: dict[str, None] = {}
-        # Whether a new text at the sink has held mutated input.
+        # Whether a new text at the sink has held input.
         self._has_echoed = False
         # Whether each line has ever run without raising.
         self._has_passed: dict[tuple[str, int], bool] = {}
@@ -88,6 +89,8 @@ class Status:
             self._has_echoed |= self.step == "atheris" and any(
                 sent in text for sent in seen.sent if sent for text in new
             )
+            # Our word came from a slot or from a planted row, so the text is no constant.
+            self._has_echoed |= any(map(has_word, new))
             self._sink_texts.update(dict.fromkeys(record["text"] for record in seen.records))
         now = time.monotonic()
         if now >= self._next_report:

@@ -58,3 +58,10 @@ def in_order():
     query = text("SELECT id FROM members ORDER BY " + request.args["by"])  # cwe-89: inconclusive "not seen to run"
     with engine.begin() as database:
         return str(database.execute(query).all() if request.args["by"] == "id" else [])
+
+
+@app.get("/greetings")
+def greetings():
+    for name in os.listdir("club"):
+        os.system("true " + name[:1])  # cwe-78: inconclusive "also depends on"
+    return ""
