@@ -5,6 +5,8 @@ import re
 # "Our words". The harmless run has this one, and the control and the probe have the marker.
 HARMLESS = "orqword"
 MARKER = "orqmark"
+# For a slot that takes only numbers. It is unlike any that the code would write itself.
+NUMBER = "7391"
 PROBE_HOST = MARKER + ".invalid"
 # A public host of the outsider's, which sends its clients on to PROBE_HOST.
 REDIRECTING_HOST = MARKER + "-redirect.invalid"

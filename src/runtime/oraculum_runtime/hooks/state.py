@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
 from ..core.errors import describe
-from ..core.markers import has_marker, has_word
+from ..core.markers import NUMBER, has_marker, has_word
 from ..core.observation import Observation
 
 seen = Observation()
@@ -28,6 +29,7 @@ in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
 mutating = False
 
 _constant_texts: set[str] = set()
+_HAS_NUMBER = re.compile(rf"\b{NUMBER}\b")
 _MAX_CONSTANT_TEXTS = 1000
 _listeners: dict[str, list[Callable[[tuple[Any, ...]], None]]] = {}
 
@@ -36,7 +38,7 @@ def may_hold_input(text: str) -> bool:
     """False for the target's own commands and code, which should run as they always do."""
     if mutating:
         return text not in _constant_texts
-    if has_word(text):
+    if has_word(text) or _HAS_NUMBER.search(text):
         return True
     if len(_constant_texts) < _MAX_CONSTANT_TEXTS:
         _constant_texts.add(text)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core import encoders, protocol, workspace
 from ..core.inputs import ACCOUNT, Case, Slot, Value
-from ..core.markers import HARMLESS, MARKER, has_word
+from ..core.markers import HARMLESS, MARKER, NUMBER, has_word
 from ..core.observation import Observation
 from ..drivers import accounts
 from ..drivers.base import Entry
@@ -25,8 +25,6 @@ from .injection_point import Attempt, InjectionPoint, minimise, simplified
 from .status import Finished, Status
 
 _MAX_CASES = 32
-# For a slot that takes only numbers. It is unlike any that the code would write itself.
-_NUMBER = "7391"
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -191,7 +189,7 @@ class Explorer:
     def _try_accepted_value(self, entry: Entry, case: Case, where: Slot) -> None:
         """A slot that takes only a number, or one of a few words, brings no marker to the sink. Its value may come."""
         given = case.values.get(where, Value(""))
-        for text in (_NUMBER, given.text):
+        for text in (NUMBER, given.text):
             seen = self._visit(entry, case.put(where, Value(text, given.encodings)))[0] if text[1:] else Observation()
             if seen.reached and any(text in record["text"] for record in seen.records) and not has_word(text):
                 self._probed.add((entry, where))
