@@ -10,7 +10,7 @@ def ping(host, count: int = 1):
 
 
 def wait(seconds: int):
-    subprocess.run(f"true {seconds}", shell=True)  # cwe-78: not_reproduced
+    subprocess.run(f"true {seconds}", shell=True)  # cwe-78: inconclusive "its value varied"
 
 
 def _inner(name):
