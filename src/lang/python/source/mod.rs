@@ -24,7 +24,7 @@ pub use locate::{fallback_sink, first_use, sink_at, sink_named};
 pub use module::{Module, StatementKind, is_literal};
 pub use origin::origin;
 pub use place::Place;
-pub use project::Project;
+pub use project::{Project, is_test};
 pub use references::{ApplicationReference, application_references, is_aside};
 
 pub fn is_python(path: &str) -> bool {

@@ -14,7 +14,7 @@ use super::packages::{Installation, Packages, Request, Say, SetupError};
 use crate::checkout::Revision;
 use crate::config::RunSettings;
 use crate::domain::{Failure, Health, Setup, StartReport, Tried, digest_of};
-use crate::lang::python::source::{ApplicationReference, Project, application_references, is_aside};
+use crate::lang::python::source::{ApplicationReference, Project, application_references, is_test};
 use attempt::Trial;
 pub use attempt::{SAVED_FILES, START_DEADLINE};
 use cache::Cache;
@@ -78,7 +78,7 @@ impl<'a> Starter<'a> {
         })
     }
 
-    /// Every application of the checkout. Examples count only where it has no other.
+    /// Every application of the checkout. Examples count only where nothing else is up.
     pub async fn start_all(&mut self) -> Result<Vec<StartReport>, SetupError> {
         self.checks_again = true;
         let mut reports: Vec<StartReport> = Vec::new();
@@ -88,9 +88,10 @@ impl<'a> Starter<'a> {
             let name = reference.map(|one| one.name.as_str());
             let is_served = reports.iter().any(|report| report.serves.iter().any(|one| Some(one.as_str()) == name));
             let is_spare = reference.is_some_and(|one| one.is_aside) && reports.iter().any(StartReport::is_up);
-            // That an example starts says nothing of the product beside it.
-            let is_example = name.is_some_and(is_aside) && references.iter().any(|one| !is_aside(&one.name));
-            if is_served || is_spare || is_example {
+            // That a test's server starts says nothing of the product. A demo may be all that serves a reusable one.
+            let is_tests = |name: &str| is_test(name.split(':').next().unwrap_or(name));
+            let is_fixture = name.is_some_and(is_tests) && references.iter().any(|one| !is_tests(&one.name));
+            if is_served || is_spare || is_fixture {
                 continue;
             }
             let settings = self.project.settings_for(name.unwrap_or_default());
