@@ -155,11 +155,7 @@ impl Findings {
             };
             match self.ending.sink_texts.as_ref().and_then(|texts| texts.split_first()) {
                 Some((first, rest)) => {
-                    let others = if rest.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" and {}", counted(rest.len(), "other text"))
-                    };
+                    let others = and_others(rest.len(), "other text");
                     (Detail::NoInput, format!("{seen}; it was given only `{}`{others}", abridged(first, 80)))
                 }
                 None => (Detail::Inconclusive, format!("{seen}, though its value varied")),
@@ -193,7 +189,7 @@ impl Findings {
             _ => {}
         }
         if let Some((first, rest)) = reach.left_out.split_first() {
-            let others = if rest.is_empty() { String::new() } else { format!(" and {}", counted(rest.len(), "other")) };
+            let others = and_others(rest.len(), "other");
             gaps.push(format!("a way in was left out: {first}{others}"));
         }
         let has_run = |Lines { file, first, last }: &Lines| {
@@ -220,4 +216,9 @@ impl Findings {
         }
         gaps
     }
+}
+
+/// What follows the first of a list, such as " and 2 others".
+fn and_others(count: usize, noun: &str) -> String {
+    if count == 0 { String::new() } else { format!(" and {}", counted(count, noun)) }
 }
