@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, OracleSpec, RunResult, Violation};
+use super::{Coverage, Entry, OracleSpec, RunResult, Violation};
 
 pub const JOB_VERSION: u32 = 1;
 
@@ -102,6 +102,9 @@ pub struct JobOutput {
     pub repaired_harness: Option<String>,
     #[serde(default)]
     pub coverage: Option<Coverage>,
+    /// The scenarios from the application's map by which the sink was tried, the best first.
+    #[serde(default)]
+    pub scenarios: Vec<Entry>,
 }
 
 impl From<RunResult> for JobOutput {
@@ -114,6 +117,7 @@ impl From<RunResult> for JobOutput {
             arrived: false,
             repaired_harness: None,
             coverage: None,
+            scenarios: Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MockFamily, Reach, Strategy, Weakness};
+use super::{MockFamily, Reach, ScenarioStep, Strategy, Weakness};
 
 /// In a checkout, where the analyst writes its [`Setup`].
 pub const SETTINGS_FILE: &str = "oraculum.toml";
@@ -68,6 +68,12 @@ pub enum Entry {
         /// The method and path of a request that carries the input first.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         before: Option<(String, String)>,
+        /// A scenario that ends at this route.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        steps: Vec<ScenarioStep>,
+        /// The step that carries the input, counted from 1. An input's values take the place of that step's own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        varied: Option<usize>,
     },
     Function {
         target: String,
@@ -183,7 +189,16 @@ impl Entry {
 
     pub fn route(method: &str, path: &str, app: &str, view: Option<String>) -> Self {
         let (method, path, app) = (method.to_owned(), path.to_owned(), app.to_owned());
-        Self::Route { method, path, app, view, slots: Vec::new(), signed_in: false, before: None }
+        let (slots, steps) = (Vec::new(), Vec::new());
+        Self::Route { method, path, app, view, slots, signed_in: false, before: None, steps, varied: None }
+    }
+
+    /// None unless it is a scenario.
+    pub fn steps(&self) -> &[ScenarioStep] {
+        match self {
+            Self::Route { steps, .. } => steps,
+            Self::Function { .. } => &[],
+        }
     }
 
     pub fn is_function(&self) -> bool {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::syntax::{dict, string};
-use crate::domain::Entry;
+use crate::domain::{Entry, Filled};
 use crate::lang::Refusal;
-use crate::lang::python::runner::protocol::{Filled, Input};
+use crate::lang::python::runner::protocol::Input;
 use crate::lang::python::runner::{HARMLESS_WORD, MARKER};
 
 /// A JSON document, whose members are named by their paths.

@@ -148,6 +148,8 @@ impl<'a> Names<'a> {
             slots: self.list(slots, "slots", Self::slot)?,
             signed_in: false,
             before: None,
+            steps: Vec::new(),
+            varied: None,
         })
     }
 

@@ -48,7 +48,8 @@ pub fn admit(patch: &SpecPatch, record: &Record, project: &Project) -> Result<()
 
 /// Any route of the real application is an outsider's. Another object might be that application without its middleware.
 fn admit_route(entry: &Entry, record: &Record, project: &Project) -> Result<(), String> {
-    let Entry::Route { method, path, app, view, slots, signed_in: false, before: None } = entry else {
+    let Entry::Route { method, path, app, view, slots, signed_in: false, before: None, varied: None, .. } = entry
+    else {
         return Err("only the search signs in, or sends one request before another".into());
     };
     let known = &record.finding.context.entries;

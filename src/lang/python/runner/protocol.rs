@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::{Entry, Failure, Inputs, OracleSpec, Progress, Proof, Setup, Sink, Site, StartReport, Strategy};
+use crate::domain::{
+    Entry, Failure, Filled, Inputs, OracleSpec, Progress, Proof, Setup, Sink, Site, StartReport, Strategy,
+};
 
 /// A server's first request: import the target, and then take tasks.
 #[derive(Serialize)]
@@ -183,13 +185,4 @@ pub struct Input {
     pub folders: Vec<String>,
     #[serde(default)]
     pub helps: Vec<String>,
-}
-
-/// The text in one slot.
-#[derive(Deserialize)]
-pub struct Filled {
-    pub slot: String,
-    pub name: String,
-    pub text: String,
-    pub encodings: Vec<String>,
 }

@@ -49,6 +49,34 @@ class SlotData(TypedDict):
     name: str
 
 
+class ValueData(TypedDict):
+    slot: str
+    name: str
+    text: str
+    encodings: list[str]
+
+
+class TakenData(TypedDict):
+    slot: str
+    name: str
+    step: int
+    after: str
+    until: str
+    prefix: str
+    literal: bool
+
+
+class StepData(TypedDict):
+    actor: str
+    method: str
+    path: str
+    values: list[ValueData]
+    taken: list[TakenData]
+    keeps: list[TakenData]
+    fresh: bool
+    setup: bool
+
+
 class _Route(TypedDict):
     kind: Literal["route"]
     method: str
@@ -62,6 +90,9 @@ class RouteData(_Route, total=False):
     signed_in: bool
     # The method and path of an earlier request, which carries the input.
     before: list[str] | None
+    # A scenario that ends at this route, and the number of the step that carries the input.
+    steps: list[StepData]
+    varied: int | None
 
 
 class FunctionData(TypedDict):
@@ -71,13 +102,6 @@ class FunctionData(TypedDict):
 
 
 EntryData = Union[RouteData, FunctionData]
-
-
-class ValueData(TypedDict):
-    slot: str
-    name: str
-    text: str
-    encodings: list[str]
 
 
 class _Case(TypedDict):
