@@ -15,6 +15,7 @@ from ..drivers import frameworks, handover
 from ..hooks import regexes, rewrite, watch
 from ..hooks.imports import after_import
 from ..services import (
+    background,
     clock,
     database,
     django_database,
@@ -33,6 +34,7 @@ from ..services import (
 # Applied at once. No run is sound without them, so a failure here ends the process.
 _AT_START: tuple[Callable[[], None], ...] = (
     watch.follow_into_threads,
+    background.install,
     regexes.watch_compiling,
     files.install,
     network.install,
@@ -46,6 +48,7 @@ _AT_START: tuple[Callable[[], None], ...] = (
 
 # Applied when the module is imported. A failure is reported under `assumptions`.
 _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
+    ("asyncio", background.patch_asyncio),
     ("asyncio", clock.patch_asyncio),
     ("asyncio.base_events", handover.patch_event_loops),
     ("asyncio.base_events", network.skip_asyncio_tls),

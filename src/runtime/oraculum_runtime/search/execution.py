@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 
 from ..core.errors import Blocked, describe
@@ -14,10 +13,8 @@ from ..drivers.base import Entry
 from ..hooks import imports, limits, rewrite, state, system_folders, templates, watch
 from ..oracles.shared import forked
 from ..oracles.shared.base import Oracle
-from ..services import files, rows, storage, variables
+from ..services import background, files, rows, storage, variables
 from .gaps import Gaps
-
-_THREAD_SECONDS = 0.5
 
 
 class Runner:
@@ -85,9 +82,9 @@ class Runner:
     def _run_once(self, entry: Entry, case: Case) -> Observation:
         entry.prepare(case)
         seen = state.seen = Observation(sent=case.texts(), flagged=[] if self.sink.built_at else None)
-        threads = threading.active_count()
         started = time.perf_counter()
         files.begin(case)
+        background.forget()
         state.is_in_call = True
         try:
             usual = self._usual_seconds.get(entry)
@@ -98,8 +95,7 @@ class Runner:
                 self.oracle.before_call(lambda other: entry.call(case, other, describe_request=False))
                 entry.call(case, seen, describe_request=self.detailed)
                 seen.grown_tables = [name for name, count in before.items() if rows.count_of_own()[name] > count]
-                if threading.active_count() > threads:
-                    _await_threads()
+                background.settle()
             finally:
                 used = limits.end()
                 if usual is None:
@@ -122,12 +118,3 @@ class Runner:
         self.executions += 1
         self.seconds += time.perf_counter() - started
         return seen
-
-
-def _await_threads() -> None:
-    """A sink in a thread that the entry started belongs to this input, not the next."""
-    deadline = time.monotonic() + _THREAD_SECONDS
-    for thread in threading.enumerate():
-        is_pooled = thread.name.startswith(("ThreadPoolExecutor", "asyncio_", "AnyIO"))
-        if thread is not threading.current_thread() and not is_pooled:
-            thread.join(max(0.0, deadline - time.monotonic()))
