@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::findings::Findings;
 use super::host::{Blocked, Host};
+use super::map;
 use super::protocol::{Nomination, Observations, RuntimeMessage, Task};
 use super::reason::with_missing_packages;
 use super::{Runner, import_key};
@@ -69,10 +70,10 @@ impl PythonExecutor {
         for saved in &job.saved {
             let Violation { signature, entry, inputs, .. } = saved.clone();
             // What was saved under an entry that the analyst has since replaced proves nothing about the new one.
-            if job.replay_only || job.spec.entries.iter().any(|own| own.is_same_entry(&entry)) {
+            if job.replay_only || job.spec.entries.iter().any(|own| admits(own, &entry)) {
                 self.replay(
                     job,
-                    Nomination { signature, entry, inputs, needs_new_import: false, with_account: None },
+                    Nomination { signature, entry, inputs, needs_new_import: false, longer: None },
                     findings,
                     emit,
                 )
@@ -87,6 +88,7 @@ impl PythonExecutor {
         let has_second_part = !callbacks.is_empty() && callbacks != job.spec.entries;
         let kept = if has_second_part { job.limits.budget_seconds * SHARE_FOR_CALLBACKS } else { 0.0 };
         self.search_and_replay(job, None, job.limits.budget_seconds - kept, findings, emit).await?;
+        findings.mishaps.extend(findings.ways.iter().flat_map(|ways| ways.mishaps.clone()));
         if has_second_part && !findings.progress.reached {
             let mut direct = Findings::default();
             let only_logs = |event| {
@@ -95,7 +97,7 @@ impl PythonExecutor {
                 }
             };
             if let Err(why) = self.search_and_replay(job, Some(callbacks), kept, &mut direct, &only_logs).await {
-                emit(JobEvent::Log { line: format!("it could not be called directly: {why}") });
+                findings.mishaps.push(format!("it could not be called directly: {why}"));
             }
             findings.demonstrations = direct.demonstrations;
         }
@@ -121,6 +123,15 @@ impl PythonExecutor {
             let started = Instant::now();
             round.seconds = left;
             let nomination = self.search(job, &round, findings, emit).await?;
+            if findings.needs_map() && findings.ways.is_none() {
+                findings.ways = Some(map::ways_to(job, &self.runner, &mut self.host, false, emit).await?);
+                continue;
+            }
+            // What was mapped before an edit may no longer lead there.
+            if findings.ways.as_ref().is_some_and(|ways| ways.is_old) && !findings.progress.reached {
+                findings.ways = Some(map::ways_to(job, &self.runner, &mut self.host, true, emit).await?);
+                continue;
+            }
             left -= started.elapsed().as_secs_f64();
             match nomination {
                 Some(nomination) => {
@@ -143,6 +154,7 @@ impl PythonExecutor {
     ) -> Result<Option<Nomination>, Blocked> {
         let Round { entries, seconds, ref known, is_careful } = *round;
         let corpus = if findings.corpus.is_empty() { &job.corpus } else { &findings.corpus };
+        let ways = findings.ways.clone();
         let task = Task::Search {
             harness: &job.harness,
             seconds,
@@ -153,6 +165,9 @@ impl PythonExecutor {
             folder: self.host.work_folder(),
             entries,
             is_careful,
+            scenarios: if entries.is_some() { Some(&[]) } else { ways.as_ref().map(|ways| &ways.scenarios[..]) },
+            unanswered: ways.as_ref().and_then(|ways| ways.unanswered.as_deref()),
+            may_be_stored: map::may_be_stored(&job.spec),
         };
         let mut nomination = None;
         findings.begin_round();
@@ -187,12 +202,12 @@ impl PythonExecutor {
         findings: &mut Findings,
         emit: Emit<'_>,
     ) -> Result<(), Blocked> {
-        let Nomination { signature, entry, inputs, needs_new_import, with_account } = nomination;
+        let Nomination { signature, entry, inputs, needs_new_import, longer } = nomination;
         if needs_new_import {
             self.host.forget_secrets().await;
         }
         let spec = &job.spec;
-        let is_among = |entries: &[Entry]| entries.iter().any(|own| own.is_same_entry(&entry));
+        let is_among = |entries: &[Entry]| entries.iter().any(|own| admits(own, &entry));
         let is_inner = entry.is_function() && (is_among(spec.reach.callbacks()) || !is_among(&spec.entries));
         if !job.replay_only && !is_among(&spec.entries) && !is_among(spec.reach.callbacks()) {
             findings.fail(format!(
@@ -245,9 +260,9 @@ impl PythonExecutor {
                     findings.violations.push(violation);
                 }
             }
-            RuntimeMessage::Unproven { reason } => match with_account {
-                Some(inputs) => {
-                    let again = Nomination { signature, entry, inputs, needs_new_import: false, with_account: None };
+            RuntimeMessage::Unproven { reason } => match longer {
+                Some(entry) => {
+                    let again = Nomination { signature, entry, inputs, needs_new_import: false, longer: None };
                     Box::pin(self.replay(job, again, findings, emit)).await?;
                 }
                 None => findings.fail(reason),
@@ -256,6 +271,12 @@ impl PythonExecutor {
         }
         Ok(())
     }
+}
+
+/// A scenario is played on the deployed application from its start, so it may take any way in.
+fn admits(own: &Entry, entry: &Entry) -> bool {
+    own.is_same_entry(entry)
+        || (!entry.steps().is_empty() && !own.is_function() && own.import_key() == entry.import_key())
 }
 
 /// Only the last resort. A call's own limit counts processor time, and this cannot.

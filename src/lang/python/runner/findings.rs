@@ -1,6 +1,7 @@
 //! Adds up what a job's searches and replays showed, and concludes no more than that.
 
-use super::protocol::Ending;
+use super::map::Ways;
+use super::protocol::{Ending, Why};
 use super::reason::{self, FAILED_REPLAY};
 use super::server::ProcessError;
 use super::{Runner, import_key};
@@ -18,6 +19,10 @@ pub struct Findings {
     pub is_checked: bool,
     /// What cut the last search short.
     pub process_error: Option<ProcessError>,
+    /// From the map, once a search has asked for it.
+    pub ways: Option<Ways>,
+    /// What went wrong beside the search, each as a clause.
+    pub mishaps: Vec<String>,
     /// Each search counts from zero.
     before_round: Progress,
     ending: Ending,
@@ -29,6 +34,7 @@ pub struct Findings {
 impl Findings {
     pub fn begin_round(&mut self) {
         self.before_round = self.progress.clone();
+        self.ending.why = Why::Unfinished;
     }
 
     pub fn add(&mut self, round: Progress) -> Progress {
@@ -60,6 +66,10 @@ impl Findings {
         if !corpus.is_empty() {
             self.corpus = corpus;
         }
+    }
+
+    pub fn needs_map(&self) -> bool {
+        self.ending.why == Why::NeedsMap
     }
 
     pub fn fail(&mut self, why: String) {
@@ -94,6 +104,9 @@ impl Findings {
         }
         let shown = self.violations.iter().chain(&self.demonstrations);
         self.files.extend(shown.flat_map(|violation| &violation.proof.trace).map(|frame| frame.file.clone()));
+        let proven = self.violations.iter().map(|one| one.entry.clone()).filter(|entry| !entry.steps().is_empty());
+        let tried = self.ways.iter().filter(|ways| ways.is_reached).flat_map(|ways| ways.scenarios.iter().cloned());
+        let scenarios = if self.violations.is_empty() { tried.collect() } else { proven.collect() };
         let result = RunResult {
             evidence: self.violations.first().map(|first| first.proof.evidence),
             assumptions,
@@ -105,8 +118,8 @@ impl Findings {
             ..RunResult::of(detail, reason)
         };
         let (has_every_file, arrived) =
-            (!["", "not_served"].contains(&self.ending.why.as_str()), !self.progress.arrived_by.is_empty());
-        JobOutput { corpus: self.corpus, files: self.files, has_every_file, arrived, ..result.into() }
+            (![Why::Unfinished, Why::NotServed].contains(&self.ending.why), !self.progress.arrived_by.is_empty());
+        JobOutput { corpus: self.corpus, files: self.files, has_every_file, arrived, scenarios, ..result.into() }
     }
 
     /// What went wrong with the run itself.
@@ -114,13 +127,14 @@ impl Findings {
         let replay = self.failure.iter().map(|why| format!("{FAILED_REPLAY}: {why}"));
         replay
             .chain(self.process_error.iter().map(|how| format!("the search was cut short when the target {how}")))
+            .chain(self.mishaps.iter().cloned())
             .collect()
     }
 
     fn short_of_sink(&self, job: &Job, runner: &Runner) -> (Detail, String) {
         let stop = || reason::of_stop(self.progress.stop.as_ref(), runner);
         let (detail, said) = match &job.spec.reach.unexposed {
-            _ if self.ending.why == "not_served" => (Detail::Stopped, self.ending.gaps.concat()),
+            _ if self.ending.why == Why::NotServed => (Detail::Stopped, self.ending.gaps.concat()),
             Some(unexposed) if unexposed.is_uncalled => {
                 (Detail::NoCaller, format!("{}, and no request ran it", unexposed.why))
             }
@@ -149,8 +163,8 @@ impl Findings {
                 format!("the sink ran, but the {strategy} strategy saw nothing to judge there in {calls}"),
             )
         } else {
-            let seen = match self.ending.why.as_str() {
-                "no_inputs" => "the sink ran, and the entry reads no input that could arrive there".into(),
+            let seen = match self.ending.why {
+                Why::NoInputs => "the sink ran, and the entry reads no input that could arrive there".into(),
                 _ => format!("the sink ran, and no input arrived there in {calls}"),
             };
             match self.ending.sink_texts.as_ref().and_then(|texts| texts.split_first()) {
@@ -181,11 +195,13 @@ impl Findings {
     /// What was left untried.
     fn gaps(&self, job: &Job) -> Vec<String> {
         let (reach, mut gaps) = (&job.spec.reach, self.ending.gaps.clone());
-        match self.ending.why.as_str() {
-            "no_atheris" => {
+        match self.ending.why {
+            Why::NoAtheris => {
                 gaps.push("Atheris has no wheel for this platform, so only the first three steps ran".into())
             }
-            "nominated" | "" if self.process_error.is_none() => gaps.push("the search did not come to its end".into()),
+            Why::Nominated | Why::Unfinished | Why::NeedsMap if self.process_error.is_none() => {
+                gaps.push("the search did not come to its end".into())
+            }
             _ => {}
         }
         if let Some((first, rest)) = reach.left_out.split_first() {

@@ -142,7 +142,10 @@ impl Host {
                 }
                 Ok(RuntimeMessage::Blocked { reason }) => (is_finished, blocked) = (true, Some(reason)),
                 Ok(message) => {
-                    is_finished |= matches!(message, RuntimeMessage::Finished(_) | RuntimeMessage::Observed { .. });
+                    is_finished |= matches!(
+                        message,
+                        RuntimeMessage::Finished(_) | RuntimeMessage::Observed { .. } | RuntimeMessage::Mapped(_)
+                    );
                     hear(message);
                 }
                 Err(failure) => process_error = Some(failure),

@@ -4,6 +4,7 @@ mod calls;
 mod executor;
 mod findings;
 mod host;
+mod map;
 mod packages;
 pub mod protocol;
 mod reason;
@@ -11,7 +12,7 @@ mod scripts;
 mod server;
 mod start;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use calls::{EntryCall, EntryCaller};
@@ -36,6 +37,10 @@ struct Target {
     /// All are wrapped at import, so that each fork can arm any of them.
     sites: BTreeSet<Site>,
     oracles: BTreeSet<String>,
+    /// The sinks that requests may lead to, by their keys.
+    goals: BTreeMap<String, protocol::Goal>,
+    /// Read when a job first needs it. The others wait while it is being made.
+    map: tokio::sync::Mutex<Option<map::Map>>,
 }
 
 pub struct Runner {
@@ -97,12 +102,20 @@ impl Runner {
                 };
                 targets.insert(
                     key.clone(),
-                    Target { installation, start, sites: BTreeSet::new(), oracles: BTreeSet::new() },
+                    Target {
+                        installation,
+                        start,
+                        sites: BTreeSet::new(),
+                        oracles: BTreeSet::new(),
+                        goals: BTreeMap::new(),
+                        map: Default::default(),
+                    },
                 );
             }
             if let Some(target) = targets.get_mut(&key) {
                 target.sites.extend(job.spec.sink.all_sites().cloned());
                 target.oracles.insert(job.spec.oracle.clone());
+                target.goals.extend(map::goal_of(&job.spec).map(|goal| (goal.key.clone(), goal)));
             }
         }
         let Revision { commit, modified, .. } = starter.revision;

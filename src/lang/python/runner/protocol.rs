@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::{
-    Entry, Failure, Filled, Inputs, OracleSpec, Progress, Proof, Setup, Sink, Site, StartReport, Strategy,
+    Entry, Failure, Filled, Inputs, OracleSpec, Progress, Proof, ScenarioStep, Setup, Sink, Site, StartReport, Strategy,
 };
 
 /// A server's first request: import the target, and then take tasks.
@@ -45,6 +45,21 @@ pub enum Task<'a> {
         entries: Option<&'a [Entry]>,
         /// Each input is first tried in a process that may die.
         is_careful: bool,
+        /// From the map. With none, the search asks for it where plain requests settle nothing.
+        scenarios: Option<&'a [Entry]>,
+        /// The routes that never answered the crawl.
+        unanswered: Option<&'a [String]>,
+        may_be_stored: bool,
+    },
+    Map {
+        application: &'a str,
+        goals: &'a [Goal],
+        /// Of processor time.
+        seconds: f64,
+        /// Requests that have ended the process.
+        avoided: &'a [String],
+        /// From the project's tests.
+        proposals: &'a [Vec<ScenarioStep>],
     },
     /// One call through the stock driver.
     Observe { entry: &'a Entry, sink: &'a Sink, oracle: &'a str, strategy: Strategy, input: &'a Value },
@@ -54,6 +69,42 @@ impl<'a> Task<'a> {
     pub fn observe(spec: &'a OracleSpec, entry: &'a Entry, input: &'a Value) -> Self {
         Self::Observe { entry, sink: &spec.sink, oracle: &spec.oracle, strategy: spec.strategy, input }
     }
+}
+
+/// A sink that a crawl heads for.
+#[derive(Clone, Serialize)]
+pub struct Goal {
+    pub key: String,
+    pub sink: Sink,
+    pub oracle: String,
+    pub entries: Vec<Entry>,
+    /// Whether the source shows that the value at the sink holds no input, or that it may hold stored input.
+    pub is_constant: bool,
+    pub may_be_stored: bool,
+    /// The requests that ran its file when the application was last mapped.
+    pub hints: Vec<String>,
+}
+
+/// What a crawl found for one goal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Found {
+    /// The best first.
+    pub scenarios: Vec<Entry>,
+    /// Those that they ran.
+    pub files: Vec<String>,
+    pub is_reached: bool,
+    /// Whether more crawling could add little.
+    pub is_settled: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Mapped {
+    pub goals: BTreeMap<String, Found>,
+    /// For each file and line, the first request that ran it. A template's line is 0.
+    pub lines: BTreeMap<String, BTreeMap<String, String>>,
+    pub requests: usize,
+    /// The routes that never answered.
+    pub unanswered: Vec<String>,
 }
 
 /// Answered by `Proven` or `Unproven`.
@@ -83,15 +134,31 @@ pub struct Nomination {
     /// Whether the input may rest on something that only this import of the target knows.
     #[serde(default)]
     pub needs_new_import: bool,
-    /// To replay if `inputs` prove nothing.
-    pub with_account: Option<Inputs>,
+    /// To replay if `entry`, which has fewer steps, proves nothing.
+    pub longer: Option<Entry>,
+}
+
+/// Why a search ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    /// It did not say, or there was none.
+    #[default]
+    Unfinished,
+    Nominated,
+    Plateau,
+    Budget,
+    NoAtheris,
+    NoInputs,
+    NotServed,
+    NeedsMap,
 }
 
 /// How a search ended.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Ending {
-    pub why: String,
+    pub why: Why,
     /// In hexadecimal.
     pub corpus: Vec<String>,
     pub files: Vec<String>,
@@ -153,6 +220,15 @@ pub enum RuntimeMessage {
         reached: bool,
         seconds: f64,
     },
+    Visiting {
+        request: String,
+        count: usize,
+    },
+    /// For the crawl's log.
+    Visited {
+        line: String,
+    },
+    Mapped(Box<Mapped>),
     /// The worker is gone. A negative code is a signal.
     Ended {
         code: i32,

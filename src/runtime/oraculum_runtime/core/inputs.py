@@ -65,7 +65,7 @@ class Value(NamedTuple):
         return encoders.to_text(self.data())
 
 
-# Preconditions, which the search adds where a request goes no further without them.
+# Preconditions, which only proofs without steps have.
 # Each table has a row, whose names are our harmless word.
 ROWS = "rows"
 # The page is fetched first, and its cookies and CSRF token go with the request.
@@ -108,9 +108,6 @@ class Case:
 
     def with_values(self, values: dict[Slot, Value]) -> Case:
         return Case(values, self.plant_files, self.folders, self.preconditions, self.reading)
-
-    def needing(self, *preconditions: str) -> Case:
-        return replace(self, preconditions=self.preconditions | set(preconditions))
 
     def tables_with(self, precondition: str) -> list[str]:
         return sorted(one.removeprefix(precondition) for one in self.preconditions if one.startswith(precondition))

@@ -5,6 +5,8 @@ import re
 # "Our words". The harmless run has this one, and the control and the probe have the marker.
 HARMLESS = "orqword"
 MARKER = "orqmark"
+# In a scenario each value has a word of its own, which tells where text at the sink came from.
+TAGGED_WORD = re.compile(f"{HARMLESS}[a-z]{{3}}")
 # For a slot that takes only numbers. It is unlike any that the code would write itself.
 NUMBER = "7391"
 PROBE_HOST = MARKER + ".invalid"

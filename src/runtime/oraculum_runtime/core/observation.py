@@ -47,7 +47,6 @@ class Observation:
     # How far from the sink the run stopped, and how much code it ran. Set only in a traced run.
     distance: int = 0
     edges: int = 0
-    has_body: bool = False
     # Whether a link or a form could make a browser send the request that is judged.
     is_navigable: bool = True
     # Whether what a function returned is marked as HTML.
@@ -60,8 +59,6 @@ class Observation:
     asked_first: list[str] = field(default_factory=list)
     # How a stand-in may have let the input further than the real thing would.
     unfaithful: str | None = None
-    # The tables that the call added rows to. Set only when asked for.
-    grown_tables: list[str] = field(default_factory=list)
     # Filled only on replay.
     access: str | None = None
     request: str = ""

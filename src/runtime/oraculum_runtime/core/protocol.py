@@ -8,6 +8,7 @@
     task                 its worker answers, and then the server adds Ended
     Search               Checked, Progress and Nominated, then Finished; or Blocked
     Observe              Observed or Blocked
+    Map                  Visiting and Visited for each request, then Mapped; or Blocked
 
     to the judge         it answers
     Judge                Proven or Unproven
@@ -191,6 +192,36 @@ class Search(TypedDict):
     entries: list[EntryData] | None
     # Whether each input is first tried in a process that may die.
     is_careful: bool
+    # From the map. With None, the search ends as `needs_map` where plain requests settle nothing.
+    scenarios: list[RouteData] | None
+    # The routes that never answered the crawl.
+    unanswered: list[str] | None
+    # Whether the value at the sink may come from what an earlier request stored.
+    may_be_stored: bool
+
+
+class GoalData(TypedDict):
+    key: str
+    sink: SinkData
+    oracle: str
+    entries: list[EntryData]
+    # Whether the source shows that the value at the sink holds no input, or that it may hold stored input.
+    is_constant: bool
+    may_be_stored: bool
+    # The requests that ran its file when the application was last mapped.
+    hints: list[str]
+
+
+class Map(TypedDict):
+    task: Literal["map"]
+    application: str
+    goals: list[GoalData]
+    # Of processor time.
+    seconds: float
+    # Requests that have ended the process.
+    avoided: list[str]
+    # From the project's tests.
+    proposals: list[list[StepData]]
 
 
 class Observe(TypedDict):
@@ -212,7 +243,7 @@ class Judge(TypedDict):
 
 
 Start = Union[Serve, Survey, Check]
-Task = Union[Search, Observe]
+Task = Union[Search, Observe, Map]
 
 
 # To the binary
@@ -285,8 +316,8 @@ class Nominated(TypedDict):
     entry: EntryData
     inputs: dict[Role, CaseData]
     needs_new_import: bool
-    # To replay if those fail. The search cannot unmake an account, so only a replay shows whether one is needed.
-    with_account: dict[Role, CaseData] | None
+    # To replay if that fails. The search cannot undo all that a step leaves in memory, so it may have dropped too many.
+    longer: EntryData | None
 
 
 class Finished(TypedDict):
@@ -308,6 +339,37 @@ class Observed(TypedDict):
     observation: str
     reached: bool
     seconds: float
+
+
+class Visiting(TypedDict):
+    event: Literal["visiting"]
+    request: str
+    count: int
+
+
+class Visited(TypedDict):
+    event: Literal["visited"]
+    # For the crawl's log.
+    line: str
+
+
+class Found(TypedDict):
+    # The best first.
+    scenarios: list[RouteData]
+    # Those that they ran.
+    files: list[str]
+    is_reached: bool
+    # Whether more crawling could add little.
+    is_settled: bool
+
+
+class Mapped(TypedDict):
+    event: Literal["mapped"]
+    goals: dict[str, Found]
+    # For each file and line, the first request that ran it. A template's line is 0.
+    lines: dict[str, dict[str, str]]
+    requests: int
+    unanswered: list[str]
 
 
 class Ended(TypedDict):
@@ -344,7 +406,21 @@ class Unproven(TypedDict):
 
 
 Event = Union[
-    Ready, Surveyed, Started, Blocked, Checked, Progress, Nominated, Finished, Observed, Ended, Proven, Unproven
+    Ready,
+    Surveyed,
+    Started,
+    Blocked,
+    Checked,
+    Progress,
+    Nominated,
+    Finished,
+    Observed,
+    Visiting,
+    Visited,
+    Mapped,
+    Ended,
+    Proven,
+    Unproven,
 ]
 Emit = Callable[[Event], None]
 
@@ -352,5 +428,6 @@ Emit = Callable[[Event], None]
 EVENTS_OF_TASK = {
     "search": ("checked", "progress", "nominated", "finished", "blocked"),
     "observe": ("observed", "blocked"),
+    "map": ("visiting", "visited", "mapped", "blocked"),
 }
-LAST_EVENTS = ("finished", "observed", "blocked")
+LAST_EVENTS = ("finished", "observed", "mapped", "blocked")

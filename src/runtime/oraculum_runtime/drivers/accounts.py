@@ -1,160 +1,83 @@
-"""Signs up and signs in as an ordinary user, through the application's own routes where it has them."""
+"""The ways in which an operator gives somebody an account, where the application's own pages do not."""
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import re
-from typing import Any
+from collections.abc import Iterator
 
 from ..core.errors import Blocked
 from ..core.inputs import Case, Slot, Value
-from ..core.observation import Observation, Response
-from ..hooks import limits, state
-from ..services import rows, storage
-from . import http
+from ..core.observation import Observation
+from ..core.scenario import ACCOUNT, ADMIN, Step
+from ..services import rows
+from . import http, user_commands
 from .frameworks.base import Application
-from .identity import ADMINISTRATOR, PASSWORD, USER, password_hashes
-from .route_table import table_of
-from .session import Session
+from .identity import NAMES, password_hashes
+from .session import Session, configured_login
 
-_FIRST_USER = "founder"
-_SIGN_UP = re.compile(r"(register|registration|sign[-_]?up|users?(/(create|new|add))?|accounts?/(create|new))/?$")
-_SIGN_IN = re.compile(r"(log[-_]?in|sign[-_]?in|token|auth|authenticate|sessions?)/?$")
-_USUAL_FIELDS = (
-    *("username", "user", "login", "name", "first_name", "last_name", "full_name", "email"),
-    *("password", "password1", "password2", "confirm", "confirm_password", "password_confirm"),
-)
-# Asking for more than an ordinary account would be another flaw.
-_RANK = re.compile(r"admin|role|staff|super", re.IGNORECASE)
+# The paths of such a step.
+SETTINGS, DJANGO, SESSION, COMMAND, ROW, RESET = "settings", "django", "session", "command", "row", "reset"
+# The command's words, or the number of the form in which the password is stored.
+_DETAIL = Slot("body", "")
 
-# What the spec's set-up says about signing in.
-configured_login: dict[str, Any] = {}
-
-
-def own_value(field_name: str) -> str | None:
-    """What our user would type into a field that asks who they are."""
-    return _typed(field_name, USER) if re.search(r"passw|^(username|email)$", field_name.lower()) else None
+HOW = {
+    SETTINGS: "oraculum.toml names",
+    DJANGO: "the operator has made",
+    SESSION: "the operator has made",
+    COMMAND: "the project's own command has made",
+    ROW: "was put into the table of users",
+    RESET: "the application makes for itself, with another name and password",
+}
 
 
-def _typed(field_name: str, user: str) -> str:
-    if re.search(r"pass|pwd|confirm", field_name.lower()) and "mail" not in field_name.lower():
-        return PASSWORD
-    return f"{user}@mail.invalid" if "mail" in field_name.lower() else user
+class NoAccount(Exception):
+    """This application cannot be given one in this way."""
 
 
-@functools.cache
-def session_with(application: Application) -> Session | None:
-    """A signed-in user's session, or None if no way of signing in gave a cookie or token."""
-    with state.unrecorded(), limits.warming_up():
-        session = _sign_in_as_configured(application) if configured_login else _sign_in(application)
-    storage.snapshot()
-    return session
+def to_sign_in_with(application: Application, actor: str) -> Iterator[Step]:
+    """Those that a sign-in must follow, the most faithful first."""
+    if application.makes_whole_accounts:
+        yield Step(actor, ACCOUNT, DJANGO)
+        return
+    for words in user_commands.command_lines(NAMES[actor], is_administrator=actor == ADMIN):
+        yield Step(actor, ACCOUNT, COMMAND, {_DETAIL: Value(words)})
+    for how in (ROW, RESET) if actor == ADMIN else (ROW,):
+        for number, _ in enumerate(password_hashes()):
+            yield Step(actor, ACCOUNT, how, {_DETAIL: Value(str(number))})
 
 
-@functools.cache
-def administrator_of(application: Application) -> Session | None:
-    """An administrator's session: the framework's, that of whoever signed up first, or a planted account's."""
-    # The ordinary account comes first, so that it is the same whether or not there is an administrator.
-    session_with(application)
-    with state.unrecorded(), limits.warming_up():
-        sign_ins = _paths(application, _SIGN_IN)
-        session = (
-            _made_by_framework(application, is_administrator=True)
-            or _with_planted_account(application, sign_ins, ADMINISTRATOR)
-            or _first_successful_login(application, sign_ins, _FIRST_USER)
-        )
-    storage.snapshot()
-    return session
+def make(application: Application, step: Step) -> Session | None:
+    """Gives a session, unless a sign-in is to follow."""
+    is_administrator, name, detail = step.actor == ADMIN, NAMES[step.actor], step.values.get(_DETAIL, Value("0")).text
+    if step.path == SETTINGS:
+        return as_configured(application)
+    if step.path in (DJANGO, SESSION):
+        session = application.credentials(is_administrator=is_administrator)
+        is_made = session is not None
+    elif step.path == COMMAND:
+        session, is_made = None, user_commands.run(application, detail)
+    else:
+        session, stored = None, list(password_hashes())[int(detail)]
+        if step.path == ROW:
+            is_made = rows.plant_account(name, stored, is_administrator=is_administrator)
+        else:
+            is_made = rows.take_over_first_account(name, stored)
+    if not is_made:
+        raise NoAccount(f"no account could be made by `{step.path}`")
+    return session if step.path == SESSION else None
 
 
-def is_any_made() -> bool:
-    return session_with.cache_info().currsize > 0
-
-
-def _made_by_framework(application: Application, *, is_administrator: bool) -> Session | None:
-    with contextlib.suppress(Exception):
-        return application.credentials(is_administrator=is_administrator)
-    return None
-
-
-def _paths(application: Application, kind: re.Pattern[str]) -> list[str]:
-    paths = [path for _, path in table_of(application).endpoints(("POST",), "") if not re.search("[<#]|admin", path)]
-    return [path for path in paths if kind.search(path)][:2]
-
-
-def _sign_in(application: Application) -> Session | None:
-    if application.makes_whole_accounts and (made := _made_by_framework(application, is_administrator=False)):
-        return made
-    sign_ups, sign_ins = _paths(application, _SIGN_UP), _paths(application, _SIGN_IN)
-    signed_up = Session()
-    # The first to sign up often becomes the administrator, so somebody else does that.
-    for user, session in ((_FIRST_USER, Session()), (USER, signed_up)):
-        for path in sign_ups:
-            _submit_as(application, path, user, session)
-    return (
-        _first_successful_login(application, sign_ins, USER)
-        or _made_by_framework(application, is_administrator=False)
-        or _with_planted_account(application, sign_ins, USER)
-        or (signed_up if signed_up.cookies or signed_up.token else None)
-    )
-
-
-def _first_successful_login(application: Application, paths: list[str], name: str) -> Session | None:
-    """A refusal may set cookies too, so the answer is compared with a stranger's."""
-    for path in paths:
-        answers = []
-        for user in ("stranger", name):
-            session = Session()
-            response = _submit_as(application, path, user, session)
-            answers.append((response.code, response.header("location"), sorted(session.cookies), bool(session.token)))
-        if answers[0] != answers[1] and response.code < 400 and (session.cookies or session.token):
-            return session
-    return None
-
-
-def _with_planted_account(application: Application, paths: list[str], name: str) -> Session | None:
-    """Where nobody can sign up, an account is put into the table of users."""
-    storage.snapshot()
-    for stored_password in password_hashes() if paths else ():
-        if not rows.plant_account(name, stored_password, is_administrator=name == ADMINISTRATOR):
-            break
-        if session := _first_successful_login(application, paths, name):
-            return session
-        storage.restore()
-    return None
-
-
-def _sign_in_as_configured(application: Application) -> Session:
-    session = Session(dict(configured_login["cookies"]), None, dict(configured_login["headers"]))
+def as_configured(application: Application) -> Session:
+    if not configured_login:
+        raise NoAccount("oraculum.toml has no `login`")
+    session = Session(configured_login["cookies"], None, configured_login["headers"])
     if path := configured_login["path"]:
         kind = "json" if configured_login["json"] else "form"
         fields = {**session.fetch_fields(application.send, path.encode()), **configured_login[kind]}
-        response = _post(application, path, kind, fields, session)
+        case = Case({Slot(kind, name): Value(text) for name, text in fields.items()})
+        response = application.send(session.attach(http.build("POST", path.encode(), case, Observation())))
+        session.learn(response, path.encode())
+        session.learn_token(response)
         if response.code >= 400 or not (session.cookies or session.token):
             failure = f"signing in at {path} gave status {response.code} and no session"
             raise Blocked(f"{failure}; fix `login` in oraculum.toml")
     return session
-
-
-def _submit_as(application: Application, path: str, user: str, session: Session) -> Response:
-    response = Response("500", [], "")
-    with contextlib.suppress(Exception):
-        declared = {where.name: value for where, value in table_of(application).samples("POST", path).items()}
-        fields = dict.fromkeys((*_USUAL_FIELDS, *declared), "") | session.fetch_fields(application.send, path.encode())
-        fields = {name: text or _typed(name, user) for name, text in fields.items() if name and not _RANK.search(name)}
-        fields.update({name: one.text for name, one in declared.items() if name in fields and one.encodings})
-        # An API that declares its fields may refuse any other.
-        only_declared = {name: text for name, text in fields.items() if name in declared}
-        for kind, given in (("form", fields), ("json", fields), ("json", only_declared)):
-            if given and (response := _post(application, path, kind, given, session)).code < 400:
-                break
-    return response
-
-
-def _post(application: Application, path: str, kind: str, fields: dict[str, str], session: Session) -> Response:
-    case = Case({Slot(kind, name): Value(text) for name, text in fields.items()})
-    response = application.send(session.attach(http.build("POST", path.encode(), case, Observation())))
-    session.learn(response)
-    session.learn_token(response)
-    return response

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import CodeType
 
 from ..core import protocol
@@ -12,7 +12,7 @@ from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS
 from ..core.observation import Observation
 
-_MAX_SLOTS = 40
+_MAX_SLOTS = 80
 
 
 class Entry(ABC):
@@ -20,6 +20,7 @@ class Entry(ABC):
     shapes: tuple[tuple[str, ...], ...] = ()
     # Whether its input may be a whole document in a language that the target parses.
     takes_documents = False
+    is_web = is_scenario = False
     is_signed_in = False
     # Whether it is tried only because no route is known to lead to the sink.
     is_a_guess = False
@@ -38,7 +39,7 @@ class Entry(ABC):
         """Imports the target. Raises Blocked if it cannot be entered."""
 
     def prepare(self, case: Case) -> None:  # noqa: B027
-        """Makes state, such as an account, that must survive the restore after the call."""
+        """Puts the services into the state that the call starts from."""
 
     @abstractmethod
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None: ...
@@ -50,33 +51,28 @@ class Entry(ABC):
         """The concrete entries that this one stands for."""
         return [self]
 
-    def with_account(self) -> Entry | None:
-        """The same entry for a signed-in user, if there is a way to become one."""
-        return None
+    def first_case(self) -> Case:
+        return Case()
 
-    def with_administrator(self) -> Entry | None:
-        """The same entry for cases that are sent AS_ADMINISTRATOR, if there is a way to become one."""
-        return None
-
-    def without_account(self) -> Entry | None:
-        """None unless this one is signed in."""
-        return None
-
-    def writers(self) -> list[Entry]:
-        """The application's entries that may store something, for the same user."""
+    def sources(self, texts: Sequence[str] | None) -> list[Entry]:
+        """Variants that put the input into an earlier step: one whose values these texts show, or with None, any."""
         return []
+
+    def lesser(self) -> Iterable[Entry]:
+        """Variants that need less access."""
+        return ()
+
+    def shorter(self) -> Iterable[tuple[frozenset[int], Entry]]:
+        """Variants with fewer steps, each after the keys of those that it lacks."""
+        return ()
+
+    def supplied_slots(self) -> set[Slot]:
+        """Those that get their values from earlier replies."""
+        return set()
 
     def unprobed_slots(self) -> list[Slot]:
         """Those that may hold data, and that the search puts no probe in."""
         return self._left_out
-
-    def after_writes(self, but: set[str]) -> list[Entry]:
-        """Variants that first send the input to another entry, which may store it."""
-        return []
-
-    def before_reads(self) -> list[Entry]:
-        """Variants that afterwards read another entry, which may show what this one stored."""
-        return []
 
     def examples(self, where: Slot) -> list[Value]:
         """What the project's own tests put there."""

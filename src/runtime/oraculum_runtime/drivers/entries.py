@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from ..core import protocol
+from ..core import protocol, scenario
 from ..core.inputs import slot
 from . import loader
 from .applications import load_application, start_framework_around
 from .base import Entry
 from .function import function
+from .released.entry import ReleasedEntry
 from .route_table import table_of
+from .scenario_entry import ScenarioEntry
 from .script import WHOLE_FILE
 from .web import WebEntry
 
 
-def from_json(data: protocol.EntryData) -> Entry:
+def from_json(data: protocol.EntryData, *, has_preconditions: bool = False) -> Entry:
     slots = [slot(row["kind"], row["name"]) for row in data.get("slots", ())]
     if data["kind"] == "route":
-        where, before = (data["method"], data["path"], data["app"], data.get("view")), data.get("before")
-        return WebEntry(
-            *where, slots, signed_in=data.get("signed_in", False), before=(before[0], before[1]) if before else None
-        )
+        if steps := data.get("steps"):
+            varied = data.get("varied")
+            return ScenarioEntry(
+                data["app"], data.get("view"), scenario.from_json(steps), varied - 1 if varied else None
+            )
+        entry = WebEntry(data["method"], data["path"], data["app"], data.get("view"), slots)
+        signed_in, before = data.get("signed_in", False), data.get("before")
+        if signed_in or before or has_preconditions:
+            return ReleasedEntry(entry, signed_in=signed_in, before=(before[0], before[1]) if before else None)
+        return entry
     return function(data["target"], slots=slots)
 
 

@@ -6,6 +6,7 @@ import http.client
 import io
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
@@ -95,6 +96,11 @@ def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
     if content_type:
         headers += [("Content-Type", content_type), ("Content-Length", str(len(body)))]
     return Request(method, path, _urlencoded(_pairs(case, "query")) if "query" in slots else "", headers, body)
+
+
+def is_navigable(method: str, slots: Iterable[Slot]) -> bool:
+    """Whether a link or a form could make a browser send it."""
+    return method == "GET" or (method == "POST" and not any(one.kind.startswith("json") for one in slots))
 
 
 def _pairs(case: Case, kind: str) -> list[tuple[bytes, bytes]]:

@@ -11,6 +11,17 @@ from ..core.markers import OWN_LOGINS
 USER = OWN_LOGINS[0]
 PASSWORD = "Harmless-passphrase-1"
 ADMINISTRATOR = "admin"
+# Whoever signs up first, and so often becomes the administrator.
+FOUNDER = "founder"
+# The names of the accounts that the operator makes, by actor.
+NAMES = {"user": USER, "other": "neighbour", "admin": ADMINISTRATOR}
+
+
+def address_of(name: str) -> str:
+    return f"{name}@mail.invalid"
+
+
+OWN_TEXTS = frozenset({PASSWORD, *(form for name in (FOUNDER, *NAMES.values()) for form in (name, address_of(name)))})
 
 
 def password_hashes() -> Iterator[str | bytes]:

@@ -14,6 +14,7 @@ from .views import functions_behind
 
 _VARIABLE = re.compile(r"<(?:(\w+)(?:\((.*?)\))?:)?(\w+)>")
 _SAMPLES = {"int": "1", "float": "1.0", "uuid": "00000000-0000-4000-8000-000000000001"}
+_MATCHES = {"int": r"\d+", "path": ".+", "uuid": "[0-9a-fA-F-]{32,36}"}
 _ENDS_SESSION = re.compile(r"log[-_]?(out|off)|sign[-_]?out|shutdown")
 
 
@@ -27,7 +28,25 @@ class RouteTable:
                 self.by_view.setdefault(name, []).append(one)
         self._by_endpoint = {(method, one.path): one for one in routes for method in one.methods}
         # Without those that sign out or shut down, which are unsafe to try.
-        self.routes = [one for one in routes if not _ENDS_SESSION.search(one.path)]
+        self.routes = [one for one in routes if not ends_session(one.path)]
+
+    def route(self, method: str, path: str) -> Route | None:
+        return self._by_endpoint.get((method, path))
+
+    def match(self, address: str, method: str) -> tuple[str, dict[str, str]]:
+        """The route that serves the address, with its variables' values. With none, the address itself."""
+        if (method, address) not in self._by_endpoint:
+            for methods, path, pattern in self._patterns:
+                if method in methods and (found := pattern.fullmatch(address)):
+                    return path, found.groupdict()
+        return address, {}
+
+    @functools.cached_property
+    def _patterns(self) -> list[tuple[tuple[str, ...], str, re.Pattern[str]]]:
+        """The most specific first."""
+        routes = [one for one in self.routes if "<" in one.path and one.path != ANY_PATH and "#" not in one.path]
+        routes.sort(key=lambda one: -len(_VARIABLE.sub("", one.path)))
+        return [(one.methods, one.path, _pattern(one.path)) for one in routes]
 
     def endpoints(self, methods: tuple[str, ...], near: str) -> list[tuple[str, str]]:
         """Routes that belong together tend to start alike, so those most like `near` come first."""
@@ -53,6 +72,19 @@ class RouteTable:
     def fixed(self, method: str, path: str) -> dict[Slot, Value]:
         known = self._by_endpoint.get((method, path))
         return known.fixed if known else {}
+
+
+def _pattern(path: str) -> re.Pattern[str]:
+    pattern, end = "", 0
+    for variable in _VARIABLE.finditer(path):
+        name = "?:" if f"<{variable[3]}>" in pattern or not variable[3].isidentifier() else f"?P<{variable[3]}>"
+        pattern += f"{re.escape(path[end : variable.start()])}({name}{_MATCHES.get(variable[1], '[^/]+')})"
+        end = variable.end()
+    return re.compile(pattern + re.escape(path[end:]))
+
+
+def ends_session(path: str) -> bool:
+    return _ENDS_SESSION.search(path) is not None
 
 
 table_of = functools.cache(RouteTable)

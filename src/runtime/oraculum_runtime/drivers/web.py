@@ -1,4 +1,4 @@
-"""Enters a web application by one of its routes."""
+"""Enters a web application by one request, from somebody with no account."""
 
 from __future__ import annotations
 
@@ -9,23 +9,16 @@ from types import CodeType
 
 from ..core import protocol
 from ..core.errors import NotServed
-from ..core.inputs import ACCOUNT, ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
+from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation
-from ..hooks import state
-from ..services import sql_engine, sqlite_state
-from . import accounts, examples, http, key_names, samples
+from ..services import storage
+from . import asked, examples, http, key_names, samples
 from .applications import load_application
 from .base import Entry
 from .frameworks.base import Application
-from .identity import PASSWORD
 from .route_table import RouteTable, filled, start, table_of
-from .session import Session
 
 EVERY = "*"
-# Code often checks that the body is an object, and not empty, before it asks for any member.
-_SOME_OBJECT = Value('{"z": "z"}', ("literal",))
-_MAX_WRITERS = 8
-_MAX_READERS = 16
 
 
 def route(method: str, path: str, *, app: str, view: str | None = None, slots: Iterable[Slot] = ()) -> Entry:
@@ -39,48 +32,23 @@ def route(method: str, path: str, *, app: str, view: str | None = None, slots: I
 
 
 class WebEntry(Entry):
-    def __init__(
-        self,
-        method: str,
-        path: str,
-        app: str,
-        view: str | None,
-        slots: Iterable[Slot] = (),
-        *,
-        signed_in: bool = False,
-        before: tuple[str, str] | None = None,
-    ) -> None:
-        """With `before`, a method and a path, the input goes to that route, and this one is then only read."""
+    is_web = True
+
+    def __init__(self, method: str, path: str, app: str, view: str | None, slots: Iterable[Slot] = ()) -> None:
         super().__init__(slots)
         self.method, self.path, self.app, self.view = method, path, app, view
-        self.is_signed_in, self.before = signed_in, before
         self._samples: dict[Slot, Value] = {}
-        self._session: Session | None = None
-        # Whether a case is the whole of one request, which is the usual and the fast way.
-        self._is_plain = False
+        self._fixed: dict[Slot, Value] = {}
 
     def __str__(self) -> str:
-        return f"{' '.join(self.before) + ', then ' if self.before else ''}{self.method} {self.path}"
+        return f"{self.method} {self.path}"
 
     def to_json(self) -> protocol.RouteData:
-        return protocol.RouteData(
-            kind="route",
-            method=self.method,
-            path=self.path,
-            app=self.app,
-            view=self.view,
-            signed_in=self.is_signed_in,
-            before=list(self.before) if self.before else None,
-        )
+        return protocol.RouteData(kind="route", method=self.method, path=self.path, app=self.app, view=self.view)
 
     @property
     def way(self) -> str:
         return self.view if self.view and not self.is_a_guess else f"{self.method} {self.path}"
-
-    def _variant(self, *, signed_in: bool) -> WebEntry:
-        entry = WebEntry(self.method, self.path, self.app, self.view, signed_in=signed_in, before=self.before)
-        entry.is_a_guess = self.is_a_guess
-        return entry
 
     @functools.cached_property
     def _application(self) -> Application:
@@ -93,7 +61,7 @@ class WebEntry(Entry):
     @property
     def _input_endpoint(self) -> tuple[str, str]:
         """Where the input goes."""
-        return self.before or (self.method, self.path)
+        return self.method, self.path
 
     def alternatives(self) -> list[Entry]:
         if self.view is None and self.path != EVERY:
@@ -120,147 +88,43 @@ class WebEntry(Entry):
             entry.is_a_guess = are_guesses
         return list(entries)
 
-    def with_account(self) -> Entry | None:
-        if self.is_signed_in or accounts.session_with(self._application) is None:
-            return None
-        return self._variant(signed_in=True)
-
-    def with_administrator(self) -> Entry | None:
-        return self._variant(signed_in=True) if accounts.administrator_of(self._application) else None
-
-    def without_account(self) -> Entry | None:
-        return self._variant(signed_in=False) if self.is_signed_in else None
-
-    def writers(self) -> list[Entry]:
-        endpoints = self._table.endpoints(("POST", "PUT"), self.path)
-        return [WebEntry(*endpoint, self.app, None, signed_in=self.is_signed_in) for endpoint in endpoints]
-
-    def after_writes(self, but: set[str]) -> list[Entry]:
-        writers = self._table.endpoints(("POST", "PUT", "PATCH"), self.path)
-        endpoints = [endpoint for endpoint in writers if " ".join(endpoint) not in but][:_MAX_WRITERS] or [
-            self._input_endpoint
-        ]
-        signed_in = accounts.session_with(self._application) is not None
-        reader = (self.method, self.path, self.app, self.view)
-        return [
-            WebEntry(
-                *reader, self.slots if endpoint == self._input_endpoint else (), signed_in=signed_in, before=endpoint
-            )
-            for endpoint in endpoints
-        ]
-
-    def before_reads(self) -> list[Entry]:
-        return [
-            WebEntry(
-                *endpoint, self.app, self.view, self.slots, signed_in=self.is_signed_in, before=self._input_endpoint
-            )
-            for endpoint in self._table.endpoints(("GET",), self.path)[:_MAX_READERS]
-        ]
-
     def load(self) -> None:
         start(self._application)
         self._samples = self._table.samples(*self._input_endpoint)
+        self._fixed = self._table.fixed(*self._input_endpoint)
         for where in self._samples:
             self.add_slot(where)
-        self._is_plain = not (self.before or "<" in self.path or self._table.fixed(*self._input_endpoint))
-        self._session = accounts.session_with(self._application) if self.is_signed_in else None
 
     def prepare(self, case: Case) -> None:
-        if ACCOUNT in case.preconditions:
-            accounts.session_with(self._application)
-        if ADMINISTRATOR in case.preconditions or AS_ADMINISTRATOR in case.preconditions:
-            accounts.administrator_of(self._application)
+        storage.return_to()
 
     def harmless(self, where: Slot) -> Value:
-        if self._session and where.kind in ("form", "json") and (own := accounts.own_value(where.name)):
-            return Value(own)
-        if where == Slot("json", ""):
-            return self._samples.get(where, _SOME_OBJECT)
-        return self._samples.get(where) or Value(samples.by_name(where.name))
+        return self._samples.get(where) or next(iter(asked.suggestions.get(where, ())), samples.for_slot(where))
 
     def examples(self, where: Slot) -> list[Value]:
         piece = max(self._input_endpoint[1].split("/"), key=lambda part: len(part) * ("<" not in part))
-        return examples.for_parameter(piece, where.name.rpartition(".")[2]) if piece and where.name else []
+        from_tests = examples.for_parameter(piece, where.name.rpartition(".")[2]) if piece and where.name else []
+        return [*asked.suggestions.get(where, ()), *from_tests]
 
     def is_required(self, where: Slot) -> bool:
         return where.kind == "path"
 
     def discovering(self) -> contextlib.AbstractContextManager[None]:
-        is_declared = bool(self._table.fixed(*self._input_endpoint))
-        return contextlib.nullcontext() if is_declared else self._application.discovering(self.add_slot)
+        return contextlib.nullcontext() if self._fixed else asked.discovering(self._application, self.add_slot)
 
     def learn_from(self, functions: Iterable[CodeType]) -> None:
-        if not self._application.watches_request and not self._table.fixed(*self._input_endpoint):
+        if not self._application.watches_request and not self._fixed:
             for code in functions:
                 for where in key_names.slots_in(code, self._input_endpoint[0] != "GET"):
                     self.add_slot(where)
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
-        seen.has_body = self._input_endpoint[0] != "GET"
-        if seen.has_body and not self.before:
-            seen.is_navigable = self.method == "POST" and not any(one.kind.startswith("json") for one in case.values)
-        if self._is_plain and not (describe_request or case.preconditions):
-            request = http.build(self.method, filled(self.path, case.values), case, seen)
-            seen.response = self._application.send(self._session.attach(request) if self._session else request)
-            return
-        is_administrator = self.is_signed_in and AS_ADMINISTRATOR in case.preconditions
-        sender = accounts.administrator_of(self._application) if is_administrator else self._session
-        session, sent = sender.copy() if sender else Session(), []
-
-        def send(method: str, path: str, values: dict[Slot, Value]) -> None:
-            values = {**values, **self._table.fixed(method, path)}
-            address = filled(path, {**self._table.samples(method, path), **values} if "<" in path else values)
-            if FORM in case.preconditions and method != "GET":
-                values = {**values, **self._fetch_form(address, session, values)}
-            sent.append(http.build(method, address, Case(values), seen))
-            if describe_request:
-                seen.request = "\n\n".join(map(str, sent))
-            seen.response = self._application.send(session.attach(sent[-1]))
-            sql_engine.end_request()
-
+        values = {**self._samples, **case.values} if "<" in self.path else case.values
+        whole = case.with_values({**case.values, **self._fixed}) if self._fixed else case
+        request = http.build(self.method, filled(self.path, values), whole, seen)
+        seen.is_navigable = http.is_navigable(self.method, case.values)
         if describe_request:
-            self._describe(case, seen)
-        send(*self._input_endpoint, case.values)
-        if self.before and seen.response is not None:
-            session.learn(seen.response)
-            if ADMINISTRATOR in case.preconditions:
-                session = (accounts.administrator_of(self._application) or session).copy()
-            send(self.method, self.path, self._reading(case))
-
-    def _reading(self, case: Case) -> dict[Slot, Value]:
-        values = {**self._table.samples(self.method, self.path), **dict(case.reading)}
-        numbered = [where for where, value in values.items() if where.kind == "path" and value.text == "1"]
-        # A route that names no row has made a new one, and that is the one to read.
-        if numbered and "<" not in self._input_endpoint[1] and (newest := sqlite_state.newest_row()):
-            values[numbered[-1]] = Value(str(newest))
-        return values
-
-    def _fetch_form(self, address: bytes, session: Session, values: dict[Slot, Value]) -> dict[Slot, Value]:
-        with state.unrecorded():
-            tokens = session.fetch_tokens(self._application.send, address)
-        kind = "json" if any(where.kind.startswith("json") for where in values) else "form"
-        return {Slot(kind, name): Value(token) for name, token in tokens.items()}
-
-    def _describe(self, case: Case, seen: Observation) -> None:
-        seen.is_stored = self.before is not None
-        seen.assumptions += self._application.assumptions
-        granted = case.tables_with(GRANTED_ROW)
-        seen.access = "user" if self._session else "anonymous"
-        if self.is_signed_in and AS_ADMINISTRATOR in case.preconditions:
-            seen.access = "admin"
-            seen.assume("the outsider has an administrator's account, and is signed in")
-        elif self._session and granted:
-            seen.access = "admin"
-            seen.assume(f"the outsider's account has a row in {', '.join(granted)}, which no route was seen to give it")
-        elif self._session:
-            account = "the account that the set-up names" if accounts.configured_login else "an ordinary account"
-            seen.assume(f"the outsider has {account}, and is signed in")
-        elif ACCOUNT in case.preconditions and any(value.text == PASSWORD for value in case.values.values()):
-            seen.access = "user"
-            seen.assume("the outsider has an ordinary account")
-        elif ACCOUNT in case.preconditions:
-            seen.assume("somebody has an ordinary account")
-        if FORM in case.preconditions:
-            seen.assume("the outsider first fetches the form, for its CSRF token")
-        if ADMINISTRATOR in case.preconditions:
-            seen.assume("the victim who opens the page is an administrator")
+            seen.request, seen.access = str(request), "anonymous"
+            seen.assumptions += self._application.assumptions
+        asked.note_request(request, case.values)
+        seen.response = self._application.send(request)

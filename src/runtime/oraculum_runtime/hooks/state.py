@@ -70,6 +70,17 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 @contextlib.contextmanager
+def as_replayed() -> Iterator[None]:
+    """Replay runs without Atheris, and a nomination must be made as it will be replayed."""
+    global mutating
+    was, mutating = mutating, False
+    try:
+        yield
+    finally:
+        mutating = was
+
+
+@contextlib.contextmanager
 def unrecorded() -> Iterator[None]:
     """Keeps a request of our own, such as a login, out of the current observation."""
     global seen

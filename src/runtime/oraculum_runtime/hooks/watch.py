@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, Protocol
 
 from ..core import protocol, workspace
 from ..core.observation import Record, text_of
-from ..core.sites import Sink
+from ..core.sites import Sink, Site
 from . import state
 from .call import Call
 from .deferred import defer, flag_set, is_deferred
@@ -49,6 +49,43 @@ def record(text: str, **details: Any) -> None:
     """Records what a stand-in saw, if the sink's call caused it."""
     if state.in_sink.get() and len(state.seen.records) < _MAX_RECORDS:
         state.seen.records.append({"text": text, **details})
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """For the steps that only lead up to the one that is varied."""
+    calls, values = dict(_call_handlers), dict(_value_handlers)
+    _call_handlers.clear()
+    _value_handlers.clear()
+    try:
+        yield
+    finally:
+        _call_handlers.update(calls)
+        _value_handlers.update(values)
+
+
+def listen(site: Site, hear: Callable[[str], None]) -> None:
+    """Tells of the text at a site whenever it runs, and changes nothing there."""
+
+    def listening(callee: Any) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            made = Call(Sink(), callee, args, kwargs, sys._getframe(1))
+            hear(" ".join(map(_shown, (*args, *kwargs.values(), made.receiver))))
+            return made.proceed()
+
+        return call
+
+    if site.callee is None:
+        _value_handlers[site.key] = lambda value: hear(_shown(value))
+    else:
+        _call_handlers[site.key] = listening
+
+
+def _shown(thing: Any) -> str:
+    """With the attributes of an object, such as a query or a request, that only holds text."""
+    with contextlib.suppress(Exception):
+        return text_of(thing) or text_of(list(object.__getattribute__(thing, "__dict__").values())) or ""
+    return ""
 
 
 class Watch:

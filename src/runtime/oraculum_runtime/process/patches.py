@@ -27,6 +27,7 @@ from ..services import (
     mongo,
     network,
     orm,
+    password_hashing,
     rows,
     sqlite_state,
 )
@@ -66,6 +67,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("sqlalchemy.engine", orm.patch_create_engine),
     ("sqlalchemy.dialects.sqlite.base", orm.allow_server_types),
     *((name, functools.partial(database.patch_driver, name)) for name in database.DRIVERS),
+    *((name, functools.partial(password_hashing.remember, own)) for name, own in password_hashing.FUNCTIONS.items()),
     ("pymongo", mongo.patch_pymongo),
     ("motor.motor_asyncio", mongo.patch_motor),
     ("flask_pymongo", mongo.patch_flask_pymongo),

@@ -1,4 +1,4 @@
-"""The two things that a worker does: search with a harness, or observe one input through the stock driver."""
+"""What a worker does: map the application, search with a harness, or observe one input through the stock driver."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from ..core.sites import Sink
 from ..drivers import entries
 from ..search.campaign import Campaign
 from ..search.execution import Runner
+from ..search.mapping import survey
 from ..search.status import Finished, SearchLimits
 from .harness import Harness
 
@@ -29,6 +30,8 @@ def perform(task: protocol.Task, emit: protocol.Emit) -> NoReturn:
     try:
         if task["task"] == "search":
             _search(task, emit)
+        elif task["task"] == "map":
+            emit(survey.make_map(task, emit))
         else:
             _observe(task, emit)
     except BaseException as error:
@@ -50,10 +53,10 @@ def _fail(error: BaseException, emit: protocol.Emit) -> NoReturn:
 
 
 def _observe(task: protocol.Observe, emit: protocol.Emit) -> None:
-    entry = entries.from_json(task["entry"])
+    case = Case.from_json(task["input"])
+    entry = entries.from_json(task["entry"], has_preconditions=bool(case.preconditions))
     entry.load()
     runner = Runner(Sink.from_json(task["sink"]), oracles.named(task["oracle"], task["strategy"]), detailed=True)
-    case = Case.from_json(task["input"])
     if not all(entry.is_outsider_controlled(where) for where, value in case.values.items() if has_marker(value.text)):
         raise Blocked(
             "the harness put its probe in an argument that is the caller's own; make it again with `harness --force`"
@@ -72,6 +75,9 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
     limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
     if task["entries"]:
         harness.spec.entries = list(map(entries.from_json, task["entries"]))
+    harness.spec.entries += map(entries.from_json, task["scenarios"] or ())
+    harness.spec.unanswered = task["unanswered"]
+    harness.spec.may_ask_for_map, harness.spec.may_be_stored = task["scenarios"] is None, task["may_be_stored"]
     try:
         campaign = harness.campaign = Campaign(harness.spec, limits, emit)
     except NotServed as why:

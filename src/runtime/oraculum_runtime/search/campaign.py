@@ -16,7 +16,7 @@ from .entry_selection import EntrySelection
 from .execution import Runner
 from .explorer import Explorer
 from .mutation import Mutation
-from .status import SearchLimits, Status
+from .status import Finished, SearchLimits, Status
 
 
 @dataclass
@@ -27,6 +27,10 @@ class SearchSpec:
     dictionary: list[str]
     encodings: tuple[str, ...]
     seeds: list[str]
+    may_ask_for_map: bool = False
+    may_be_stored: bool = False
+    # The routes that never answered the crawl, if there was one.
+    unanswered: list[str] | None = None
 
 
 class Campaign:
@@ -34,33 +38,54 @@ class Campaign:
         self.spec = spec
         self.entries, failures = _concrete(spec.entries)
         self.runner = Runner(spec.sink, spec.oracle)
+        self._may_ask_for_map = spec.may_ask_for_map and any(entry.is_web for entry in self.entries)
         self.status = Status(self.runner, limits, emit)
         self.explorer = Explorer(self.runner, self.status, Dictionary(spec.dictionary), spec.encodings)
         self.mutation: Mutation | None = None
         for entry in self.entries:
-            self.runner.gaps.expect(entry)
+            # The crawl has asked the other routes, and has offered a scenario for each that came near.
+            if not entry.is_a_guess or spec.unanswered is None or str(entry) in spec.unanswered:
+                self.runner.gaps.expect(entry)
         for failure in failures:
             self.runner.gaps.add(f"a way in could not be entered ({failure})")
 
     def explore(self) -> None:
         selection, oracle = EntrySelection(self.explorer), self.spec.oracle
-        baselines = selection.select(self.entries)
+        if self._may_ask_for_map and all(entry.is_a_guess for entry in self.entries):
+            raise Finished("needs_map")
+        baselines = selection.select(self.entries, tries_guesses=not self._may_ask_for_map)
         self.runner.check_sites()
         reached = [seen for _, _, seen in baselines if seen.reached]
         if oracle.needs_probe and any(oracle.examine(seen, seen) for seen in reached):
             raise Blocked("harmless input fires the oracle, so it can prove nothing here; review the finding by hand")
         self.status.emit({"event": "checked", "reached": bool(reached)})
+        is_answered = any(
+            seen.reached or (seen.is_near and seen.response and seen.response.code < 300) for _, _, seen in baselines
+        )
+        if self._may_ask_for_map and not is_answered:
+            raise Finished("needs_map")
         for baseline in baselines:
             self.explorer.start(*baseline)
             for text in self.spec.seeds:
                 self.explorer.try_seed(baseline[0], text)
+        selection.try_earlier_steps(baselines, only_shown=True)
         self.explorer.run(only_cheap=True)
+        if self._may_ask_for_map and self._needs_map():
+            raise Finished("needs_map")
         if oracle.needs_probe and not self.status.arrived_by:
-            selection.try_writers(baselines if reached else [*self.explorer.at_sink[:1], *baselines])
-        elif oracle.needs_victim:
-            selection.try_readers(baselines)
+            selection.try_earlier_steps([*self.explorer.at_sink[:1], *baselines], only_shown=False)
         self.explorer.run()
         self.entries = list(dict.fromkeys(entry for entry, _ in self.explorer.cases))
+
+    def _needs_map(self) -> bool:
+        """Whether an account, or an earlier request, might show what plain requests have not."""
+        runs = [seen for _, _, seen in self.explorer.at_sink]
+        if not runs or self.runner.gaps.has_unknown_ways:
+            return True
+        is_shown_elsewhere = self.spec.oracle.needs_victim and any(seen.changed_storage for seen in runs)
+        return self.spec.oracle.needs_probe and (
+            is_shown_elsewhere or (self.spec.may_be_stored and not self.status.arrived_by)
+        )
 
     def gaps(self, ending: str) -> list[str]:
         is_exhausted = ending != "budget" or (self.mutation is not None and self.status.has_plateau)
@@ -96,7 +121,7 @@ def _concrete(entries: list[Entry]) -> tuple[list[Entry], list[Blocked]]:
         raise failures[0] if failures else Blocked("there is no entry; name one with `override --entry`")
     distinct: dict[str, Entry] = {}
     for entry in usable:
-        distinct.setdefault(str(entry), entry)
+        distinct.setdefault(str(entry.to_json() if entry.is_scenario else entry), entry)
     return list(distinct.values()), failures
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from ..core import workspace
 from ..core.markers import SCRATCH, has_word
 from ..core.patterns import sample
+from .coverage import Trace
 
 _MAX_WORD_LENGTH = 64
 _MAX_NUMBER = 2**63
@@ -46,6 +47,32 @@ class Dictionary:
         for word in (sample(text) if _LOOKS_LIKE_PATTERN.search(text) else None, text):
             if word and len(word) <= _MAX_WORD_LENGTH and not has_word(word) and len(self.words) < _MAX_WORDS:
                 self.words[word] = None
+
+
+def compared_near(trace: Trace, key: str) -> list[str]:
+    """The constants on the lines that ran and name the key, or the variable that it was put into."""
+    found: list[str] = []
+    for code, module in trace.functions.items():
+        ran = sorted(
+            {line for file, _, line in trace.edges if file == code.co_filename and line >= code.co_firstlineno}
+        )
+        names = {key}
+        for text in (linecache.getline(code.co_filename, line) for line in ran) if key in code.co_consts else ():
+            words = re.findall(r"\w+", text)
+            if names & set(words):
+                names.update(re.findall(r"^\s*(\w+) = ", text))
+                things = [module.get(word) for word in words if word in code.co_names]
+                found += [one for thing in things if type(thing) not in (str, bytes) for one in _texts(thing)]
+                written = (
+                    one
+                    for thing in code.co_consts
+                    for one in _texts(thing)
+                    if re.search(f"[\"']{re.escape(one)}[\"']", text)
+                )
+                found += [
+                    sample(one) or one if _LOOKS_LIKE_PATTERN.search(one) else one for one in written if one != key
+                ]
+    return [text for text in dict.fromkeys(found) if not _is_prose(text) and len(text) <= _MAX_WORD_LENGTH]
 
 
 def _is_written(thing: Any, text: str, source: str) -> bool:

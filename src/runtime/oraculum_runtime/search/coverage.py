@@ -20,11 +20,13 @@ Edge = tuple[str, int, int]
 
 _current: list[Trace] = []
 # Distances above any count of lines: only a later site's function ran, only the sink's file, or neither.
-_NEXT_SITE, _SAME_FILE, FAR = 1000, 100_000, 200_000
+_NEXT_SITE, SAME_FILE, FAR = 1000, 100_000, 200_000
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, *, sees_branches: bool = True) -> None:
+        self._sees_branches = sees_branches
+        self._root = workspace.root + "/"
         self.edges: set[Edge] = set()
         # Each function that ran, with the globals of its module.
         self.functions: dict[CodeType, dict[str, Any]] = {}
@@ -41,7 +43,7 @@ class Trace:
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
         # Python 3.12 reports opcodes only if some frame asked for them before tracing began.
-        sys._getframe().f_trace_opcodes = True
+        sys._getframe().f_trace_opcodes = self._sees_branches
         # A pooled thread outlives the call that started it, so it asks which trace is current.
         _current.append(self)
         threading.settrace(lambda *details: _current[-1]._on_call(*details) if _current else None)
@@ -60,19 +62,19 @@ class Trace:
             before = [ran for name, _, ran in self.edges if name == file and start <= ran <= line]
             if before:
                 return index * _NEXT_SITE + line - max(before) + 1, (file, max(before))
-        return _SAME_FILE if any(file in self.files for file, _ in places) else FAR, None
+        return SAME_FILE if any(file in self.files for file, _ in places) else FAR, None
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
         filename = code.co_filename
-        if not workspace.is_target(filename):
+        if not filename.startswith(self._root):
             return None
         self.files.add(filename)
         # Jinja compiles a template under its file's name, with lines that are not the file's.
         if not filename.endswith(PYTHON_ENDINGS):
             return None
         self.functions[code] = frame.f_globals
-        branches = _inline_branches(code)
+        branches = _inline_branches(code) if self._sees_branches else {}
         frame.f_trace_opcodes = bool(branches)
         previous = 0
 

@@ -25,7 +25,6 @@ class Runner:
         # Whether each input is first tried in a fork, since one has ended the process before.
         self.is_careful = False
         self.gaps = Gaps(oracle)
-        self._counts_rows = False
         self.executions = 0
         self.seconds = 0.0
         self._pid = os.getpid()
@@ -62,13 +61,6 @@ class Runner:
         self.gaps.note_run(entry, case, seen)
         return seen
 
-    def tables_filled_by(self, entry: Entry, case: Case) -> list[str]:
-        self._counts_rows = True
-        try:
-            return self.run(entry, case).grown_tables
-        finally:
-            self._counts_rows = False
-
     def _survives(self, entry: Entry, case: Case) -> bool:
         def call() -> bool:
             self._pid = os.getpid()
@@ -91,10 +83,8 @@ class Runner:
             limits.begin(limits.for_call(usual), limits.call_seconds)
             try:
                 rows.begin(is_wanted=ROWS in case.preconditions, anothers=case.tables_with(ANOTHERS_ROW))
-                before = rows.count_of_own() if self._counts_rows else {}
                 self.oracle.before_call(lambda other: entry.call(case, other, describe_request=False))
                 entry.call(case, seen, describe_request=self.detailed)
-                seen.grown_tables = [name for name, count in before.items() if rows.count_of_own()[name] > count]
                 background.settle()
             finally:
                 used = limits.end()

@@ -5,16 +5,15 @@ from __future__ import annotations
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import CodeType
 from typing import Any
 
 from ..core import encoders, protocol, workspace
-from ..core.inputs import ACCOUNT, Case, Slot, Value
+from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER, NUMBER, has_word
 from ..core.observation import Observation
-from ..drivers import accounts
 from ..drivers.base import Entry
 from . import access, guesses, scheduler
 from .constants import Dictionary
@@ -65,10 +64,13 @@ class Explorer:
         self.status.note(seen)
         return seen, trace, is_new
 
-    def start(self, entry: Entry, case: Case, seen: Observation) -> None:
+    def start(self, entry: Entry, case: Case, seen: Observation, *, is_first: bool = False) -> None:
+        """With `is_first`, it gets its markers before the cases that are waiting for theirs."""
         self._nominate_if_shown(entry, case, seen)
+        waiting = len(self._unmarked)
         for start in self.oracle.initial_cases(case):
             self._enqueue(entry, start, seen)
+        self._unmarked.rotate(len(self._unmarked) - waiting if is_first else 0)
         if not seen.reached:
             # Code may branch on which parameter is present, so each is also tried alone.
             required = case.with_values({where: one for where, one in case.values.items() if entry.is_required(where)})
@@ -85,26 +87,31 @@ class Explorer:
             if smaller.reached and self.oracle.examine(smaller, smaller):
                 case = case.without(where)
 
-        def holds(entry: Entry, case: Case) -> bool:
+        def holds(entry: Entry) -> bool:
             seen = self.runner.run(entry, case)
             return seen.reached and self.oracle.examine(seen, seen) is not None
 
-        entry, case = access.least(entry, case, holds, self.runner, self.discovery)
-        self._announce("observed", entry, dict.fromkeys(protocol.ROLES, case))
+        self._announce("observed", entry, dict.fromkeys(protocol.ROLES, case), holds)
 
-    def _announce(self, signature: str, entry: Entry, cases: dict[protocol.Role, Case]) -> None:
+    def _announce(
+        self, signature: str, entry: Entry, cases: dict[protocol.Role, Case], holds: Callable[[Entry], bool]
+    ) -> None:
+        def holds_and_reports(entry: Entry) -> bool:
+            self.status.report()
+            return holds(entry)
+
+        shortest = access.shortest(access.least(entry, holds_and_reports), holds_and_reports)
         # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
         needs_new_import = self.status.step == "atheris"
         inputs = {role: case.to_json() for role, case in cases.items()}
-        with_account = {role: case.needing(ACCOUNT).to_json() for role, case in cases.items()}
         self.status.emit(
             protocol.Nominated(
                 event="nominated",
                 needs_new_import=needs_new_import,
                 signature=signature,
-                entry=entry.to_json(),
+                entry=shortest.to_json(),
                 inputs=inputs,
-                with_account=with_account if accounts.is_any_made() and not entry.is_signed_in else None,
+                longer=None if shortest is entry else entry.to_json(),
             )
         )
         raise Finished("nominated")
@@ -171,7 +178,10 @@ class Explorer:
             deque(self._mark(*self._unmarked.popleft()), maxlen=0)
 
     def _mark(self, entry: Entry, case: Case) -> Iterator[None]:
-        slots = sorted(entry.slots, key=lambda where: where.name in self.discovery.broken_entries)
+        slots = sorted(
+            entry.slots,
+            key=lambda where: (where.name in self.discovery.broken_entries, where in entry.supplied_slots()),
+        )
         slots = [where for where in slots if not self.discovery.breaks_requests(where)] or slots
         plain = [point for where in slots for point in guesses.injection_points(entry, case, where)]
         whole = (point for point in plain if point.prefix == point.suffix == "")
@@ -270,14 +280,10 @@ class Explorer:
             self.runner.gaps.add("a probe fired, but only with an option that the caller would have to choose")
             return
 
-        def by(entry: Entry, case: Case) -> Attempt:
-            return replace(attempt, point=replace(attempt.point, entry=entry, case=case))
+        def holds(entry: Entry) -> bool:
+            return replace(attempt, point=replace(attempt.point, entry=entry)).prove(self.runner) is not None
 
-        def holds(entry: Entry, case: Case) -> bool:
-            return by(entry, case).prove(self.runner) is not None
-
-        attempt = by(*access.least(attempt.point.entry, attempt.point.case, holds, self.runner, self.discovery))
-        self._announce(signature, attempt.point.entry, attempt.cases(self.runner))
+        self._announce(signature, attempt.point.entry, attempt.cases(self.runner), holds)
 
     def _slots_to_vary(self, entry: Entry, case: Case) -> Iterator[Slot]:
         for where in sorted(

@@ -32,7 +32,7 @@ class Gaps:
     def note_run(self, entry: Entry, case: Case, seen: Observation) -> None:
         if seen.reached:
             self._ways[entry.way] = True
-            self._filled.setdefault(entry, set()).update(case.values)
+            self._filled.setdefault(entry, set()).update(case.values, entry.supplied_slots())
             self._could_judge = self._could_judge or self._oracle.can_judge(seen)
         self.add(seen.unfaithful)
         if seen.error and seen.error.startswith(_TOO_SLOW):
@@ -42,6 +42,10 @@ class Gaps:
         """A route that is tried on the chance, and answers without coming near, is no way in."""
         if entry.is_a_guess and not seen.is_near and seen.response and seen.response.code < 300:
             self._ways[entry.way] = True
+
+    @property
+    def has_unknown_ways(self) -> bool:
+        return not all(self._ways.values())
 
     def listed(self, *, has_arrived: bool) -> Iterator[str]:
         yield from self._said
@@ -54,7 +58,7 @@ class Gaps:
             yield f"{_some(slots)} was never tried at the sink"
 
     def _untried_slots(self) -> Iterator[str]:
-        # A view's other methods and accounts are the same way in.
+        # A view's other methods and actors are the same way in.
         filled: dict[str, set[Slot]] = {}
         for entry, slots in self._filled.items():
             filled.setdefault(entry.way, set()).update(slots)

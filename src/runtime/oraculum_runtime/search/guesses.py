@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ..core import patterns
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
+from ..drivers import samples
 from ..drivers.base import Entry
 from ..hooks import regexes
 from .constants import Dictionary
@@ -71,6 +72,12 @@ def likely_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary)
     elif not entry.is_option(where):
         yield from _with_texts(case, where, ("", *dictionary.guards))
     yield from (case.put(where, value) for value in entry.examples(where))
+    if entry.is_web and where.kind in ("file", "body"):
+        documents = (
+            *samples.documents([word for word in dictionary.words if word.isidentifier()]),
+            *samples.of_any_type(where),
+        )
+        yield from (case.put(where, value) for value in documents)
 
 
 def other_values(entry: Entry, case: Case, where: Slot, dictionary: Dictionary) -> Iterator[Case]:

@@ -92,8 +92,6 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
             keep_point(case=attempt.point.case.put(other, entry.harmless(other)))
     if attempt.point.case.plant_files:
         keep_point(case=replace(attempt.point.case, plant_files=False))
-    for precondition in sorted(attempt.point.case.preconditions):
-        keep_point(case=replace(attempt.point.case, preconditions=attempt.point.case.preconditions - {precondition}))
     if attempt.point.encodings:
         keep_point(encodings=())
     _shrink(attempt.point.prefix, lambda text: keep_point(prefix=text))

@@ -125,12 +125,8 @@ class Mutation:
 
     @staticmethod
     def _outside_loop(work: Callable[[], None]) -> None:
-        # Replay runs with this off, and a nomination must be made as it will be replayed.
-        state.mutating = False
-        try:
+        with state.as_replayed():
             work()
-        finally:
-            state.mutating = True
 
     def saved_inputs(self) -> list[str]:
         saved = []

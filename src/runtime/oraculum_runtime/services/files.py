@@ -86,6 +86,18 @@ def end() -> None:
 
 
 @contextlib.contextmanager
+def observed() -> Iterator[None]:
+    """Tells the listeners, and leaves the files that the target makes."""
+    global _active
+    _active = True
+    try:
+        yield
+    finally:
+        _active = False
+        _created.clear()
+
+
+@contextlib.contextmanager
 def unobserved() -> Iterator[None]:
     """Hides our own use of files from the listeners."""
     global _active

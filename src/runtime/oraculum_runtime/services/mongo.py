@@ -76,8 +76,21 @@ def _collections() -> dict[tuple[str, str], Any]:
     return {(name, inner): one for name, database in databases for inner, one in database._collections.items()}
 
 
-def snapshot() -> None:
-    _snapshot.update({key: copy.deepcopy(one._documents) for key, one in _collections().items()})
+def snapshot() -> Any:
+    global _snapshot
+    _snapshot = {key: copy.deepcopy(one._documents) for key, one in _collections().items()}
+    return _snapshot
+
+
+def load(saved: Any) -> None:
+    global _snapshot
+    _snapshot = saved
+    restore()
+
+
+def growth() -> int | None:
+    pairs = [(one._documents, _snapshot.get(key, {})) for key, one in _collections().items()]
+    return sum(len(now) - len(then) for now, then in pairs) if any(now != then for now, then in pairs) else None
 
 
 def restore() -> bool:

@@ -19,9 +19,21 @@ _databases: dict[bytes, dict[bytes, Any]] = {}
 _snapshot: dict[bytes, dict[bytes, Any]] = {}
 
 
-def snapshot() -> None:
-    _snapshot.clear()
-    _snapshot.update(copy.deepcopy(_databases))
+def snapshot() -> Any:
+    global _snapshot
+    _snapshot = copy.deepcopy(_databases)
+    return _snapshot
+
+
+def load(saved: Any) -> None:
+    global _snapshot
+    _snapshot = saved
+    restore()
+
+
+def growth() -> int | None:
+    now, then = (sum(map(len, one.values())) for one in (_databases, _snapshot))
+    return None if _databases == _snapshot or now == then == 0 else now - then
 
 
 def restore() -> bool:

@@ -21,6 +21,8 @@ _IS_OFF = re.compile(r"admin|staff|super|delete|lock|ban|disabled|mfa|2fa|privat
 _IS_ON = re.compile(r"active|public|published|enabled|visible|approved|confirmed|verified")
 _LOGIN = re.compile(r"user_?name|login|e?mail|^name$|^user$")
 _PASSWORD = re.compile(r"pass|pwd")
+# The text in the rows of a scenario.
+PLANTED = "planted"
 # A key that no account has.
 _NOBODY = 999_999
 _BY_TYPE = (
@@ -48,12 +50,20 @@ def begin(*, is_wanted: bool, anothers: Iterable[str] = ()) -> None:
     plant_again()
 
 
+def plant(*, for_account: bool) -> None:
+    """As a step of a scenario. Tables that have rows get none."""
+    for connection in sqlite_state.connections():
+        _anothers[:] = () if for_account else tables(connection)
+        _plant_in(connection, PLANTED, sqlite_state.empty_among(set(tables(connection))))
+    _anothers.clear()
+
+
 def plant_again() -> None:
     for connection in sqlite_state.connections() if _is_planting else ():
         _plant_in(connection)
 
 
-def _plant_in(connection: sqlite3.Connection) -> None:
+def _plant_in(connection: sqlite3.Connection, word: str = HARMLESS, only: set[str] | None = None) -> None:
     with contextlib.suppress(sqlite3.Error):
         keys = {table: _references(connection, table) for table in tables(connection)}
         # An empty parent table will get row 1.
@@ -63,9 +73,10 @@ def _plant_in(connection: sqlite3.Connection) -> None:
         }
         for table, column, own in _links_to_account(connection):
             owners[table][column] = _NOBODY if table in _anothers else own
-        for table in (table for table in keys if not _SKIPPED_TABLES.search(table.lower())):
-            _insert(connection, table, owners[table])
-        state.seen.assume(f"each table has a row, with `{HARMLESS}` for its names")
+        for table in keys:
+            if not _SKIPPED_TABLES.search(table.lower()) and (only is None or table in only):
+                _insert(connection, table, owners[table], word)
+        state.seen.assume(f"each table has a row, with `{word}` for its names")
 
 
 def _references(connection: sqlite3.Connection, table: str) -> list[tuple[str, str, str | None]]:
@@ -85,20 +96,6 @@ def _links_to_account(connection: sqlite3.Connection) -> Iterator[tuple[str, str
             test = " OR ".join(f"{one} IN ('{OWN_LOGINS[0]}', '{OWN_LOGINS[1]}')" for one in logins) or "0"
             query = f"SELECT {quoted(key) if key else 'rowid'} FROM {quoted(parent)} WHERE {test} LIMIT 1"
             yield from ((table, column, own) for (own,) in (rows_of(connection, query) if logins else ()))
-
-
-def count_of_own() -> dict[str, int]:
-    """For each table that refers to accounts, how often it refers to ours."""
-    counts: dict[str, int] = {}
-    for connection in sqlite_state.connections():
-        for table, column, own in _links_to_account(connection):
-            values = rows_of(connection, f"SELECT {quoted(column)} FROM {quoted(table)}")
-            counts[table] = counts.get(table, 0) + values.count((own,))
-    return counts
-
-
-def tables_of_accounts() -> list[str]:
-    return [table for table in count_of_own() if not _SKIPPED_TABLES.search(table.lower())]
 
 
 def _last(connection: sqlite3.Connection, table: str, column: str | None) -> Any:
@@ -126,6 +123,30 @@ def plant_account(user: str, password: str | bytes, *, is_administrator: bool = 
     return False
 
 
+def take_over_first_account(user: str, password: str | bytes) -> bool:
+    """Gives the first account that the application made for itself our name and password. Says whether there is one."""
+    for connection in sqlite_state.connections():
+        for table in tables(connection):
+            columns = _columns(connection, table)
+            given = {one: password for one in columns if _PASSWORD.search(one.lower()) and "mail" not in one.lower()}
+            logins = {
+                one: f"{user}@mail.invalid" if "mail" in one.lower() else user
+                for one in columns
+                if _LOGIN.fullmatch(one.lower())
+            }
+            if not (given and logins):
+                continue
+            given |= logins
+            changes = ", ".join(f"{quoted(one)} = ?" for one in given)
+            first = f"rowid = (SELECT min(rowid) FROM {quoted(table)})"
+            with contextlib.suppress(sqlite3.Error), connection:
+                if connection.execute(
+                    f"UPDATE {quoted(table)} SET {changes} WHERE {first}", list(given.values())
+                ).rowcount:
+                    return True
+    return False
+
+
 def _least_numbers(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
     """Any number in an account's row may be a right, whatever its name."""
     columns = rows_of(connection, f"PRAGMA table_info({quoted(table)})")
@@ -137,13 +158,13 @@ def _least_numbers(connection: sqlite3.Connection, table: str) -> dict[str, Any]
     return {name: 0 for name in numbers if not (_IS_ON.search(name.lower()) or name.lower().endswith("_id"))}
 
 
-def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any]) -> None:
+def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any], word: str = HARMLESS) -> None:
     values = {}
     for _, name, kind, _, default, is_key in rows_of(connection, f"PRAGMA table_info({quoted(table)})"):
         if name in given:
             values[name] = given[name]
         elif (default is None or _IS_ON.search(name.lower())) and not (is_key and kind.upper() == "INTEGER"):
-            values[name] = _value(name.lower(), kind.upper())
+            values[name] = _value(name.lower(), kind.upper(), word)
     statement = (
         f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, values))}) VALUES ({', '.join('?' * len(values))})"
     )
@@ -151,10 +172,10 @@ def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any]) -
         connection.execute(statement, list(values.values()))
 
 
-def _value(name: str, kind: str) -> Any:
+def _value(name: str, kind: str, word: str) -> Any:
     by_type = next((value for pattern, value in _BY_TYPE if re.search(pattern, kind)), HARMLESS)
     if by_type == HARMLESS:
-        return secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else HARMLESS
+        return secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else word
     if isinstance(by_type, int) and (_IS_OFF.search(name) or _IS_ON.search(name)):
         return 0 if _IS_OFF.search(name) else 1
     return by_type

@@ -6,12 +6,14 @@ import contextlib
 import functools
 import math
 import os
+import re
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..core import workspace
+from ..core.markers import has_word
 from ..hooks import state
 from . import files
 
@@ -21,6 +23,9 @@ _paths: set[str] = set()
 _in_memory: list[sqlite3.Connection] = []
 _snapshots: dict[object, _Database] = {}
 _connect = sqlite3.connect
+_NAMED_TABLE = re.compile(r'\b(FROM|JOIN|INTO|UPDATE)\s+["`\[]?(\w+)', re.IGNORECASE)
+# While they are asked for, the statements that the target runs.
+_statements: list[str] | None = None
 # Each is told of a database that a call opens for the first time.
 listeners: list[Callable[[sqlite3.Connection], None]] = []
 
@@ -31,6 +36,7 @@ def install() -> None:
     @functools.wraps(_connect)
     def connect(database: Any, *args: Any, **kwargs: Any) -> Any:
         connection = _connect(database, *args, **kwargs)
+        connection.set_trace_callback(_note_statement)
         if database == ":memory:" and not state.is_in_call:
             _in_memory.append(connection)
         return connection
@@ -38,14 +44,41 @@ def install() -> None:
     sqlite3.connect = sqlite3.dbapi2.connect = functools.partial(connect)
 
 
+def _note_statement(statement: str) -> None:
+    if _statements is not None:
+        _statements.append(statement)
+
+
+@contextlib.contextmanager
+def noting_tables(read: set[str], written: dict[str, bool]) -> Iterator[None]:
+    """For each table that is written, also whether our words went into it."""
+    global _statements
+    _statements = statements = list[str]()
+    try:
+        yield
+    finally:
+        _statements = None
+        for statement in statements:
+            for word, table in _NAMED_TABLE.findall(statement):
+                if word.upper() in ("FROM", "JOIN"):
+                    read.add(table)
+                else:
+                    written[table] = written.get(table, False) or has_word(statement)
+
+
 class _Database:
     def __init__(self, live: sqlite3.Connection, *, is_shared: bool) -> None:
         self.live, self._is_shared = live, is_shared
-        size = math.prod(rows_of(live, f"PRAGMA {name}")[0][0] for name in ("page_count", "page_size"))
+        self.save()
+        # What a checkpoint from before the database was opened stands for.
+        self.first = self.saved
+
+    def save(self) -> None:
+        size = math.prod(rows_of(self.live, f"PRAGMA {name}")[0][0] for name in ("page_count", "page_size"))
         # With no name, SQLite keeps it in a temporary file.
-        self.saved = _connect(":memory:" if size <= _MAX_BYTES_IN_MEMORY else "", check_same_thread=False)
-        self.live.backup(self.saved, progress=_unless_locked)
-        self.version = self._version()
+        saved = _connect(":memory:" if size <= _MAX_BYTES_IN_MEMORY else "", check_same_thread=False)
+        self.live.backup(saved, progress=_unless_locked)
+        self.saved, self.version = saved, self._version()
 
     def _version(self) -> Any:
         by_others = self._is_shared and tuple(self.live.execute("PRAGMA data_version").fetchone())
@@ -101,13 +134,57 @@ def _snapshot_file(path: str) -> None:
             _snapshots[path] = _Database(_connect(path, timeout=0, check_same_thread=False), is_shared=True)
 
 
-def snapshot() -> None:
-    for path in sorted(_paths):
-        _snapshot_file(path)
+def snapshot() -> dict[object, sqlite3.Connection]:
     for connection in _in_memory:
         with contextlib.suppress(sqlite3.Error):
             connection.commit()
-            _snapshots[connection] = _Database(connection, is_shared=False)
+            if connection not in _snapshots:
+                _snapshots[connection] = _Database(connection, is_shared=False)
+    for database in _snapshots.values():
+        with contextlib.suppress(sqlite3.Error):
+            if database.has_changed:
+                database.save()
+    for path in sorted(_paths - _snapshots.keys()):
+        _snapshot_file(path)
+    return {key: database.saved for key, database in _snapshots.items()}
+
+
+def load(saved: dict[object, sqlite3.Connection]) -> None:
+    for key, database in _snapshots.items():
+        with contextlib.suppress(sqlite3.Error):
+            if database.saved is not saved.get(key, database.first) or database.has_changed:
+                database.saved = saved.get(key, database.first)
+                database.restore()
+
+
+def growth() -> dict[str, int]:
+    """The tables whose number of rows differs from the snapshot's."""
+    gains = {}
+    for database in _snapshots.values():
+        with contextlib.suppress(sqlite3.Error):
+            now, then = (_sizes(one) if database.has_changed else {} for one in (database.live, database.saved))
+            gains.update(
+                {table: size - then.get(table, 0) for table, size in now.items() if size != then.get(table, 0)}
+            )
+    return gains
+
+
+def _sizes(connection: sqlite3.Connection) -> dict[str, int]:
+    sizes = {}
+    for table in tables(connection):
+        # A virtual table may need an extension that only the target's connection has.
+        with contextlib.suppress(sqlite3.OperationalError):
+            sizes[table] = rows_of(connection, f"SELECT count(*) FROM {quoted(table)}")[0][0]
+    return sizes
+
+
+def empty_among(names: set[str]) -> set[str]:
+    empty = set()
+    for connection, table in ((one, table) for one in connections() for table in names):
+        with contextlib.suppress(sqlite3.OperationalError):
+            if not rows_of(connection, f"SELECT 1 FROM {quoted(table)} LIMIT 1"):
+                empty.add(table)
+    return empty
 
 
 def restore() -> bool:
@@ -120,11 +197,6 @@ def restore() -> bool:
         except sqlite3.Error:
             continue
     return has_changed
-
-
-def is_in_use() -> bool:
-    """Whether there is a database that a call could read without opening it."""
-    return any(not isinstance(key, str) for key in _snapshots)
 
 
 def connections() -> list[sqlite3.Connection]:

@@ -1,18 +1,73 @@
-"""Restores every store after each call, so that one input's data does not affect the next."""
+"""Saves and restores every service together, so that one input's data does not affect the next."""
 
 from __future__ import annotations
 
-from . import mongo, redis, sql_engine, sqlite_state
+from typing import Any, Protocol
+
+from . import file_journal, memory, mongo, redis, sql_engine, sqlite_state
 
 
-def snapshot() -> None:
-    """Saves the content that `restore` returns to."""
+class Service(Protocol):
+    """Something that holds the application's state. Each is a module."""
+
+    def snapshot(self) -> Any:
+        """Saves the present content, which `restore` then returns to."""
+
+    def restore(self) -> bool:
+        """Says whether anything had changed."""
+
+    def load(self, saved: Any) -> None:
+        """Returns to an earlier snapshot, which `restore` then returns to."""
+
+
+# What each service saved.
+Checkpoint = tuple[Any, ...]
+
+_SERVICES: tuple[Service, ...] = (sqlite_state, redis, mongo, file_journal, memory)
+
+_current: Checkpoint | None = None
+# The state that the application starts in.
+_beginning: Checkpoint | None = None
+
+
+def snapshot() -> Checkpoint:
+    global _current
     sql_engine.end_request()
-    for store in (sqlite_state, redis, mongo):
-        store.snapshot()
+    _current = tuple(service.snapshot() for service in _SERVICES)
+    return _current
 
 
 def restore() -> bool:
     """Says whether anything had changed."""
     sql_engine.end_request()
-    return sqlite_state.restore() | redis.restore() | mongo.restore()
+    return any([service.restore() for service in _SERVICES])  # noqa: C419
+
+
+def load(checkpoint: Checkpoint) -> None:
+    global _current
+    sql_engine.end_request()
+    for service, saved in zip(_SERVICES, checkpoint):
+        service.load(saved)
+    _current = checkpoint
+
+
+def begin() -> Checkpoint:
+    """Takes the present state for the one that the application starts in."""
+    global _beginning
+    _beginning = snapshot()
+    return _beginning
+
+
+def return_to(checkpoint: Checkpoint | None = None) -> None:
+    """Between calls, when all is as it was saved. With no checkpoint, returns to the beginning."""
+    checkpoint = checkpoint or _beginning
+    if checkpoint is not None and checkpoint is not _current:
+        load(checkpoint)
+
+
+def growth() -> dict[str, int]:
+    """What has changed since the snapshot, by table or service, and how many things each has gained or lost."""
+    sql_engine.end_request()
+    others = {"(redis)": redis, "(mongo)": mongo, "(files)": file_journal, "(memory)": memory}
+    gains = {name: service.growth() for name, service in others.items()}
+    return {**sqlite_state.growth(), **{name: gain for name, gain in gains.items() if gain is not None}}

@@ -19,7 +19,7 @@ from ...core.errors import Blocked
 from ...core.sites import PYTHON_ENDINGS
 from ...hooks import limits
 from ...services import variables
-from .. import accounts
+from ..session import configured_login
 
 _COMMAND_SECONDS = 100
 _CODE_ENDINGS = (*PYTHON_ENDINGS, ".pyc", ".pth", ".so", ".html", ".htm", ".jinja", ".jinja2", ".j2", ".mako", ".tpl")
@@ -30,7 +30,7 @@ _PYTHON = ("python", "python3")
 def apply(setup: dict[str, Any]) -> None:
     variables.set_as_given(setup.get("environment", {}))
     limits.call_seconds = setup.get("call_seconds") or limits.call_seconds
-    accounts.configured_login.update(setup.get("login") or {})
+    configured_login.update(setup.get("login") or {})
     commands = setup.get("commands", ())
     code = _code() if commands and setup.get("keeps_code") else None
     for command in commands:

@@ -1,0 +1,114 @@
+"""Decides which request a crawl tries next: those whose names are most like a goal's."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import linecache
+import math
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from ...core import workspace
+from ...core.scenario import Step
+from ...drivers.route_table import RouteTable
+from .goals import Goal
+from .words import pieces
+
+_KNOWN_WAY, _RAN_IT_BEFORE, _NAMES_IT = 100.0, 50.0, 12.0
+_UNDOES = re.compile("delete|remove|destroy|clear|reset|purge|revoke|disable|restart")
+_DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
+
+
+class Ranking:
+    def __init__(self, table: RouteTable, goals: Sequence[Goal], hints: dict[str, list[str]]) -> None:
+        """`hints` has, for a goal's key, the requests that ran its file when the application was last mapped."""
+        self._goals, self._hints = goals, hints
+        self._views: dict[str, set[str]] = {}
+        for view, routes in table.by_view.items():
+            for route in routes:
+                self._views.setdefault(route.path, set()).add(view)
+        self._counts = collections.Counter(piece for route in table.routes for piece in self._pieces_of(route.path))
+        self._routes = len(table.routes)
+        self._names = {goal: _names_around(goal) for goal in goals}
+        self._about = {
+            goal: pieces(
+                " ".join(
+                    [
+                        *self._names[goal],
+                        *(site.file for site in goal.sink.all_sites()),
+                        *(path for _, path in goal.routes),
+                    ]
+                )
+            )
+            for goal in goals
+        }
+        # Of the tables that a request on the way found empty.
+        self._wanted: set[str] = set()
+        self._scores: dict[str, float] = {}
+        self._open: list[Goal] = list(goals)
+
+    def _pieces_of(self, path: str) -> frozenset[str]:
+        return pieces(" ".join([path, *sorted(self._views.get(path, ()))[:4]]))
+
+    def want(self, tables: Iterable[str]) -> None:
+        new = {table.lower() for table in tables} - self._wanted
+        if new:
+            self._wanted |= new
+            self._scores.clear()
+
+    def note_settled(self) -> None:
+        if len(self._open) != len(still := [goal for goal in self._goals if not goal.is_settled]):
+            self._open = still
+            self._scores.clear()
+
+    def score(self, step: Step) -> float:
+        if (name := str(step)) not in self._scores:
+            self._scores[name] = self._score(step)
+        return self._scores[name]
+
+    def _score(self, step: Step) -> float:
+        if any((step.method, step.path) in goal.routes for goal in self._goals):
+            return _KNOWN_WAY + (step.method == "GET")
+        own = self._pieces_of(step.path)
+        score = max((self._closeness(step, own, goal) for goal in self._open), default=0.0)
+        named = [
+            piece
+            for piece in pieces(step.path)
+            if any(table.removesuffix("s").endswith(piece) for table in self._wanted)
+        ]
+        score += max(map(self._rarity, named), default=0.0) * 2 + 3 * bool(
+            named and re.search("add|new|create", step.path)
+        )
+        is_undoing = step.method == "DELETE" or _UNDOES.search(step.path)
+        return score - 8 * bool(is_undoing) - 0.5 * step.path.count("<") - 0.1 * step.path.count("/")
+
+    def _closeness(self, step: Step, own: frozenset[str], goal: Goal) -> float:
+        files = {os.path.join(workspace.root, view.rpartition(":")[0]) for view in self._views.get(step.path, ())}
+        is_named = any(name in _source_of(file) for file in files for name in self._names[goal][:1])
+        shared = sorted(map(self._rarity, own & self._about[goal]), reverse=True)
+        return (
+            _RAN_IT_BEFORE * (str(step) in self._hints.get(goal.key, ())) + _NAMES_IT * is_named / 3 + sum(shared[:3])
+        )
+
+    def _rarity(self, piece: str) -> float:
+        return math.log((self._routes + 2) / (self._counts[piece] + 1))
+
+
+@functools.lru_cache(maxsize=512)
+def _source_of(file: str) -> str:
+    return "".join(linecache.getlines(file))
+
+
+def _names_around(goal: Goal) -> list[str]:
+    """By which other code would mention it: a template's name, or the function and the class that hold the sink."""
+    file, line = goal.places[0]
+    if not file.endswith(".py"):
+        return [os.path.basename(file)]
+    names, indent = [], math.inf
+    for text in reversed(linecache.getlines(file)[:line]):
+        if (found := _DEFINITION.match(text)) and (own := len(text) - len(text.lstrip())) < indent:
+            names.append(found[1])
+            indent = own
+    return names[::-1]

@@ -1,0 +1,85 @@
+"""The state that a crawl builds up, and the steps that led to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ...core.markers import TAGGED_WORD
+from ...core.scenario import Step
+from ...drivers.identity import OWN_TEXTS
+from ...drivers.scenario_entry import words_of
+from .goals import Goal, Lead
+from .resources import Resources
+from .visits import Visit, Visitor
+
+
+class World:
+    def __init__(self, visitor: Visitor) -> None:
+        self.visitor, self.player, self.table = visitor, visitor.player, visitor.table
+        self.resources = Resources(self.table)
+        # Those whose effects stay.
+        self.steps: list[Step] = []
+        # The keys of those that give an actor its account and its session.
+        self.signing_in: set[int] = set()
+        self.moment = self.player.now()
+        # Every step whose reply a later one may take a value from, by its key.
+        self._shown: dict[int, Step] = {}
+
+    def remember(self, visit: Visit) -> None:
+        self._shown[visit.step.key] = visit.step
+        self.player.replies[visit.step.key] = visit.response
+
+    def keep(self, steps: Iterable[Step]) -> None:
+        """For steps that have just been played."""
+        self.steps = self.trail(steps)
+        self.visitor.log(f"kept {self.steps[-1]}")
+        self._shown.update({step.key: step for step in self.steps})
+        self.moment = self.player.now()
+
+    def is_related(self, step: Step, others: Sequence[Step]) -> bool:
+        """Whether it may have stored what they read. Where that is not in tables, it may."""
+        written = self.visitor.written_by.get(str(step), set())
+        read = {table for one in others for table in self.visitor.read_by.get(str(one), ())}
+        return (
+            not written or any(name.startswith("(") for name in written) or bool(written & read) or not step.is_request
+        )
+
+    def return_to_kept(self) -> None:
+        self.player.go_to(self.moment)
+
+    def trail(self, more: Iterable[Step]) -> list[Step]:
+        """The kept steps and then these, each after the pages that it takes values from."""
+        steps = {step.key: step for step in self.steps}
+
+        def add(step: Step) -> None:
+            if step.key not in steps:
+                for taken in step.taken.values():
+                    if taken.step in self._shown:
+                        add(self._shown[taken.step])
+                steps[step.key] = step
+
+        for step in more:
+            add(step)
+        return list(steps.values())
+
+    def offer(self, visit: Visit, before: Sequence[Step] = ()) -> list[Goal]:
+        """Gives the goals for which it is the best way yet by its route."""
+        if not visit.distances or not visit.step.is_request or visit.step.is_setup:
+            return []
+        steps = [one for one in self.trail([*before, visit.step]) if one.key != visit.step.key] + [visit.step]
+        return [
+            goal
+            for goal, distance in visit.distances.items()
+            if goal.offer(Lead(steps, visit.step, distance, sources_of(visit.texts.get(goal, ""), steps)))
+        ]
+
+
+def sources_of(text: str, steps: Sequence[Step]) -> list[Step]:
+    """The outsiders' steps that first sent the words in the text."""
+    words, sources = set(TAGGED_WORD.findall(text.lower())), []
+    words |= {own for own in OWN_TEXTS if own in text and own != "admin"}
+    for step in steps:
+        sent = words & (words_of(step) | {value.text for value in step.values.values()})
+        words -= sent
+        sources += [step] if sent and step.is_request and not step.is_setup else []
+    return sources
