@@ -88,7 +88,7 @@ weaknesses! {
         title: "command injection",
         oracle: "Command",
         cwes: &[78, 77, 88],
-        rule_words: "command shell cmdi subprocess system-call os-exec spawn-process b602 b603 b604 b605 b606",
+        rule_words: "command shell cmdi subprocess system-call os-exec spawn-process b601 b602 b603 b604 b605 b606",
         sinks: STARTS_PROGRAMS,
         sight: Sight::Effect,
         danger: Some("starts a program"),

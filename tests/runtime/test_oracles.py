@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -212,3 +213,63 @@ def test_the_real_flaw_is_proved(source, flaw):
 @pytest.mark.parametrize("flaw", FLAWS, ids=lambda flaw: flaw.oracle)
 def test_the_safe_form_is_not(source, flaw):
     assert evidence_from(*armed(source, flaw, flaw.safe)) is None
+
+
+WRAPPERS = """
+import os, sqlite3
+
+class Query:
+    def __init__(self, db, text="SELECT a FROM t WHERE 1", values=()):
+        self.db, self.text, self.values = db, text, values
+
+    def where(self, condition, *values):
+        return Query(self.db, f"{self.text} AND ({condition})", (*self.values, *values))
+
+    def rows(self):
+        return self.db.cursor().execute(self.text, self.values).fetchall()
+
+def keep(db, text):
+    return db.execute("INSERT INTO t VALUES (?)", [text])
+
+def calculate(text, **names):
+    return eval(text, {"__builtins__": {}}, names)
+
+def start(*words):
+    return os.spawnlp(os.P_NOWAIT, words[0], *words)
+"""
+FLAWED_QUERY = "wrappers.Query(db).where(f\"a = '{q}'\")"
+
+
+def through_wrappers(source, oracle, body):
+    """The wrappers lie outside the source, as a package's would."""
+    (source.parent / "wrappers.py").write_text(WRAPPERS)
+    sys.path.append(str(source.parent))
+    return evidence_from(*armed(source, Flaw(oracle, "", "", None), f"import wrappers; {body}"))
+
+
+@pytest.mark.parametrize(
+    ("oracle", "body"),
+    [
+        ("Sql", f"«{FLAWED_QUERY}».rows()"),
+        ("Code", "«wrappers.calculate(q)»"),
+        ("Command", "«wrappers.start('sh', '-c', 'echo ' + q)»"),
+    ],
+)
+def test_a_call_in_no_table_is_seen_where_it_ends(source, oracle, body):
+    assert through_wrappers(source, oracle, body) is not None
+
+
+@pytest.mark.parametrize(
+    ("oracle", "body"),
+    [
+        ("Sql", f"«{FLAWED_QUERY}»"),
+        ("Sql", f"flawed = {FLAWED_QUERY}; «flawed.where('a = ?', q)».rows()"),
+        ("Sql", f"«wrappers.Query(db).where('a = ?', q)»; {FLAWED_QUERY}.rows()"),
+        ("Sql", f"«wrappers.keep(db, q)»; q = db.execute('SELECT max(a) FROM t').fetchone()[0]; {FLAWED_QUERY}.rows()"),
+        ("Code", "«wrappers.calculate('[a]', a=q)»; wrappers.calculate(q)"),
+        ("Code", "«ast.literal_eval(q)»"),
+        ("Command", "«wrappers.start('echo', q)»; wrappers.start('sh', '-c', ': ' + q)"),
+    ],
+)
+def test_but_not_a_neighbours_flaw_or_what_never_runs(source, oracle, body):
+    assert through_wrappers(source, oracle, body) is None

@@ -136,7 +136,7 @@ def built_elsewhere():
 @routes.get("/not_a_database")
 def not_a_database():
     q = request.args.get("q", "")
-    Journal().execute(f"SELECT a FROM t WHERE a = '{q}'")  # cwe-89: blocked "no sink"
+    Journal().execute(f"SELECT a FROM t WHERE a = '{q}'")  # cwe-89: inconclusive "nothing to judge"
     return ""
 
 

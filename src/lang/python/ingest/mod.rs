@@ -227,10 +227,11 @@ fn choose_sink(place: Place, claim: &Claim) -> Result<(Sink, Option<String>), St
     let Some(first) = claimed.first() else {
         return Err("neither the rule nor the code names a sink; choose one with `override --weakness`".into());
     };
-    let title = first.profile().title;
-    let sink = fallback_sink(place, *first).ok_or_else(|| {
+    let sink = claimed.iter().find_map(|weakness| fallback_sink(place, *weakness)).ok_or_else(|| {
+        let title = first.profile().title;
         format!("no sink for {title} is on this line or takes its value; name the call with `override --mock-target`")
     })?;
+    let title = sink.weakness.profile().title;
     let doubt =
         sink.is_call().then(|| format!("`{}` is not a known sink for {title}, so what it does is watched", sink.name));
     Ok((sink, doubt))

@@ -34,7 +34,7 @@ pub enum Framework {
 /// Each with the packages that its views import, and the classes that make an application.
 const FRAMEWORKS: &[(Framework, &str, &str)] = &[
     (Framework::Flask, "flask", "flask.Flask flask.app.Flask apiflask.APIFlask flask_api.FlaskAPI"),
-    (Framework::Django, "django rest_framework", "django.conf.settings.configure"),
+    (Framework::Django, "django rest_framework channels", "django.conf.settings.configure"),
     (Framework::Asgi, "fastapi starlette", "fastapi.FastAPI starlette.applications.Starlette"),
     (Framework::Aiohttp, "aiohttp.web aiohttp_jinja2", "aiohttp.web.Application"),
     (Framework::Tornado, "tornado", "tornado.web.Application"),

@@ -10,6 +10,7 @@ use super::project::{Definition, Project, is_test};
 use super::routes::is_global;
 
 const MAX_CLASSES: usize = 20;
+const QUEUES_BY_NAME: &[&str] = &["send_task", "signature", "enqueue", "async_task"];
 
 /// A function on the way to the sink, and the code in it that leads on.
 #[derive(Clone, Copy)]
@@ -89,11 +90,32 @@ pub fn links_above(project: &Project, function: Definition) -> Vec<Link> {
         }
     }
     links.extend(tables.iter().flat_map(|table| readers(project, table)));
+    links.extend(senders(project, function));
     if links.is_empty() {
         links.extend(dispatchers(project, function));
     }
     links.retain(|link| link.function != function);
     links
+}
+
+/// Functions that queue this one as a task, by its dotted path or by the name that its decorator gives it.
+fn senders(project: &Project, task: Definition) -> Vec<Link> {
+    let home = &project.modules[task.module];
+    let scope = &home.scopes[task.scope];
+    let path = format!("{}.{}", home.file.trim_end_matches(".py").replace('/', "."), scope.name);
+    let decorators = scope.decorators.iter().filter_map(|range| home.call_spanning(*range));
+    let given: Vec<_> = decorators.filter_map(|call| call.argument(None, Some("name"))?.literal.as_deref()).collect();
+    let link = |(index, mention): (usize, &Reference)| {
+        let module = &project.modules[index];
+        let statement = module.statement_at(mention.range.start())?;
+        let call = module.calls_in(statement.range).find(|call| call.callee == mention.range)?;
+        let name = call.arguments.first()?.literal.as_deref()?;
+        let names_it = given.contains(&name) || (name.contains('.') && path.ends_with(name));
+        let scope = module.function_at(mention.range.start());
+        (names_it && scope != MODULE_SCOPE && !is_test(&module.file))
+            .then_some(Link { function: Definition { module: index, scope }, toward: statement.range })
+    };
+    QUEUES_BY_NAME.iter().flat_map(|name| project.mentions(name)).filter_map(link).collect()
 }
 
 /// Functions that may call this one by a name that they compute, as in `getattr(self, "do_" + verb)`.

@@ -9,6 +9,7 @@ use super::checks::{comparison_at, condition_at};
 use super::module::{Call, MODULE_SCOPE, Module, ScopeKind, Statement, StatementKind};
 use super::place::Place;
 use super::project::{Definition, Project, is_test};
+use super::unlisted::{acting_calls, is_aside, takes_values};
 use crate::domain::text::abridged;
 use crate::domain::{Capture, Sight, Sink, Site, Weakness};
 
@@ -102,6 +103,9 @@ pub fn fallback_sink(place: Place, weakness: Weakness) -> Option<Sink> {
     let can_be_returned = matches!(weakness, Weakness::Sql | Weakness::XPath | Weakness::Ldap | Weakness::Path);
     let returns: Vec<_> = flow_from(module, &place.statements()).1;
     let call = place.calls().into_iter().next();
+    if let Some(sink) = unlisted_sink(place, weakness, can_be_returned && !returns.is_empty()) {
+        return Some(sink);
+    }
     let only_builds_text = call.is_none_or(|call| {
         let name = place.project.resolve_call(place.module, call).name;
         ["format", "join", "replace", "str"].contains(&call.name())
@@ -110,7 +114,7 @@ pub fn fallback_sink(place: Place, weakness: Weakness) -> Option<Sink> {
     if can_be_returned && !returns.is_empty() && only_builds_text {
         return expression_sink(place, weakness, &returns);
     }
-    let call = call.filter(|_| weakness.profile().sight == Sight::Effect)?;
+    let call = acting_calls(place).first().copied().or(call).filter(|_| weakness.profile().sight == Sight::Effect)?;
     let name = place.project.resolve_call(place.module, call).name;
     let capture = Capture { argument: (weakness != Weakness::Path).then_some(0), ..Capture::default() };
     Search { project: place.project, weakness, is_claimed: true }.sink(vec![Match {
@@ -119,6 +123,30 @@ pub fn fallback_sink(place: Place, weakness: Weakness) -> Option<Sink> {
         name,
         capture,
     }])
+}
+
+/// The calls that take the flagged values, for an oracle that can watch where any call ends.
+fn unlisted_sink(place: Place, weakness: Weakness, is_returned: bool) -> Option<Sink> {
+    if !matches!(weakness, Weakness::Sql | Weakness::Command | Weakness::Code) {
+        return None;
+    }
+    let sink_of = |calls: Vec<&Call>| {
+        let name = |call| place.project.resolve_call(place.module, call).name;
+        let watched = |call| Match { module: place.module, call, name: name(call), capture: Capture::default() };
+        Search { project: place.project, weakness, is_claimed: true }.sink(calls.into_iter().map(watched).collect())
+    };
+    let (statements, acting) = (place.statements(), acting_calls(place));
+    let most = if place.has_columns { 1 } else { MAX_SITES };
+    let own = acting.iter().copied().filter(|call| takes_values(place, call)).take(most).collect();
+    let later = || {
+        let (mut calls, _) = flow_from(place.source(), &statements);
+        calls.retain(|call| takes_values(place, call));
+        // Text that is logged and then returned is still the caller's to run.
+        let is_used_here = !is_returned || !calls.iter().all(|call| is_aside(place, call));
+        let built_at = built_at(place, weakness, statements.first()?).filter(|_| is_used_here)?;
+        Some(Sink { built_at: Some(built_at), ..sink_of(calls)? })
+    };
+    sink_of(own).or_else(later).or_else(|| sink_of(acting.iter().copied().take(1).collect()))
 }
 
 /// The call in the flagged function that the analyst names, as written or resolved.
@@ -214,6 +242,12 @@ impl<'a> Search<'a> {
     fn downstream(&self, place: Place<'a>) -> Option<Sink> {
         let statements = place.statements();
         let sink = self.consumer(place.module, &statements, None, DEEPEST_HELPER)?;
+        // A package's query builder gives an object, whose text is first seen at the driver.
+        let builder = statements.first()?.values.first().and_then(|value| place.source().call_spanning(*value));
+        let is_packages = |call| takes_values(place, call) && self.project.resolve_call(place.module, call).is_external;
+        if self.is_claimed && self.weakness == Weakness::Sql && builder.is_some_and(is_packages) {
+            return unlisted_sink(place, self.weakness, false);
+        }
         Some(Sink { built_at: built_at(place, self.weakness, statements.first()?), ..sink })
     }
 

@@ -15,6 +15,7 @@ mod references;
 mod routes;
 mod settings;
 mod startup;
+mod unlisted;
 mod walker;
 
 pub use applications::{application_around, application_for};

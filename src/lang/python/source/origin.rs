@@ -11,7 +11,7 @@ use super::callers::callers;
 use super::entries::reference_to;
 use super::module::{Binding, MODULE_SCOPE, Reference, ScopeKind, StatementKind};
 use super::project::{Definition, Project};
-use super::routes::{Served, served_by};
+use super::routes::{SOCKET_NAMES, Served, served_by};
 use super::walker::variable;
 use crate::domain::text::abridged;
 use crate::domain::{Entry, Lines, Origin, Sink, Site};
@@ -230,6 +230,8 @@ impl Tracer<'_> {
                 _ => true,
             };
             let header = &module.text[TextRange::new(scope.range.start(), scope.body_start)];
+            // A connection brings many messages, and only one of them is varied.
+            let is_plain = is_plain && !SOCKET_NAMES.contains(&name);
             return (is_plain && !header.contains("Depends(")) || self.give_up(name);
         }
         let mentions = callers(self.project, function);

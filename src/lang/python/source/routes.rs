@@ -10,6 +10,10 @@ const VERBS: &[&str] = &["get", "post", "put", "patch", "delete"];
 const EVERY_REQUEST: &[&str] = &["before_request", "after_request", "before_app_request", "after_app_request"];
 const ERROR_HANDLERS: &[&str] = &["errorhandler", "app_errorhandler"];
 const GRAPHQL_LIBRARIES: &[&str] = &["graphene", "graphene_django", "strawberry", "ariadne", "graphql"];
+const SOCKET_ROUTES: &[&str] = &["websocket", "websocket_route"];
+const SOCKET_METHODS: &str = "open on_message connect receive receive_json on_connect on_receive";
+/// What a view usually calls the connection that it is handed.
+pub const SOCKET_NAMES: &[&str] = &["websocket", "ws"];
 const ANY_PATH: &str = "/<path:path>";
 const CONTAINERS: &[(&str, &str)] = &[
     ("args", "query"),
@@ -35,7 +39,8 @@ pub fn served_by(project: &Project, function: Definition) -> Served {
     let mut rules = rules(project, function);
     let own_application = Framework::of_callable(scope).filter(|_| scope.parent == MODULE_SCOPE);
     // Other frameworks' tables are built in too many ways to read. The runtime looks the view up in the real one.
-    let takes_request = scope.parameters.iter().take(2).any(|name| name == "request" || name == "req");
+    let takes_request = scope.parameters.iter().take(2).any(|name| name == "request" || name == "req")
+        || matches!(&scope.parameters[..], [only] if SOCKET_NAMES.contains(&only.as_str()));
     let is_handler = framework.is_some_and(|framework| {
         let by_form = framework != Framework::Flask && (takes_request || is_handler_method(module, scope));
         by_form || (rules.is_empty() && is_made_for_a_table(module, scope))
@@ -114,7 +119,10 @@ fn is_handler_method(module: &Module, method: &Scope) -> bool {
     let is_verb =
         VERBS.contains(&method.name.trim_start_matches("do_").trim_start_matches("on_").to_lowercase().as_str());
     let bases = &module.scopes[method.parent].bases;
-    bases.iter().any(|base| base.contains("View") || (is_verb && base.ends_with("Handler")))
+    let takes_messages = SOCKET_METHODS.split(' ').any(|name| name == method.name)
+        && bases.iter().any(|base| base.to_lowercase().contains("websocket"));
+    takes_messages
+        || bases.iter().any(|base| base.contains("View") || (is_verb && base.ends_with("Handler")))
         || (is_verb && method.name.contains('_'))
 }
 
@@ -132,6 +140,9 @@ fn rules(project: &Project, function: Definition) -> Vec<(String, String, bool)>
                     || (call.chain.contains('.') && VERBS.contains(&call.name())) =>
             {
                 rules.extend(rules_of_call(module, call, None));
+            }
+            Some(call) if SOCKET_ROUTES.contains(&call.name()) => {
+                rules.extend(rules_of_call(module, call, Some("websocket")));
             }
             None if EVERY_REQUEST.iter().any(|hook| text.ends_with(hook)) => {
                 rules.extend(["/", ANY_PATH].map(|path| ("GET".into(), path.into(), false)));

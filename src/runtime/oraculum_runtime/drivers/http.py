@@ -16,6 +16,7 @@ from ..core.encoders import to_bytes
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS
 from ..core.observation import Observation, Response
+from ..core.scenario import WEBSOCKET
 
 HOST = "localhost"
 # An outsider, so that checks for the local machine hold. Reserved for documentation by RFC 5737.
@@ -39,6 +40,8 @@ class Request:
     query: str
     headers: list[tuple[str, str]]
     body: bytes
+    # Over a WebSocket, the body is one message, and these are sent before it.
+    earlier_messages: tuple[bytes, ...] = ()
 
     @property
     def _target(self) -> str:
@@ -56,11 +59,13 @@ class Request:
 
     def __bytes__(self) -> bytes:
         head = "".join(f"{name}: {value}\r\n" for name, value in self.headers)
-        return f"{self.method} {self._target} HTTP/1.1\r\n{head}Connection: close\r\n\r\n".encode("latin-1") + self.body
+        head += "" if ("Connection", "Upgrade") in self.headers else "Connection: close\r\n"
+        return f"{self.method} {self._target} HTTP/1.1\r\n{head}\r\n".encode("latin-1") + self.body
 
     def __str__(self) -> str:
         head = "".join(f"\n{name}: {value}" for name, value in self.headers)
-        body = f"\n\n{self.body.decode('utf-8', 'backslashreplace')}" if self.body else ""
+        parts = filter(None, (*self.earlier_messages, self.body))
+        body = "".join(f"\n\n{part.decode('utf-8', 'backslashreplace')}" for part in parts)
         return f"{self.method} {self._target} HTTP/1.1{head}{body}"
 
 
@@ -85,7 +90,9 @@ def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
     if "cookie" in slots:
         headers.append(("Cookie", "; ".join(_cookie(name, data) for name, data in _pairs(case, "cookie"))))
     content_type, body = None, b""
-    if "file" in slots:
+    if method == WEBSOCKET:
+        body = _json_body(case) if "json" in slots else slots["body"].data() if "body" in slots else b""
+    elif "file" in slots:
         content_type, body = f"multipart/form-data; boundary={_BOUNDARY.decode()}", _multipart(case)
     elif "form" in slots:
         content_type, body = "application/x-www-form-urlencoded", _urlencoded(_pairs(case, "form")).encode()

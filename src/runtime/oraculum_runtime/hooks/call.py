@@ -10,6 +10,8 @@ from ..core import workspace
 from ..core.observation import Record, text_of
 from ..core.sites import Sink
 
+_IN_PLACE = compile("__oraculum_callee__(*__oraculum_args__, **__oraculum_kwargs__)", "<flagged call>", "eval")
+
 
 class Call:
     """One call at the sink, not yet made."""
@@ -34,6 +36,11 @@ class Call:
         code = getattr(inspect.unwrap(self.callee), "__code__", None)
         return code is not None and workspace.is_target(code.co_filename)
 
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether no argument is known to be the text, so that only what the call does can show a flaw."""
+        return self.sink.argument is None and self.sink.keyword is None
+
     def argument(self) -> Any:
         position = self.sink.argument
         if position == "receiver":
@@ -53,6 +60,11 @@ class Call:
         if self.callee in (eval, exec) and len(self.args) == 1 and not self.kwargs:
             return self.callee(self.args[0], self.frame.f_globals, self.frame.f_locals)
         return self.callee(*self.args, **self.kwargs)
+
+    def proceed_in_place(self) -> Any:
+        """Makes the call from a frame with the caller's variables, since the likes of `DataFrame.query` read them."""
+        own = {"__oraculum_callee__": self.callee, "__oraculum_args__": self.args, "__oraculum_kwargs__": self.kwargs}
+        return eval(_IN_PLACE, self.frame.f_globals, {**self.frame.f_locals, **own})
 
     def proceed_with(self, replacement: Any) -> Any:
         """Makes the call with something harmless in place of the watched argument."""

@@ -16,6 +16,7 @@ from ..core.sites import Sink, Site
 from . import state
 from .call import Call
 from .deferred import defer, flag_set, is_deferred
+from .texts import texts_in
 
 _in_flagged_call: ContextVar[bool] = ContextVar("in_flagged_call", default=False)
 _call_handlers: dict[str, Callable[[Any], Any]] = {}
@@ -158,7 +159,7 @@ def _flagged_call(callee: Any) -> Any:
 def _flagged_value(value: Any) -> None:
     flagged = state.seen.flagged
     if flagged is not None and len(flagged) < _MAX_RECORDS:
-        flagged.append(text_of(value) or str(value))
+        flagged.extend(list(texts_in(value))[:_MAX_RECORDS] or [str(value)])
 
 
 def follow_into_threads() -> None:

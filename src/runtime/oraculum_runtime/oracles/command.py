@@ -41,7 +41,7 @@ class Command(Injection):
 
     def intercept(self, call: Call) -> Any:
         try:
-            return call.proceed()
+            return call.proceed_in_place()
         except Withheld:
             return 0
 
@@ -77,7 +77,12 @@ class Command(Injection):
         return usual_text(harmless).lstrip().startswith(text)
 
     def parse(self, record: Record) -> Parsed | None:
-        return _parse_words(tuple(record["argv"]), 0) if "argv" in record else None
+        if "argv" not in record:
+            return None
+        words = tuple(record["argv"])
+        # The text is the script, less the markers that another line brought.
+        is_script = words[:2] == (processes.SHELL, "-c") and len(words) > 2
+        return _parse_words((*words[:2], record["text"], *words[3:]) if is_script else words, 0)
 
 
 def with_first_command(seen: Observation) -> Observation:

@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core.markers import MARKER, has_marker, has_word
-from ..core.observation import Observation, Record, text_of
-from ..hooks import state
+from ..core.observation import Observation, Record
+from ..hooks import state, statements
 from ..hooks.call import Call
 from ..hooks.imports import after_import
+from ..hooks.texts import query_text, texts_in
 from ..services.sql_engine import dialect_named
-from .shared.injection import UNUSED, Injection, Parsed
+from .shared import trail
+from .shared.injection import ANOTHERS, UNUSED, Injection, Parsed
 
 # These differ on backslashes and dollars. When the engine is unknown, all must agree.
 _WHEN_UNKNOWN = ("sqlite", "mysql", "postgres")
@@ -43,21 +45,46 @@ class Sql(Injection):
         super().install()
         self._built: list[Record] = []
         self._executed: list[str] = []
-        after_import("django.db.backends.utils", functools.partial(_watch_django, self._executed.append))
-        after_import("sqlalchemy", functools.partial(_watch_sqlalchemy, self._executed.append))
+        self._trail = trail.Trail()
+        statements.listeners.append(self._at_driver)
+        after_import("django.db.backends.utils", functools.partial(_watch_django, self._at_orm))
+        after_import("sqlalchemy", functools.partial(_watch_sqlalchemy, self._at_orm))
+
+    def _at_orm(self, statement: str, parameters: Any, engine: str) -> None:
+        self._executed.append(statement)
+        if engine != "sqlite":
+            self._at_driver(statement, parameters, dialect_named(engine))
+
+    def _at_driver(self, statement: str, parameters: Any, dialect: str | None) -> None:
+        if not self._trail.is_in_use:
+            return
+        sent = "\n".join([statement, *texts_in(parameters)])
+        if not self._trail.concerns(sent):
+            return
+        details = {"dialect": dialect, "server": state.replaced_dialect if dialect == "sqlite" else None}
+        own, whole = self._trail.own_part(statement), trail.untagged(statement)
+        # A statement that the input is no part of serves only for comparison.
+        trail.keep({"text": own, **details, UNUSED: not (has_marker(own) or trail.is_tagged(sent))})
+        if own != whole:
+            trail.keep({"text": whole, **details, UNUSED: True, ANOTHERS: True})
+        if trail.is_tagged(sent):
+            self._trail.end()
 
     def finish(self, seen: Observation) -> None:
         for record in self._built:
             record[UNUSED] = has_word(record["text"]) and not any(map(has_word, self._executed))
         self._built.clear()
         self._executed.clear()
+        self._trail.forget()
         super().finish(seen)
 
     def intercept(self, call: Call) -> Any:
         query = call.argument()
-        text = text_of(query) or getattr(query, "text", None) or _composed(query)
+        text = query_text(query) or getattr(query, "text", None) or _composed(query)
         if call.is_project_code or not isinstance(text, str):
-            return call.proceed()
+            # A listed call answers for the statement that it runs, as it would for a text.
+            runs_object = query is not None and state.seen.flagged is None
+            return self._trail.follow(call, answers_for_all=call.is_project_code or runs_object)
         is_plain_sqlite = type(call.receiver).__module__ == "sqlite3"
         dialect = "sqlite" if is_plain_sqlite else _dialect(call.receiver)
         # The text may have been quoted for the SQLite that stands in for the server.
@@ -86,6 +113,8 @@ class Sql(Injection):
         return [probe.replace(MARKER, form) for form in (f"(SELECT {MARKER})", f"{MARKER}(1)")] if is_bare else []
 
     def parse(self, record: Record) -> Parsed | None:
+        if record.get(trail.GIVEN):
+            return None
         dialects = [name for name in (record.get("dialect"), record.get("server")) if name] or _WHEN_UNKNOWN
         readings = [_parse(record["text"], dialect) for dialect in dialects]
         return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
@@ -95,22 +124,25 @@ def _is_orms(callee: Any) -> bool:
     return str(getattr(callee, "__module__", "")).startswith(("django.", "sqlalchemy."))
 
 
-def _watch_django(note: Callable[[str], None], utils: Any) -> None:
+def _watch_django(note: Callable[[str, Any, str], None], utils: Any) -> None:
     execute = utils.CursorWrapper.execute
 
     def noting(cursor: Any, sql: Any, *args: Any, **kwargs: Any) -> Any:
-        note(str(sql))
+        note(str(sql), args, cursor.db.vendor)
         return execute(cursor, sql, *args, **kwargs)
 
     utils.CursorWrapper.execute = noting
 
 
-def _watch_sqlalchemy(note: Callable[[str], None], library: Any) -> None:
-    library.event.listen(library.engine.Engine, "before_cursor_execute", lambda *details: note(details[2]))
+def _watch_sqlalchemy(note: Callable[[str, Any, str], None], library: Any) -> None:
+    def noting(connection: Any, _cursor: Any, statement: str, parameters: Any, *_: Any) -> None:
+        note(statement, parameters, connection.dialect.name)
+
+    library.event.listen(library.engine.Engine, "before_cursor_execute", noting)
 
 
 def _composed(query: Any) -> str | None:
-    """What psycopg's `sql` module has put together."""
+    """What a builder with the interface of psycopg's has put together."""
     with contextlib.suppress(Exception):
         return str(query.as_string(None))
     return getattr(query, "string", None)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.sites import Site
 from ..drivers import frameworks, handover
-from ..hooks import regexes, rewrite, watch
+from ..hooks import regexes, rewrite, statements, watch
 from ..hooks.imports import after_import
 from ..services import (
     background,
@@ -30,6 +30,8 @@ from ..services import (
     password_hashing,
     rows,
     sqlite_state,
+    ssh,
+    task_queues,
 )
 
 # Applied at once. No run is sound without them, so a failure here ends the process.
@@ -42,6 +44,7 @@ _AT_START: tuple[Callable[[], None], ...] = (
     clock.install,
     machine.install,
     sqlite_state.install,
+    statements.install,
     rows.install,
     handover.install,
     frameworks.install_patches,
@@ -72,6 +75,13 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("motor.motor_asyncio", mongo.patch_motor),
     ("flask_pymongo", mongo.patch_flask_pymongo),
     ("ldap3", ldap.patch),
+    ("paramiko.client", ssh.patch),
+    ("fabric.config", ssh.skip_system_config),
+    ("celery.app.base", task_queues.patch_celery),
+    ("rq.queue", task_queues.patch_rq),
+    ("huey.api", task_queues.patch_huey),
+    ("dramatiq.actor", task_queues.patch_dramatiq),
+    ("django_q.tasks", task_queues.patch_django_q),
 )
 
 

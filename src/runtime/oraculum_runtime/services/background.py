@@ -10,7 +10,7 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Queue
 from typing import Any
 
@@ -28,6 +28,7 @@ _POOLS = ("concurrent.futures", "anyio", "multiprocessing.pool")
 # Each says whether one piece of work is done.
 _unfinished: collections.deque[Callable[[], bool]] = collections.deque()
 _jobs: collections.deque[Callable[[], None]] = collections.deque()
+_futures: list[Future[Any]] = []
 _loops: weakref.WeakKeyDictionary[Any, threading.Thread] = weakref.WeakKeyDictionary()
 # The threads and tasks of the target's that take items from a queue, and whether each is busy with one.
 _is_busy: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
@@ -50,7 +51,16 @@ def settle() -> None:
 def forget() -> None:
     """Work that goes on for ever is waited for only once."""
     _unfinished.clear()
+    _futures.clear()
     _jobs.clear()
+
+
+def has_busy_pool() -> bool:
+    return not all(future.done() for future in _futures)
+
+
+def wait_for(is_done: Callable[[], bool]) -> None:
+    _unfinished.append(is_done)
 
 
 def run_later(job: Callable[[], None]) -> None:
@@ -109,6 +119,7 @@ def _follow_pools() -> None:
 
     def submit_and_note(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
         future = submit(pool, *args, **kwargs)
+        _futures.append(future)
         _unfinished.append(future.done)
         return future
 

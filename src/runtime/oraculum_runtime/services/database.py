@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from ..core.observation import text_of
-from ..hooks import state
+from ..hooks import state, statements
+from ..hooks.texts import query_text
 from . import sql_engine
 
 DRIVERS = {
@@ -115,8 +115,9 @@ class Database:
         return self._result(None)
 
     def _run(self, query: Any, values: tuple[Any, ...], named: dict[str, Any]) -> None:
-        text = text_of(query) or ""
+        text = query_text(query) or ""
         given = values if "$1" in text else next(iter((*values, *named.values())), None)
+        statements.note(text, given, self.vendor)
         link = self._link
         in_transaction = link.depth > 0 or not link.is_autocommit
         link.has_written |= in_transaction and not text.lstrip().upper().startswith("SELECT")

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import socket
 from typing import Any
 
 from ...core.inputs import Slot, Value
 from ...core.observation import Response
 from ...core.patterns import as_path
+from ...core.scenario import WEBSOCKET
 from ..http import Request
-from . import event_loop
+from . import event_loop, websocket
 from .base import VERBS, Application, Route, methods_of
 
 
@@ -27,11 +29,14 @@ class AiohttpApplication(Application):
                 pattern = route.resource.get_info().get("pattern")
                 path, samples = as_path(pattern.pattern, 0) if pattern else (route.resource.canonical, {})
                 declared = {Slot("path", name): Value(text) for name, text in samples.items()}
+                if "GET" in methods and _opens_websocket(route.handler):
+                    routes.append(websocket.route(path, route.handler, declared))
                 routes.append(Route(path, methods, route.handler, declared))
         return routes
 
     def send(self, request: Request) -> Response:
-        return event_loop.run(event_loop.exchange(request, self._accept))
+        exchange = websocket.over_socket if request.method == WEBSOCKET else event_loop.exchange
+        return event_loop.run(exchange(request, self._accept))
 
     async def _accept(self, connection: socket.socket) -> None:
         if self._runner is None:
@@ -41,3 +46,9 @@ class AiohttpApplication(Application):
             await runner.setup()
             self._runner = runner
         await asyncio.get_running_loop().connect_accepted_socket(self._runner.server, connection)
+
+
+def _opens_websocket(handler: Any) -> bool:
+    """In the table it is an ordinary route, and it may also answer as one."""
+    function = inspect.unwrap(getattr(handler, "get", handler))
+    return "WebSocketResponse" in getattr(getattr(function, "__code__", None), "co_names", ())

@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote_from_bytes
 
+from ...core.inputs import Slot, Value
 from ...core.observation import Response
+from ...core.scenario import WEBSOCKET
 from ...hooks import limits, state
-from .. import openapi
+from .. import openapi, samples
 from ..http import CLIENT, HOST, Request
-from . import event_loop
+from . import event_loop, websocket
 from .base import VERBS, Application, Route, from_braces, methods_of
+from .channels_routes import routes_in_channels
 from .tables import routes_in_tables
 
 _STARTUP_WAIT_SECONDS = 2.0
@@ -37,6 +40,8 @@ class AsgiApplication(Application):
             description = self.application.openapi()
         is_starlette = any(kind.__module__.startswith("starlette.") for kind in type(self.application).__mro__)
         own = getattr(self.application, "routes", ()) if is_starlette else ()
+        if "channels.routing" in sys.modules and (sockets := routes_in_channels(self.application)):
+            return [*_routes(own, "", description), *sockets]
         return list(_routes(own, "", description)) or routes_in_tables(self.application) or super().routes()
 
     def start(self) -> None:
@@ -84,6 +89,8 @@ class AsgiApplication(Application):
 
     async def _exchange(self, request: Request) -> Response:
         await self._start_once()
+        if request.method == WEBSOCKET:
+            return await websocket.over_asgi(self.application, self._scope(websocket.handshake(request)), request)
         response, body, finished = Response("", [], ""), bytearray(), asyncio.Event()
         unread = [{"type": "http.request", "body": request.body, "more_body": False}]
 
@@ -137,13 +144,24 @@ def _routes(entries: Any, prefix: str, description: dict[str, Any]) -> Iterator[
         if hasattr(entry, "effective_route_contexts"):
             yield from _routes(entry.effective_route_contexts(), prefix, description)
             continue
+        # Of such a router's routes, only those for HTTP are described in place.
+        entry = getattr(entry, "starlette_route", None) or entry
         path, endpoint = prefix + getattr(entry, "path", ""), getattr(entry, "endpoint", None)
         if endpoint is None:
             inner = list(_routes(getattr(entry, "routes", None) or (), path, description))
             # A mounted application that has no table, such as a GraphQL one.
             yield from inner or [Route(f"{path}/", ("GET", "POST"), getattr(entry, "app", None))]
             continue
+        if any(kind.__name__ == "WebSocketRoute" for kind in type(entry).__mro__):
+            yield websocket.route(from_braces(path), endpoint, _query_of(entry))
+            continue
         allowed = getattr(entry, "methods", None) or methods_of(endpoint) or ("GET", "POST")
         for method in (verb for verb in VERBS if verb in allowed):
             declared = openapi.slots_of(description, prefix + getattr(entry, "path_format", ""), method)
             yield Route(from_braces(path), (method,), endpoint, declared)
+
+
+def _query_of(entry: Any) -> dict[Slot, Value]:
+    """OpenAPI describes no WebSocket."""
+    fields = getattr(getattr(entry, "dependant", None), "query_params", ())
+    return {Slot("query", field.alias): Value(samples.by_name(field.alias)) for field in fields}

@@ -7,8 +7,9 @@ import socket
 from ...core.inputs import Slot, Value
 from ...core.observation import Response
 from ...core.patterns import as_path
+from ...core.scenario import WEBSOCKET
 from ..http import CLIENT, Request
-from . import event_loop
+from . import event_loop, websocket
 from .base import VERBS, Application, Route
 
 
@@ -18,6 +19,7 @@ class TornadoApplication(Application):
 
     def routes(self) -> list[Route]:
         from tornado.web import RequestHandler
+        from tornado.websocket import WebSocketHandler
 
         # An outsider gets a token of their own with the form.
         self.application.settings["xsrf_cookies"] = False
@@ -31,11 +33,15 @@ class TornadoApplication(Application):
                     if getattr(rule.target, verb.lower()) is not getattr(RequestHandler, verb.lower())
                 ]
                 declared = {Slot("path", name): Value(text) for name, text in samples.items()}
-                routes.append(Route(path, tuple(own), rule.target, declared))
+                if issubclass(rule.target, WebSocketHandler):
+                    routes.append(websocket.route(path, rule.target, declared))
+                else:
+                    routes.append(Route(path, tuple(own), rule.target, declared))
         return routes
 
     def send(self, request: Request) -> Response:
-        return event_loop.run(event_loop.exchange(request, self._accept))
+        exchange = websocket.over_socket if request.method == WEBSOCKET else event_loop.exchange
+        return event_loop.run(exchange(request, self._accept))
 
     async def _accept(self, connection: socket.socket) -> None:
         from tornado.httpserver import HTTPServer

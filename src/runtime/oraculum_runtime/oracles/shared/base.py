@@ -15,6 +15,7 @@ from ...core.markers import HARMLESS, MARKER, MARKERS, has_marker, has_word
 from ...core.observation import Observation, Record, text_of
 from ...core.sites import Sink
 from ...hooks.call import Call
+from .trail import GIVEN
 
 RECORDED_CALL = "recorded_call"
 RETURN_VALUE = "return_value"
@@ -152,7 +153,7 @@ class Oracle(ABC):
 
 
 def usual_text(harmless: Observation) -> str:
-    texts: list[str] = [record["text"] for record in harmless.records]
+    texts: list[str] = [record["text"] for record in sorted(harmless.records, key=lambda record: GIVEN in record)]
     return next((text for text in texts if has_word(text)), texts[0] if texts else "")
 
 

@@ -10,9 +10,12 @@ from ...core.markers import has_marker
 from ...core.observation import Observation, Record, text_of
 from ...hooks.call import Call
 from .base import RECORDED_CALL, RETURN_VALUE, Evidence, Oracle, only_from, usual_text, was_sent
+from .trail import GIVEN
 
 # Marks a record whose text the call only compiled or kept, until something runs it.
 UNUSED = "is_unused"
+# Marks a record that is unused only in that the flagged call does not answer for the input in it.
+ANOTHERS = "is_anothers"
 
 
 class Parsed(NamedTuple):
@@ -47,11 +50,15 @@ class Injection(Oracle):
         return record["text"] in (seen.response.body if seen.response else seen.returned or "")
 
     def can_judge(self, seen: Observation) -> bool:
-        return not all(record.get(UNUSED) for record in seen.records)
+        return not all(record.get(UNUSED) or record.get(GIVEN) for record in seen.records)
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
-        broken = (record for record in seen.records if has_marker(record["text"]) and self.parse(record) is None)
-        if any(record.get(UNUSED) and (parsed := self.parse(record)) and parsed.code for record in seen.records):
+        marked = [record for record in seen.records if has_marker(record["text"]) and not record.get(GIVEN)]
+        broken = (record for record in marked if self.parse(record) is None)
+        unused = [record for record in marked if record.get(UNUSED) and (parsed := self.parse(record)) and parsed.code]
+        if any(record.get(ANOTHERS) for record in unused):
+            return f"the input became {self.language}, but another line may have put it there"
+        if unused:
             return f"the input became {self.language}, which was then not seen to run"
         if any(broken) and any(map(self.parse, harmless.records)):
             return "a probe broke the syntax at the sink, and none was found that keeps it whole"
