@@ -63,6 +63,8 @@ class Call:
 
     def proceed_in_place(self) -> Any:
         """Makes the call from a frame with the caller's variables, since the likes of `DataFrame.query` read them."""
+        if self.callee in (eval, exec):
+            return self.proceed()
         own = {"__oraculum_callee__": self.callee, "__oraculum_args__": self.args, "__oraculum_kwargs__": self.kwargs}
         return eval(_IN_PLACE, self.frame.f_globals, {**self.frame.f_locals, **own})
 

@@ -72,7 +72,7 @@ def listen(site: Site, hear: Callable[[str], None]) -> None:
         def call(*args: Any, **kwargs: Any) -> Any:
             made = Call(Sink(), callee, args, kwargs, sys._getframe(1))
             hear(" ".join(map(_shown, (*args, *kwargs.values(), made.receiver))))
-            return made.proceed()
+            return made.proceed_in_place()
 
         return call
 
