@@ -1,4 +1,4 @@
-"""Starts one of the runtime's programs: `launch.py server|judge|setup_script PACKAGE_FOLDER...`."""
+"""Starts one of the runtime's programs: `launch.py server|judge|setup_script|project_tests PACKAGE_FOLDER...`."""
 
 import importlib
 import site

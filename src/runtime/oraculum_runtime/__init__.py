@@ -6,7 +6,7 @@ Stored harnesses must keep working, so these are promised, with their signatures
 A sub-package imports only from those below it:
 
     process/     server, worker and judge, and the list of patches
-    search/      entry selection, injection points, mutation
+    search/      entry selection, injection points, mutation  |  recording/  the project's own tests
     drivers/     starting a project and calling it  |  oracles/  one file for each weakness
     services/    stand-ins for files, databases and the network, with snapshot and restore
     hooks/       rewriting call sites, watching the sink, limits on time

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::host::{Blocked, Host};
+use super::project_tests::{self, Line, Proposed};
 use super::protocol::{Found, Goal, Mapped, RuntimeMessage, Task};
 use super::{Runner, Target, import_key, imported_by};
 use crate::checkout::Tree;
@@ -19,6 +20,7 @@ use crate::lang::python::runtime;
 
 /// Of processor time, for one crawl: this, and more for each goal.
 const LEAST_SECONDS: f64 = 45.0;
+const SECONDS_AFTER_TESTS: f64 = 20.0;
 const SECONDS_PER_GOAL: f64 = 3.0;
 const MOST_SECONDS: f64 = 120.0;
 /// Only the last resort, since the runtime keeps to its own limits.
@@ -108,8 +110,10 @@ pub async fn ways_to(
         let goals = map.missing_goals(target);
         emit(JobEvent::Log { line: format!("mapping the application, for {}", counted(goals.len(), "sink")) });
         let mut crawl = Crawl { job, host, avoided: Vec::new(), mishaps: Vec::new(), log: String::new(), emit };
-        let mapped = crawl.run(&goals, &[]).await?;
-        // Here, the goals that `mapped` has not reached are for the project's tests to propose ways to.
+        let mut mapped = crawl.run(&goals, &[]).await?;
+        if let Some(mapped) = &mut mapped {
+            crawl.follow_tests(runner, &goals, mapped).await?;
+        }
         map.add(&goals, mapped, &crawl.mishaps, tree);
         let log = path.with_extension("log");
         let line = match map.write(&path).and_then(|()| std::fs::write(&log, &crawl.log)) {
@@ -138,9 +142,40 @@ struct Crawl<'a> {
 }
 
 impl Crawl<'_> {
+    /// Adds the ways that the project's tests show to the goals which the crawl has missed.
+    async fn follow_tests(&mut self, runner: &Runner, goals: &[Goal], mapped: &mut Mapped) -> Result<(), Blocked> {
+        let missed = |goal: &&Goal| mapped.goals.get(&goal.key).is_some_and(|found| !found.is_reached);
+        let goals: Vec<_> = goals.iter().filter(missed).cloned().collect();
+        let lines: Vec<_> = goals.iter().filter_map(|goal| Line::of(goal, &mapped.goals[&goal.key])).collect();
+        let emit = self.emit;
+        let say = |line| emit(JobEvent::Log { line });
+        let Proposed { proposals, notes } = Box::pin(project_tests::propose(runner, self.job, &lines, &say)).await;
+        for note in notes {
+            self.log += &format!("{}\n", printable(&note));
+            say(printable(&note).into_owned());
+        }
+        if proposals.is_empty() {
+            return Ok(());
+        }
+        for (key, found) in self.run(&goals, &proposals).await?.unwrap_or_default().goals {
+            if let Some(known) = mapped.goals.get_mut(&key).filter(|known| !known.is_reached) {
+                if found.is_reached {
+                    *known = found;
+                } else if let Some(best) =
+                    found.scenarios.into_iter().next().filter(|one| !known.scenarios.contains(one))
+                {
+                    // The search may get past what stopped it.
+                    known.scenarios.push(best);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Starts again, without that request, when one ends the target's process.
     async fn run(&mut self, goals: &[Goal], proposals: &[Vec<ScenarioStep>]) -> Result<Option<Mapped>, Blocked> {
-        let seconds = (LEAST_SECONDS + SECONDS_PER_GOAL * goals.len() as f64).min(MOST_SECONDS);
+        let least = if proposals.is_empty() { LEAST_SECONDS } else { SECONDS_AFTER_TESTS };
+        let seconds = (least + SECONDS_PER_GOAL * goals.len() as f64).min(MOST_SECONDS);
         let emit = self.emit;
         loop {
             let (mut mapped, mut last) = (None, None);

@@ -6,6 +6,7 @@ mod findings;
 mod host;
 mod map;
 mod packages;
+mod project_tests;
 pub mod protocol;
 mod reason;
 mod scripts;
@@ -46,6 +47,9 @@ struct Target {
 pub struct Runner {
     project: Arc<Project>,
     targets: HashMap<String, Target>,
+    settings: RunSettings,
+    /// Of the last commit.
+    day: Option<String>,
     is_sandboxed: bool,
     provenance: Provenance,
 }
@@ -118,9 +122,9 @@ impl Runner {
                 target.goals.extend(map::goal_of(&job.spec).map(|goal| (goal.key.clone(), goal)));
             }
         }
-        let Revision { commit, modified, .. } = starter.revision;
+        let Revision { commit, modified, day, .. } = starter.revision;
         let provenance = Provenance { commit, modified, ..Provenance::default() };
-        Ok(Self { project, targets, is_sandboxed: settings.sandbox, provenance })
+        Ok(Self { project, targets, settings: settings.clone(), day, is_sandboxed: settings.sandbox, provenance })
     }
 }
 

@@ -1,9 +1,10 @@
-//! Talks to the runtime's two programs: the server that holds the target, and the judge that never does.
+//! Talks to the runtime's programs: those that hold the target or its tests, and the judge that never does.
 
 use std::pin::Pin;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::packages::{Installation, Role};
@@ -37,6 +38,15 @@ impl Peer {
         Self::start(installation.tools.program(Role::Server, packages, scratch, is_sandboxed), scratch).await
     }
 
+    pub async fn tests(
+        installation: &Installation,
+        scratch: &Scratch,
+        is_sandboxed: bool,
+    ) -> Result<Self, ProcessError> {
+        let packages = Some(installation.folder());
+        Self::start(installation.tools.program(Role::ProjectTests, packages, scratch, is_sandboxed), scratch).await
+    }
+
     pub async fn judge(
         installation: &Installation,
         scratch: &Scratch,
@@ -61,6 +71,10 @@ impl Peer {
 
     /// After an error the peer is of no more use.
     pub async fn receive(&mut self, deadline: Instant) -> Result<RuntimeMessage, ProcessError> {
+        self.receive_as(deadline).await
+    }
+
+    pub async fn receive_as<T: DeserializeOwned>(&mut self, deadline: Instant) -> Result<T, ProcessError> {
         loop {
             let line = tokio::select! {
                 biased;

@@ -56,6 +56,8 @@ _ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "hex": lambda data: data.hex().encode(),
     "rot13": lambda data: to_bytes(codecs.encode(to_text(data), "rot13")),
     "reversed": lambda data: to_bytes(to_text(data)[::-1]),
+    # Each character is one byte, for data that is not text.
+    "latin1": lambda data: to_text(data).encode("latin-1", "replace"),
     "zlib": zlib.compress,
     "gzip": lambda data: gzip.compress(data, mtime=0),
     "json": lambda data: json.dumps(to_text(data)).encode(),

@@ -6,7 +6,7 @@ import http.client
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,7 @@ from urllib.parse import quote_from_bytes
 
 from ..core.encoders import to_bytes
 from ..core.inputs import Case, Slot, Value
-from ..core.markers import HARMLESS
+from ..core.markers import HARMLESS, has_word
 from ..core.observation import Observation, Response
 from ..core.scenario import WEBSOCKET
 
@@ -30,6 +30,7 @@ _PLAIN_COOKIE = re.compile(rb"[!#-+\--:<-\[\]-~]*")
 _NOT_IN_QUOTED_COOKIE = re.compile(rb"[^ !#-+\--:<-\[\]-~]")
 _NOT_IN_COOKIE_NAME = re.compile(rb"[\x00- ;=\x7f]")
 _ANY_NAME = {kind: Slot(f"{kind}_name", "") for kind in ("query", "form", "header", "cookie")}
+_CONTENT_TYPE = Slot("header", "Content-Type")
 _SET_BY_CLIENT = frozenset({"host", "content-length", "content-type", "cookie", "transfer-encoding"})
 
 
@@ -100,14 +101,19 @@ def build(method: str, path: bytes, case: Case, seen: Observation) -> Request:
         content_type, body = "application/json", _json_body(case)
     elif "body" in slots:
         content_type, body = "application/octet-stream", slots["body"].data()
+        given = case.values.get(_CONTENT_TYPE)
+        content_type = given.data().translate(None, _NOT_IN_HEADER).decode("latin-1") if given else content_type
     if content_type:
         headers += [("Content-Type", content_type), ("Content-Length", str(len(body)))]
     return Request(method, path, _urlencoded(_pairs(case, "query")) if "query" in slots else "", headers, body)
 
 
-def is_navigable(method: str, slots: Iterable[Slot]) -> bool:
+def is_navigable(method: str, values: Mapping[Slot, Value]) -> bool:
     """Whether a link or a form could make a browser send it."""
-    return method == "GET" or (method == "POST" and not any(one.kind.startswith("json") for one in slots))
+    headers = (where.name for where, value in values.items() if where.kind == "header" and not has_word(value.text))
+    if any(name.lower().startswith(("x-", "content-", "hx-")) for name in headers):
+        return False
+    return method == "GET" or (method == "POST" and not any(one.kind.startswith("json") for one in values))
 
 
 def _pairs(case: Case, kind: str) -> list[tuple[bytes, bytes]]:

@@ -12,7 +12,7 @@ from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
 from ..core.scenario import ACCOUNT, ANONYMOUS, ROWS, USER, Step
 from ..hooks import limits, state, templates
-from ..services import background, file_journal, memory, rows, sql_engine, storage
+from ..services import background, file_journal, fixture_rows, memory, rows, sql_engine, storage
 from . import accounts, asked, http
 from .frameworks.base import Application
 from .route_table import filled, start, table_of
@@ -110,9 +110,12 @@ class Player:
         return request
 
     def _load_rows(self, step: Step) -> None:
-        if step.path != PLANTED:
+        if step.path == PLANTED:
+            rows.plant(for_account=step.actor == USER)
+        elif document := step.values.get(Slot("body", "")):
+            fixture_rows.load(document.text, step.actor)
+        else:
             raise Blocked(f"a step takes its rows from `{step.path}`, which is not known")
-        rows.plant(for_account=step.actor == USER)
 
     def _taken_by(self, step: Step) -> dict[Slot, Value]:
         values = {}

@@ -210,7 +210,10 @@ class ScenarioEntry(WebEntry):
         ]
         # Who sends an account's password has that account.
         told += [USER] if any(value.text == PASSWORD for value in case.values.values()) else []
-        has_rows = sender != ANONYMOUS and any(one.method == ROWS and one.actor == sender for one in self.steps)
+        # A test's rows may give their actor's rights, or hold that actor's token.
+        told += [one.actor for one in self.steps if one.method == ROWS and one.path != PLANTED]
+        planted = [one.actor for one in self.steps if one.method == ROWS and one.path == PLANTED]
+        has_rows = sender != ANONYMOUS and sender in planted
         seen.access = ACCESS[ADMIN if has_rows else max(sender, *told, ANONYMOUS, key=ACTORS.index)]
         if has_rows and sender != ADMIN:
             seen.assume("the outsider's account has rows which no route was seen to give it")

@@ -14,11 +14,17 @@ const KNOWN_IMPORTS: &str = "flask werkzeug jinja2 markupsafe requests httpx aio
     strawberry=strawberry-graphql";
 /// These are installed only once a start has failed for want of them.
 const KNOWN_ON_DEMAND: &str = "packaging typing_extensions importlib_metadata tzdata greenlet email_validator gunicorn \
-    gevent eventlet attr=attrs psycopg=psycopg-binary OpenSSL=pyopenssl cgi=legacy-cgi ldap=python-ldap";
+    gevent eventlet attr=attrs psycopg=psycopg-binary OpenSSL=pyopenssl cgi=legacy-cgi ldap=python-ldap \
+    factory=factory-boy";
 
 /// Servers that we stand in for, and tools for developers.
 const TOOLS: &str = "uwsgi pyuwsgi uwsgitop gunicorn mod-wsgi supervisor pip wheel twine build tox nox coverage coveralls \
     pytest flake8 pylint black isort mypy ruff bandit pre-commit sphinx mkdocs ipython ipdb pip-tools";
+
+/// Plugins of pytest that order, repeat, measure or report on tests, or drive a browser. No test needs one to send a request.
+const IDLE_PLUGINS: &str = "cov xdist parallel forked split randomly random-order rerunfailures timeout socket sugar html \
+    clarity icdiff instafail watch watcher testmon profiling runner flake8 pylint black isort mypy ruff pep8 pycodestyle \
+    playwright selenium splinter github-actions-annotate-failures";
 
 /// A package that cannot be as new as this needs these too, and does not say so. The first row that fits counts.
 const COMPANIONS: &[(&str, &str, &str)] = &[
@@ -98,6 +104,10 @@ pub fn is_idle_tool(package: &str, project: &Project) -> bool {
     let is_imported = modules_of(package).iter().any(|module| project.imports_from_outside(module));
     // uWSGI's module exists only inside its server.
     TOOLS.split_ascii_whitespace().any(is_tool) && (!is_imported || package.contains("uwsgi"))
+}
+
+pub fn is_needed_plugin(package: &str) -> bool {
+    package.strip_prefix("pytest-").is_some_and(|name| IDLE_PLUGINS.split_ascii_whitespace().all(|idle| idle != name))
 }
 
 /// Gives the names that were added for our own sake.

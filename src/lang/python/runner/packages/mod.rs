@@ -52,6 +52,9 @@ pub struct Request {
     pub nearest_minor: Option<u8>,
     /// Modules that a start failed for want of, by their dotted names.
     pub missing_modules: Vec<String>,
+    /// With the plugins that the project declares for it.
+    #[serde(default)]
+    pub with_pytest: bool,
 }
 
 /// An interpreter, with our packages and the project's.
@@ -117,6 +120,9 @@ impl<'a> Packages<'a> {
     async fn make(&mut self, request: &Request) -> Result<Installation, SetupError> {
         let declared = self.read(request).await?;
         let (mut plan, added) = InstallPlan::new(self.project, &declared, &request.missing_modules);
+        if request.with_pytest {
+            plan.add_pytest(&declared);
+        }
         let preference = self.preference(request, &declared, &plan);
         let tools = self.tools_for(&preference).await?;
         let installer = self.installer(&tools.interpreter).await?;

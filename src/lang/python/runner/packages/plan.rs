@@ -60,6 +60,15 @@ impl InstallPlan {
         (plan, added)
     }
 
+    pub fn add_pytest(&mut self, declared: &Declared) {
+        let names = declared.required.iter().chain(&declared.optional).map(|one| one.name.as_str());
+        for name in names.filter(|name| known_packages::is_needed_plugin(name)).chain(["pytest"]) {
+            if !self.excluded.contains(name) {
+                self.add(declared, name);
+            }
+        }
+    }
+
     fn add(&mut self, declared: &Declared, name: &str) {
         if self.wanted.iter().all(|one| !known_packages::is_same_code(&one.name, name)) {
             let written = declared.required.iter().chain(&declared.optional).find(|one| one.name == name);

@@ -40,6 +40,7 @@ pub enum Role {
     Server,
     Judge,
     SetupScript,
+    ProjectTests,
 }
 
 impl Tools {
@@ -86,10 +87,12 @@ impl Tools {
             Role::Server => "server",
             Role::Judge => "judge",
             Role::SetupScript => "setup_script",
+            Role::ProjectTests => "project_tests",
         };
         let packages: Vec<PathBuf> =
             project_packages.into_iter().chain([&*self.packages.folder]).map(Into::into).collect();
-        let own_packages = if role == Role::Server && interpreter.is_base { "-s" } else { "-S" };
+        let own_packages =
+            if matches!(role, Role::Server | Role::ProjectTests) && interpreter.is_base { "-s" } else { "-S" };
         let mut program = Program::new(&interpreter.path, ["-B", own_packages]);
         program.arguments.extend([self.runtime.folder.join(runtime::LAUNCHER_FILE).into(), module.into()]);
         program.arguments.extend(packages.iter().map(Into::into));

@@ -34,7 +34,7 @@ pub struct Start {
     /// In the runtime's own form.
     pub launch: Value,
     pub report: StartReport,
-    request: Request,
+    pub(super) request: Request,
     packages: PathBuf,
     /// An archive of what the commands before the server left, which only the runtime reads.
     #[serde(skip)]

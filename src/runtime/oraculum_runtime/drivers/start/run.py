@@ -29,7 +29,7 @@ _notes: list[str] = []
 
 def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     """With `saves`, the files that the commands leave are kept for later starts."""
-    _prepare_environment(launch, reference)
+    prepare_environment(launch, reference)
     before = saved_files.listing() if saves else {}
     restored = saved_files.restore(launch)
     save: Callable[[], None] = lambda: None  # noqa: E731
@@ -49,7 +49,7 @@ def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     return application
 
 
-def _prepare_environment(launch: Launch, reference: str | None) -> None:
+def prepare_environment(launch: Launch, reference: str | None) -> None:
     made_up = {
         name: variables.guesses(name)[guess] if isinstance(guess, int) else variables.filled(guess)
         for name, guess in launch.made_up.items()

@@ -54,7 +54,7 @@ def _programs(launch: Launch) -> list[str]:
     return [str(command.words) for command in launch.prepare if command.words[0] not in (*FILE_COMMANDS, WRITE)]
 
 
-def _is_migrated_database(name: str, content: bytes | str | None) -> bool:
+def is_migrated_database(name: str, content: bytes | str | None) -> bool:
     is_database = (
         isinstance(content, bytes) and content.startswith(b"SQLite format") and b"django_migrations" in content
     )
@@ -85,7 +85,7 @@ def restore(launch: Launch) -> list[str] | None:
     if identity != _identity(launch):
         # A command that this launch does not run may have left rows.
         for name, content in contents if set(programs) <= set(_programs(launch)) else ():
-            if _is_migrated_database(name, content) and Path(workspace.scratch, name).parent.is_dir():
+            if is_migrated_database(name, content) and Path(workspace.scratch, name).parent.is_dir():
                 Path(workspace.scratch, name).write_bytes(content)
         return None
     for path in (Path(workspace.scratch, name) for name in removed):

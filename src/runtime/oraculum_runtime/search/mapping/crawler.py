@@ -78,6 +78,12 @@ class Crawler:
     def untried(self) -> int:
         return sum(task.attempts == 0 for task in self._pending)
 
+    @property
+    def answered_pages(self) -> list[Step]:
+        """The requests that only read, and have been answered."""
+        visits = (task.last for task in self._tasks.values() if task.last)
+        return [visit.step for visit in visits if visit.step.method == "GET" and visit.code < 300]
+
     def _is_known_way(self, step: Step) -> bool:
         return any((step.method, step.path) in goal.routes for goal in self._goals)
 

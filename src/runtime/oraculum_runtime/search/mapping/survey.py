@@ -25,9 +25,9 @@ def make_map(task: protocol.Map, emit: protocol.Emit) -> protocol.Mapped:
     world = World(Visitor(player_for(load_application(task["application"])), goals, emit, task["avoided"]))
     hints = {data["key"]: data["hints"] for data in task["goals"]}
     crawler = Crawler(world, Ranking(world.table, goals, hints), task["seconds"])
-    for steps in task["proposals"]:
-        proposals.play(crawler, scenario.from_json(steps))
-    if not (task["proposals"] and all(goal.is_reached for goal in goals)):
+    if task["proposals"]:
+        proposals.play(crawler, [scenario.from_json(steps) for steps in task["proposals"]])
+    else:
         crawler.run()
     share = task["seconds"] * _SHARE_FOR_SLICING / max(1, sum(len(goal.best()) for goal in goals))
     routes = [(method, route.path) for route in world.table.routes for method in route.methods]

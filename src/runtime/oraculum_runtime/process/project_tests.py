@@ -1,0 +1,113 @@
+"""Runs the project's own tests for the lines that the crawler missed, and reports what they propose."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..core import workspace
+from ..core.errors import Blocked, describe
+from ..drivers.start import commands, preparation, run, saved_files
+from ..drivers.start.launch import Command, Launch
+from ..hooks import imports
+from ..recording import ranking, supervisor, ways, with_django, with_pytest
+from ..recording.goals import Goal
+from ..recording.ledger import Ledger
+from ..recording.recorder import Recorder
+from ..services import packages, stubs
+from . import channel, patches
+
+
+def main() -> None:
+    parent = channel.Channel()
+    request = next(iter(parent))
+    workspace.configure(request["root"], request["scratch"])
+    goals = [Goal(**one) for one in request["goals"]]
+    ledger = Ledger(goals, ranking.ranked(request["tests"], request["sources"], goals))
+    notes = (
+        _run(request, ledger) if next(ledger.batches(), None) else ["no test shows a client, or names what is flagged"]
+    )
+    # The best for each goal comes before the second best for any.
+    by_rank = sorted((rank, goal, one) for goal, all in enumerate(ledger.proposals) for rank, one in enumerate(all))
+    proposals = {json.dumps(one.steps): one.steps for _, _, one in by_rank}
+    answer = {
+        "proposals": list(proposals.values()),
+        "notes": notes,
+        "missing_modules": [] if all(map(ledger.is_reached, range(len(goals)))) else ledger.missing_modules,
+        "seconds": supervisor.spent(),
+    }
+    # The binary reads only valid UTF-8.
+    parent.send(json.loads(json.dumps(answer, ensure_ascii=False).encode("utf-8", "replace")))
+    os._exit(0)
+
+
+def _run(request: dict[str, Any], ledger: Ledger) -> list[str]:
+    patches.install(())
+    packages.install(request["packages"])
+    stubs.install(request["missing"], only_for_target=True)
+    launch = Launch.from_json(request["launch"])
+    try:
+        preparation.apply(request["setup"])
+    except Blocked as error:
+        return [str(error)]
+    run.prepare_environment(launch, request["application"])
+    saved_files.restore(launch)
+    migrated = _migrated_database() if request["is_django"] else None
+    notes: list[str] = []
+    for way in ways.find(
+        request["sources"] + request["tests"], is_django=request["is_django"], uses_pytest=request["uses_pytest"]
+    ):
+        ledger.forget_way()
+        try:
+            failure = supervisor.run(ledger, functools.partial(_run_tests, way, launch, migrated), request["seconds"])
+        except supervisor.OutOfTime:
+            left_out = f"{ledger.left()} more were left out, since the tests' time was spent"
+            return [*notes, f"{way} ran {ledger.tests} of the project's tests; {left_out}", *ledger.notes()]
+        if failure is None or ledger.requests:
+            ending = f", and then stopped: {failure}" if failure else ""
+            ending += f"; {ledger.left()} less likely ones were left out" if ledger.left() else ""
+            ran = f"{way} ran {ledger.tests} of the project's tests, which made {ledger.requests} requests{ending}"
+            return [*notes, ran, *ledger.notes()]
+        notes.append("; ".join([f"{way} failed: {failure}", *ledger.notes()]))
+        # The next way would most likely lack it too, and the binary may install it.
+        if set(ledger.missing_modules) - set(request["missing"]):
+            break
+    return notes
+
+
+def _migrated_database() -> str | None:
+    """A copy of the largest database that the start's migrations left."""
+    found = []
+    for name, (size, _) in saved_files.listing().items():
+        path = Path(workspace.scratch, name)
+        if size and size % 512 == 0 and path.is_file():
+            found += [(size, path)] if saved_files.is_migrated_database("", path.read_bytes()) else []
+    return shutil.copy(max(found)[1], os.path.join(workspace.scratch, "work", "migrated")) if found else None
+
+
+def _run_tests(way: ways.Way, launch: Launch, migrated: str | None, recorder: Recorder) -> None:
+    commands.enter(Command([], way.folder, launch.serve.environment if way.is_as_deployed else {}))
+    os.environ.update({ways.SETTINGS: way.settings} if way.settings else {})
+    sys.path.append(workspace.root)
+    # Settings for tests may take their language from it, and ours names none.
+    os.environ.pop("LANG", None)
+    with_django.spare_migrations(recorder, migrated)
+    try:
+        if way.words is None:
+            with_pytest.run(recorder)
+            return
+        with_django.take_over(recorder)
+        with contextlib.suppress(with_django.Finished):
+            commands.run(Command(["python", *way.words]))
+            raise Blocked("it did not start Django's runner")
+    except SystemExit as error:
+        raise Blocked(describe(error.__context__ or error)) from error
+    finally:
+        for failure in imports.failures:
+            recorder.enter("problem", failure)

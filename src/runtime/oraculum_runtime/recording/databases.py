@@ -1,0 +1,124 @@
+"""Reads the tests' SQLite databases, through the tests' own connections where a transaction hides the rows."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sqlite3
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core import workspace
+from ..services.fixture_tables import Row, Table, schema_of
+from ..services.sqlite_state import quoted, rows_of
+
+# The newest of each table. Older ones come from migrations, which the deployed application has run too.
+MAX_ROWS = 500
+
+_connections: weakref.WeakValueDictionary[int, sqlite3.Connection] = weakref.WeakValueDictionary()
+_files: set[str] = set()
+# What was read last from each file and connection, with a stamp that changes when it is written to.
+_known: dict[object, tuple[object, Contents]] = {}
+_schemas: dict[tuple[Any, ...], dict[str, Table]] = {}
+
+
+class _Connection(sqlite3.Connection):
+    """Unlike its base it can be referred to weakly. A connection that we kept alive would keep its locks."""
+
+
+@dataclass
+class Contents:
+    schema: dict[str, Table] = field(default_factory=dict)
+    # By table, and by each row's identity.
+    rows: dict[str, dict[tuple[Any, ...], Row]] = field(default_factory=dict)
+
+
+def install() -> None:
+    connect = sqlite3.connect
+
+    @functools.wraps(connect)
+    def tracked(database: Any, *args: Any, **options: Any) -> Any:
+        # A request may be handled on another thread than the one that made the rows.
+        ours = {"factory": _Connection, **options, "check_same_thread": False} if len(args) < 4 else options
+        connection = connect(database, *args, **ours)
+        if type(connection) is not sqlite3.Connection:
+            _connections[id(connection)] = connection
+        if workspace.is_within(path := _file_of(connection), workspace.scratch):
+            _files.add(path)
+        return connection
+
+    sqlite3.connect = sqlite3.dbapi2.connect = functools.partial(tracked)
+
+
+def _file_of(connection: sqlite3.Connection) -> str:
+    """Blank for one in memory."""
+    return str(rows_of(connection, "PRAGMA database_list")[0][2] or "")
+
+
+def _stamp(path: str) -> list[tuple[int, int]]:
+    stamps = []
+    for name in filter(os.path.exists, (path, f"{path}-wal")):
+        status = os.stat(name)
+        stamps.append((status.st_mtime_ns, status.st_size))
+    return stamps
+
+
+def _sources() -> Iterator[tuple[str | sqlite3.Connection, object]]:
+    """The files that were last written come last, and connections that see more than their files after those."""
+    _files.intersection_update([path for path in _files if os.path.exists(path)])
+    yield from ((path, _stamp(path)) for path in sorted(_files, key=os.path.getmtime))
+    for connection in list(_connections.values()):
+        # One that has been closed says so only by an error.
+        with contextlib.suppress(sqlite3.ProgrammingError):
+            if connection.in_transaction or not _file_of(connection):
+                yield connection, connection.total_changes
+
+
+def forget() -> None:
+    """A rollback changes no connection's stamp."""
+    for key in [key for key in _known if not isinstance(key, str)]:
+        del _known[key]
+
+
+def read(problems: list[str]) -> Contents:
+    """Of tables with one name, that which has rows and was read last counts."""
+    whole = Contents()
+    for source, stamp in _sources():
+        key = source if isinstance(source, str) else id(source)
+        try:
+            if key not in _known or _known[key][0] != stamp:
+                _known[key] = stamp, _read_file(source) if isinstance(source, str) else _read(source)
+        except sqlite3.Error as error:
+            # Whoever holds the lock is read in its turn.
+            problems += [] if "locked" in str(error) else [f"a test's database could not be read: {error}"]
+            continue
+        part = _known[key][1]
+        for name in (name for name, rows in part.rows.items() if rows or name not in whole.rows):
+            whole.schema[name], whole.rows[name] = part.schema[name], part.rows[name]
+    return whole
+
+
+def _read_file(path: str) -> Contents:
+    with contextlib.closing(sqlite3.Connection(path, timeout=0)) as connection:
+        return _read(connection)
+
+
+def _read(connection: sqlite3.Connection) -> Contents:
+    contents = Contents()
+    definitions = tuple(rows_of(connection, "SELECT sql FROM sqlite_master WHERE type = 'table'"))
+    if definitions not in _schemas:
+        _schemas[definitions] = schema_of(connection)
+    for table in (table for table in _schemas[definitions].values() if not table.is_bookkeeping):
+        # An expression has no declared type, so no converter of the target's changes its value.
+        columns = ", ".join(f"+{quoted(column)}" for column in table.columns)
+        order = quoted(table.key[0]) if table.key else "rowid"
+        found = rows_of(
+            connection, f"SELECT {columns} FROM {quoted(table.name)} ORDER BY {order} DESC LIMIT {MAX_ROWS}"
+        )
+        rows = [dict(zip(table.columns, values)) for values in reversed(found)]
+        contents.schema[table.name] = table
+        contents.rows[table.name] = {table.identity(row): row for row in rows}
+    return contents

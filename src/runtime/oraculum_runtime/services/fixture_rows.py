@@ -1,0 +1,173 @@
+"""Puts the rows that one of the project's tests made into the running application's database.
+
+No row that is there is changed. Nothing may come of the new ones that an outsider's proof could not honestly rest on:
+they hold no probe, change no setting, open no account but our own, and give rights only in an administrator's proof.
+"""
+
+from __future__ import annotations
+
+import secrets
+import sqlite3
+
+from ..core.errors import describe
+from ..core.markers import OWN_LOGINS, has_marker
+from ..core.scenario import ADMIN, ANONYMOUS, USER
+from ..hooks import state
+from . import sqlite_state
+from .fixture_tables import Fixtures, Row, Table, has_rank, is_password, schema_of, secrets_in
+from .sqlite_state import quoted, rows_of
+
+_LOGINS = {USER: OWN_LOGINS, ADMIN: ("admin", "admin@mail.invalid")}
+_RIGHTS = "they give rights"
+_SETTINGS = "they change the application's settings"
+
+# A table's name, and a place among its rows in the fixtures.
+_Place = tuple[str, int]
+
+
+def load(document: str, actor: str = ANONYMOUS) -> None:
+    """The rows may give the access of this actor, and no more."""
+    if has_marker(document):
+        raise ValueError("a probe must enter by a request, and not by a row")
+    fixtures = Fixtures.from_text(document)
+    loaders = [_Loader(connection, fixtures, actor) for connection in sqlite_state.connections()]
+    for loader in loaders:
+        loader.load()
+    if added := sorted({name for loader in loaders for name in loader.added}):
+        state.seen.assume(f"the database has the rows that the test {fixtures.test} makes, in {', '.join(added)}")
+    for heir in sorted({heir for loader in loaders for heir in loader.heirs}):
+        state.seen.assume(f"what that test's signed-in user has belongs to our account `{_LOGINS[heir][0]}`")
+    for secret in (one for one in fixtures.sent_secrets if one.partition(".")[0] in added):
+        state.seen.assume(f"the sender knows the `{secret}` of such a row")
+    left_out = {
+        name: "there is no such table" for name in fixtures.rows if all(name not in one.schema for one in loaders)
+    }
+    left_out.update(pair for loader in loaders for pair in loader.left_out.items())
+    for why in sorted(set(left_out.values())):
+        names = ", ".join(sorted(name for name in left_out if left_out[name] == why))
+        state.seen.assume(f"that test's rows in {names} were left out, since {why}")
+
+
+class _Loader:
+    def __init__(self, connection: sqlite3.Connection, fixtures: Fixtures, actor: str) -> None:
+        self.connection, self.fixtures, self.schema = connection, fixtures, schema_of(connection)
+        self._actor = actor
+        self.added: set[str] = set()
+        self.heirs: set[str] = set()
+        self.left_out: dict[str, str] = {}
+        self._owners = {(name, index): actor for name, index, actor in fixtures.owners}
+        # Each row as the database now has it, or None if it was left out.
+        self._stored: dict[_Place, Row | None] = {}
+        # The accounts that each row belongs to, directly or through its parents. None stands for a stranger's.
+        self._belongs: dict[_Place, set[str | None]] = {}
+
+    def load(self) -> None:
+        with self.connection:
+            for name, rows in self.fixtures.rows.items():
+                for index in range(len(rows) if name in self.schema else 0):
+                    self._place((name, index))
+
+    def _place(self, place: _Place) -> Row | None:
+        if place not in self._stored:
+            table = self.schema[place[0]]
+            given = self.fixtures.rows[table.name][place[1]]
+            row = {column: value for column, value in given.items() if column in table.columns}
+            # For rows that refer to each other in a circle.
+            self._stored[place] = row
+            self._belongs[place] = {self._owners.get(place)} if table.holds_accounts else set()
+            try:
+                self._stored[place] = self._store(table, row, place)
+            except (sqlite3.Error, OverflowError) as error:
+                self._stored[place] = self._leave_out(table, f"they fail with {describe(error)}")
+        return self._stored[place]
+
+    def _store(self, table: Table, row: Row, place: _Place) -> Row | None:
+        if actor := self._owners.get(place):
+            return self._account_of(actor, table)
+        if not self._follow_links(table, row, place):
+            return None
+        if known := self._same_as(table, row):
+            return known
+        if table.holds_settings:
+            return self._leave_out(table, _SETTINGS)
+        # A group or a role that refers to nothing is only a name. A stranger's rank is of use to nobody.
+        gives_rights = (table.holds_rights and table.links) or has_rank(row)
+        if gives_rights and self._actor != ADMIN and self._belongs[place] != {None}:
+            return self._leave_out(table, _RIGHTS)
+        return self._insert(table, self._without_keys_to_accounts(table, row, place))
+
+    def _leave_out(self, table: Table, why: str) -> Row | None:
+        self.left_out.setdefault(table.name, why)
+        return None
+
+    def _account_of(self, actor: str, table: Table) -> Row | None:
+        found = (self._find(table, {column: login}) for column in table.logins for login in _LOGINS[actor])
+        if account := next(filter(None, found), None):
+            self.heirs.add(actor)
+        return account or self._leave_out(table, f"there is no account `{_LOGINS[actor][0]}`")
+
+    def _follow_links(self, table: Table, row: Row, place: _Place) -> bool:
+        """Points the row at its parents as they are stored. False if one of them was left out."""
+        for column, parent, parent_column in (link for link in table.links if row.get(link.column) is not None):
+            siblings = enumerate(self.fixtures.rows.get(parent, ()))
+            index = next((at for at, one in siblings if one.get(parent_column) == row[column]), None)
+            stored = None if index is None else self._place((parent, index))
+            if index is None or stored is None:
+                self._leave_out(table, self.left_out.get(parent, "what they refer to is missing"))
+                return False
+            row[column] = stored.get(parent_column)
+            if not table.holds_accounts:
+                self._belongs[place] |= self._belongs[parent, index]
+        return True
+
+    def _same_as(self, table: Table, row: Row) -> Row | None:
+        """The row that the database has for the same thing, such as one that a migration made."""
+        indexes = rows_of(self.connection, f"PRAGMA index_list({quoted(table.name)})")
+        unique = [
+            [one[2] for one in rows_of(self.connection, f"PRAGMA index_info({quoted(name)})")]
+            for _, name, is_unique, _, is_partial in indexes
+            if is_unique and not is_partial
+        ]
+        # A profile may have its account's number for a key.
+        unique += [table.key] if table.key and set(table.key) <= {link.column for link in table.links} else []
+        wanted = [
+            {one: row[one] for one in columns} for columns in unique if all(row.get(one) is not None for one in columns)
+        ]
+        found = next(filter(None, (self._find(table, values) for values in (*wanted, row))), None)
+        # A stranger may have the name of one of our accounts, which must not inherit what is the stranger's.
+        if found and table.holds_accounts and any(found[one] in sum(_LOGINS.values(), ()) for one in table.logins):
+            row.update({one: f"another-{row[one]}" for one in table.logins if row.get(one)})
+            return None
+        return found
+
+    def _without_keys_to_accounts(self, table: Table, row: Row, place: _Place) -> Row:
+        """Only an account's own actor may use its password or its tokens."""
+        allowed = {ANONYMOUS: set(), USER: {USER}}.get(self._actor, {USER, ADMIN})
+        is_of_account = table.holds_accounts or any(self.schema[link.parent].holds_accounts for link in table.links)
+        if not is_of_account or self._belongs[place] <= allowed:
+            return row
+        changed = {one: secrets.token_hex(len(text))[: len(text)] for one, text in secrets_in(row).items()}
+        passwords = (one for one in row if is_password(one) and isinstance(row[one], bytes))
+        return {**row, **changed, **{one: secrets.token_bytes(16) for one in passwords}}
+
+    def _insert(self, table: Table, row: Row) -> Row | None:
+        # The test's requests name rows by their numbers, so a number is kept unless it is taken.
+        if len(table.key) == 1 and self._find(table, {table.key[0]: row.get(table.key[0])}):
+            highest = f"SELECT max({quoted(table.key[0])}) FROM {quoted(table.name)}"
+            numbers = [
+                rows_of(self.connection, highest)[0][0],
+                *(one.get(table.key[0]) for one in self.fixtures.rows[table.name]),
+            ]
+            row = {**row, table.key[0]: 1 + max((one for one in numbers if isinstance(one, int)), default=0)}
+        names, marks = ", ".join(map(quoted, row)), ", ".join("?" * len(row))
+        self.connection.execute(f"INSERT INTO {quoted(table.name)} ({names}) VALUES ({marks})", list(row.values()))
+        self.added.add(table.name)
+        return row
+
+    def _find(self, table: Table, values: Row) -> Row | None:
+        cursor = self.connection.cursor()
+        cursor.row_factory = None
+        columns, test = ", ".join(map(quoted, table.columns)), " AND ".join(f"{quoted(one)} IS ?" for one in values)
+        query = f"SELECT {columns} FROM {quoted(table.name)} WHERE {test or 0} LIMIT 1"
+        found = cursor.execute(query, list(values.values())).fetchall()
+        return dict(zip(table.columns, found[0])) if found else None
