@@ -20,7 +20,7 @@ async def room(websocket: WebSocket, room: int, client: str):
     await websocket.accept()
     while True:
         message = await websocket.receive_json()
-        os.system("echo " + message["name"])  # cwe-78: confirmed "WEBSOCKET /live/rooms/1"
+        os.system("echo " + message["name"])  # cwe-78: confirmed "WEBSOCKET /live/rooms/"
 
 
 @app.websocket("/closed")
