@@ -88,6 +88,8 @@ def _note_field(field: validators.Field, note: Note) -> None:
 
 def _spying_on_json(real: Any, note: Note) -> Any:
     def decode(decoder: Any, text: str, *args: Any, **kwargs: Any) -> Any:
+        if sys._getframe(2).f_globals.get("__name__", "").startswith(__name__.partition(".")[0]):
+            return real(decoder, text, *args, **kwargs)
         is_body = _request is not None and _request.method != "GET" and text == _request.body.decode(errors="replace")
         if is_body:
             note(Slot("json", ""))

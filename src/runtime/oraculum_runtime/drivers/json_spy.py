@@ -47,6 +47,9 @@ def spy_json(data: Any, kind: str, path: str, note: Note) -> Any:
             ask(key)
             return super().__contains__(key)
 
+        def __reduce_ex__(self, _protocol: Any) -> Any:
+            return dict, (dict(super().items()),)
+
         def items(self) -> Any:
             if kind == "json" and is_read_directly():
                 note(Slot("json_name", path))
@@ -57,6 +60,9 @@ def spy_json(data: Any, kind: str, path: str, note: Note) -> Any:
             ask(key)
             found = super().__getitem__(key)
             return member(0, found) if key == 0 else found
+
+        def __reduce_ex__(self, _protocol: Any) -> Any:
+            return str, (super().__str__()[:],)
 
         def __getattr__(self, name: str) -> Any:
             if name == "get":

@@ -102,13 +102,14 @@ class ScenarioEntry(WebEntry):
     def sources(self, texts: Sequence[str] | None) -> list[Entry]:
         seen = "\n".join(texts or ()).lower()
         found: list[Entry] = []
-        for place, step in reversed(list(enumerate(self.steps[: self.varied]))):
+        for place, step in enumerate(self.steps[: self.varied]):
             arriving = [where for where, value in step.values.items() if _shows(value.text, seen)]
             is_writer = step.method != "GET" or words_of(step)
             if step.is_request and not step.is_setup and (arriving or (texts is None and is_writer)):
                 found.append(ScenarioEntry(self.app, self.view, self.steps, place))
                 found[-1].slots = arriving
-        return found
+        # The first step to send a value brought it. With none known, the latest is the likeliest.
+        return found[::-1] if texts is None else found
 
     def lesser(self) -> Iterator[Entry]:
         sender = self._step.actor
@@ -130,7 +131,7 @@ class ScenarioEntry(WebEntry):
             for actor in ACTORS
             if actor not in actors
         ]
-        parts += [{one.key} for one in reversed(self.steps[:-1]) if one is not self._step and not one.is_setup]
+        parts += [{one.key} for one in reversed(self.steps[:-1]) if one is not self._step and (one.method == "GET" or not one.is_setup)]
         # Whoever signs up first may become an administrator, so the set-up stays as long as any account does.
         if all(one.actor == ANONYMOUS or one.is_setup for one in self.steps):
             parts.append({one.key for one in self.steps if one.is_setup})

@@ -75,7 +75,7 @@ def _field(name: str, field: Any, *, is_refused: bool) -> Field:
     least = getattr(field, "min_value", None) or next(
         (one.min for one in checks if type(one).__name__ == "NumberRange"), None
     )
-    texts += [str(least)] if isinstance(least, (int, float)) else []
+    texts += [str(least)] if isinstance(least, (int, float)) and least > 1 else []
     for kind in (*kinds, *(type(one).__name__.removesuffix("Validator") for one in checks)):
         texts += samples.by_type(kind)
     for pattern in filter(None, (getattr(one, "regex", None) for one in checks if not texts)):

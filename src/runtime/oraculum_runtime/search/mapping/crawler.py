@@ -172,7 +172,7 @@ class Crawler:
         if self.enrolment.is_turned_away(visit):
             return not visit.texts
         goals = [goal for goal in self._goals if (visit.step.method, visit.step.path) in goal.routes]
-        is_missed = any(visit.distances.get(goal) != 0 for goal in goals)
+        is_missed = visit.code != 405 and any(not goal.is_reached and goal not in visit.texts for goal in goals)
         # A page that somebody may not see is often hidden, or sends them elsewhere.
         return is_missed or (visit.code in (302, 303, 404) and not visit.written and visit.step.method == "GET")
 
@@ -331,7 +331,7 @@ class Crawler:
             self._queue_again([one for one in related if one.last and (one.nearest or one.read & set(visit.written))])
 
     def _is_sound(self, actor: str, moment: Moment) -> bool:
-        """Whether the front page still answers as it did, since a write may have broken the site or ended the session."""
+        """Whether the front page still answers as it did, since a write may break the site or end the session."""
         if actor not in self._front:
             self.world.return_to_kept()
             self._front[actor] = self._front_page(actor)

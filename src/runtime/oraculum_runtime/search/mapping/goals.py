@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ... import oracles
 from ...core import protocol, workspace
 from ...core.errors import Blocked
-from ...core.scenario import Step
+from ...core.scenario import ACTORS, Step
 from ...core.sites import Sink
 from ...drivers import entries
 from ...drivers.web import WebEntry
@@ -31,8 +31,9 @@ class Lead:
     sources: list[Step]
 
     @property
-    def merit(self) -> tuple[int, bool, int]:
-        return -self.distance, self.sink_step is not self.steps[-1], len(self.sources)
+    def merit(self) -> tuple[int, ...]:
+        is_shown = self.sink_step is not self.steps[-1]
+        return -self.distance, is_shown, len(self.sources), -ACTORS.index(self.sink_step.actor)
 
 
 class Goal:

@@ -60,7 +60,9 @@ class Resources:
     def learn_made(self, visit: Visit) -> None:
         """A thing is often addressed by the name that it was given."""
         for where, value in visit.step.values.items():
-            if where.kind != "path" and _NAMES_A_THING.search(where.name) and has_word(value.text):
+            if where.kind == "path" and has_word(value.text):
+                self.add(where.name, value.text, _context(visit.step.path, where), visit)
+            elif _NAMES_A_THING.search(where.name) and has_word(value.text):
                 self.add(where.name.rpartition(".")[2], value.text, visit.step.path, visit)
 
     def for_slot(self, step: Step, where: Slot) -> list[Shown]:

@@ -148,6 +148,7 @@ class Solver:
         wanted = [where for where in (*declared, *visit.asked, *self._looked_up(visit)) if where not in self._offered]
         for where in wanted:
             is_new = where not in step.values and where not in step.taken and where.kind in _SENT_BY_USERS
+            is_new &= where != Slot("json", "") or all(one.kind != "json" for one in step.values)
             has_room = Case(step.values).accepts(where)
             if not is_new or (step.method == "GET" and where.kind != "query"):
                 continue
