@@ -66,6 +66,7 @@ _ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     # An archive with an empty member of that name.
     "tar": _as_tar,
     "zip": _as_zip,
+    "bearer": lambda data: b"Bearer " + data,
     # Surplus padding is ignored by decoders, and survives a target that trims or extends the text.
     "padded": lambda data: data + b"====",
 }
@@ -83,6 +84,8 @@ COMMON: tuple[tuple[str, ...], ...] = (
 SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping", "keys", "file"})
 
 _JSON_MEMBER = "json:"
+# With a claim's name after it: a JSON Web Token that nobody has signed.
+CLAIM = "jwt:"
 
 
 def encode(text: str, encodings: Iterable[str]) -> bytes:
@@ -90,6 +93,10 @@ def encode(text: str, encodings: Iterable[str]) -> bytes:
     for name in encodings:
         if name.startswith(_JSON_MEMBER):
             data = json.dumps({name[len(_JSON_MEMBER) :]: to_text(data)}).encode()
+        elif name.startswith(CLAIM):
+            claim = {name[len(CLAIM) :]: to_text(data)}
+            parts = (json.dumps({**claim, "alg": "HS256"}).encode(), json.dumps(claim).encode(), b"unsigned")
+            data = b".".join(base64.urlsafe_b64encode(part).rstrip(b"=") for part in parts)
         elif name not in SHAPES:
             data = _ENCODERS[name](data)
     return data

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..core.inputs import Slot, Value
@@ -13,7 +14,9 @@ from ..core.patterns import sample
 from .samples import by_name
 
 _MAX_DEPTH = 4
-_LITERALS = {"integer": "1", "number": "1", "boolean": "true"}
+_LIMITS = frozenset(
+    {"pattern", "minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+)
 _FORMATS = {
     "email": f"{HARMLESS}@mail.invalid",
     "uri": f"https://{HARMLESS}.invalid/",
@@ -78,14 +81,36 @@ def _leaves(description: Schema, schema: Schema, path: tuple[str, ...]) -> Itera
 
 
 def _value(schema: Schema, name: str) -> Value:
-    fixed = schema.get("enum", [schema["const"]] if "const" in schema else [])
-    if fixed:
-        return Value(fixed[0]) if isinstance(fixed[0], str) else Value(json.dumps(fixed[0]), ("literal",))
+    """The first that the schema takes. Our word comes early, since it shows where the value goes."""
+    candidates = list(_candidates(schema, name))
+    fitting = next(filter(_validator(schema), candidates), candidates[0]) if _LIMITS & schema.keys() else candidates[0]
+    return Value(fitting) if isinstance(fitting, str) else Value(json.dumps(fitting), ("literal",))
+
+
+def _candidates(schema: Schema, name: str) -> Iterator[Any]:
+    yield from schema.get("enum", [schema["const"]] if "const" in schema else [])
     kind = schema.get("type")
-    if isinstance(kind, str) and kind in _LITERALS:
-        least = schema.get("minimum", schema.get("exclusiveMinimum"))
-        return Value(_LITERALS[kind] if least is None else str(int(least) + 1), ("literal",))
-    if kind == "object":
-        return Value("{}", ("literal",))
-    text = _FORMATS.get(schema.get("format", "")) or sample(schema.get("pattern", "")) or by_name(name)
-    return Value(text.ljust(schema.get("minLength", 0), "z"))
+    if kind in ("integer", "number"):
+        bounds = (schema.get(key) for key in ("minimum", "exclusiveMinimum", "maximum", "multipleOf"))
+        yield from (1, *(int(bound) + step for bound in bounds if bound is not None for step in (0, 1, -1)))
+    elif kind in ("boolean", "object"):
+        yield True if kind == "boolean" else {}
+    else:
+        text = _FORMATS.get(schema.get("format", "")) or by_name(name)
+        yield from (text, text.ljust(schema.get("minLength", 0), "z"), sample(schema.get("pattern", "")) or "z")
+    given = [schema.get("default"), schema.get("example"), *schema.get("examples", ())]
+    yield from (one for one in given if isinstance(one, (str, int, float)))
+
+
+def _validator(schema: Schema) -> Callable[[Any], bool]:
+    import fastjsonschema
+
+    def takes(candidate: Any) -> bool:
+        try:
+            fastjsonschema.validate({key: schema[key] for key in _LIMITS & schema.keys()}, candidate)
+        # A pattern that Python cannot read, or Swagger's older form of a bound, rules nothing in.
+        except (fastjsonschema.JsonSchemaException, re.error):
+            return False
+        return True
+
+    return takes

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ..core.errors import Blocked, TooSlow, describe
 from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
-from ..core.scenario import ACCOUNT, ANONYMOUS, ROWS, USER, Step
+from ..core.scenario import ACCOUNT, ANONYMOUS, ROWS, USER, WEBSOCKET, Step
 from ..hooks import limits, state, templates
 from ..services import background, file_journal, fixture_rows, memory, rows, sql_engine, storage
 from . import accounts, asked, http
@@ -96,6 +96,10 @@ class Player:
         # Moments share their sessions, so one is never changed.
         session = Session() if step.is_fresh or step.actor not in self.sessions else self.sessions[step.actor].copy()
         self.sessions[step.actor] = session
+        if step.method == WEBSOCKET:
+            # No connection outlasts a restore, so each message goes on a new one, after those before it.
+            request.earlier_messages = session.messages.get(path, ())
+            session.messages = {**session.messages, path: (*request.earlier_messages, request.body)}
         asked.note_request(request, values)
         response = seen.response = self.replies[step.key] = self.application.send(
             session.with_csrf_headers(session.attach(request))

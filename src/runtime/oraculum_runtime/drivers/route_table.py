@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+from dataclasses import replace
+from typing import Any
 
 from ..core.inputs import Slot, Value
 from ..core.markers import HARMLESS
-from . import graphql, samples
+from . import graphql, openapi, samples
 from .frameworks.base import ANY_PATH, Application, Route
 from .views import functions_behind
 
@@ -29,6 +31,22 @@ class RouteTable:
         self._by_endpoint = {(method, one.path): one for one in routes for method in one.methods}
         # Without those that sign out or shut down, which are unsafe to try.
         self.routes = [one for one in routes if not ends_session(one.path)]
+
+    def describe(self, description: dict[str, Any]) -> None:
+        """Gives the routes the slots of an OpenAPI description that the application serves."""
+        base = str(description.get("basePath", "")).rstrip("/")
+        by_shape = {
+            (method, _VARIABLE.sub("", path).rstrip("/")): one for (method, path), one in self._by_endpoint.items()
+        }
+        for path, item in description["paths"].items():
+            for method in item:
+                if route := by_shape.get((method.upper(), re.sub("{.*?}", "", base + path).rstrip("/"))):
+                    slots = {
+                        where: one
+                        for where, one in openapi.slots_of(description, path, method).items()
+                        if where.kind != "path"
+                    }
+                    self._by_endpoint[method.upper(), route.path] = replace(route, declared={**slots, **route.declared})
 
     def route(self, method: str, path: str) -> Route | None:
         return self._by_endpoint.get((method, path))

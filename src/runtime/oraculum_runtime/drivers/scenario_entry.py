@@ -131,7 +131,11 @@ class ScenarioEntry(WebEntry):
             for actor in ACTORS
             if actor not in actors
         ]
-        parts += [{one.key} for one in reversed(self.steps[:-1]) if one is not self._step and (one.method == "GET" or not one.is_setup)]
+        parts += [
+            {one.key}
+            for one in reversed(self.steps[:-1])
+            if one is not self._step and (one.method == "GET" or not one.is_setup)
+        ]
         # Whoever signs up first may become an administrator, so the set-up stays as long as any account does.
         if all(one.actor == ANONYMOUS or one.is_setup for one in self.steps):
             parts.append({one.key for one in self.steps if one.is_setup})

@@ -53,6 +53,8 @@ class Session:
         self.token, self.headers = token, dict(headers)
         # The last that a page or a cookie showed, which the page's script would send.
         self.csrf_token: str | None = None
+        # What it has said over each WebSocket, by path.
+        self.messages: dict[bytes, tuple[bytes, ...]] = {}
         self.learn(Response("", [("Set-Cookie", f"{name}={text}; Path=/") for name, text in cookies.items()], ""))
 
     @property

@@ -68,12 +68,16 @@ def run(application: Application, line: str) -> bool:
     name, *words = shlex.split(line)
     if name not in _commands():
         return False
+    extra: dict[str, Any] = {}
     with contextlib.ExitStack() as contexts:
         for layer in application.layers():
             if hasattr(layer, "test_request_context") and hasattr(layer, "wsgi_app"):
+                from flask.cli import ScriptInfo
+
                 contexts.enter_context(layer.app_context())
+                extra["obj"] = ScriptInfo(create_app=lambda *_, app=layer: app)
         try:
-            _commands()[name].main(words, name, standalone_mode=False)
+            _commands()[name].main(words, name, standalone_mode=False, **extra)
         except SystemExit as leaving:
             return not leaving.code
     return True

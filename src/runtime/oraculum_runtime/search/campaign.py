@@ -50,6 +50,13 @@ class Campaign:
             self.runner.gaps.add(f"a way in could not be entered ({failure})")
 
     def explore(self) -> None:
+        try:
+            self._explore()
+        except Finished as finished:
+            is_cut_short = finished.args[0] == "budget" and self._may_ask_for_map and self._needs_map()
+            raise Finished("needs_map") if is_cut_short else finished from None
+
+    def _explore(self) -> None:
         selection, oracle = EntrySelection(self.explorer), self.spec.oracle
         if self._may_ask_for_map and all(entry.is_a_guess for entry in self.entries):
             raise Finished("needs_map")

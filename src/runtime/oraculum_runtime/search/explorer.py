@@ -24,6 +24,8 @@ from .injection_point import Attempt, InjectionPoint, minimise, simplified
 from .status import Finished, Status
 
 _MAX_CASES = 32
+_MAX_CLAIMS = 16
+_TOKEN_READERS = frozenset({"jwt", "get_unverified_header", "get_unverified_claims"})
 # The rest of the budget is Atheris's.
 _SHARE_OF_BUDGET = 0.7
 _SHARE_FOR_CHEAP_GUESSES = 0.35
@@ -213,6 +215,9 @@ class Explorer:
         if "json" in self.chain:
             keys = [word for word in self.dictionary.words if word.isidentifier()]
             chains += [encoders.as_member(self.chain, key) for key in keys]
+        if any(_TOKEN_READERS & set(code.co_names) for code in self.functions):
+            claims = [word for word in self.dictionary.words if word.isidentifier()][:_MAX_CLAIMS]
+            chains += [(encoders.CLAIM + claim, *scheme) for claim in claims for scheme in ((), ("bearer",))]
         for container in self.oracle.unpacked_encodings(self.runner.sink):
             chains += [(*container, *shape) for shape in [(), *(entry.shapes or [("base64",)])]]
         return list(dict.fromkeys([*chains, *entry.shapes, *encoders.COMMON]))

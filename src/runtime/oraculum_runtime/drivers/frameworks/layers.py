@@ -27,7 +27,11 @@ class LayeredApplication(Application):
         """`parts` are the applications inside, each with the path that it is mounted at."""
         super().__init__(outer.application)
         self._outer, self._parts = outer, parts
-        self._main = max([outer, *(part for _, part in parts)], key=lambda one: len(one.routes()) - (one is outer))
+        # Middleware may list the routes of what it wraps as its own.
+        inner = {route.path for _, part in parts for route in part.routes()}
+        counts = {part: len(part.routes()) for _, part in parts}
+        counts[outer] = sum(route.path not in inner for route in outer.routes()) - 1
+        self._main = max(counts, key=lambda one: counts[one])
         self.watches_request = self._main.watches_request and len(parts) == 1
         self.runs_event_loop = outer.runs_event_loop
         self.makes_whole_accounts = self._main.makes_whole_accounts

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...core.inputs import Value
+from ...core.inputs import Case, Value
+from ...core.markers import HARMLESS
 from ...core.scenario import ACCOUNT, ADMIN, ANONYMOUS, USER, Step, Taken
 from ...drivers import accounts, key_names
 from ...drivers.identity import FOUNDER, NAMES, PASSWORD
@@ -19,10 +20,11 @@ from . import doors, forms
 from .boundaries import taken_from
 from .doors import Door
 from .visits import Visit
+from .words import tagged
 from .world import World
 
 _SCHEMES = ("Bearer ", "Token ", "JWT ", "")
-_MAX_CLOSED = 5
+_MAX_CLOSED = 10
 _MAX_LOOKED_AT = 16
 _MAX_REDIRECTS = 3
 
@@ -47,7 +49,9 @@ class Enrolment:
         self._doors = doors.find(
             world, [Step(ANONYMOUS, "GET", "/"), *(one.step for one in refused[:2] if one.step.method == "GET")]
         )
-        self._closed = [one for one in refused if self.is_turned_away(one)][:_MAX_CLOSED]
+        self._closed = [one for one in refused if self.is_turned_away(one) and one.step.path not in self.paths][
+            :_MAX_CLOSED
+        ]
 
     @property
     def paths(self) -> set[str]:
@@ -153,6 +157,10 @@ class Enrolment:
         }
         if self._answer(self._play([*before, replace(step, values=wrong)])) == answer:
             return False
+        # Where it sends those who have signed in is likelier than any other page to be theirs.
+        if home := forms.step_to(visit.response.header("location") or "/", "GET", visit, world.table):
+            shown = self._play([replace(home, actor=ANONYMOUS)])
+            self._closed[:0] = [shown] if self.is_turned_away(shown) else []
         for keeps in self._ways_to_send_token(visit):
             signed_in = self._play([*before, replace(step, keeps=keeps)])
             moment = world.player.now()
@@ -160,9 +168,22 @@ class Enrolment:
                 world.player.go_to(moment)
                 world.offer(signed_in, before)
                 world.remember(signed_in)
+                self._offer_with_query(before, signed_in)
+                world.player.go_to(moment)
                 world.keep([*before, signed_in.step])
                 return True
         return False
+
+    def _offer_with_query(self, before: list[Step], signed_in: Visit) -> None:
+        """Only a sign-in that works comes to the code which reads where to go next."""
+        step = signed_in.step
+        for where in signed_in.asked if signed_in.distances else ():
+            if (
+                where.kind in ("query", "form")
+                and where not in {*step.values, *step.taken}
+                and Case(step.values).accepts(where)
+            ):
+                self._world.offer(self._play([*before, step.put(where, tagged(Value(f"/{HARMLESS}"))).again()]), before)
 
     def _play(self, steps: list[Step]) -> Visit:
         self._world.return_to_kept()

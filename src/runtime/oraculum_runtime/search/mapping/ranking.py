@@ -18,6 +18,7 @@ from .words import pieces
 
 _KNOWN_WAY, _RAN_IT_BEFORE, _NAMES_IT = 100.0, 50.0, 12.0
 _UNDOES = re.compile("delete|remove|destroy|clear|reset|purge|revoke|disable|restart")
+_DESCRIBES = re.compile(r"(openapi|swagger|apispec\w*)\.json$")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
 
 
@@ -81,6 +82,7 @@ class Ranking:
         score += max(map(self._rarity, named), default=0.0) * 2 + 3 * bool(
             named and re.search("add|new|create", step.path)
         )
+        score += _NAMES_IT * bool(_DESCRIBES.search(step.path))
         is_undoing = step.method == "DELETE" or _UNDOES.search(step.path)
         return score - 8 * bool(is_undoing) - 0.5 * step.path.count("<") - 0.1 * step.path.count("/")
 

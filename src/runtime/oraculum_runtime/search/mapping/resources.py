@@ -51,7 +51,11 @@ class Resources:
     def learn_json(self, visit: Visit) -> Iterator[str]:
         """Gives the addresses among its values."""
         with contextlib.suppress(ValueError, RecursionError):
-            for _, (name, text) in zip(range(_MAX_LEAVES), _leaves(json.loads(visit.response.body), "")):
+            data = json.loads(visit.response.body)
+            if isinstance(data, dict) and isinstance(data.get("paths"), dict) and {"openapi", "swagger"} & data.keys():
+                self._table.describe(data)
+                return
+            for _, (name, text) in zip(range(_MAX_LEAVES), _leaves(data, "")):
                 if text.startswith(("/", "https://", "http://")):
                     yield text
                 elif _NAMES_A_THING.search(name) or looks_random(text):

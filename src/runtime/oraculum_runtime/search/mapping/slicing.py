@@ -22,7 +22,7 @@ def sliced(world: World, goal: Goal, lead: Lead, seconds: float) -> list[Step]:
         world.player.go_to(moment)
         world.player.resume(moment, steps)
         visit = world.visitor.visit(lead.sink_step)
-        arrived = {one.key for one in sources_of(visit.texts.get(goal, ""), steps)}
+        arrived = {one.key for one in sources_of(visit, goal, steps)}
         is_near = goal in visit.distances and visit.distances[goal] <= lead.distance
         return is_near and arrived >= {one.key for one in lead.sources}
 

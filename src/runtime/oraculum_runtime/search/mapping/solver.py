@@ -56,7 +56,9 @@ class Solver:
         self._visitor.player.go_to(self._moment)
         visit = self._last = self._visitor.visit(step)
         visit.refused += [where for where in _complaints(visit) if where not in visit.refused]
-        if self._newest is None or not visit.trace.edges <= self._edges:
+        newest = self._newest
+        has_more = newest and len(step.values) > len(newest.step.values) and visit.trace.edges >= newest.trace.edges
+        if newest is None or has_more or not visit.trace.edges <= self._edges:
             self._newest = visit
             self._edges |= visit.trace.edges
         return visit
@@ -112,7 +114,8 @@ class Solver:
     def _is_near(self, visit: Visit) -> bool:
         """Whether it ran a goal's function, and brought none of our words to a sink that wants them."""
         return self._is_thorough and any(
-            0 < distance < SAME_FILE or (distance == 0 and goal.needs_input and not has_word(visit.texts[goal]))
+            0 < distance < SAME_FILE
+            or (distance == 0 and goal.needs_input and not (has_word(visit.texts[goal]) or visit.echoes_at(goal)))
             for goal, distance in visit.distances.items()
         )
 

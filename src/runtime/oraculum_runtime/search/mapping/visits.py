@@ -18,6 +18,7 @@ from ...core.sites import Site
 from ...drivers import asked
 from ...drivers.player import Player, as_call
 from ...drivers.route_table import table_of
+from ...drivers.scenario_entry import words_of
 from ...hooks import templates, watch
 from ...services import files, sqlite_state, storage
 from ..coverage import FAR, SAME_FILE, Trace
@@ -26,6 +27,7 @@ from .goals import Goal
 # Any request may write to these.
 _BOOKKEEPING = re.compile(r"session|cache|(^|_)logs?$|logentry|audit|tracking", re.IGNORECASE)
 _MAX_TEXTS = 64
+_LEAST_ECHO = 7
 # What a route's first request takes beyond this is spent on imports and templates, and no limit counts it.
 _USUAL_SECONDS = 0.5
 
@@ -76,6 +78,11 @@ class Visit:
     def has_added(self) -> bool:
         return any(gain > 0 for gain in self.written.values()) and all(gain >= 0 for gain in self.written.values())
 
+    def echoes_at(self, goal: Goal) -> bool:
+        """Whether a value that it sent, though none of our words, was at the sink."""
+        texts = (value.text for value in self.step.values.values() if len(value.text) >= _LEAST_ECHO)
+        return any(text in self.texts.get(goal, "") for text in texts)
+
     @property
     def progress(self) -> tuple[int, ...]:
         nearness = sum(FAR - distance for distance in self.distances.values())
@@ -96,7 +103,7 @@ class Visitor:
         self.files_of: dict[str, set[str]] = {}
         self.read_by: dict[str, set[str]] = {}
         self.written_by: dict[str, set[str]] = {}
-        # The tables that even a plain page writes to, as for when a user was last seen.
+        # What even a plain page writes to, such as a cache, or when a user was last seen.
         self._touched: set[str] = set()
         self._heard: dict[str, list[str]] = {}
         self._opened: set[str] = set()
@@ -141,9 +148,12 @@ class Visitor:
                 visit.address, visit.query = request.path.decode(errors="replace"), request.query
         visit.error, visit.refused = seen.error, [] if is_declared else list(dict.fromkeys(asked.refused))
         visit.asked = list(dict.fromkeys(visit.asked))
-        self._touched.update(written if step.method == "GET" else ())
+        gains = storage.growth()
+        if step.method == "GET" and not words_of(step):
+            self._touched.update(written, (name for name in gains if name.startswith("(")))
+        gains = {name: gain for name, gain in gains.items() if not (name.startswith("(") and name in self._touched)}
         updated = [table for table, has_words in written.items() if has_words or table not in self._touched]
-        changes = {**dict.fromkeys(updated, 0), **storage.growth()}
+        changes = {**dict.fromkeys(updated, 0), **gains}
         visit.written = {name: gain for name, gain in changes.items() if not _BOOKKEEPING.search(name)}
         now = player.sessions[step.actor].cookies if step.actor in player.sessions else {}
         visit.has_changed_session = now != cookies or any("session" in name for name in written)

@@ -70,16 +70,17 @@ class World:
         return [
             goal
             for goal, distance in visit.distances.items()
-            if goal.offer(Lead(steps, visit.step, distance, sources_of(visit.texts.get(goal, ""), steps)))
+            if goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
         ]
 
 
-def sources_of(text: str, steps: Sequence[Step]) -> list[Step]:
-    """The outsiders' steps that first sent the words in the text."""
+def sources_of(visit: Visit, goal: Goal, steps: Sequence[Step]) -> list[Step]:
+    """The outsiders' steps that first sent the words which were at the sink."""
+    text = visit.texts.get(goal, "")
     words, sources = set(TAGGED_WORD.findall(text.lower())), []
     words |= {own for own in OWN_TEXTS if own in text and own != "admin"}
     for step in steps:
         sent = words & (words_of(step) | {value.text for value in step.values.values()})
         words -= sent
         sources += [step] if sent and step.is_request and not step.is_setup else []
-    return sources
+    return sources or [visit.step] * visit.echoes_at(goal)
