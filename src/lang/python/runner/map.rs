@@ -19,7 +19,7 @@ use crate::lang::Emit;
 use crate::lang::python::runtime;
 
 /// Of processor time, for one crawl: this, and more for each goal.
-const LEAST_SECONDS: f64 = 45.0;
+const LEAST_SECONDS: f64 = 60.0;
 const SECONDS_AFTER_TESTS: f64 = 20.0;
 const SECONDS_PER_GOAL: f64 = 3.0;
 const MOST_SECONDS: f64 = 120.0;

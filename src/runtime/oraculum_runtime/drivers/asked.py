@@ -25,6 +25,9 @@ suggestions: dict[Slot, list[Value]] = {}
 # Those whose values were refused in the request that was last watched.
 refused: list[Slot] = []
 
+# Those that take nothing but their suggestions.
+closed: set[Slot] = set()
+
 _request: Request | None = None
 _values: dict[Slot, Value] = {}
 
@@ -81,6 +84,7 @@ def _note_field(field: validators.Field, note: Note) -> None:
             )
         ]
     suggestions[slots[0]] = field.values
+    (closed.add if field.is_closed else closed.discard)(slots[0])
     for where in slots:
         note(where)
     refused.extend(slots if field.is_refused else ())

@@ -24,6 +24,8 @@ class Field(NamedTuple):
     # Likely to pass, the best first. For a file they are its names.
     values: list[Value]
     is_refused: bool
+    # Whether it takes nothing but its choices.
+    is_closed: bool = False
 
 
 def _of_django_form(form: Any) -> Iterator[Field]:
@@ -71,6 +73,7 @@ def _field(name: str, field: Any, *, is_refused: bool) -> Field:
         endings = [ending for one in lists if isinstance(one, (list, tuple, set)) for ending in sorted(one)]
         endings = ["png"] if "ImageField" in kinds or "png" in endings else endings[:_MAX_CHOICES]
         return Field(name, True, False, [Value(f"{HARMLESS}.{ending}") for ending in endings], is_refused)
+    is_closed = hasattr(type(field), "iter_choices") or hasattr(type(field), "choices")
     texts = _choices(field) + (["true"] if "BooleanField" in kinds else [])
     least = getattr(field, "min_value", None) or next(
         (one.min for one in checks if type(one).__name__ == "NumberRange"), None
@@ -85,7 +88,7 @@ def _field(name: str, field: Any, *, is_refused: bool) -> Field:
         texts.append(HARMLESS + "-" + "z" * shortest)
     if not texts and isinstance(longest, int) and longest < len(HARMLESS) + 3:
         texts.append("Z" * min(longest, 3))
-    return Field(name, False, False, [Value(text) for text in dict.fromkeys(texts)], is_refused)
+    return Field(name, False, False, [Value(text) for text in dict.fromkeys(texts)], is_refused, is_closed)
 
 
 def _choices(field: Any) -> list[str]:

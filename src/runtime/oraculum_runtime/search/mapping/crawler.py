@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...core.scenario import ADMIN, ANONYMOUS, ROWS, USER, Step
-from ...drivers import pages
+from ...drivers import asked, pages
 from ...drivers.player import PLANTED, Moment
 from ...drivers.route_table import ends_session
 from ...drivers.scenario_entry import words_of
-from ...services import sqlite_state
 from ..coverage import SAME_FILE
 from . import forms
 from .enrolment import Enrolment
 from .goals import Goal, Lead
-from .ranking import Ranking
+from .ranking import RIGHTS, Ranking
 from .solver import Solver
 from .visits import Visit
 from .world import World
@@ -27,6 +26,7 @@ _MAX_ATTEMPTS = 4
 _MAX_SWEEPS = 2
 _MAX_PER_ROUTE = 3
 _MAX_REVISITS = 6
+_PROMISING = 3.0
 
 
 @dataclass(eq=False)
@@ -58,7 +58,7 @@ class Crawler:
         self._front: dict[str, tuple[int, bool]] = {}
         self._gates: set[str] = set()
         self._searched: set[str] = set()
-        self._has_planted = False
+        self._has_planted = self._was_refused = False
         for route in world.table.routes:
             for method in route.methods:
                 self.add(Step(USER, method, route.path))
@@ -133,6 +133,7 @@ class Crawler:
         step = Step(USER if self.enrolment.has_session(USER) else ANONYMOUS, ROWS, PLANTED)
         if self._visitor.visit(step).written:
             self.world.keep([step])
+            self._ranking.want(())
             self._made += 1
             for task in self._tasks.values():
                 task.attempts = min(task.attempts, 1)
@@ -196,13 +197,9 @@ class Crawler:
         task.last, task.read = visit if depth == 0 else task.last, task.read | visit.read
         for goal, distance in visit.distances.items():
             task.nearest[goal] = min(distance, task.nearest.get(goal, distance))
-        if (
-            self._is_known_way(step)
-            or any(one < SAME_FILE for one in visit.distances.values())
-            or visit.refused
-            or (depth == 0 and self._ranking.score(step) > 4)
-        ):
-            self._ranking.want(sqlite_state.empty_among(visit.read))
+        is_on_the_way = self._is_known_way(step) or any(one <= SAME_FILE for one in visit.distances.values())
+        if is_on_the_way or (not visit.is_accepted and self._ranking.score(step) > _PROMISING):
+            self._ranking.want(visit.read)
         if self.enrolment.is_turned_away(visit):
             return
         if visit.code < 400:
@@ -264,6 +261,9 @@ class Crawler:
                         # An earlier form has been kept, with this page.
                         moment = self.world.moment
                     self._submit(step, form, visit, moment, before, task, key)
+                    # Its other buttons mostly do the same, and then go elsewhere.
+                    if not self._is_known_way(step) and (self._sent.get(key, (False,))[0] or self._was_refused):
+                        break
 
     def _submit(
         self, step: Step, form: pages.Form, page: Visit, moment: Moment, before: list[Step], task: Task, key: object
@@ -272,7 +272,9 @@ class Crawler:
         if self._ranking.score(step) < -4 and not self._is_known_way(step):
             return
         sent = self._solve(forms.retyped(step, form), moment)
-        if not sent.is_accepted or not (sent.written or sent.texts):
+        if not any(where in asked.closed for where in sent.refused) and not (
+            sent.is_accepted and (sent.written or sent.texts)
+        ):
             plain = next(forms.submissions(form, page, self.world.table, fills_all=False))
             buttons = {
                 where: value
@@ -285,6 +287,7 @@ class Crawler:
                 self.world.player.go_to(moment)
                 other = self._visitor.visit(sent.step)
             sent = other
+        self._was_refused = bool(sent.refused or sent.written)
         self._take_in(sent, before, task, depth=2)
         self._sent[key] = (self._made != made, self._made)
         if (
@@ -300,6 +303,8 @@ class Crawler:
         world.remember(visit)
         # A wizard keeps its answers in the session.
         is_additive = visit.has_added or (not visit.written and bool(words_of(step)) and step.actor != ADMIN)
+        # With a right that an administrator has given, a user would no longer be an ordinary one.
+        is_additive &= step.actor != ADMIN or not any(map(RIGHTS.search, visit.written))
         is_kept = (
             is_additive
             and step.path not in self.enrolment.paths
@@ -314,6 +319,7 @@ class Crawler:
             self._made += 1
             task.has_made = task.step.method != "GET"
             world.resources.learn_made(visit)
+            self._ranking.want(())
             following = self._learn(
                 visit, pages.parse(visit.response.body[:200_000]) if visit.code == 200 else pages.Page()
             )

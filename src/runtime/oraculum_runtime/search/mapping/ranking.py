@@ -13,10 +13,12 @@ from collections.abc import Iterable, Sequence
 from ...core import workspace
 from ...core.scenario import Step
 from ...drivers.route_table import RouteTable
+from ...services import sqlite_state
 from .goals import Goal
 from .words import pieces
 
 _KNOWN_WAY, _RAN_IT_BEFORE, _NAMES_IT = 100.0, 50.0, 12.0
+RIGHTS = re.compile(r"permission|(^|[\W_])(auth.groups?|user_groups|roles?)(\W|_|$)", re.IGNORECASE)
 _UNDOES = re.compile("delete|remove|destroy|clear|reset|purge|revoke|disable|restart")
 _DESCRIBES = re.compile(r"(openapi|swagger|apispec\w*)\.json$")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
@@ -54,9 +56,10 @@ class Ranking:
         return pieces(" ".join([path, *sorted(self._views.get(path, ()))[:4]]))
 
     def want(self, tables: Iterable[str]) -> None:
-        new = {table.lower() for table in tables} - self._wanted
-        if new:
-            self._wanted |= new
+        """Those that have got rows are no longer wanted."""
+        wanted = sqlite_state.empty_among({table for table in (*self._wanted, *tables) if not RIGHTS.search(table)})
+        if wanted != self._wanted:
+            self._wanted = wanted
             self._scores.clear()
 
     def note_settled(self) -> None:
@@ -77,13 +80,13 @@ class Ranking:
         named = [
             piece
             for piece in pieces(step.path)
-            if any(table.removesuffix("s").endswith(piece) for table in self._wanted)
+            if any(table.lower().removesuffix("s").endswith(piece) for table in self._wanted)
         ]
         score += max(map(self._rarity, named), default=0.0) * 2 + 3 * bool(
             named and re.search("add|new|create", step.path)
         )
         score += _NAMES_IT * bool(_DESCRIBES.search(step.path))
-        is_undoing = step.method == "DELETE" or _UNDOES.search(step.path)
+        is_undoing = step.method == "DELETE" or _UNDOES.search(step.path) or RIGHTS.search(step.path)
         return score - 8 * bool(is_undoing) - 0.5 * step.path.count("<") - 0.1 * step.path.count("/")
 
     def _closeness(self, step: Step, own: frozenset[str], goal: Goal) -> float:

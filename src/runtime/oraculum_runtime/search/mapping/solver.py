@@ -30,6 +30,8 @@ _MAX_PATH_TRIES = 3
 _MAX_ROUNDS = 10
 _MAX_GUESSES = 12
 _MAX_GUESSES_NEAR = 60
+# Of processor time, for the guesses at one request.
+_SECONDS, _SECONDS_NEAR = 0.4, 3.0
 _MAX_CONSTANTS = 12
 _MAX_SHOWN = 2
 _SENT_BY_USERS = ("query", "form", "json", "file", "file_name", "body")
@@ -130,6 +132,8 @@ class Solver:
             step = visit.step
             for where in visit.refused:
                 step = self._next_value(step, where, visit)
+            if step == visit.step and any(where in asked.closed for where in visit.refused):
+                break
             if step == visit.step:
                 step = self._with_asked(visit)
             if step == visit.step:
@@ -145,7 +149,9 @@ class Solver:
         is_at_goal = any(distance < SAME_FILE for distance in visit.distances.values())
         has_form = any(where.kind == "form" for where in step.values)
         is_done = visit.is_accepted and (step.method == "GET" or has_form) and not is_at_goal
-        if is_done and bool(visit.written or visit.has_changed_session) == (step.method != "GET"):
+        # A link may store what it is given before it leads on.
+        may_store = step.method == "GET" and visit.code >= 300 and bool(visit.written or visit.has_changed_session)
+        if is_done and not may_store:
             return step
         declared = self._visitor.table.samples(step.method, step.path)
         wanted = [where for where in (*declared, *visit.asked, *self._looked_up(visit)) if where not in self._offered]
@@ -159,7 +165,7 @@ class Solver:
             if not has_room and (visit.is_accepted or step != visit.step):
                 continue
             self._offered.add(where)
-            if (value := self._fill(where)) is not None:
+            if (value := self._fill(where)) is not None and (where not in asked.closed or asked.suggestions[where]):
                 value = value if value.text in OWN_TEXTS else declared.get(where, value)
                 kept = Case(step.values).put(where, tagged(value)).values
                 step = _with_values(step, kept)
@@ -182,6 +188,8 @@ class Solver:
         if where in step.taken or step.values.get(where, Value("")).text in OWN_TEXTS:
             return step
         self._offered.add(where)
+        if where in asked.closed and not asked.suggestions.get(where):
+            return step.without(where)
         changes = self._untried.setdefault(where, self._changes(step, where, visit))
         return next((changed for change in changes if (changed := change(step)) != step), step)
 
@@ -190,6 +198,12 @@ class Solver:
             return lambda step: _with_values(step, Case(step.values).put(where, tagged(value)).values)
 
         is_given = where in step.values
+        if where in asked.closed:
+            # Its choices may depend on another field, and so change from one attempt to the next.
+            for rank in (0, 0, 1, 2):
+                yield from map(putting, asked.suggestions.get(where, [])[rank : rank + 1])
+            yield lambda step: step.without(where)
+            return
         if not is_given and (first := self._fill(where)) is not None:
             declared = self._visitor.table.samples(step.method, step.path)
             yield putting(first if first.text in OWN_TEXTS else declared.get(where, first))
@@ -217,7 +231,10 @@ class Solver:
     def _guessed(self, best: Visit) -> Visit:
         """Nothing says what is wrong, so one slot is changed at a time, in the attempt that last ran new code."""
         base, slots, guesses = None, list[Slot](), 0
+        started = self._visitor.seconds
         while self._is_stuck(best) and guesses < (_MAX_GUESSES_NEAR if self._is_near(best) else _MAX_GUESSES):
+            if self._visitor.seconds - started > (_SECONDS_NEAR if self._is_near(best) else _SECONDS):
+                break
             if base is not (newest := self._newest if self._is_near(best) else best) and newest is not None:
                 # What the code asked for last is what it checked last.
                 base, slots = newest, [one for one in reversed(newest.step.values) if _can_be_guessed(one, newest.step)]
