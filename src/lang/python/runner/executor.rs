@@ -15,8 +15,8 @@ use super::{Runner, import_key};
 use crate::domain::{Entry, Inputs, JOB_VERSION, Job, JobEvent, JobOutput, RunResult, Setup, Violation};
 use crate::lang::{Emit, Executor};
 
-/// Past the budget, for warming up and for minimising.
-const GRACE: Duration = Duration::from_secs(50);
+/// Past the budget, for warming up, for slow requests and for minimising.
+const GRACE: Duration = Duration::from_secs(100);
 /// How long the runtime lets a first call take, as `call_seconds` is multiplied there, and its usual value.
 const FIRST_CALL_FACTOR: f64 = 7.0;
 const USUAL_CALL_SECONDS: f64 = 3.0;

@@ -10,18 +10,21 @@ from ..core.observation import Observation
 from ..core.scenario import ACCOUNT, ADMIN, Step
 from ..services import rows
 from . import http, user_commands
+from .frameworks import django_profiles
 from .frameworks.base import Application
 from .identity import NAMES, password_hashes
 from .session import Session, configured_login
 
 # The paths of such a step.
-SETTINGS, DJANGO, SESSION, COMMAND, ROW, RESET = "settings", "django", "session", "command", "row", "reset"
+SETTINGS, DJANGO, PROFILE, SESSION = "settings", "django", "profile", "session"
+COMMAND, ROW, RESET = "command", "row", "reset"
 # The command's words, or the number of the form in which the password is stored.
 _DETAIL = Slot("body", "")
 
 HOW = {
     SETTINGS: "oraculum.toml names",
     DJANGO: "the operator has made",
+    PROFILE: "the operator has made, with a row in each table that extends an account",
     SESSION: "the operator has made",
     COMMAND: "the project's own command has made",
     ROW: "was put into the table of users",
@@ -36,7 +39,7 @@ class NoAccount(Exception):
 def to_sign_in_with(application: Application, actor: str) -> Iterator[Step]:
     """Those that a sign-in must follow, the most faithful first."""
     if application.makes_whole_accounts:
-        yield Step(actor, ACCOUNT, DJANGO)
+        yield from (Step(actor, ACCOUNT, how) for how in (DJANGO, PROFILE))
         return
     for words in user_commands.command_lines(NAMES[actor], is_administrator=actor == ADMIN):
         yield Step(actor, ACCOUNT, COMMAND, {_DETAIL: Value(words)})
@@ -53,6 +56,9 @@ def make(application: Application, step: Step) -> Session | None:
     if step.path in (DJANGO, SESSION):
         session = application.credentials(is_administrator=is_administrator)
         is_made = session is not None
+    elif step.path == PROFILE:
+        session = application.credentials(is_administrator=is_administrator)
+        is_made = django_profiles.make(name)
     elif step.path == COMMAND:
         session, is_made = None, user_commands.run(application, detail)
     else:

@@ -12,6 +12,7 @@ from types import CodeType
 from ..core.inputs import Slot
 
 _GETTERS = re.compile(r"get(list|all|one|first|value|_param|_header|_cookie|_(query_|body_)?arguments?)?|pop")
+_PAIR = re.compile(r"([\w-]+)=(\w+)")
 _KEY = re.compile(r"[A-Za-z_][\w-]{0,39}")
 # The kinds of slot, by the container that the key is looked up in. The first match wins.
 _KINDS = (
@@ -39,8 +40,17 @@ def _slots_in(code: CodeType, has_body: bool) -> Iterator[Slot]:
         unknown = ("query", "form", "json") if has_body else ("query",)
         for kind in next((kinds for pattern, kinds in _KINDS if pattern.search(container)), unknown):
             yield Slot(kind, key.removeprefix("HTTP_").replace("_", "-") if kind == "header" else key)
+    yield from pairs_in(code)
     if has_body and _WHOLE_BODY.search(ast.unparse(function)):
         yield Slot("body", "")
+
+
+def pairs_in(code: CodeType) -> dict[Slot, str]:
+    """Middleware may look for a whole `name=value` in the raw query."""
+    texts = (one.decode("latin-1") if isinstance(one, bytes) else one for one in code.co_consts)
+    pairs = (_PAIR.fullmatch(text) for text in texts if isinstance(text, str))
+    is_in_query = any("query_string" in str(one).lower() for one in (*code.co_consts, *code.co_names))
+    return {Slot("query", pair[1]): pair[2] for pair in pairs if pair and is_in_query}
 
 
 @functools.lru_cache(maxsize=4096)

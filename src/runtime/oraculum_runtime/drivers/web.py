@@ -115,6 +115,7 @@ class WebEntry(Entry):
     def learn_from(self, functions: Iterable[CodeType]) -> None:
         if not self._application.watches_request and not self._fixed:
             for code in functions:
+                asked.suggestions.update({where: [Value(text)] for where, text in key_names.pairs_in(code).items()})
                 for where in key_names.slots_in(code, self._input_endpoint[0] != "GET"):
                     self.add_slot(where)
 

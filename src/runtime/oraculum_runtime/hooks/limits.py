@@ -22,6 +22,10 @@ _IDLE_SHARE = 0.02
 call_seconds = 3.0
 # Spent on first calls and on signing in, which no finding's budget pays for.
 warm_up_seconds = 0.0
+# What requests have taken beyond the usual time. A budget pays for this only in part, or a large application would
+# get too few calls to show anything.
+slow_seconds = 0.0
+USUAL_REQUEST_SECONDS = 0.03
 
 
 class Usage:

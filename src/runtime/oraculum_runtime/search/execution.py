@@ -106,5 +106,8 @@ class Runner:
         files.end()
         seen.changed_storage = storage.restore()
         self.executions += 1
-        self.seconds += time.perf_counter() - started
+        spent = time.perf_counter() - started
+        self.seconds += spent
+        if entry.is_web and self._usual_seconds.get(entry) is not None:
+            limits.slow_seconds += max(0.0, spent - limits.USUAL_REQUEST_SECONDS)
         return seen

@@ -19,6 +19,7 @@ _MAX_SINK_TEXTS = 8
 _MAX_TEXT_LENGTH = 200
 # The binary allows a search this long beyond its budget.
 _MAX_WARM_UP_SECONDS = 30.0
+_MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR = 30.0, 3
 
 
 class Finished(BaseException):
@@ -59,7 +60,8 @@ class Status:
     @property
     def share_used(self) -> float:
         warm_up = min(call_limits.warm_up_seconds - self._warmed_before, _MAX_WARM_UP_SECONDS)
-        return (time.monotonic() - self.started - warm_up) / self.limits.seconds
+        slow = min(call_limits.slow_seconds, _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR * self.limits.seconds)
+        return (time.monotonic() - self.started - warm_up - slow) / self.limits.seconds
 
     @property
     def idle_calls(self) -> int:

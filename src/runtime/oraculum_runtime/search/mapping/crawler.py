@@ -22,6 +22,8 @@ from .world import World
 
 # Of the time, after which rows are planted if a goal has still not run.
 _SHARE_BEFORE_ROWS = 0.45
+# For guessing values on routes that only happen to come near a goal, as all do to one in middleware.
+_SHARE_FOR_SEARCHING = 0.25
 _MAX_ATTEMPTS = 4
 _MAX_SWEEPS = 2
 _MAX_PER_ROUTE = 3
@@ -58,6 +60,7 @@ class Crawler:
         self._front: dict[str, tuple[int, bool]] = {}
         self._gates: set[str] = set()
         self._searched: set[str] = set()
+        self._seconds_searched = 0.0
         self._has_planted = self._was_refused = False
         for route in world.table.routes:
             for method in route.methods:
@@ -179,10 +182,13 @@ class Crawler:
 
     def _solve(self, step: Step, moment: Moment) -> Visit:
         solver = Solver(self._visitor, self.world.resources, moment)
-        visit = solver.solve(step, self.enrolment.is_turned_away, is_thorough=str(step) not in self._searched)
+        started, has_time = self._visitor.seconds, self._seconds_searched < self._seconds * _SHARE_FOR_SEARCHING
+        is_thorough = str(step) not in self._searched and (has_time or self._is_known_way(step))
+        visit = solver.solve(step, self.enrolment.is_turned_away, is_thorough=is_thorough)
         # Once a goal's function has been searched with values, only new state can help.
         if visit.step.values.keys() - step.values.keys() and any(one < SAME_FILE for one in visit.distances.values()):
             self._searched.add(str(step))
+            self._seconds_searched += self._visitor.seconds - started
         return visit
 
     def _is_worth_sending(self, key: object, *, is_form: bool) -> bool:

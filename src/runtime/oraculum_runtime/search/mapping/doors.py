@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ...core.inputs import Slot, Value
 from ...core.scenario import ANONYMOUS, Step
@@ -33,7 +33,7 @@ _MAX_DOORS = 8
 class Door:
     path: str
     # The page with its form, if it has one.
-    page: Step | None
+    page: Step | None = field(compare=False)
     # Whether it seems to make an account.
     signs_up: bool
 
@@ -73,12 +73,13 @@ def find(world: World, starts: list[Step]) -> list[Door]:
         is_named = re.search(f"({_SIGNS_IN.pattern}|regist|sign[-_]?up)[^/]*/?$", route.path, re.IGNORECASE)
         if "POST" in route.methods and not route.fixed and (takes_one or is_named):
             doors.setdefault(route.path, Door(route.path, None, _signs_up(route.path)))
-    return [door for door in doors.values() if not _CHANGES_ONE.search(door.path)][:_MAX_DOORS]
+    kept = [door for door in doors.values() if not _CHANGES_ONE.search(door.path)]
+    return sorted(kept, key=lambda door: not (_SIGNS_IN.search(door.path) or _SIGNS_UP.search(door.path)))[:_MAX_DOORS]
 
 
 def _has_password(form: pages.Form) -> bool:
     return form.method != "GET" and any(
-        field.kind == "password" or (field.kind == "text" and _PASSWORD.search(field.name)) for field in form.fields
+        one.kind == "password" or (one.kind == "text" and _PASSWORD.search(one.name)) for one in form.fields
     )
 
 
@@ -86,7 +87,7 @@ def _signs_up(path: str, form: pages.Form | None = None) -> bool:
     last = path.rstrip("/").rpartition("/")[2]
     if _SIGNS_IN.search(last) or _SIGNS_UP.search(last) or form is None:
         return not _SIGNS_IN.search(last if _SIGNS_UP.search(last) else path)
-    typed = [field.kind for field in form.fields if field.kind in ("text", "email", "password")]
+    typed = [one.kind for one in form.fields if one.kind in ("text", "email", "password")]
     return len(typed) > 2 or typed.count("password") > 1
 
 
@@ -123,14 +124,12 @@ def has_password(step: Step) -> bool:
 
 
 def _filled(step: Step, form: pages.Form, fill: Callable[[Slot], Value | None]) -> Step:
-    for field in form.fields:
-        where = Slot("form", field.name)
-        if field.kind in ("password", "email", "text") and not field.value:
-            own = fill(Slot("form", field.name if field.kind == "text" else field.kind))
-            is_own = own is not None and own != usual_value(
-                Slot("form", field.name if field.kind == "text" else field.kind)
-            )
-            if own is not None and (is_own or "name" in field.name.lower()):
+    for one in form.fields:
+        where = Slot("form", one.name)
+        if one.kind in ("password", "email", "text") and not one.value:
+            own = fill(Slot("form", one.name if one.kind == "text" else one.kind))
+            is_own = own is not None and own != usual_value(Slot("form", one.name if one.kind == "text" else one.kind))
+            if own is not None and (is_own or "name" in one.name.lower()):
                 step = step.put(where, own if is_own else tagged(own))
     return step
 

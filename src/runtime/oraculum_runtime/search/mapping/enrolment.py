@@ -36,6 +36,7 @@ class Enrolment:
         self._has_session: dict[str, bool] = {ANONYMOUS: True}
         self._has_founder = self._is_founder_in_charge = False
         self._doors: list[Door] = []
+        self._opened: set[Door] = set()
         # Requests that turn a stranger away, and how.
         self._closed: list[Visit] = []
         self._look_around()
@@ -137,11 +138,15 @@ class Enrolment:
     def _sign_in(self, actor: str, name: str) -> bool:
         """By every door that opens something, since pages and an API may each have their own."""
         world, has_opened = self._world, False
-        for door in (door for door in self._doors if not door.signs_up):
+        # One that has let somebody in is the likeliest to do so again.
+        for door in sorted((one for one in self._doors if not one.signs_up), key=lambda one: one not in self._opened):
             for by_address in (False, True):
                 before, visit = doors.knock(world, door, actor, name, by_address=by_address, is_fresh=not has_opened)
                 if visit.code < 400 and doors.has_password(visit.step) and self._keep_if_it_opens(before, visit):
                     has_opened = True
+                    self._opened.add(door)
+                    break
+                if not any(value.text == name for value in visit.step.values.values()):
                     break
             world.return_to_kept()
             if has_opened and not any(self._replay(one, actor).code == 401 for one in self._closed):

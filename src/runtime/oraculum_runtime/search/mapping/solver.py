@@ -177,6 +177,10 @@ class Solver:
     def _looked_up(self, visit: Visit) -> Iterator[Slot]:
         """Where the framework's requests are not watched, the keys in the view and in the goals' functions."""
         step, route = visit.step, self._visitor.table.route(visit.step.method, visit.step.path)
+        for code in visit.trace.functions if visit.distances else ():
+            for where, text in key_names.pairs_in(code).items():
+                asked.suggestions[where] = [Value(text)]
+                yield where
         if visit.asked or self._visitor.player.application.watches_request or (route and route.fixed):
             return
         views = functions_behind(route.handler, set()) if route and route.handler else None
