@@ -14,6 +14,7 @@ use crate::store::Location;
 
 #[derive(Args)]
 #[command(after_help = "A test is first tried in the sandbox, and is written only if it fails because of the flaw.
+A curl script is tried there too, and says what was seen.
 
 Examples:
   oraculum export                                 everything, for every confirmed finding
@@ -62,6 +63,9 @@ pub async fn run(flags: Flags, location: &Location) -> anyhow::Result<Exit> {
             Ok(path) => format!("  {part:<7} {}", path.display()),
             Err(why) => format!("  {part:<7} not written: {why}"),
         }));
+        lines.extend(
+            export.doubt.iter().map(|why| format!("  note    the script was not seen to show the flaw: {why}")),
+        );
     }
     print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>())?;
     if !flags.only.is_empty() && exports.iter().flat_map(|export| &export.parts).any(|(_, made)| made.is_err()) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Author, OracleSpec};
+use super::{Author, Entry, OracleSpec, digest_of};
 
 /// The first revision and the latest ones are kept, and every edit by the analyst.
 const MAX_GENERATED_REVISIONS: usize = 20;
@@ -23,6 +23,16 @@ pub struct HarnessHistory {
     pub basis: String,
     /// Oldest first.
     pub revisions: Vec<Revision>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<FoundScenarios>,
+}
+
+/// What a run has added to the harness. It is no part of the spec, so it makes no stage stale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FoundScenarios {
+    /// A digest of the entries and the set-up under which they were found.
+    basis: String,
+    scenarios: Vec<Entry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,8 +67,22 @@ impl Harness {
         }
     }
 
+    /// Those that a run has found, unless the way in has changed since.
+    pub fn scenarios(&self, spec: &OracleSpec) -> &[Entry] {
+        let found = self.history.found.as_ref().filter(|found| found.basis == way_in(spec));
+        found.map_or(&[], |found| &found.scenarios)
+    }
+
+    pub fn keep_scenarios(&mut self, spec: &OracleSpec, scenarios: Vec<Entry>) {
+        self.history.found = Some(FoundScenarios { basis: way_in(spec), scenarios });
+    }
+
     pub fn is_edited(&self) -> bool {
         let generated = self.history.revisions.iter().rfind(|revision| revision.by != Author::Analyst);
         generated.is_none_or(|revision| revision.harness != self.text)
     }
+}
+
+fn way_in(spec: &OracleSpec) -> String {
+    digest_of(&(&spec.entries, &spec.setup))
 }

@@ -156,6 +156,23 @@ impl Provenance {
 }
 
 impl Violation {
+    /// One for each of a scenario's steps that is a request. None if they cannot be told apart.
+    pub fn requests(&self) -> Vec<&str> {
+        let text = self.proof.request.as_str();
+        let is_start = |at: &usize| text[*at..].lines().next().is_some_and(|line| line.ends_with(" HTTP/1.1"));
+        let breaks = text.match_indices("\n\n").map(|(at, _)| at + 2);
+        let starts: Vec<_> = [0].into_iter().chain(breaks).filter(is_start).chain([text.len()]).collect();
+        let is_whole = starts.len() == self.entry.steps().iter().filter(|step| step.is_request()).count() + 1;
+        starts.windows(2).filter(|_| is_whole).map(|ends| text[ends[0]..ends[1]].trim_end_matches('\n')).collect()
+    }
+
+    /// The request that carries the input, or else all of them.
+    pub fn varied_request(&self) -> &str {
+        let Entry::Route { steps, varied: Some(varied), .. } = &self.entry else { return &self.proof.request };
+        let earlier = steps.iter().take(varied.saturating_sub(1)).filter(|step| step.is_request()).count();
+        self.requests().get(earlier).copied().unwrap_or(&self.proof.request)
+    }
+
     pub fn access(&self) -> Access {
         self.proof.access.unwrap_or(match self.entry {
             Entry::Route { signed_in: true, .. } => Access::User,

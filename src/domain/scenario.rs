@@ -56,6 +56,27 @@ impl ScenarioStep {
     pub fn is_request(&self) -> bool {
         ![Self::ACCOUNT, Self::ROWS].contains(&self.method.as_str())
     }
+
+    /// Its values, but for those whose slots are filled from a reply.
+    pub fn own_values(&self) -> impl Iterator<Item = &Filled> {
+        self.values
+            .iter()
+            .filter(|value| self.taken.iter().all(|one| (&one.slot, &one.name) != (&value.slot, &value.name)))
+    }
+
+    /// For a step that is no request, what is done in its place.
+    pub fn preparation(&self) -> String {
+        let actor = &self.actor;
+        match (self.method.as_str(), self.path.as_str()) {
+            (Self::ROWS, "planted") => "made-up rows are put into the database".into(),
+            (Self::ROWS, test) => format!("the database gets the rows of {test}"),
+            (_, "session") => format!("`{actor}` is given an account and a session"),
+            (_, "command") => format!("the project's command gives `{actor}` an account"),
+            (_, "reset") => format!("`{actor}` is given the account that the application seeds"),
+            (_, "settings") => format!("`{actor}` signs in as {} says", super::SETTINGS_FILE),
+            _ => format!("`{actor}` is given an account"),
+        }
+    }
 }
 
 impl fmt::Display for ScenarioStep {

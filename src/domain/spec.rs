@@ -201,6 +201,18 @@ impl Entry {
         }
     }
 
+    /// A line for each step, such as `3. user: POST /notes (carries the input)`. None if one request says it all.
+    pub fn outline(&self) -> Vec<String> {
+        let Self::Route { steps, varied, .. } = self else { return Vec::new() };
+        let line = |(step, number): (&ScenarioStep, usize)| match step.is_request() {
+            false => format!("{number}. {}", step.preparation()),
+            true if *varied == Some(number) => format!("{number}. {}: {step} (carries the input)", step.actor),
+            true if step.setup => format!("{number}. {}: {step} (set-up)", step.actor),
+            true => format!("{number}. {}: {step}", step.actor),
+        };
+        steps.iter().zip(1..).filter(|_| steps.len() > 1).map(line).collect()
+    }
+
     pub fn is_function(&self) -> bool {
         matches!(self, Self::Function { .. })
     }

@@ -9,8 +9,9 @@ use super::sharing::Waiting;
 use super::{Emit, Event, Pipeline, PipelineError};
 use crate::checkout::Tree;
 use crate::config::RunSettings;
-use crate::domain::{Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
+use crate::domain::{Entry, Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
 use crate::lang::Codebase;
+use crate::lang::python::harness;
 use crate::stages::fuzz::{self, Steering};
 
 pub(super) struct Batch<'a> {
@@ -72,6 +73,9 @@ impl Batch<'_> {
             self.pipeline.store.save_harness(&job.target_id, &harness).unwrap_or_else(|failure| self.fail(failure));
             record.harness = Some(harness);
         }
+        if let Err(failure) = self.write_scenarios_out(record, &output.scenarios) {
+            self.fail(failure);
+        }
         let anchored = record.finding.context.anchor.iter().flat_map(|anchor| anchor.files.keys().cloned());
         let digest = |file: String| {
             let known = self.file_digests.get(&file).cloned();
@@ -110,6 +114,19 @@ impl Batch<'_> {
         }
         (record.run, record.source_changed) = (Some(run), false);
         Some(record.clone())
+    }
+
+    /// Comes before the run's basis is taken, so that the new text does not make the run stale.
+    fn write_scenarios_out(&self, record: &mut Record, scenarios: &[Entry]) -> Result<(), PipelineError> {
+        let revised = harness::with_scenarios(record, scenarios, &super::now());
+        let Some(revised) = revised.filter(|_| matches!(self.mode, Mode::Search(_))) else { return Ok(()) };
+        let target_id = &record.finding.target_id;
+        // The analyst may have edited it during the run.
+        if self.pipeline.records(std::slice::from_ref(target_id))?.iter().all(|now| now.harness == record.harness) {
+            self.pipeline.store.save_harness(target_id, &revised)?;
+            record.harness = Some(revised);
+        }
+        Ok(())
     }
 
     /// The violations that this job has already reported.

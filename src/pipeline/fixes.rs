@@ -266,6 +266,9 @@ fn compared(entry: &Entry, before: Option<&EntryReply>, EntryCall { reply, reach
         .filter(|_| !is_as_before)
         .map(|status| format!(", where it gave {status}"));
     let how = format!("{entry} answers ordinary input with {}{}", now.unwrap_or_default(), then.unwrap_or_default());
-    let is_crash = reply.status.map_or(*reached, |status| status >= 500);
+    // The status is the last step's, which may well succeed after the step that stores the input has crashed.
+    let is_stored = matches!(entry, Entry::Route { before: Some(_), .. });
+    let has_crashed_earlier = is_stored && reply.status.is_some() && reply.error.is_some() && !is_as_before;
+    let is_crash = has_crashed_earlier || reply.status.map_or(*reached, |status| status >= 500);
     if is_crash { Health::Fails(how) } else { Health::Refused(how) }
 }

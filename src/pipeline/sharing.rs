@@ -103,6 +103,7 @@ impl Batch<'_> {
             let knows_files = run.conditions == self.conditions(leaders_job, true);
             let output = JobOutput {
                 files: run.files.keys().filter(|_| knows_files).cloned().collect(),
+                scenarios: leader.harness.iter().flat_map(|one| one.scenarios(&leaders_job.spec)).cloned().collect(),
                 ..run.result.clone().into()
             };
             self.store(job, output, true, Some(&leader.finding.id))

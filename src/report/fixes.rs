@@ -11,9 +11,10 @@ pub fn as_text(checks: &[(Record, FixCheck)]) -> String {
     for (Record { finding, .. }, check) in checks {
         lines.push(format!("{}  #{} {}  {}", check.state, finding.id, finding.place(), finding.reported.rule_id));
         lines.push(format!("    {}", check.reason));
-        for proof in check.violation.iter().map(|violation| &violation.proof) {
+        if let Some(violation) = &check.violation {
+            let proof = &violation.proof;
             lines.extend((!proof.probe.is_empty()).then(|| format!("    input     {}", proof.probe)));
-            lines.push(format!("    request   {}", abridged(&proof.request, 400)));
+            lines.push(format!("    request   {}", abridged(violation.varied_request(), 400)));
             lines.push(format!("    at sink   {}", super::text::excerpt(&proof.sink_value, proof.injected)));
         }
     }

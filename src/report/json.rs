@@ -99,6 +99,7 @@ struct Tokens {
 pub struct Violation {
     summary: String,
     entry: String,
+    steps: Vec<String>,
     access: &'static str,
     slot: String,
     input: String,
@@ -256,6 +257,7 @@ pub fn violation(found: domain::Violation) -> Violation {
         access,
         summary: proof.summary,
         entry: entry.to_string(),
+        steps: entry.outline(),
         slot: proof.slot,
         input: proof.probe,
         input_base64: inputs.probe["base64"].as_str().map(str::to_owned),

@@ -2,7 +2,7 @@
 
 use super::{Group, Item, READING_ORDER, Report};
 use crate::domain::text::{abridged, counted, printable};
-use crate::domain::{Outcome, RunResult, Violation};
+use crate::domain::{Outcome, RunResult};
 
 const MAX_LINE_LENGTH: usize = 400;
 const EXCERPT_CONTEXT: usize = 60;
@@ -91,11 +91,15 @@ fn in_full(group: &Group, shared: &[String], lines: &mut Vec<String>) {
     lines.extend(group.others.iter().map(|other| format!("  {}  (the same sink)", heading(other))));
     lines.push(format!("    {}", result.reason));
     let mut field = |name: &str, text: &str| lines.push(format!("    {name:<9} {text}"));
-    for Violation { proof, .. } in result.violations.iter().chain(&result.demonstrations) {
+    for violation in result.violations.iter().chain(&result.demonstrations) {
+        let proof = &violation.proof;
         if !proof.probe.is_empty() {
             field("input", &proof.probe);
         }
-        let request = proof.request.lines().filter(|line| {
+        for (index, step) in violation.entry.outline().iter().enumerate() {
+            field(if index == 0 { "steps" } else { "" }, &abridged(step, MAX_LINE_LENGTH));
+        }
+        let request = violation.varied_request().lines().filter(|line| {
             !line.is_empty() && !["Host:", "Content-Length:"].iter().any(|plain| line.starts_with(plain))
         });
         request

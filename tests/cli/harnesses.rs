@@ -75,3 +75,39 @@ fn text_from_a_finding_stays_text_in_the_harness() {
     assert_eq!(bench.run().column("outcome"), ["confirmed"]);
     assert!(!bench.call("report").out.contains('\u{1b}'));
 }
+
+/// Its sink is behind a word that nothing in the source or its pages gives away.
+fn behind_a_password(steps: &str) -> Bench {
+    let code = "import hashlib, os\nfrom flask import *\napp = Flask(__name__)\n\
+        app.secret_key = os.urandom(16)\n\
+        @app.post('/enter')\ndef enter():\n    \
+            session['in'] = hashlib.md5(request.form['word'].encode()).hexdigest() == 'c8dae1c50e092f3d877192fc555b1dcf'\n    \
+            return ''\n\
+        @app.template_global()\ndef echo():\n    \
+            if session.get('in'):\n        os.system('echo ' + request.args.get('text', ''))\n\
+        app.add_url_rule('/', 'front', lambda: render_template_string('{{ echo() }}'))\n";
+    let bench = Bench::with_module(code);
+    bench.write("source/requirements.txt", "flask>=3,<4\n");
+    bench.ingest();
+    bench.call("harness").exits(0);
+    let harness = bench.stored("fuzz_targets/cwe_78_target_py_12.py");
+    let text = fs::read_to_string(&harness).unwrap();
+    assert!(text.contains("mapped(") && !text.contains("\"*\""), "{text}");
+    let own = format!("from oraculum_runtime import *\nentries = [scenario({steps}, app='target.py:app')]\nsink = ");
+    bench.edit(harness, "sink = ", &own);
+    bench
+}
+
+#[test]
+fn an_analysts_scenario_is_searched_and_judged() {
+    let steps =
+        "step('user', 'POST', '/enter', form={'word': 'sesame'}), step('user', 'GET', '/', query={'text': 'a'})";
+    let row = behind_a_password(steps).run().exits(1).rows().remove(0);
+    assert_eq!(row["violations"][0]["steps"][0], "1. user: POST /enter");
+}
+
+#[test]
+fn a_mistake_in_a_scenario_names_its_step() {
+    let steps = "step('user', 'GET', '/'), step('user', 'GET', '/a', query={'b': taken(2, after='c', until='d')})";
+    behind_a_password(steps).run().exits(2).says("step 2 (GET /a): query `b` is taken from step 2");
+}

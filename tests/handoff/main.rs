@@ -7,6 +7,7 @@ mod fixes;
 mod installed;
 mod reports;
 mod rescans;
+mod scenarios;
 mod story;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]

@@ -55,6 +55,14 @@ fn moving_the_sink_or_changing_the_oracle() {
 }
 
 #[test]
+fn granting_itself_an_account_or_rows() {
+    for first in ["step('admin', 'ACCOUNT', 'row')", "step('user', 'ROWS', 'planted')"] {
+        let own = format!("entries = [scenario({first}, step('admin', 'GET', '/'), app='target.py:app'), ");
+        is_refused(("entries = [", own.leak()), "only the search writes scenarios");
+    }
+}
+
+#[test]
 fn nesting_without_end() {
     let nested = format!("import sys\nx = {}{}\n", "[".repeat(15_000), "]".repeat(15_000));
     is_refused(("import sys\n", nested.leak()), "is not part of");

@@ -5,7 +5,21 @@ from pathlib import Path
 
 import oraculum_runtime
 import pytest
-from oraculum_runtime import Harness, Sink, call, function, oracles, route, slot, value
+from oraculum_runtime import (
+    Harness,
+    Sink,
+    call,
+    encoded,
+    function,
+    mapped,
+    oracles,
+    route,
+    scenario,
+    slot,
+    step,
+    taken,
+    value,
+)
 
 SIGNATURES = [
     (Harness, "(entries, sink, oracle, *, dictionary=(), encodings=(), seeds=())"),
@@ -13,11 +27,17 @@ SIGNATURES = [
     (Harness.test_one_input, "(self, data)"),
     (Sink, "(*sites, argument=None, keyword=None, within=None, built_at=None, returns=None)"),
     (call, "(file, span, callee)"),
+    (encoded, "(text, *encodings)"),
     (function, "(target, *, slots=())"),
+    (mapped, "(*, app, view=None, slots=())"),
     (route, "(method, path, *, app, view=None, slots=())"),
+    (scenario, "(*steps, app, view=None, varied=None)"),
     (slot, "(kind, name='')"),
+    (step, "(actor, method, path, /, *, keeps=None, fresh=False, setup=False, **slots)"),
+    (taken, "(step, *, after, until, prefix='', literal=False)"),
     (value, "(file, span)"),
 ]
+NAMES = "Harness Sink call encoded function mapped oracles route scenario slot step taken value"
 ORACLES = """Algorithm Code Command Header Html HttpOnlyCookie Ldap Log Nosql Option Path Pickle PolynomialRegex Race
 Randomness Redirect Regex SecureCookie Session Sql Ssrf Template Timing XPath XmlBomb Xxe Yaml"""
 SLOT_KINDS = """argument body cookie cookie_name cookie_value file file_name form form_name form_value header
@@ -30,7 +50,7 @@ def without_types(thing):
 
 
 def test_the_top_of_the_package_holds_only_the_promised_names():
-    assert oraculum_runtime.__all__ == ["Harness", "Sink", "call", "function", "oracles", "route", "slot", "value"]
+    assert oraculum_runtime.__all__ == NAMES.split()
     assert [path.name for path in Path(oraculum_runtime.__file__).parent.glob("*.py")] == ["__init__.py"]
 
 

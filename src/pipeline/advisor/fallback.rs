@@ -12,7 +12,7 @@ impl Batch<'_> {
         record.departures().next().filter(|_| self.mode != Mode::Replay)?;
         let spec = by_rules_alone(record, &self.codebase).research?.spec.filter(|spec| *spec != job.spec)?;
         let is_edited = record.harness.as_ref().is_some_and(Harness::is_edited);
-        let harness = if is_edited { job.harness.clone() } else { harness::render(&record.finding, &spec) };
+        let harness = if is_edited { job.harness.clone() } else { harness::render(record, &spec) };
         Some(Job { spec, harness, ..job.clone() })
     }
 

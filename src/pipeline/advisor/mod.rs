@@ -123,7 +123,7 @@ impl Pipeline {
                 research::by_model::ask(&mut conversation, &brief, spec, admit).await
             }
             (Step::Harness, Some(spec), _) => {
-                let draft = harness::render(&earlier.finding, spec);
+                let draft = harness::render(&earlier, spec);
                 (brief["decided"], brief["harness"]) = (decided(&earlier, spec, project), json!(draft));
                 let check = |text: &str| {
                     let patch = harness::read(text, &draft)?.beyond(spec);

@@ -98,7 +98,7 @@ impl Batch<'_> {
             (self.emit)(Event::Finished(Box::new(before)));
             return Ok(());
         };
-        let draft = harness::render(&earlier.finding, &spec);
+        let draft = harness::render(&earlier, &spec);
         let result = before.result();
         let mut brief = brief::brief(&earlier, project);
         brief["decided"] = decided(&earlier, &spec, project);

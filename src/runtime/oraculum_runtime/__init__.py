@@ -17,7 +17,22 @@ from . import oracles
 from .core.inputs import slot
 from .core.sites import Sink, call, value
 from .drivers.function import function
+from .drivers.harness_steps import encoded, mapped, scenario, step, taken
 from .drivers.web import route
 from .process.harness import Harness
 
-__all__ = ["Harness", "Sink", "call", "function", "oracles", "route", "slot", "value"]
+__all__ = [
+    "Harness",
+    "Sink",
+    "call",
+    "encoded",
+    "function",
+    "mapped",
+    "oracles",
+    "route",
+    "scenario",
+    "slot",
+    "step",
+    "taken",
+    "value",
+]

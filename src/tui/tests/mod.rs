@@ -51,7 +51,7 @@ fn record(id: usize, file: &str, severity: &str, change: impl FnOnce(&mut Record
     let text = fixture::<Vec<String>>("harness").join("\n") + "\n";
     let spec = spec_text(&record).unwrap();
     let revisions = vec![Revision { time: TIME.into(), by: Author::Rules, model: None, harness: text.clone(), spec }];
-    record.harness = Some(Harness { text, history: HarnessHistory { basis: String::new(), revisions } });
+    record.harness = Some(Harness { text, history: HarnessHistory { revisions, ..HarnessHistory::default() } });
     (record.finding.id, record.finding.file) = (id.to_string(), Some(file.into()));
     record.finding.reported.severity = Some(severity.into());
     change(&mut record);

@@ -64,6 +64,10 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
     let rest = bytes.len().checked_sub(MAX_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));
     page.field("hex", bytes[..bytes.len().min(MAX_HEX_BYTES)].chunks(per_row).map(hex).chain(rest));
+    let steps = violation.entry.outline();
+    if !steps.is_empty() {
+        page.field("steps", steps);
+    }
     page.field("request", proof.request.lines());
     page.field("trace", proof.trace.iter().map(|frame| format!("{}:{} in {}", frame.file, frame.line, frame.function)));
     let assumed = record.spec().into_iter().flat_map(|spec| &spec.assumptions).chain(&proof.assumptions);

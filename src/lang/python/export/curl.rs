@@ -2,11 +2,14 @@
 
 use serde::Deserialize;
 
+use super::curl_steps::{self, DJANGO_CSRF_COOKIE};
+use super::played::Played;
+use super::shell::{is_plain, printf, word};
 use crate::domain::{Access, Entry, Violation};
 use crate::lang::Refusal;
 use crate::lang::python::runner::protocol::Input;
 
-const PLACEHOLDER: &str = "https://target.invalid";
+pub(super) const PLACEHOLDER: &str = "https://target.invalid";
 
 struct Request<'a> {
     method: &'a str,
@@ -15,8 +18,22 @@ struct Request<'a> {
     body: Option<Vec<u8>>,
 }
 
-/// One line for each request. Stored input takes two.
+/// One line if that is enough, and else a script.
 pub fn curl(violation: &Violation) -> Result<String, Refusal> {
+    with_csrf_cookie(violation, DJANGO_CSRF_COOKIE)
+}
+
+pub(super) fn with_csrf_cookie(violation: &Violation, cookie: &str) -> Result<String, Refusal> {
+    let is_one_line =
+        |played: &Played| matches!(&played.steps[..], [only] if only.method == "GET" || !played.is_django);
+    match Played::of(violation)?.filter(|played| !is_one_line(played)) {
+        Some(played) => curl_steps::script(&played, cookie),
+        None => as_stored(violation),
+    }
+}
+
+/// One line for each request. In a proof without steps, stored input takes two.
+fn as_stored(violation: &Violation) -> Result<String, Refusal> {
     let Entry::Route { signed_in, before, .. } = &violation.entry else {
         return Err("it enters by a function, so there is no request".into());
     };
@@ -57,30 +74,6 @@ fn bytes_of(body: &str, length: usize) -> Option<Vec<u8>> {
     let byte =
         |found: &regex::bytes::Captures| [u8::from_str_radix(&String::from_utf8_lossy(&found[1]), 16).unwrap_or(0)];
     Some(escape.replace_all(body.as_bytes(), byte).into_owned()).filter(|bytes| bytes.len() == length)
-}
-
-fn is_plain(bytes: &[u8]) -> bool {
-    bytes.iter().all(|byte| (b' '..=b'~').contains(byte))
-}
-
-fn printf(bytes: &[u8]) -> String {
-    let escaped = |byte: &u8| match byte {
-        b'\r' => "\\r".into(),
-        b'\n' => "\\n".into(),
-        b'\\' => "\\\\".into(),
-        b' '..=b'~' => char::from(*byte).to_string(),
-        _ => format!("\\0{byte:03o}"),
-    };
-    format!("printf %b {}", word(bytes.iter().map(escaped).collect::<String>().as_bytes()))
-}
-
-/// Only printable ASCII is written out, so that the line survives a terminal and a ticket.
-fn word(bytes: &[u8]) -> String {
-    if is_plain(bytes) {
-        format!("'{}'", String::from_utf8_lossy(bytes).replace('\'', r"'\''"))
-    } else {
-        format!("\"$({})\"", printf(bytes))
-    }
 }
 
 fn command(request: &Request) -> String {

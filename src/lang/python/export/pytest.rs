@@ -3,9 +3,12 @@
 use serde::Deserialize;
 
 use super::EXPORTED_TEST_SIGN;
+use super::played::{Played, read};
+use super::pytest_steps::Statuses;
+use super::set_up::SetUp;
 use super::syntax::{dict, joined, string, strings};
 use crate::domain::text::{abridged, printable};
-use crate::domain::{Entry, Record, Violation, Weakness};
+use crate::domain::{Entry, OracleSpec, Record, Violation, Weakness};
 use crate::lang::Refusal;
 use crate::lang::python::runner::protocol::Input;
 use crate::lang::python::runner::{ScriptRunner, ordinary_texts};
@@ -16,6 +19,18 @@ struct Examined {
     flaws: Vec<(String, String)>,
     broken: Option<String>,
     caught: Vec<String>,
+    #[serde(default)]
+    statuses: Statuses,
+}
+
+/// All that a test is written from.
+pub(super) struct Test<'a> {
+    record: &'a Record,
+    spec: &'a OracleSpec,
+    violation: &'a Violation,
+    input: Input,
+    played: Option<Played>,
+    set_up: SetUp,
 }
 
 /// From the first violation that gives a faithful test.
@@ -40,17 +55,17 @@ pub async fn verified(
     Err(refusal.unwrap_or_default())
 }
 
-fn read(stored: &serde_json::Value) -> Result<Input, Refusal> {
-    Input::deserialize(stored).map_err(|cause| format!("its stored input is damaged: {cause}"))
-}
-
 async fn tried(
     record: &Record,
     violation: &Violation,
     with_files: bool,
     script_runner: &ScriptRunner,
 ) -> Result<String, Refusal> {
-    let printed = script_runner.run_script(record, &render(record, violation, with_files, &[])?).await;
+    let input = read(&violation.inputs.probe)?;
+    record.spec().map(|spec| check(spec.sink.weakness, violation, &input)).transpose()?;
+    let mut test = Test::new(record, violation, script_runner)?;
+    test.input.plant_files |= with_files;
+    let printed = script_runner.run_script(record, &test.program(None, &[], &Statuses::new())?).await;
     let printed = printed.map_err(|why| format!("the test could not be tried: {why}"))?;
     let examined: Examined = serde_json::from_str(&printed).map_err(|_| "the test gave no result when it was tried")?;
     match examined.broken.filter(|_| examined.caught.is_empty()) {
@@ -61,7 +76,7 @@ async fn tried(
         None if examined.flaws.is_empty() => {
             Err("a test does not see the flaw without oraculum's own oracle, so it would pass already".into())
         }
-        None => render(record, violation, with_files, &examined.caught),
+        None => test.program(None, &examined.caught, &examined.statuses),
     }
 }
 
@@ -106,75 +121,113 @@ fn check(weakness: Weakness, violation: &Violation, input: &Input) -> Result<(&'
     })
 }
 
-fn obstacle(record: &Record, violation: &Violation, input: &Input) -> Option<&'static str> {
-    Some(match &violation.entry {
-        _ if record.spec().is_some_and(|spec| !spec.setup.commands.is_empty()) => {
-            "it needs set-up commands, which are run only in the sandbox"
-        }
+fn obstacle(spec: &OracleSpec, entry: &Entry, input: &Input) -> Option<&'static str> {
+    Some(match entry {
+        Entry::Route { app, .. } if app.ends_with(":__main__") => "the application exists only while its script serves",
+        _ if !input.helps.is_empty() => "it needs database rows or a CSRF token that oraculum supplied",
+        _ if !entry.steps().is_empty() => return None,
+        _ if !spec.setup.commands.is_empty() => "it needs set-up commands, which are run only in the sandbox",
         Entry::Route { signed_in: true, .. } => {
             "it needs a signed-in user, whom only the project's own fixtures can make"
         }
         Entry::Route { before: Some(_), .. } => "it needs stored data, which only the project's own fixtures can make",
-        Entry::Route { app, .. } if app.ends_with(":__main__") => "the application exists only while its script serves",
         Entry::Function { target, .. } if target.rsplit(':').next().is_some_and(|name| name.contains(['.', '<'])) => {
             "it enters by a method or a script, and a test can rebuild only a route's or a function's input"
         }
-        _ if !input.helps.is_empty() => "it needs database rows or a CSRF token that oraculum supplied",
         _ => return None,
     })
 }
 
-fn render(record: &Record, violation: &Violation, with_files: bool, tolerated: &[String]) -> Result<String, Refusal> {
-    let (mut input, harmless) = (read(&violation.inputs.probe)?, read(&violation.inputs.harmless)?);
-    input.plant_files |= with_files;
-    let spec = record.spec().ok_or("it has no oracle spec")?;
-    let weakness = spec.sink.weakness;
-    let (module, check) = check(weakness, violation, &input)?;
-    obstacle(record, violation, &input).map_or(Ok(()), Err)?;
-    let (probe, usual) = input
-        .values
-        .iter()
-        .zip(&harmless.values)
-        .find(|(one, _)| one.is_probe())
-        .map_or(("", ""), |(one, other)| (&one.text, &other.text));
-    let call = input.call(&violation.entry)?;
-    let (entry, driver) = match &violation.entry {
-        Entry::Route { app, .. } => (app, "web"),
-        Entry::Function { target, .. } => (target, "functions"),
-    };
-    let mut fields = vec![
-        format!("entry={}", string(entry)),
-        "send=send".into(),
-        format!("check={check}"),
-        format!("proof={}", string(probe)),
-        "# One of these must succeed. If the fix rightly refuses them all, add one that it takes.".into(),
-        format!("ordinary={}", strings(&ordinary_texts(weakness, usual))),
-    ];
-    let status = violation.proof.harmless_reply.as_ref().and_then(|reply| reply.status);
-    fields.extend(
-        (weakness == Weakness::Redirect || matches!(status, Some(300..400))).then(|| "succeeds_with=\"23\"".into()),
-    );
-    let variables = &spec.setup.environment;
-    fields.extend(
-        (!variables.is_empty())
-            .then(|| format!("environment={}", dict(variables.iter().map(|(name, value)| (name, string(value)))))),
-    );
-    for (name, texts) in [("folders", &input.folders[..]), ("tolerated", tolerated)] {
-        fields.extend((!texts.is_empty()).then(|| format!("{name}={}", strings(texts))));
+impl<'a> Test<'a> {
+    pub fn new(record: &'a Record, violation: &'a Violation, script_runner: &ScriptRunner) -> Result<Self, Refusal> {
+        let (spec, input) = (record.spec().ok_or("it has no oracle spec")?, read(&violation.inputs.probe)?);
+        obstacle(spec, &violation.entry, &input).map_or(Ok(()), Err)?;
+        let played = Played::of(violation)?;
+        let set_up = match script_runner.start_of(record).filter(|_| played.is_some()) {
+            Some((launch, notes)) => SetUp::of(&spec.setup, launch, notes, script_runner.project())?,
+            None => SetUp { environment: spec.setup.environment.clone(), ..SetUp::default() },
+        };
+        Ok(Self { record, spec, violation, input, played, set_up })
     }
-    let fields: String = fields
-        .iter()
-        .map(|field| format!("        {field}{}\n", if field.starts_with('#') { "" } else { "," }))
-        .collect();
-    let module = format!("checks/{module}");
-    let mut pieces = vec!["case", &module, driver, "guard", "isolation"];
-    pieces.extend(call.contains("encoded(").then_some("encoding"));
-    let (imports, helpers) = joined(&pieces);
-    let about = format!("Regression test for {} at {}.", weakness.profile().title, record.finding.place());
-    let about = string(&about);
-    let shown = printable(&abridged(&violation.proof.sink_value, 200)).into_owned();
-    Ok(format!(
-        r#"""{}
+
+    /// The members of its `RegressionCase`, a line for each.
+    fn case(&self, check: &str, tolerated: &[String]) -> Result<String, Refusal> {
+        let Self { violation, input, set_up, .. } = self;
+        let (weakness, harmless) = (self.spec.sink.weakness, read(&violation.inputs.harmless)?);
+        let mut pairs = input.values.iter().zip(&harmless.values);
+        let (probe, usual) =
+            pairs.find(|(one, _)| one.is_probe()).map_or(("", ""), |(one, other)| (&one.text, &other.text));
+        let (Entry::Route { app: entry, .. } | Entry::Function { target: entry, .. }) = &violation.entry;
+        let mut fields = vec![
+            format!("entry={}", string(set_up.served.as_ref().unwrap_or(entry))),
+            "send=send".into(),
+            format!("check={check}"),
+            format!("proof={}", string(probe)),
+            "# One of these must succeed. If the fix rightly refuses them all, add one that it takes.".into(),
+            format!("ordinary={}", strings(&ordinary_texts(weakness, usual))),
+        ];
+        let status = violation.proof.harmless_reply.as_ref().and_then(|reply| reply.status);
+        let redirects = weakness == Weakness::Redirect || matches!(status, Some(300..400));
+        fields.extend(redirects.then(|| "succeeds_with=\"23\"".into()));
+        let variables = dict(set_up.environment.iter().map(|(name, value)| (name, string(value))));
+        fields.extend((!set_up.environment.is_empty()).then(|| format!("environment={variables}")));
+        let commands =
+            set_up.commands.iter().map(|(folder, words)| format!("({}, {})", string(folder), strings(words)));
+        let commands = commands.collect::<Vec<_>>().join(", ");
+        fields.extend((!commands.is_empty()).then(|| format!("commands=[{commands}]")));
+        for (name, texts) in
+            [("folders", &[&input.folders[..], &set_up.folders].concat()[..]), ("tolerated", tolerated)]
+        {
+            fields.extend((!texts.is_empty()).then(|| format!("{name}={}", strings(texts))));
+        }
+        Ok(fields
+            .iter()
+            .map(|field| format!("        {field}{}\n", if field.starts_with('#') { "" } else { "," }))
+            .collect())
+    }
+
+    /// With `rehearsal`, an expression on `case`, the program gives that in place of its usual result.
+    pub fn program(
+        &self,
+        rehearsal: Option<&str>,
+        tolerated: &[String],
+        statuses: &Statuses,
+    ) -> Result<String, Refusal> {
+        let Self { record, spec, violation, input, .. } = self;
+        let weakness = spec.sink.weakness;
+        // A rehearsal without a check still shows that each step is answered.
+        let unchecked = |why| rehearsal.map(|_| ("__init__", "Check()".into())).ok_or(why);
+        let (module, check) = check(weakness, violation, input).or_else(unchecked)?;
+        let module = format!("checks/{module}");
+        let mut pieces = vec!["case", &module];
+        let (functions, start) = match &self.played {
+            Some(played) => {
+                pieces.extend(["browser", "scenario"]);
+                pieces.extend(played.is_django.then_some("django_site"));
+                pieces.extend(["project", "forks", "web"]);
+                let start = format!("in_steps({}, lead_in)", played.site_class());
+                (played.functions(spec.setup.login.as_ref(), statuses)?, start)
+            }
+            None => {
+                pieces.push(if violation.entry.is_function() { "functions" } else { "web" });
+                let call = input.call(&violation.entry)?;
+                (
+                    format!("def send(target: Any, text: str) -> Answer:\n    return {call}"),
+                    "in_one_call(prepare)".into(),
+                )
+            }
+        };
+        pieces.extend(["guard", "isolation"]);
+        pieces.extend(functions.contains("encoded(").then_some("encoding"));
+        pieces.extend(rehearsal.map(|_| "rehearsal"));
+        let (imports, helpers) = joined(&pieces);
+        let fields = self.case(&check, tolerated)?;
+        let work = rehearsal.map_or(format!("examine_here(case, {start})"), str::to_owned);
+        let about = format!("Regression test for {} at {}.", weakness.profile().title, record.finding.place());
+        let about = string(&about);
+        let shown = printable(&abridged(&violation.proof.sink_value, 200)).into_owned();
+        Ok(format!(
+            r#"""{}
 
 It fails while an input can still do this, and also if ordinary input stops working. It needs only pytest and the
 project's own dependencies. The project runs in a process of its own on a temporary copy, where it starts no
@@ -186,8 +239,7 @@ from __future__ import annotations
 {imports}
 
 
-def send(target: Any, text: str) -> Answer:
-    return {call}
+{functions}
 
 
 def case() -> RegressionCase:
@@ -206,8 +258,9 @@ def test_{weakness}_flaw_is_fixed() -> None:
 
 
 if __name__ == "__main__":
-    main(case(), prepare)
+    main(case(), lambda case: {work})
 "#,
-        about.strip_suffix('"').unwrap_or(&about),
-    ))
+            about.strip_suffix('"').unwrap_or(&about),
+        ))
+    }
 }

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use super::document::{Node, keys_of};
 use super::syntax::{dict, string};
-use crate::domain::{Entry, Filled};
+use crate::domain::{Entry, Filled, Taken};
 use crate::lang::Refusal;
 use crate::lang::python::runner::protocol::Input;
 use crate::lang::python::runner::{HARMLESS_WORD, MARKER};
 
-/// A JSON document, whose members are named by their paths.
-enum Node {
-    Leaf(String),
-    Branch(BTreeMap<String, Node>),
+/// The encodings that say what object carries the text.
+pub const SHAPES: [&str; 7] = ["literal", "bytes", "list", "stream", "mapping", "keys", "file"];
+
+/// What one call sends.
+pub struct Fields<'a> {
+    pub values: Vec<&'a Filled>,
+    pub taken: &'a [Taken],
 }
 
 impl Filled {
@@ -21,8 +25,7 @@ impl Filled {
 
     fn expression(&self) -> Result<String, Refusal> {
         let mut code = if self.is_probe() { "text".into() } else { string(&self.text) };
-        let is_shape =
-            |name: &&String| ["literal", "bytes", "list", "stream", "mapping", "keys", "file"].contains(&name.as_str());
+        let is_shape = |name: &&String| SHAPES.contains(&name.as_str());
         let (shapes, encodings): (Vec<_>, Vec<_>) = self.encodings.iter().partition(is_shape);
         if !encodings.is_empty() {
             code = format!(
@@ -44,41 +47,56 @@ impl Filled {
     }
 }
 
-impl Node {
-    fn put(&mut self, keys: &[&str], code: String) {
-        match (keys.split_first(), &mut *self) {
-            (None, Self::Branch(members)) if !members.is_empty() => {}
-            (None, _) => *self = Self::Leaf(code),
-            (Some((key, rest)), Self::Branch(members)) => {
-                members.entry((*key).to_owned()).or_insert(Self::Branch(BTreeMap::new())).put(rest, code);
-            }
-            (Some(_), Self::Leaf(_)) => {
-                *self = Self::Branch(BTreeMap::new());
-                self.put(keys, code);
-            }
-        }
-    }
+/// An expression for text from an earlier reply.
+pub fn taken(one: &Taken) -> String {
+    let text = format!("site.taken({}, {}, {})", one.step, string(&one.after), string(&one.until));
+    let text = if one.prefix.is_empty() { text } else { format!("{} + {text}", string(&one.prefix)) };
+    if one.literal && one.slot == "json" { format!("json.loads({text})") } else { text }
+}
 
-    fn code(&self) -> String {
-        match self {
-            Self::Leaf(code) => code.clone(),
-            Self::Branch(members) if members.keys().eq(["0"]) => format!("[{}]", members["0"].code()),
-            Self::Branch(members) => dict(members.iter().map(|(name, node)| (name, node.code()))),
-        }
+/// A route's pattern as its fixed parts and the values of its variables.
+pub fn path_pieces<T>(
+    pattern: &str,
+    fixed: impl Fn(&str) -> T,
+    value_of: impl Fn(&str) -> Option<T>,
+) -> Result<Vec<T>, Refusal> {
+    let (mut pieces, mut rest) = (Vec::new(), pattern.split('#').next().unwrap_or_default());
+    while let Some((before, (variable, after))) =
+        rest.split_once('<').and_then(|(before, more)| Some((before, more.split_once('>')?)))
+    {
+        let name = variable.rsplit(':').next().unwrap_or_default();
+        let value = value_of(name).ok_or_else(|| format!("the stored input has no value for `{name}` in its path"))?;
+        pieces.extend([fixed(before), value]);
+        rest = after;
     }
+    pieces.extend((!rest.is_empty()).then(|| fixed(rest)));
+    Ok(pieces)
 }
 
 impl Input {
-    fn of_kind(&self, kind: &str) -> Result<Vec<(&String, String)>, Refusal> {
-        self.values.iter().filter(|one| one.slot == kind).map(|one| Ok((&one.name, one.expression()?))).collect()
-    }
-
     /// An expression that gives an `Answer`, from `target` and `text`.
     pub fn call(&self, entry: &Entry) -> Result<String, Refusal> {
-        let Entry::Route { method, path, .. } = entry else {
-            return Ok(format!("call(target, {})", dict(self.of_kind("argument")?)));
-        };
-        let mut arguments = vec!["target".to_owned(), string(method), self.path(path)?];
+        let fields = Fields { values: self.values.iter().collect(), taken: &[] };
+        Ok(match entry {
+            Entry::Route { method, path, .. } => {
+                format!("request(target, {})", fields.arguments(method, path)?.join(", "))
+            }
+            Entry::Function { .. } => format!("call(target, {})", dict(fields.of_kind("argument")?)),
+        })
+    }
+}
+
+impl Fields<'_> {
+    fn of_kind(&self, kind: &str) -> Result<Vec<(&String, String)>, Refusal> {
+        let values = self.values.iter().filter(|one| one.slot == kind).map(|one| Ok((&one.name, one.expression()?)));
+        values.chain(self.taken.iter().filter(|one| one.slot == kind).map(|one| Ok((&one.name, taken(one))))).collect()
+    }
+
+    /// The method, the path, and then the keywords of `request`.
+    pub fn arguments(&self, method: &str, path: &str) -> Result<Vec<String>, Refusal> {
+        let in_path = self.of_kind("path")?;
+        let value_of = |name: &str| Some(in_path.iter().find(|(own, _)| *own == name)?.1.clone());
+        let mut arguments = vec![string(method), path_pieces(path, string, value_of)?.join(" + ")];
         for (kind, keyword) in [("query", "query"), ("header", "headers"), ("cookie", "cookies"), ("form", "form")] {
             let mut members: Vec<_> =
                 self.of_kind(kind)?.into_iter().map(|(name, code)| format!("{}: {code}", string(name))).collect();
@@ -102,30 +120,12 @@ impl Input {
                 dict(files.into_iter().map(|(name, pair)| (name, format!("({})", pair.join(", ")))))
             ));
         }
-        let (mut document, members) = (Node::Branch(BTreeMap::new()), self.of_kind("json")?);
-        if !members.is_empty() {
-            for (name, code) in members {
-                document.put(&name.split('.').filter(|key| !key.is_empty()).collect::<Vec<_>>(), code);
-            }
-            arguments.push(format!("document={}", document.code()));
-        }
+        let keys = |name: &str| keys_of(name).map(string).collect::<Vec<_>>();
+        let members = self.of_kind("json")?.into_iter().map(|(name, code)| (keys(name), code));
+        let named = self.of_kind("json_name")?.into_iter();
+        let named = named.map(|(name, code)| ([keys(name), vec![code]].concat(), string(HARMLESS_WORD)));
+        arguments.extend(Node::of(members.chain(named).collect()).map(|node| format!("document={}", node.written())));
         arguments.extend(self.of_kind("body")?.pop().map(|(_, code)| format!("body={code}")));
-        Ok(format!("request({})", arguments.join(", ")))
-    }
-
-    fn path(&self, pattern: &str) -> Result<String, Refusal> {
-        let values: BTreeMap<_, _> = self.of_kind("path")?.into_iter().collect();
-        let (mut parts, mut rest) = (Vec::new(), pattern.split('#').next().unwrap_or_default());
-        while let Some((before, (variable, after))) =
-            rest.split_once('<').and_then(|(before, more)| Some((before, more.split_once('>')?)))
-        {
-            let name = variable.rsplit(':').next().unwrap_or_default().to_owned();
-            let value =
-                values.get(&name).ok_or_else(|| format!("the stored input has no value for `{name}` in its path"))?;
-            parts.extend([string(before), value.clone()]);
-            rest = after;
-        }
-        parts.extend((!rest.is_empty()).then(|| string(rest)));
-        Ok(parts.join(" + "))
+        Ok(arguments)
     }
 }

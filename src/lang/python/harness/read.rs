@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ruff_python_ast::comparable::ComparableStmt;
+use ruff_python_ast::comparable::{ComparableExpr, ComparableStmt};
 use ruff_python_ast::{Expr, ExprCall, Stmt};
 use ruff_python_parser::parse_module;
 use ruff_text_size::Ranged;
@@ -66,11 +66,17 @@ fn compare(text: &str, draft: &str) -> Result<SpecPatch, String> {
     if let Some(missing) = FIXED.iter().find(|name| !kept.contains(name)) {
         return Err(format!("it has no `{missing}`; send the whole file"));
     }
-    let patch = names.harness()?;
+    let patch = names.harness(&scenarios_in(drafted.suite()))?;
     match names.0.keys().min() {
         Some(unused) => Err(format!("`{unused}` is not part of `harness`, and no other code is run")),
         None => Ok(patch),
     }
+}
+
+fn scenarios_in(draft: &[Stmt]) -> Vec<&Expr> {
+    let entries = draft.iter().filter(|one| bound_name(one) == Some("entries"));
+    let entries = entries.filter_map(|one| one.as_assign_stmt()?.value.as_list_expr()).flat_map(|list| &list.elts);
+    entries.filter(|one| call_of(one, "scenario").is_some()).collect()
 }
 
 fn bound_name(statement: &Stmt) -> Option<&str> {
@@ -109,7 +115,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn harness(&mut self) -> Result<SpecPatch, String> {
+    fn harness(&mut self, drafted_scenarios: &[&Expr]) -> Result<SpecPatch, String> {
         let made = self.0.remove("harness").and_then(|one| call_of(one, "Harness"));
         let made = made.ok_or("it must have `harness = Harness(entries, sink, oracle, ...)`")?;
         let [entries, sink, oracle, dictionary, encodings, seeds] =
@@ -123,26 +129,40 @@ impl<'a> Names<'a> {
             |given, what| self.list(given, what, |names, one| names.text(Some(one), &format!("each of {what}")));
         let (dictionary, encodings, seeds) =
             (texts(dictionary, "dictionary")?, texts(encodings, "encodings")?, texts(seeds, "seeds")?);
-        let entries = self.list(entries, "entries", Self::entry)?;
+        let entries = self.list(entries, "entries", |names, one| names.entry(one, drafted_scenarios))?;
+        let entries: Vec<_> = entries.into_iter().flatten().collect();
         if entries.is_empty() {
-            return Err("`entries` is empty; name where an outsider enters".into());
+            return Err("`entries` is empty, scenarios aside; name where an outsider enters".into());
         }
         Ok(SpecPatch { entries, dictionary, encodings, seeds, ..SpecPatch::default() })
     }
 
-    fn entry(&mut self, expression: &'a Expr) -> Result<Entry, String> {
+    /// None for a scenario of the draft, which stays in the harness whatever is declared.
+    fn entry(&mut self, expression: &'a Expr, drafted_scenarios: &[&Expr]) -> Result<Option<Entry>, String> {
         let expression = self.value(expression);
+        if call_of(expression, "scenario").is_some() {
+            // Steps can grant accounts, plant rows and sign in with a password that no outsider knows.
+            let is_drafted = drafted_scenarios.iter().any(|own| ComparableExpr::from(*own) == expression.into());
+            let refusal = "only the search writes scenarios; keep the draft's as they are, or leave them out";
+            return if is_drafted { Ok(None) } else { Err(refusal.into()) };
+        }
         if let Some(call) = call_of(expression, "function") {
             let [target, slots] = arguments(call, ["target", "slots"])?;
             let target = self.text(target, "a function's name")?;
-            return Ok(Entry::Function { target, slots: self.list(slots, "slots", Self::slot)? });
+            return Ok(Some(Entry::Function { target, slots: self.list(slots, "slots", Self::slot)? }));
         }
-        let call = call_of(expression, "route").ok_or("each entry must be `route(...)` or `function(...)`")?;
-        let [method, path, app, view, slots] = arguments(call, ["method", "path", "app", "view", "slots"])?;
+        let (method, path, [app, view, slots]) = if let Some(call) = call_of(expression, "mapped") {
+            (Entry::EVERY.into(), Entry::EVERY.into(), arguments(call, ["app", "view", "slots"])?)
+        } else {
+            let call = call_of(expression, "route");
+            let call = call.ok_or("each entry must be `route(...)`, `mapped(...)` or `function(...)`")?;
+            let [method, path, rest @ ..] = arguments(call, ["method", "path", "app", "view", "slots"])?;
+            (self.text(method, "a route's method")?.to_uppercase(), self.text(path, "a route's path")?, rest)
+        };
         let view = view.filter(|view| !view.is_none_literal_expr());
-        Ok(Entry::Route {
-            method: self.text(method, "a route's method")?.to_uppercase(),
-            path: self.text(path, "a route's path")?,
+        Ok(Some(Entry::Route {
+            method,
+            path,
             app: self.text(app, "a route's app")?,
             view: view.map(|view| self.text(Some(view), "a route's view")).transpose()?,
             slots: self.list(slots, "slots", Self::slot)?,
@@ -150,7 +170,7 @@ impl<'a> Names<'a> {
             before: None,
             steps: Vec::new(),
             varied: None,
-        })
+        }))
     }
 
     fn slot(&mut self, expression: &'a Expr) -> Result<Slot, String> {

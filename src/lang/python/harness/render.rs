@@ -1,17 +1,11 @@
 //! Writes the harness. Text from findings and source appears only inside string literals or escaped comments.
 
-use crate::domain::text::printable;
+use super::code::{Code, atom, call, comment, list, string};
+use super::steps;
 use crate::domain::{Entry, Finding, OracleSpec, Sink, Site, Slot};
 
-const WIDTH: usize = 80;
-
-/// A Python expression that is written on one line if it fits.
-enum Code {
-    Atom(String),
-    Group { open: String, items: Vec<Code>, close: char },
-}
-
-pub fn render(finding: &Finding, spec: &OracleSpec) -> String {
+/// The scenarios come before the spec's own entries, which stay in case an edit to the source breaks them.
+pub fn render(finding: &Finding, spec: &OracleSpec, scenarios: &[Entry]) -> String {
     let title = spec.sink.weakness.profile().title;
     let about =
         format!("{}{} at {} ({}).", title[..1].to_uppercase(), &title[1..], finding.place(), finding.reported.rule_id);
@@ -28,23 +22,29 @@ pub fn render(finding: &Finding, spec: &OracleSpec) -> String {
         .chain(spec.notes.iter().map(|text| format!("Note: {text}")));
     let body = [
         remarks.map(|remark| comment(&remark)).collect::<String>()
-            + &list("entries = ", spec.entries.iter().map(entry)).written(0),
+            + &list("entries = ", scenarios.iter().chain(&spec.entries).map(entry)).written(0),
         sink(&spec.sink).written(0),
         comment(&format!("Fires when {}.", spec.violation))
             + &format!("oracle = oracles.{}(strategy={})", spec.oracle, string(spec.strategy.name())),
         call("harness = Harness", options).written(0),
     ]
     .join("\n\n");
-    let is_route = |entry: &Entry| matches!(entry, Entry::Route { .. });
+    let uses = |name| (name, scenarios.iter().chain(&spec.entries).any(|entry| maker(entry) == name));
+    let all_steps = || scenarios.iter().flat_map(Entry::steps);
     let has_slots = |(Entry::Route { slots, .. } | Entry::Function { slots, .. }): &Entry| !slots.is_empty();
     let imports = [
         ("Harness", true),
         ("Sink", true),
         ("call", spec.sink.all_sites().any(|site| site.callee.is_some())),
-        ("function", !spec.entries.iter().all(is_route)),
+        ("encoded", all_steps().any(steps::uses_encoded)),
+        uses("function"),
+        uses("mapped"),
         ("oracles", true),
-        ("route", spec.entries.iter().any(is_route)),
+        uses("route"),
+        uses("scenario"),
         ("slot", spec.entries.iter().any(has_slots)),
+        ("step", !scenarios.is_empty()),
+        ("taken", all_steps().any(|step| !(step.taken.is_empty() && step.keeps.is_empty()))),
         ("value", spec.sink.all_sites().any(|site| site.callee.is_none())),
     ];
     let imports: Vec<_> = imports.into_iter().filter_map(|(name, is_used)| is_used.then_some(name)).collect();
@@ -73,18 +73,31 @@ if __name__ == "__main__":
     )
 }
 
-fn entry(entry: &Entry) -> Code {
+/// The runtime's name for such an entry.
+fn maker(entry: &Entry) -> &'static str {
+    match entry {
+        Entry::Route { steps, .. } if !steps.is_empty() => "scenario",
+        Entry::Route { method, path, .. } if method == Entry::EVERY && path == Entry::EVERY => "mapped",
+        Entry::Route { .. } => "route",
+        Entry::Function { .. } => "function",
+    }
+}
+
+pub(super) fn entry(entry: &Entry) -> Code {
     let slot = |slot: &Slot| atom(format!("slot({}, {})", string(&slot.kind), string(&slot.name)));
-    let (name, mut items, slots) = match entry {
-        Entry::Route { method, path, app, view, slots, .. } => {
-            let mut items = vec![atom(string(method)), atom(string(path)), atom(format!("app={}", string(app)))];
+    let (mut items, slots) = match entry {
+        Entry::Route { method, path, app, view, slots, steps, varied, .. } => {
+            let mut items = steps::written(steps);
+            items.extend([method, path].into_iter().filter(|_| maker(entry) == "route").map(|text| atom(string(text))));
+            items.push(atom(format!("app={}", string(app))));
             items.extend(view.iter().map(|view| atom(format!("view={}", string(view)))));
-            ("route", items, slots)
+            items.extend(varied.map(|number| atom(format!("varied={number}"))));
+            (items, if steps.is_empty() { &slots[..] } else { &[] })
         }
-        Entry::Function { target, slots } => ("function", vec![atom(string(target))], slots),
+        Entry::Function { target, slots } => (vec![atom(string(target))], &slots[..]),
     };
     items.extend((!slots.is_empty()).then(|| list("slots=", slots.iter().map(slot))));
-    call(name, items)
+    call(maker(entry), items)
 }
 
 fn sink(sink: &Sink) -> Code {
@@ -102,58 +115,4 @@ fn sink(sink: &Sink) -> Code {
     items.extend(sink.built_at.iter().map(|one| site("built_at=", one)));
     items.extend(sink.returns.iter().map(|literal| atom(format!("returns={}", string(literal)))));
     call("sink = Sink", items)
-}
-
-fn atom(text: impl Into<String>) -> Code {
-    Code::Atom(text.into())
-}
-
-fn call(name: &str, items: Vec<Code>) -> Code {
-    Code::Group { open: format!("{name}("), items, close: ')' }
-}
-
-fn list(prefix: &str, items: impl Iterator<Item = Code>) -> Code {
-    Code::Group { open: format!("{prefix}["), items: items.collect(), close: ']' }
-}
-
-impl Code {
-    fn flat(&self) -> String {
-        match self {
-            Self::Atom(text) => text.clone(),
-            Self::Group { open, items, close } => {
-                format!("{open}{}{close}", items.iter().map(Self::flat).collect::<Vec<_>>().join(", "))
-            }
-        }
-    }
-
-    fn written(&self, indent: usize) -> String {
-        let flat = self.flat();
-        match self {
-            Self::Group { open, items, close } if indent + flat.chars().count() >= WIDTH => {
-                let margin = " ".repeat(indent);
-                let lines: String =
-                    items.iter().map(|item| format!("{margin}    {},\n", item.written(indent + 4))).collect();
-                format!("{open}\n{lines}{margin}{close}")
-            }
-            _ => flat,
-        }
-    }
-}
-
-/// The escapes that [`printable`] writes are Python's too.
-fn string(text: &str) -> String {
-    format!("\"{}\"", printable(&text.replace('\\', "\\\\").replace('"', "\\\"")))
-}
-
-fn comment(text: &str) -> String {
-    let mut lines = vec!["#".to_owned()];
-    for word in printable(text).split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() == 1 || line.chars().count() + word.chars().count() < WIDTH => {
-                *line += &format!(" {word}")
-            }
-            _ => lines.push(format!("# {word}")),
-        }
-    }
-    lines.join("\n") + "\n"
 }

@@ -52,6 +52,9 @@ fn admit_route(entry: &Entry, record: &Record, project: &Project) -> Result<(), 
     else {
         return Err("only the search signs in, or sends one request before another".into());
     };
+    if !entry.steps().is_empty() {
+        return Err("only the search writes scenarios".into());
+    }
     let known = &record.finding.context.entries;
     match application(record, project) {
         Some(real) if real == *app => {}

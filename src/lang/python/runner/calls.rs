@@ -14,7 +14,7 @@ use crate::domain::{Entry, EntryReply, Job};
 use crate::process::{Access, MEMORY_BYTES, Program, excess};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(30);
-const SCRIPT_DEADLINE: Duration = Duration::from_secs(180);
+const SCRIPT_DEADLINE: Duration = Duration::from_secs(320);
 
 pub struct EntryCaller(Host);
 

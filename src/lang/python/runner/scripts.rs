@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Runner;
+use super::{Runner, import_key};
 use super::{Say, SetupError};
 use crate::config::RunSettings;
 use crate::domain::{JOB_VERSION, Job, Limits, Record, Weakness};
@@ -54,6 +54,16 @@ impl ScriptRunner {
     ) -> Result<Self, SetupError> {
         let jobs: Vec<_> = records.iter().filter_map(|record| job_of(record, settings.limits)).collect();
         Ok(Self { runner: Runner::prepare(Arc::clone(project), &jobs, settings, say).await?, limits: settings.limits })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.runner.project
+    }
+
+    /// The launch of the finding's application, in the runtime's form, and what its start took for granted.
+    pub fn start_of(&self, record: &Record) -> Option<(&serde_json::Value, &[String])> {
+        let (_, start) = self.runner.targets.get(&import_key(&job_of(record, self.limits)?))?.start.as_ref()?;
+        Some((&start.launch, &start.report.assumptions))
     }
 
     /// Gives the first line that it prints.

@@ -18,9 +18,23 @@ class Answer:
     headers: list[tuple[str, str]] = field(default_factory=list)
     body: str = ""
     error: str | None = None
+    # In a scenario, those of all steps so far, by their numbers.
+    statuses: dict[int, int | None] = field(default_factory=dict)
 
     def header(self, name: str) -> str:
         return next((text for key, text in self.headers if key.lower() == name), "")
+
+
+@dataclass
+class Trial:
+    """What one input did."""
+
+    flaw: str | None
+    # Why it would not do as ordinary input.
+    failure: str | None
+    # The project's own mistakes, caught or not, by their kinds.
+    caught: dict[str, str]
+    statuses: dict[int, int | None]
 
 
 class Check:
@@ -50,5 +64,7 @@ class RegressionCase:
     succeeds_with: str = "2"
     environment: dict[str, str] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
+    # Run before the project is imported, each in its folder.
+    commands: list[tuple[str, list[str]]] = field(default_factory=list)
     # Errors that the project raised and caught on ordinary input even before the fix.
     tolerated: list[str] = field(default_factory=list)

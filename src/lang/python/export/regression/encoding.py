@@ -37,6 +37,7 @@ ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "hex": lambda data: data.hex().encode(),
     "rot13": lambda data: codecs.encode(data.decode(), "rot13").encode(),
     "reversed": lambda data: data.decode()[::-1].encode(),
+    "latin1": lambda data: data.decode().encode("latin-1", "replace"),
     "zlib": zlib.compress,
     "gzip": gzip.compress,
     "json": lambda data: json.dumps(data.decode()).encode(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 import os
@@ -11,10 +12,11 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .case import WORD, Answer, RegressionCase
+from .case import WORD, Answer, RegressionCase, Trial
 from .guard import PROGRAMS, confine, scratch
 
 NOT_COPIED = (".git", ".env", "__pycache__", "node_modules", ".tox", ".nox")
@@ -39,7 +41,8 @@ def examine(case: RegressionCase) -> dict[str, Any]:
         # Deep down, so that a path which escapes the project stays in the temporary folder.
         copy = Path(folder, "a", "b", "c", root.name)
         shutil.copytree(root, copy, symlinks=True, ignore=left_out)
-        environment = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, "PYTHONUTF8": "1", **case.environment}
+        environment = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, "PYTHONUTF8": "1"}
+        environment.update({name: text.replace("/$SCRATCH", folder) for name, text in case.environment.items()})
         environment.update(REGRESSION_SCRATCH=folder, PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
         command = [sys.executable, "-B", os.path.abspath(__file__), "--inside"]
         done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, timeout=300, check=False)
@@ -75,7 +78,7 @@ def trace_errors(frame: Any, event: str, argument: Any) -> Any:
     return trace_errors
 
 
-def attempt(case: RegressionCase, target: Any, text: str) -> tuple[Answer, str | None]:
+def attempt(case: RegressionCase, target: Any, text: str) -> Trial:
     for seen in (case.check.noted, PROGRAMS, ERRORS):
         seen.clear()
     sys.settrace(trace_errors)
@@ -85,44 +88,52 @@ def attempt(case: RegressionCase, target: Any, text: str) -> tuple[Answer, str |
         answer = Answer(error=f"{type(error).__name__}: {error}")
     finally:
         sys.settrace(None)
-    return answer, case.check.flaw(answer)
+    own = [error for file, error in ERRORS if file.startswith(scratch())]
+    caught = {type(error).__name__: repr(error) for error in own if type(error).__name__ in MISTAKES}
+    failure = answer.error
+    if not failure and answer.status and str(answer.status)[0] not in case.succeeds_with:
+        failure = f"status {answer.status}"
+    if failure and answer.status and own:
+        failure += f" after {own[-1]!r}"
+    return Trial(case.check.flaw(answer), failure, caught, answer.statuses)
 
 
-def examine_here(case: RegressionCase, prepare: Any) -> dict[str, Any]:
-    case.check.install()
-    confine()
-    for folder in case.folders:
-        os.makedirs(folder, exist_ok=True)
-    threading.settrace(trace_errors)
-    target = prepare(load(case.entry))
+def in_one_call(prepare: Callable[[Any], Any]) -> Callable[[RegressionCase], Callable[[str], Trial]]:
+    return lambda case: functools.partial(attempt, case, prepare(load(case.entry)))
+
+
+def examine_here(case: RegressionCase, start: Callable[[RegressionCase], Callable[[str], Trial]]) -> dict[str, Any]:
+    tried = start(case)
     failures: list[str] = []
     for text in case.ordinary:
-        answer = attempt(case, target, text)[0]
-        own = [error for file, error in ERRORS if file.startswith(scratch())]
-        caught = {type(error).__name__: error for error in own if type(error).__name__ in MISTAKES}
-        if answer.error or (answer.status and str(answer.status)[0] not in case.succeeds_with):
-            cause = f" after {own[-1]!r}" if own and not answer.error else ""
-            failures.append(f"{text!r} gave {answer.error or f'status {answer.status}'}{cause}")
-        else:
+        usual = tried(text)
+        if not usual.failure:
             break
-    hidden = [f"it hid {error!r}" for name, error in caught.items() if name not in case.tolerated]
+        failures.append(f"{text!r} gave {usual.failure}")
+    hidden = [f"it hid {error}" for name, error in usual.caught.items() if name not in case.tolerated]
     broken = failures if len(failures) == len(case.ordinary) else hidden
     # Both bare and inside whatever a guard may require around the word.
     variants = [form.replace(WORD, text) for form in (case.ordinary[0], WORD) for text in case.check.variants]
-    flaws = [(text, attempt(case, target, text)[1]) for text in dict.fromkeys([case.proof, *variants])]
+    flaws = [(text, tried(text).flaw) for text in dict.fromkeys([case.proof, *variants])]
     return {
         "flaws": [(text, flaw) for text, flaw in flaws if flaw],
         "broken": "; ".join(broken) or None,
-        "caught": sorted(caught) if broken is hidden else [],
+        "caught": sorted(usual.caught) if broken is hidden else [],
+        "statuses": usual.statuses,
     }
 
 
-def main(case: RegressionCase, prepare: Any) -> None:
+def main(case: RegressionCase, work: Callable[[RegressionCase], dict[str, Any]]) -> None:
     if "--inside" not in sys.argv:
         print(json.dumps(examine(case)))
         return
     try:
-        Path(scratch(), "result.json").write_text(json.dumps(examine_here(case, prepare)))
+        case.check.install()
+        confine()
+        for folder in case.folders:
+            os.makedirs(folder.replace("/$SCRATCH", scratch()), exist_ok=True)
+        threading.settrace(trace_errors)
+        Path(scratch(), "result.json").write_text(json.dumps(work(case)))
     except BaseException:
         traceback.print_exc()
     sys.stderr.flush()

@@ -23,6 +23,10 @@ LIFESPAN: dict[str, Any] = {"type": "lifespan", "asgi": {"version": "3.0"}, "sta
 
 
 def prepare(found: Any) -> Any:
+    return started(application_of(found))
+
+
+def application_of(found: Any) -> Any:
     """The application, from itself, its factory or Django's settings."""
     if inspect.ismodule(found):
         script = Path("manage.py").read_text() if Path("manage.py").exists() else ""
@@ -34,6 +38,10 @@ def prepare(found: Any) -> Any:
     application = found() if is_factory else found
     if type(application).__module__.startswith(("tornado", "aiohttp")):
         raise TypeError("the application is neither WSGI nor ASGI")
+    return application
+
+
+def started(application: Any) -> Any:
     if is_asgi(application):
         asyncio.set_event_loop(asyncio.new_event_loop())
         asyncio.get_event_loop().run_until_complete(start_asgi(application))
@@ -57,9 +65,12 @@ def request(
     document: Any = None,
     body: str | None = None,
 ) -> Answer:
-    head = [("Host", "localhost"), *((name, re.sub("[\r\n]", "", text)) for name, text in (headers or {}).items())]
+    given = {name: re.sub("[\r\n]", "", text) for name, text in (headers or {}).items()}
     if cookies:
-        head.append(("Cookie", "; ".join(f"{name}={cookie_text(text)}" for name, text in cookies.items())))
+        kept = [pair for pair in given.get("Cookie", "").split("; ") if pair]
+        own = {name: text for name, text in cookies.items() if all(not pair.startswith(f"{name}=") for pair in kept)}
+        given["Cookie"] = "; ".join([*kept, *(f"{name}={cookie_text(text)}" for name, text in own.items())])
+    head = [("Host", "localhost"), *given.items()]
     kind = "application/octet-stream"
     if files:
         kind, body = "multipart/form-data; boundary=regression-boundary", multipart(form or {}, files)
@@ -70,7 +81,11 @@ def request(
     content = (body or "").encode(errors="surrogateescape")
     if body is not None:
         head += [("Content-Type", kind), ("Content-Length", str(len(content)))]
-    parts = application, method, path, urlencode(query or {}, errors="surrogateescape"), head, content
+    return exchange(application, method, path, urlencode(query or {}, errors="surrogateescape"), head, content)
+
+
+def exchange(application: Any, method: str, path: str, query: str, head: Headers, content: bytes) -> Answer:
+    parts = application, method, "/" + path.removeprefix("/"), query, head, content
     if is_asgi(application):
         return asyncio.get_event_loop().run_until_complete(send_asgi(*parts))
     return send_wsgi(*parts)
