@@ -83,9 +83,14 @@ class Crawler:
 
     @property
     def answered_pages(self) -> list[Step]:
-        """The requests that only read, and have been answered."""
-        visits = (task.last for task in self._tasks.values() if task.last)
-        return [visit.step for visit in visits if visit.step.method == "GET" and visit.code < 300]
+        """The requests that only read, and have been answered, without the parameters that were guessed for them."""
+        found = []
+        for task in self._tasks.values():
+            if task.last and task.step.method == "GET" and task.last.code < 300:
+                sent = task.last.step
+                own = {where: one for where, one in sent.values.items() if where.kind == "path"}
+                found.append(replace(sent, values={**task.step.values, **own}))
+        return found
 
     def _is_known_way(self, step: Step) -> bool:
         return any((step.method, step.path) in goal.routes for goal in self._goals)
