@@ -26,6 +26,7 @@ class Discovery:
             new = [
                 where for where in entry.slots[offered:] if where not in case.values and not self.breaks_requests(where)
             ]
+            unfilled = case
             for where in new:
                 if case.accepts(where) and entry.is_filled_at_first(where):
                     case = case.put(where, entry.harmless(where))
@@ -33,6 +34,9 @@ class Discovery:
             seen = self._discover(entry, case)
             if before and _is_worse(seen, before, new):
                 case, seen = self._without_breaking_slot(entry, case, new, seen, before) or (case, seen)
+            # Slots that lead away from the sink stay empty. Each still gets its marker.
+            if before and before.reached and not seen.reached:
+                case, seen = unfilled, before
             before = seen
             if not any(map(entry.is_filled_at_first, entry.slots[offered:])):
                 break
