@@ -97,6 +97,7 @@ projects! {
     pin_in_poetry_lock: 20,
     pydantic_settings: 20,
     shown_by_django_tests: 20,
+    shown_by_fixtures: 20,
     shown_by_pytest: 20,
     slow_first_request: 20,
     uv_workspace: 20,

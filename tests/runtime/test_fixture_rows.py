@@ -15,7 +15,8 @@ CREATE TABLE remarks (id INTEGER PRIMARY KEY, note INTEGER REFERENCES notes, use
 CREATE TABLE tokens (key TEXT PRIMARY KEY, user_id INTEGER REFERENCES users (id));
 CREATE TABLE user_groups (id INTEGER PRIMARY KEY, user_id INTEGER REFERENCES users (id), name TEXT);
 CREATE TABLE memberships (id INTEGER PRIMARY KEY, user_id INTEGER REFERENCES users (id), role TEXT);
-CREATE TABLE settings (name TEXT, value TEXT);
+CREATE TABLE settings (name TEXT, updated_by INTEGER REFERENCES users (id));
+CREATE TABLE preferences (name TEXT, user_id INTEGER REFERENCES users (id));
 INSERT INTO users VALUES (1, 'admin', 'ours', 1), (2, 'visitor', 'ours', 0);
 """
 KEEPER = {"id": 1, "username": "keeper", "password": "theirs", "is_admin": 1}
@@ -58,8 +59,10 @@ def test_rights_are_given_only_in_an_administrators_proof(source, actor, count):
     assert assumed("since they give rights") == (not count)
 
 
-def test_settings_are_never_loaded(source):
-    assert loaded({"settings": [{"name": "debug", "value": "1"}]}, actor="admin")("* FROM settings") == []
+def test_an_accounts_settings_are_loaded_and_the_applications_are_not(source):
+    rows = {"settings": [{"name": "debug", "updated_by": 1}], "preferences": [{"name": "dark", "user_id": 1}]}
+    select = loaded(rows, actor="admin")
+    assert (select("* FROM settings"), select("* FROM preferences")) == ([], [("dark", 2)])
     assert assumed("they change the application's settings")
 
 

@@ -6,6 +6,7 @@ they hold no probe, change no setting, open no account but our own, and give rig
 
 from __future__ import annotations
 
+import re
 import secrets
 import sqlite3
 
@@ -18,6 +19,8 @@ from .fixture_tables import Fixtures, Row, Table, has_rank, is_password, schema_
 from .sqlite_state import quoted, rows_of
 
 _LOGINS = {USER: OWN_LOGINS, ADMIN: ("admin", "admin@mail.invalid")}
+# Unlike `updated_by`, such a column says whose the row is.
+_SUBJECT = re.compile(r"(user|owner|account|member)(_?id)?")
 _RIGHTS = "they give rights"
 _SETTINGS = "they change the application's settings"
 
@@ -60,6 +63,9 @@ class _Loader:
         self._stored: dict[_Place, Row | None] = {}
         # The accounts that each row belongs to, directly or through its parents. None stands for a stranger's.
         self._belongs: dict[_Place, set[str | None]] = {}
+        self._new: set[_Place] = set()
+        # The rows that are about one account, or about something that the test made, and so not about the application.
+        self._personal: set[_Place] = set()
 
     def load(self) -> None:
         with self.connection:
@@ -88,12 +94,13 @@ class _Loader:
             return None
         if known := self._same_as(table, row):
             return known
-        if table.holds_settings:
+        if table.holds_settings and place not in self._personal:
             return self._leave_out(table, _SETTINGS)
         # A group or a role that refers to nothing is only a name. A stranger's rank is of use to nobody.
         gives_rights = (table.holds_rights and table.links) or has_rank(row)
         if gives_rights and self._actor != ADMIN and self._belongs[place] != {None}:
             return self._leave_out(table, _RIGHTS)
+        self._new.add(place)
         return self._insert(table, self._without_keys_to_accounts(table, row, place))
 
     def _leave_out(self, table: Table, why: str) -> Row | None:
@@ -116,6 +123,9 @@ class _Loader:
                 self._leave_out(table, self.left_out.get(parent, "what they refer to is missing"))
                 return False
             row[column] = stored.get(parent_column)
+            is_account = self.schema[parent].holds_accounts
+            if _SUBJECT.fullmatch(column) if is_account else (parent, index) in self._new:
+                self._personal.add(place)
             if not table.holds_accounts:
                 self._belongs[place] |= self._belongs[parent, index]
         return True

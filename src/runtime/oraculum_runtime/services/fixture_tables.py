@@ -62,8 +62,7 @@ class Table:
 
     @property
     def holds_settings(self) -> bool:
-        """Those that refer to something, such as an account, are that thing's and not the application's."""
-        return bool(_SETTINGS.search(self.name.lower())) and not self.links
+        return bool(_SETTINGS.search(self.name.lower()))
 
     def identity(self, row: Row) -> tuple[Any, ...]:
         return tuple(row.get(column) for column in self.key or self.columns)
