@@ -23,10 +23,10 @@ class Discovery:
     def first_run(self, entry: Entry, case: Case) -> tuple[Case, Observation]:
         offered, before = len(entry.slots) if case.values else 0, None
         for _ in range(_MAX_DISCOVERIES):
+            known = case
             new = [
                 where for where in entry.slots[offered:] if where not in case.values and not self.breaks_requests(where)
             ]
-            unfilled = case
             for where in new:
                 if case.accepts(where) and entry.is_filled_at_first(where):
                     case = case.put(where, entry.harmless(where))
@@ -34,9 +34,9 @@ class Discovery:
             seen = self._discover(entry, case)
             if before and _is_worse(seen, before, new):
                 case, seen = self._without_breaking_slot(entry, case, new, seen, before) or (case, seen)
-            # Slots that lead away from the sink stay empty. Each still gets its marker.
-            if before and before.reached and not seen.reached:
-                case, seen = unfilled, before
+            # A scenario's own values are known to work.
+            if before and entry.is_scenario and seen.distance > before.distance:
+                case, seen = self._with_harmless_additions(entry, known, new, before)
             before = seen
             if not any(map(entry.is_filled_at_first, entry.slots[offered:])):
                 break
@@ -48,6 +48,15 @@ class Discovery:
         entry.learn_from(trace.functions)
         seen.edges = len(trace.edges)
         return seen
+
+    def _with_harmless_additions(
+        self, entry: Entry, case: Case, new: list[Slot], best: Observation
+    ) -> tuple[Case, Observation]:
+        for where in [one for one in new if case.accepts(one) and entry.is_filled_at_first(one)][:_MAX_DISCOVERIES]:
+            seen = self._discover(entry, more := case.put(where, entry.harmless(where)))
+            if seen.distance <= best.distance:
+                case, best = more, seen
+        return case, best
 
     def _without_breaking_slot(
         self, entry: Entry, case: Case, new: list[Slot], broken: Observation, before: Observation

@@ -54,6 +54,10 @@ class Application(ABC):
         """Without a table of routes, the path is one more input."""
         return [Route(ANY_PATH, ("GET", "POST"), None, {Slot("path", "path"): Value("/")})]
 
+    def unlisted_pages(self) -> list[str]:
+        """Where a crawl can enter the parts that `routes` leaves out."""
+        return []
+
     def layers(self) -> list[Any]:
         """The framework's objects that it serves."""
         return [self.application]

@@ -42,6 +42,13 @@ class DjangoApplication(WsgiApplication):
         urls = __import__(settings.ROOT_URLCONF, fromlist=["urlpatterns"])
         return list(_routes(urls.urlpatterns, "/", {}))
 
+    def unlisted_pages(self) -> list[str]:
+        from django.urls import NoReverseMatch, reverse
+
+        with contextlib.suppress(NoReverseMatch):
+            return [reverse("admin:index")]
+        return []
+
     def discovering(self, note: Callable[[Slot], None]) -> contextlib.AbstractContextManager[None]:
         return django_slots.discovering(note)
 

@@ -51,7 +51,8 @@ def _asked_by_application() -> bool:
         package = frame.f_globals.get("__name__", "").partition(".")[0]
         if workspace.is_target(frame.f_code.co_filename):
             return True
-        if package in ("flask", __name__.partition(".")[0]):
+        # WTForms looks for each field among the files too. `validators` lists its fields, with their types.
+        if package in ("flask", "wtforms", __name__.partition(".")[0]):
             return False
         if package != "werkzeug":
             return True

@@ -49,6 +49,9 @@ class LayeredApplication(Application):
         routes = {(one.path, one.methods): one for one in reversed(mounted) if one.path != ANY_PATH}
         return list(reversed(routes.values())) or super().routes()
 
+    def unlisted_pages(self) -> list[str]:
+        return self._main.unlisted_pages()
+
     def start(self) -> None:
         self._outer.start()
         self.has_new_routes, self._outer.has_new_routes = self._outer.has_new_routes, False

@@ -95,6 +95,14 @@ def _with_file(step: Step, field: pages.Field) -> Step:
     return step.put(Slot("file", field.name), tagged(Value(samples.PICTURE if is_picture else HARMLESS)))
 
 
+def only_required(step: Step, form: pages.Form, page: Visit, table: RouteTable) -> Step:
+    """The same form and button, with the optional fields as they came."""
+    plain = next(submissions(form, page, table, fills_all=False))
+    buttons = {Slot("form", field.name) for field in form.fields if field.kind == "submit"}
+    values = {where: value for where, value in plain.values.items() if where not in buttons}
+    return replace(plain, values={**values, **{where: step.values[where] for where in buttons & step.values.keys()}})
+
+
 def retyped(step: Step, form: pages.Form) -> Step:
     """With new words in the text fields that came filled, as in a form that edits something."""
     for field in form.fields:

@@ -12,6 +12,7 @@ from ...core.scenario import ACTORS, Step
 from ...core.sites import Sink
 from ...drivers import entries
 from ...drivers.web import WebEntry
+from ...hooks import templates
 from ..coverage import FAR
 
 Endpoint = tuple[str, str]
@@ -42,6 +43,7 @@ class Goal:
         oracle = oracles.named(data["oracle"], "")
         self.needs_input, self.needs_victim = oracle.needs_probe and not data["is_constant"], oracle.needs_victim
         self.places = [(os.path.join(workspace.root, site.file), site.span[0]) for site in self.sink.all_sites()]
+        self.is_in_template = any(map(templates.is_template, self.sink.sites))
         # The routes that the source shows to lead here, each with its view.
         self.routes: dict[Endpoint, str | None] = {}
         for entry in data["entries"]:
@@ -57,14 +59,11 @@ class Goal:
     def __str__(self) -> str:
         return f"{self.sink.sites[0].file}:{self.sink.sites[0].span[0]}"
 
-    def offer(self, lead: Lead) -> bool:
-        """Says whether it is better than what was known of that route."""
+    def offer(self, lead: Lead) -> None:
         endpoint = lead.sink_step.method, lead.sink_step.path
         known = self.leads.get(endpoint)
-        if lead.distance >= FAR or (known and lead.merit <= known.merit):
-            return False
-        self.leads[endpoint] = lead
-        return True
+        if lead.distance < FAR and (known is None or lead.merit > known.merit):
+            self.leads[endpoint] = lead
 
     def best(self) -> list[Lead]:
         """Those that miss the sink count only where they are a known way, or there is nothing better."""

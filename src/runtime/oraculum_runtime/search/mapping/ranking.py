@@ -50,6 +50,7 @@ class Ranking:
         # Of the tables that a request on the way found empty.
         self._wanted: set[str] = set()
         self._scores: dict[str, float] = {}
+        self._known_ways = {endpoint for goal in goals for endpoint in goal.routes}
         self._open: list[Goal] = list(goals)
 
     def _pieces_of(self, path: str) -> frozenset[str]:
@@ -67,14 +68,21 @@ class Ranking:
             self._open = still
             self._scores.clear()
 
-    def score(self, step: Step) -> float:
+    def is_known_way(self, step: Step) -> bool:
+        """Whether the source shows it to lead to a goal."""
+        return (step.method, step.path) in self._known_ways
+
+    def is_open_way(self, step: Step) -> bool:
+        return any((step.method, step.path) in goal.routes for goal in self._open)
+
+    def score(self, step: Step, *, is_new: bool = True) -> float:
+        if self.is_known_way(step) and (is_new or self.is_open_way(step)):
+            return _KNOWN_WAY + (step.method == "GET")
         if (name := str(step)) not in self._scores:
             self._scores[name] = self._score(step)
         return self._scores[name]
 
     def _score(self, step: Step) -> float:
-        if any((step.method, step.path) in goal.routes for goal in self._goals):
-            return _KNOWN_WAY + (step.method == "GET")
         own = self._pieces_of(step.path)
         score = max((self._closeness(step, own, goal) for goal in self._open), default=0.0)
         named = [
@@ -109,7 +117,7 @@ def _source_of(file: str) -> str:
 def _names_around(goal: Goal) -> list[str]:
     """By which other code would mention it: a template's name, or the function and the class that hold the sink."""
     file, line = goal.places[0]
-    if not file.endswith(".py"):
+    if goal.is_in_template:
         return [os.path.basename(file)]
     names, indent = [], math.inf
     for text in reversed(linecache.getlines(file)[:line]):

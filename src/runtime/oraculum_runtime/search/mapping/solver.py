@@ -52,7 +52,7 @@ class Solver:
         # The code that the attempts have run, and the last that added to it.
         self._edges: set[Edge] = set()
         self._newest: Visit | None = None
-        self._is_thorough = False
+        self._is_thorough = self.has_searched = False
 
     def attempt(self, step: Step) -> Visit:
         self._visitor.player.go_to(self._moment)
@@ -249,6 +249,7 @@ class Solver:
             step = self._next_value(base.step, where, base)
             if step != base.step:
                 guesses += 1
+                self.has_searched |= self._is_near(best)
                 slots.append(where)
                 visit = self.attempt(step)
                 visit = self._corrected(visit) if visit is self._newest else visit

@@ -62,16 +62,19 @@ class World:
             add(step)
         return list(steps.values())
 
-    def offer(self, visit: Visit, before: Sequence[Step] = ()) -> list[Goal]:
-        """Gives the goals for which it is the best way yet by its route."""
-        if not visit.distances or not visit.step.is_request or visit.step.is_setup:
-            return []
+    def offer(self, visit: Visit, before: Sequence[Step] = ()) -> None:
+        """Tells each goal that it came near of this way there."""
+        if not visit.step.is_request or visit.step.is_setup:
+            return
         steps = [one for one in self.trail([*before, visit.step]) if one.key != visit.step.key] + [visit.step]
-        return [
-            goal
-            for goal, distance in visit.distances.items()
-            if goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
-        ]
+        for goal, distance in visit.distances.items():
+            goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
+        # A flagged line may only store the text, which this page shows.
+        for goal in (one for one in self.visitor.goals if one.needs_victim and one not in visit.texts):
+            for lead in [one for one in goal.leads.values() if one.sink_step in one.sources]:
+                is_shown = any(word in visit.response.body for word in words_of(lead.sink_step))
+                if is_shown and any(one.key == lead.sink_step.key for one in steps[:-1]):
+                    goal.offer(Lead(steps, lead.sink_step, 0, lead.sources))
 
 
 def sources_of(visit: Visit, goal: Goal, steps: Sequence[Step]) -> list[Step]:

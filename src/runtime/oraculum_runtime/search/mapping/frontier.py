@@ -1,0 +1,99 @@
+"""The requests that a crawl has still to try, and what it knows of those that it has tried."""
+
+from __future__ import annotations
+
+import collections
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ...core.scenario import Step
+from ...drivers.route_table import ends_session
+from .ranking import Ranking
+from .visits import Visit
+
+# A method and a path without its numbers.
+Shape = tuple[str, str]
+
+_MAX_ATTEMPTS = 4
+_MAX_ATTEMPTS_AT_A_GOAL = 12
+# Of links that differ only in which parameters they have.
+_MAX_PER_ROUTE = 3
+
+
+@dataclass(eq=False)
+class Task:
+    """A request to try. A page's forms are submitted with it."""
+
+    step: Step
+    bonus: float = 0.0
+    attempts: int = 0
+    last: Visit | None = None
+    # Whether something that it made is kept, and whether it came near a goal.
+    has_made: bool = False
+    is_near: bool = False
+    # The tables that it and its forms have read.
+    read: set[str] = field(default_factory=set)
+
+    def may_see(self, write: Visit) -> bool:
+        """Only SQL shows what a request reads."""
+        is_in_tables = bool(write.written) and not any(name.startswith("(") for name in write.written)
+        return bool(self.read & set(write.written)) if is_in_tables else self.is_near
+
+
+def shape_of(step: Step) -> Shape:
+    return step.method, re.sub(r"\d+", "0", step.path)
+
+
+def _key(step: Step) -> tuple[Shape, frozenset[str], bool]:
+    slots = (*step.values, *step.taken)
+    return shape_of(step), frozenset(where.name for where in slots if where.kind == "query"), bool(slots)
+
+
+class Frontier:
+    def __init__(self, ranking: Ranking) -> None:
+        self._ranking = ranking
+        self._tasks: dict[object, Task] = {}
+        self._variants: collections.Counter[Shape] = collections.Counter()
+        self.pending: dict[Task, None] = {}
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list(self._tasks.values())
+
+    def has_room_for(self, step: Step) -> bool:
+        shape, names, _ = key = _key(step)
+        is_crowded = bool(names) and self._variants[shape] >= _MAX_PER_ROUTE
+        return not (key in self._tasks or is_crowded or ends_session(step.path))
+
+    def add(self, step: Step, bonus: float = 0.0) -> None:
+        if self.has_room_for(step):
+            shape, names, _ = key = _key(step)
+            self._variants[shape] += bool(names)
+            self._tasks[key] = Task(step, bonus - self._variants[shape] * bool(names))
+            self.pending[self._tasks[key]] = None
+
+    def take_best(self) -> Task:
+        task = max(self.pending, key=self._priority)
+        del self.pending[task]
+        return task
+
+    def _priority(self, task: Task) -> float:
+        return self._ranking.score(task.step, is_new=task.attempts == 0) + task.bonus - 2 * task.attempts
+
+    def take_page_of(self, step: Step) -> Task | None:
+        """The waiting task that would show the form for this request."""
+        page = self._tasks.get((("GET", shape_of(step)[1]), frozenset(), False))
+        return page if page in self.pending and page is not None and self.pending.pop(page) is None else None
+
+    def try_again(self, tasks: Iterable[Task]) -> None:
+        for task in tasks:
+            allowed = _MAX_ATTEMPTS_AT_A_GOAL if self._ranking.is_open_way(task.step) else _MAX_ATTEMPTS
+            if task.attempts < allowed and not task.has_made:
+                self.pending[task] = None
+
+    def start_afresh(self) -> None:
+        """After a change that any request may notice."""
+        for task in self._tasks.values():
+            task.attempts = min(task.attempts, 1)
+        self.try_again(self.tasks)
