@@ -7,9 +7,10 @@ from flask import Flask, request, session
 from oraculum_runtime.core.errors import Blocked
 from oraculum_runtime.core.inputs import Case
 from oraculum_runtime.core.observation import Observation, Response
-from oraculum_runtime.drivers import accounts, frameworks, http
+from oraculum_runtime.drivers import frameworks, http
 from oraculum_runtime.drivers.identity import USER
-from oraculum_runtime.drivers.session import Session
+from oraculum_runtime.drivers.released import accounts
+from oraculum_runtime.drivers.session import Session, configured_login
 
 
 def get(path="/"):
@@ -33,7 +34,7 @@ def pages(bodies):
 
 
 def test_the_latest_cookies_go_back_without_their_attributes():
-    responses = map(sets_cookie, ("id=old; HttpOnly", "theme=a=b; Path=/", "id=new; Secure"))
+    responses = map(sets_cookie, ("id=old; HttpOnly", "theme=a=b; Path=/", "id=new; Secure", "x=1; Path=/x"))
     assert headers_after(*responses)["Cookie"] == "id=new; theme=a=b"
 
 
@@ -113,6 +114,6 @@ def test_a_cookie_from_a_refused_login_is_no_session(source):
 
 
 def test_a_configured_login_that_fails_blocks_the_run(source):
-    accounts.configured_login.update(path="/nowhere", form={"a": "b"}, json={}, headers={}, cookies={})
+    configured_login.update(path="/nowhere", form={"a": "b"}, json={}, headers={}, cookies={})
     with pytest.raises(Blocked, match="status 404"):
         accounts.session_with(shop())

@@ -13,7 +13,10 @@ from ...core.markers import has_word
 Note = Callable[[Slot], None]
 
 # They look up what is no input of the application's, or fields that `validators` lists with their types.
-_IGNORED = ("django.middleware.", "django.forms.", "rest_framework.", "django.http.")
+_IGNORED = (
+    *(f"django.{part}" for part in ("middleware", "forms", "http", "urls", "template", "contrib.admin")),
+    "rest_framework.",
+)
 
 
 @contextlib.contextmanager

@@ -136,6 +136,8 @@ class Crawler:
     def _is_denied(self, visit: Visit) -> bool:
         if self.enrolment.is_turned_away(visit):
             return not visit.texts
+        if visit.lacks_rows:
+            return False
         goals = [goal for goal in self._goals if (visit.step.method, visit.step.path) in goal.routes]
         is_missed = visit.code != 405 and any(not goal.is_reached and goal not in visit.texts for goal in goals)
         # A page that somebody may not see is often hidden, or sends them elsewhere.
@@ -157,7 +159,7 @@ class Crawler:
         """Once it has made something, or while nothing has been kept since it was last sent, it is not."""
         return self._sent.get(key, -1) not in (None, len(self.world.steps))
 
-    def _take_in(self, visit: Visit, before: list[Step], task: Task) -> bool:
+    def _take_in(self, visit: Visit, before: list[Step], task: Task, *, is_second: bool = False) -> bool:
         """For a visit that has just been made, after these steps. Says whether it is kept."""
         step = visit.step
         self.world.offer(visit, before)
@@ -171,7 +173,7 @@ class Crawler:
         self.answered.add((step.method, step.path))
         is_write = step.method != "GET" or bool(words_of(step) and visit.written)
         if is_write and visit.is_accepted and (visit.written or visit.has_changed_session):
-            is_kept = self._writes.take_in(visit, before)
+            is_kept = self._writes.take_in(visit, before, is_second=is_second)
             self._ranking.want(())
             return is_kept
         if step.method == "GET":
@@ -201,12 +203,23 @@ class Crawler:
                     start = moment if len(self.world.steps) == kept else self.world.moment
                     sent = self._submit(step, form, visit, start)
                     is_kept = self._take_in(sent, [visit.step], task)
+                    if is_kept:
+                        self._make_another(sent, form, visit, task)
                     self._sent[key] = None if is_kept else len(self.world.steps)
                     if sent.is_accepted and (sent.written or sent.texts or not is_known_way):
                         self._sent[shape_of(step)] = self._sent[key]
                     # Its other buttons mostly do the same, and then go elsewhere.
                     if (sent.written or sent.refused) and not self._ranking.is_open_way(step):
                         break
+
+    def _make_another(self, made: Visit, form: pages.Form, page: Visit, task: Task) -> None:
+        """A line may need two things of a kind, such as a parent and its child, or an option that is off at first."""
+        leads = (lead for goal in self._goals if not goal.is_settled for lead in goal.best()[:1])
+        if any(one.distance < SAME_FILE and self.world.is_related(made.step, [one.sink_step]) for one in leads):
+            step = next(forms.submissions(form, page, self.world.table))
+            # An option that only an administrator can set is not the application as it is deployed.
+            step = step if step.actor == ADMIN else forms.all_ticked(step, form)
+            self._take_in(self._solve(forms.retyped(step, form), self.world.moment), [page.step], task, is_second=True)
 
     def _submit(self, step: Step, form: pages.Form, page: Visit, moment: Moment) -> Visit:
         """With every field filled, or else with only those that must be."""

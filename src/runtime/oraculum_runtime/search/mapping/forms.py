@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
@@ -18,6 +19,8 @@ from .visits import Visit
 from .words import tagged
 
 _ASSETS = (".css", ".js", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".woff", ".woff2", ".ttf", ".map", ".webp")
+_MAKES_VISIBLE = re.compile(r"(^|[_-])(active|public|published|visible)([_-]|$)")
+_IS_RISKY = re.compile("admin|staff|super|delete|clear|remove|private", re.IGNORECASE)
 _MAX_BUTTONS = 3
 
 
@@ -74,6 +77,7 @@ def _typed(field: pages.Field, where: Slot, fills_all: bool) -> str | None:
     is_required = "required" in field.attributes
     if field.kind in ("checkbox", "radio"):
         is_ticked = is_required or "checked" in field.attributes or field.kind == "radio"
+        is_ticked |= fills_all and _MAKES_VISIBLE.search(field.name) is not None
         return (field.value or "on") if is_ticked else None
     if field.kind == "select":
         choices = best_choices(field.options)
@@ -101,6 +105,13 @@ def only_required(step: Step, form: pages.Form, page: Visit, table: RouteTable) 
     buttons = {Slot("form", field.name) for field in form.fields if field.kind == "submit"}
     values = {where: value for where, value in plain.values.items() if where not in buttons}
     return replace(plain, values={**values, **{where: step.values[where] for where in buttons & step.values.keys()}})
+
+
+def all_ticked(step: Step, form: pages.Form) -> Step:
+    for field in form.fields:
+        if field.kind == "checkbox" and not _IS_RISKY.search(field.name):
+            step = step.put(Slot("form", field.name), Value(field.value or "on"))
+    return step
 
 
 def retyped(step: Step, form: pages.Form) -> Step:

@@ -13,7 +13,7 @@ from ...core.sites import Sink
 from ...drivers import entries
 from ...drivers.web import WebEntry
 from ...hooks import templates
-from ..coverage import FAR
+from ..coverage import FAR, SAME_FILE
 
 Endpoint = tuple[str, str]
 
@@ -71,7 +71,10 @@ class Goal:
         known = [one for one in leads if (one.sink_step.method, one.sink_step.path) in self.routes]
         reached = {self.view_of(one) for one in known if one.distance == 0}
         nearest = [one for one in leads if one.distance == leads[0].distance]
-        others = [one for one in known if one.distance == 0 or self.view_of(one) not in reached]
+        bound = SAME_FILE if self.is_reached else FAR
+        others = [
+            one for one in known if one.distance == 0 or (self.view_of(one) not in reached and one.distance < bound)
+        ]
         return list({id(one): one for one in (*nearest[: _MAX_LEADS // 2], *others)}.values())[:_MAX_LEADS]
 
     def view_of(self, lead: Lead) -> str | None:

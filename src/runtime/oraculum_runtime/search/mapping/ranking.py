@@ -27,7 +27,7 @@ _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
 class Ranking:
     def __init__(self, table: RouteTable, goals: Sequence[Goal], hints: dict[str, list[str]]) -> None:
         """`hints` has, for a goal's key, the requests that ran its file when the application was last mapped."""
-        self._goals, self._hints = goals, hints
+        self._table, self._goals, self._hints = table, goals, hints
         self._views: dict[str, set[str]] = {}
         for view, routes in table.by_view.items():
             for route in routes:
@@ -94,6 +94,10 @@ class Ranking:
             named and re.search("add|new|create", step.path)
         )
         score += _NAMES_IT * bool(_DESCRIBES.search(step.path))
+        # Django's form views take PUT as they take POST.
+        score -= 6 * (
+            step.method == "PUT" and self._table.route("POST", step.path) is self._table.route("PUT", step.path)
+        )
         is_undoing = step.method == "DELETE" or _UNDOES.search(step.path) or RIGHTS.search(step.path)
         return score - 8 * bool(is_undoing) - 0.5 * step.path.count("<") - 0.1 * step.path.count("/")
 

@@ -69,7 +69,7 @@ class Solver:
         """If thorough, it also tries the code's own constants on the checks before a goal."""
         self._is_thorough = is_thorough
         best = self._with_path(self._with_declared(step))
-        if not is_turned_away(best):
+        if not (is_turned_away(best) or (best.code in (404, 405) and "<" in step.path and not best.distances)):
             best = self._corrected(best)
             if self._is_stuck(best):
                 best = self._guessed(best)
@@ -108,7 +108,7 @@ class Solver:
                     filled = with_shown(filled, where, one.text, one.source, one.name)
             visit = self.attempt(filled)
             best = visit if best is None or visit.progress > best.progress else best
-            if visit.code not in (403, 404, 500):
+            if visit.code not in (403, 404, 500) or visit.lacks_rows:
                 break
         assert best is not None
         return best
@@ -215,6 +215,8 @@ class Solver:
         for one in self._resources.for_slot(step, where)[:_MAX_SHOWN]:
             yield lambda step, one=one: with_shown(step, where, one.text, one.source, one.name)  # type: ignore[misc]
         if is_given and where in visit.refused:
+            # An optional field that refuses a word often wants the id of another thing.
+            yield from () if asked.suggestions.get(where) or where.kind.startswith("file") else (putting(Value("1")),)
             yield lambda step: step.without(where).without(Slot("file", where.name))
         said = visit.response.body if visit.response.body[:1] in "{[" and visit.code in (400, 422) else ""
         yield from (

@@ -23,6 +23,7 @@ from ...hooks import templates, watch
 from ...services import files, sqlite_state, storage
 from ..coverage import FAR, SAME_FILE, Trace
 from .goals import Goal
+from .ranking import RIGHTS
 
 # Any request may write to these.
 _BOOKKEEPING = re.compile(r"session|cache|(^|_)logs?$|logentry|audit|tracking", re.IGNORECASE)
@@ -48,6 +49,8 @@ class Visit:
     read: set[str] = field(default_factory=set)
     # By table or service, how many things it gained. One that only changed has 0.
     written: dict[str, int] = field(default_factory=dict)
+    # Whether it found nothing, in a table that is empty.
+    lacks_rows: bool = False
     # Whether the actor's cookies, or a session that the server keeps, changed.
     has_changed_session: bool = False
 
@@ -164,6 +167,8 @@ class Visitor:
             )
         elif not step.is_request and not seen.error:
             visit.response = Response("200", [], "")
+        if visit.code == 404:
+            visit.lacks_rows = any(not RIGHTS.search(table) for table in sqlite_state.empty_among(visit.read))
         spent, is_first = time.process_time() - started, str(step) not in self._templates_of
         self._measure(visit)
         self.log(f"{visit} in {spent:.2f} s")

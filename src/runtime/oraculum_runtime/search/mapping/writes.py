@@ -25,11 +25,12 @@ class Writes:
         self._kept: set[tuple[str, str]] = set()
         self._front_pages: dict[str, tuple[int, bool]] = {}
 
-    def take_in(self, write: Visit, before: list[Step]) -> bool:
+    def take_in(self, write: Visit, before: list[Step], *, is_second: bool) -> bool:
         """For one that has just been made, after these steps. Says whether it is kept."""
         world, after, steps = self._world, self._world.player.now(), [*before, write.step]
         world.remember(write)
-        is_kept = self._only_adds(write) and self._leaves_site_whole(write.step.actor, after)
+        is_new = is_second or (write.step.actor, str(write.step)) not in self._kept
+        is_kept = is_new and self._only_adds(write) and self._leaves_site_whole(write.step.actor, after)
         if is_kept:
             world.player.go_to(after)
             world.keep(steps)
@@ -52,7 +53,7 @@ class Writes:
     def _only_adds(self, write: Visit) -> bool:
         """Whatever changes or removes something is undone, since later requests may need that."""
         step = write.step
-        if step.path in self._enrolment.paths or (step.actor, str(step)) in self._kept:
+        if step.path in self._enrolment.paths:
             return False
         if step.actor == ADMIN:
             # With a right that an administrator has given, a user would no longer be an ordinary one.
