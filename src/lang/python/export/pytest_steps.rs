@@ -62,7 +62,8 @@ impl Played {
         let actor = string(&step.actor);
         let texts = |members: &BTreeMap<String, String>| dict(members.iter().map(|(name, text)| (name, string(text))));
         match (step.method.as_str(), step.path.as_str(), login) {
-            (ScenarioStep::ACCOUNT, "django", _) => Ok(format!("site.account({actor})")),
+            // The trial shows whether the account works without the rows that extend it.
+            (ScenarioStep::ACCOUNT, "django" | "profile", _) => Ok(format!("site.account({actor})")),
             (ScenarioStep::ACCOUNT, "session", _) if self.is_django => Ok(format!("site.session({actor})")),
             (ScenarioStep::ACCOUNT, "command", _) => {
                 let words = shlex::split(step.command_line()).ok_or("its stored command is damaged")?;

@@ -23,7 +23,7 @@ pub struct Script {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Printed {
-    Rehearsed { ordinary: Trial, directly: Trial, by_script: Trial, csrf_cookie: String },
+    Rehearsed { ordinary: Box<Trial>, directly: Box<Trial>, by_script: Box<Trial>, csrf_cookie: String },
     NotStarted { broken: String },
 }
 

@@ -1,7 +1,7 @@
 //! One step as an HTTP request, with the script's variables in it. It follows the runtime's `drivers/http.py`.
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE};
+use base64::engine::general_purpose::{STANDARD, URL_SAFE, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
 use super::document::{Node, keys_of};
@@ -84,14 +84,21 @@ fn encoded(text: String, encoding: &str) -> Result<String, Refusal> {
         "html" => text.chars().map(|one| format!("&#{};", u32::from(one))).collect(),
         "base64" => STANDARD.encode(text),
         "base64url" => URL_SAFE.encode(text),
+        "bearer" => format!("Bearer {text}"),
         "padded" => text + "====",
         "rot13" => text.chars().map(rotated).collect(),
         "reversed" => text.chars().rev().collect(),
         "document" if text.starts_with('{') => text,
         "json" | "document" => json!(text).to_string(),
-        _ => match encoding.strip_prefix("json:") {
-            Some(key) => json!({ key: text }).to_string(),
-            None => return Err(format!("one of its values travels as {encoding}, which the script cannot write")),
+        _ => match encoding.split_once(':') {
+            Some(("json", key)) => json!({ key: text }).to_string(),
+            Some(("jwt", key)) => {
+                let (head, claims) = (json!({ key: text, "alg": "HS256" }), json!({ key: text }));
+                [head.to_string(), claims.to_string(), "unsigned".into()]
+                    .map(|part| URL_SAFE_NO_PAD.encode(part))
+                    .join(".")
+            }
+            _ => return Err(format!("one of its values travels as {encoding}, which the script cannot write")),
         },
     })
 }

@@ -38,6 +38,7 @@ ENCODERS: dict[str, Callable[[bytes], bytes]] = {
     "rot13": lambda data: codecs.encode(data.decode(), "rot13").encode(),
     "reversed": lambda data: data.decode()[::-1].encode(),
     "latin1": lambda data: data.decode().encode("latin-1", "replace"),
+    "bearer": lambda data: b"Bearer " + data,
     "zlib": zlib.compress,
     "gzip": gzip.compress,
     "json": lambda data: json.dumps(data.decode()).encode(),
@@ -47,9 +48,19 @@ ENCODERS: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
+def token_claiming(name: str, data: bytes) -> bytes:
+    """A JSON Web Token that nobody has signed."""
+    claim = {name: data.decode()}
+    parts = (json.dumps({**claim, "alg": "HS256"}).encode(), json.dumps(claim).encode(), b"unsigned")
+    return b".".join(base64.urlsafe_b64encode(part).rstrip(b"=") for part in parts)
+
+
 def encoded(text: str, *encodings: str) -> str:
-    """Innermost first. `json:name` makes it that member of an object."""
+    """Innermost first. `json:name` makes it that member of an object, and `jwt:name` that claim of a token."""
     data = text.encode(errors="surrogateescape")
     for name in encodings:
-        data = json.dumps({name[5:]: data.decode()}).encode() if name.startswith("json:") else ENCODERS[name](data)
+        if name.startswith("json:"):
+            data = json.dumps({name[5:]: data.decode()}).encode()
+        else:
+            data = token_claiming(name[4:], data) if name.startswith("jwt:") else ENCODERS[name](data)
     return data.decode(errors="surrogateescape")
