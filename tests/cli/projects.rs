@@ -87,6 +87,7 @@ projects! {
     sockets: 20,
     libraries: 30,
     verdicts: 30,
+    scenarios: 30,
     past_guards: 60,
     app_and_views_apart: 20,
     blank_sample_variable: 20,

@@ -53,6 +53,11 @@ pub fn sink_at(place: Place, weakness: Weakness, is_claimed: bool) -> Option<Sin
     let search = Search { project: place.project, weakness, is_claimed };
     let calls = place.calls();
     let mut direct: Vec<_> = calls.iter().filter_map(|call| search.matching(place.module, call)).collect();
+    // In `FileResponse(open(path))`, only the inner call is given a path.
+    let opened: Vec<_> = direct.iter().filter(|one| one.call.name() == "open").map(|one| one.call.range).collect();
+    direct.retain(|one| {
+        weakness != Weakness::Path || one.call.arguments.first().is_none_or(|first| !opened.contains(&first.range))
+    });
     // In `ZipFile(upload).extractall(folder)`, the paths that matter are those inside the archive.
     direct.sort_by_key(|found| !found.call.name().starts_with("extract"));
     if place.has_columns {

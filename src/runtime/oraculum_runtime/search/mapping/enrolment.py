@@ -119,10 +119,18 @@ class Enrolment:
         return False
 
     def _from_operator(self, actor: str) -> bool:
-        made = accounts.to_sign_in_with(self._world.player.application, actor)
-        has_door = any(not door.signs_up for door in self._doors)
-        is_signed_in = has_door and any(self._by_operator(step, needs_sign_in=True) for step in made)
-        return is_signed_in or self._by_operator(Step(actor, ACCOUNT, accounts.SESSION), needs_sign_in=False)
+        world, has_door = self._world, any(not door.signs_up for door in self._doors)
+        start, partial = (world.steps, world.moment), None
+        for step in accounts.to_sign_in_with(world.player.application, actor) if has_door else ():
+            if self._by_operator(step, needs_sign_in=True):
+                world.return_to_kept()
+                if not self.is_turned_away(world.visitor.visit(Step(actor, "GET", "/"))):
+                    return True
+                # Even the front page turns it away, so it may lack something that another way would give it.
+                partial = partial or (world.steps, world.moment)
+                world.steps, world.moment = start
+        world.steps, world.moment = partial or start
+        return partial is not None or self._by_operator(Step(actor, ACCOUNT, accounts.SESSION), needs_sign_in=False)
 
     def _by_operator(self, step: Step, *, needs_sign_in: bool) -> bool:
         world = self._world

@@ -77,6 +77,11 @@ class Goal:
         ]
         return list({id(one): one for one in (*nearest[: _MAX_LEADS // 2], *others)}.values())[:_MAX_LEADS]
 
+    def may_be_reached_by(self, endpoint: Endpoint) -> bool:
+        """The source shows more ways than there are. Once some have run the sink's function, only those count."""
+        near = {self.routes.get(other) for other, lead in self.leads.items() if lead.distance < SAME_FILE} - {None}
+        return endpoint in self.routes and (not near or self.routes[endpoint] in near)
+
     def view_of(self, lead: Lead) -> str | None:
         return self.routes.get((lead.sink_step.method, lead.sink_step.path))
 

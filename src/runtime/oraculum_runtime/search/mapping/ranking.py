@@ -41,7 +41,7 @@ class Ranking:
                     [
                         *self._names[goal],
                         *(site.file for site in goal.sink.all_sites()),
-                        *(path for _, path in goal.routes),
+                        *(path for _, path in list(goal.routes)[:2]),
                     ]
                 )
             )
@@ -73,7 +73,7 @@ class Ranking:
         return (step.method, step.path) in self._known_ways
 
     def is_open_way(self, step: Step) -> bool:
-        return any((step.method, step.path) in goal.routes for goal in self._open)
+        return any(goal.may_be_reached_by((step.method, step.path)) for goal in self._open)
 
     def score(self, step: Step, *, is_new: bool = True) -> float:
         if self.is_known_way(step) and (is_new or self.is_open_way(step)):
