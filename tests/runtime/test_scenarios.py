@@ -47,6 +47,13 @@ def test_stored_steps_are_numbered_by_their_places():
     assert scenario.to_json(scenario.from_json(stored)) == stored
 
 
+def test_a_file_that_is_not_text_is_stored_as_valid_unicode():
+    picture = Value("\udc89PNG")
+    stored = json.dumps(scenario.to_json([Step("user", "POST", "/", {Slot("file", "f"): picture})]), ensure_ascii=False)
+    (step,) = scenario.from_json(json.loads(stored.encode()))
+    assert step.values[Slot("file", "f")].data() == picture.data() == b"\x89PNG"
+
+
 def test_a_step_takes_nothing_from_a_later_one_and_the_set_up_is_never_varied():
     page = Step("user", "GET", "/")
     with pytest.raises(Blocked, match="only from the steps before"):

@@ -144,7 +144,11 @@ struct Crawl<'a> {
 impl Crawl<'_> {
     /// Adds the ways that the project's tests show to the goals which the crawl has missed.
     async fn follow_tests(&mut self, runner: &Runner, goals: &[Goal], mapped: &mut Mapped) -> Result<(), Blocked> {
-        let missed = |goal: &&Goal| mapped.goals.get(&goal.key).is_some_and(|found| !found.is_reached);
+        // Where no route is known, a line that ran with no input may still have a way that the crawl did not see.
+        let missed = |goal: &&Goal| {
+            let found = mapped.goals.get(&goal.key);
+            found.is_some_and(|found| !found.is_reached || (!found.is_settled && goal.is_anywhere()))
+        };
         let goals: Vec<_> = goals.iter().filter(missed).cloned().collect();
         let lines: Vec<_> = goals.iter().filter_map(|goal| Line::of(goal, &mapped.goals[&goal.key])).collect();
         let emit = self.emit;
@@ -158,8 +162,8 @@ impl Crawl<'_> {
             return Ok(());
         }
         for (key, found) in self.run(&goals, &proposals).await?.unwrap_or_default().goals {
-            if let Some(known) = mapped.goals.get_mut(&key).filter(|known| !known.is_reached) {
-                if found.is_reached {
+            if let Some(known) = mapped.goals.get_mut(&key).filter(|known| !known.is_settled) {
+                if found.is_settled || (found.is_reached && !known.is_reached) {
                     *known = found;
                 } else if let Some(best) =
                     found.scenarios.into_iter().next().filter(|one| !known.scenarios.contains(one))
@@ -260,9 +264,7 @@ impl Map {
                 tree.regular_files().filter(|file| found.files.binary_search_by(|one| one.as_str().cmp(file)).is_ok());
             let files = files.map(|file| (file.to_owned(), Tree::digest_of_file(&tree.root, file))).collect();
             // Routes that never answered matter only where any route may lead to the sink.
-            let is_anywhere =
-                goal.entries.iter().any(|entry| matches!(entry, Entry::Route { path, .. } if path == Entry::EVERY));
-            let unanswered = unanswered.clone().map(|routes| if is_anywhere { routes } else { Vec::new() });
+            let unanswered = unanswered.clone().map(|routes| if goal.is_anywhere() { routes } else { Vec::new() });
             let place = Place { found, source: self.source.clone(), files, unanswered, mishaps: mishaps.to_vec() };
             self.places.insert(goal.key.clone(), place);
         }

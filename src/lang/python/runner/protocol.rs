@@ -85,6 +85,13 @@ pub struct Goal {
     pub hints: Vec<String>,
 }
 
+impl Goal {
+    /// Whether any route may lead to it.
+    pub fn is_anywhere(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry, Entry::Route { path, view: None, .. } if path == Entry::EVERY))
+    }
+}
+
 /// What a crawl found for one goal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Found {

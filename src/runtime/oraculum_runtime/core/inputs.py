@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -20,6 +21,8 @@ _BODY_FAMILY = {
     "json_name": "json",
     "body": "body",
 }
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 KINDS = frozenset(
     {
@@ -58,6 +61,12 @@ class Value(NamedTuple):
     def data(self) -> bytes:
         text = self.text.replace(SCRATCH, workspace.scratch)
         return encoders.encode(text, self.encodings) if self.encodings else encoders.to_bytes(text)
+
+    def as_unicode(self) -> Value:
+        """The same bytes, in text that any JSON reader takes. A picture or an archive is not UTF-8."""
+        if not _SURROGATE.search(self.text):
+            return self
+        return Value(encoders.to_bytes(self.text).decode("latin-1"), ("latin1", *self.encodings))
 
     def wire(self) -> str:
         if not self.encodings and SCRATCH not in self.text:
@@ -131,12 +140,12 @@ class Case:
 
     def to_json(self) -> protocol.CaseData:
         data = protocol.CaseData(
-            values=_rows(self.values.items()), plant_files=self.plant_files, folders=list(self.folders)
+            values=to_rows(self.values.items()), plant_files=self.plant_files, folders=list(self.folders)
         )
         if self.preconditions:
             data["helps"] = sorted(self.preconditions)
         if self.reading:
-            data["reading"] = _rows(self.reading)
+            data["reading"] = to_rows(self.reading)
         return data
 
     @staticmethod
@@ -150,10 +159,11 @@ class Case:
         )
 
 
-def _rows(pairs: Iterable[tuple[Slot, Value]]) -> list[protocol.ValueData]:
+def to_rows(pairs: Iterable[tuple[Slot, Value]]) -> list[protocol.ValueData]:
     return [
         {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
-        for where, value in pairs
+        for where, given in pairs
+        for value in [given.as_unicode()]
     ]
 
 

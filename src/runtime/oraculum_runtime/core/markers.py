@@ -14,8 +14,11 @@ PROBE_HOST = MARKER + ".invalid"
 REDIRECTING_HOST = MARKER + "-redirect.invalid"
 # The name and the address of our ordinary account.
 OWN_LOGINS = ("visitor", "visitor@mail.invalid")
+# Whoever signs up first, and so often becomes the administrator.
+FOUNDER = "founder"
 MARKERS = re.compile(MARKER, re.IGNORECASE)
 _WORDS = re.compile(f"{HARMLESS}|{MARKER}", re.IGNORECASE)
+_OURS = re.compile(f"{HARMLESS}|{MARKER}|{OWN_LOGINS[0]}|{FOUNDER}")
 
 # Stands for the scratch folder in stored inputs, since that differs from run to run.
 SCRATCH = "/$SCRATCH"
@@ -29,6 +32,11 @@ def find_word(text: str) -> int:
 
 def has_word(text: str) -> bool:
     return _WORDS.search(text) is not None
+
+
+def count_ours(text: str) -> int:
+    """How often it holds one of our words, or the name of one of our accounts."""
+    return len(_OURS.findall(text))
 
 
 def has_marker(text: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from . import protocol
-from .inputs import Slot, Value, slot
+from .inputs import Slot, Value, slot, to_rows
 
 # The actors, from the least access to the most.
 ANONYMOUS, USER, OTHER_USER, ADMIN = ACTORS = ("anonymous", "user", "other", "admin")
@@ -109,10 +109,7 @@ def to_json(steps: Sequence[Step]) -> list[protocol.StepData]:
             "actor": step.actor,
             "method": step.method,
             "path": step.path,
-            "values": [
-                {"slot": where.kind, "name": where.name, "text": value.text, "encodings": list(value.encodings)}
-                for where, value in step.values.items()
-            ],
+            "values": to_rows(step.values.items()),
             "taken": [taken(*pair) for pair in step.taken.items()],
             "keeps": [taken(Slot("header", name), one) for name, one in step.keeps.items()],
             "fresh": step.is_fresh,

@@ -6,13 +6,11 @@ import hashlib
 import sys
 from collections.abc import Iterator
 
-from ..core.markers import OWN_LOGINS
+from ..core.markers import FOUNDER, OWN_LOGINS
 
 USER = OWN_LOGINS[0]
 PASSWORD = "Harmless-passphrase-1"
 ADMINISTRATOR = "admin"
-# Whoever signs up first, and so often becomes the administrator.
-FOUNDER = "founder"
 # The names of the accounts that the operator makes, by actor.
 NAMES = {"user": USER, "other": "neighbour", "admin": ADMINISTRATOR}
 

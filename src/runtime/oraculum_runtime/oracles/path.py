@@ -25,7 +25,7 @@ _PATH_SYNTAX = re.compile(r"[/\\]|\.{2,}|%2[eEfF]")
 _SEPARATORS = re.compile(r"[/\\]+")
 _PLANTED = re.compile(f"{re.escape(files.CANARY_START)}(.*?){re.escape(files.CANARY_END)}")
 _ONLY_ASKS = frozenset({"exists", "isfile", "isdir", "is_file", "is_dir", "access"})
-_UNPACKS = re.compile("extract|unpack|unzip|untar")
+_UNPACKS = re.compile("extract|unpack|unzip|untar|ZipFile|tarfile|namelist|infolist|getmembers")
 _MAX_NEIGHBOURS = 4
 _STEP_UP = re.compile(r"\.{2,}[/\\]+")
 _BOLD_STEPS = 4
@@ -156,8 +156,10 @@ class Path(Oracle):
 
 
 def _function_around(site: Site) -> str:
+    """Its source, as far as the site."""
     above = linecache.getlines(os.path.join(workspace.root, site.file))[: site.span[0]]
-    return next((line for line in reversed(above) if line.lstrip().startswith(("def ", "async def "))), "")
+    starts = [number for number, line in enumerate(above) if line.lstrip().startswith(("def ", "async def "))]
+    return "".join(above[starts[-1] :]) if starts else ""
 
 
 def _visible_result(seen: Observation) -> tuple[object, ...]:

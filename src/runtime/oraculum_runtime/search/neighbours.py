@@ -23,7 +23,7 @@ _MAX_NEIGHBOURS = 60
 
 def widen(harness: Any, saved: list[list[str]]) -> None:
     """Each pair is a proof's harmless text and its probe."""
-    spec = getattr(harness, "plan", None)
+    spec = getattr(harness, "spec", None)
     if spec is None:
         return
     near: list[str] = []

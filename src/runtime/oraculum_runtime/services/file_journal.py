@@ -8,7 +8,7 @@ import os
 from typing import Any, Union
 
 from ..core import workspace
-from ..core.markers import has_word
+from ..core.markers import count_ours, has_word
 from ..hooks import state
 from . import files
 
@@ -140,4 +140,6 @@ def growth() -> int | None:
 
 
 def _words(path: str, content: Content) -> int:
-    return 0 if content is None else has_word(path) + (content.count(b"orq") if isinstance(content, bytes) else 0)
+    return (
+        0 if content is None else count_ours(path + (content.decode("latin-1") if isinstance(content, bytes) else ""))
+    )

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..core import workspace
-from ..core.markers import OWN_LOGINS, has_word
+from ..core.markers import count_ours
 
 # Libraries' stores, by the module of their class, with the attributes that hold their content.
 _CACHES = {
@@ -84,8 +84,8 @@ def _own_containers() -> Iterator[Any]:
 
 
 def _holds_input(thing: Any, depth: int = 3) -> bool:
-    if isinstance(thing, str) if type(thing).__module__ == "builtins" else False:
-        return has_word(thing) or thing in OWN_LOGINS
+    if issubclass(type(thing), str):
+        return count_ours(thing) > 0
     return depth > 0 and any(_holds_input(member, depth - 1) for member in _members(thing)[:_MAX_ITEMS])
 
 

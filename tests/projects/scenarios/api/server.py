@@ -67,4 +67,4 @@ def run_job(job_id: str, user: str = Depends(signed_in)):
 @app.get("/key")
 def key_size(x_ticket: str = Header()):
     claims = jwt.decode(x_ticket, options={"verify_signature": False})
-    os.system(f"true keys/{claims['tenant']}")  # cwe-78: proved "jwt:tenant"
+    os.system(f"true keys/{claims['tenant']}")  # cwe-78: proved "header `x-ticket`"

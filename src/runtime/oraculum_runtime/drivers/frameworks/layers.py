@@ -43,7 +43,7 @@ class LayeredApplication(Application):
     def routes(self) -> list[Route]:
         mounted = [
             replace(one, path=prefix + ("/" if one.path == ANY_PATH and prefix else "") + one.path)
-            for prefix, part in [("", self._outer), *self._parts]
+            for prefix, part in [*self._parts, ("", self._outer)]
             for one in part.routes()
         ]
         routes = {(one.path, one.methods): one for one in reversed(mounted) if one.path != ANY_PATH}

@@ -13,7 +13,7 @@ from ...drivers.scenario_entry import words_of
 from ..coverage import SAME_FILE
 from . import forms
 from .enrolment import Enrolment
-from .frontier import Frontier, Task, shape_of
+from .frontier import Frontier, Task
 from .links import Links
 from .ranking import Ranking
 from .solver import Solver
@@ -34,7 +34,7 @@ class Crawler:
     def __init__(self, world: World, ranking: Ranking, seconds: float) -> None:
         self.world, self._ranking, self._seconds = world, ranking, seconds
         self._visitor, self._goals = world.visitor, world.visitor.goals
-        self._frontier = Frontier(ranking)
+        self._frontier = Frontier(world.table, ranking)
         self._links = Links(world, self._frontier)
         # The routes that have answered somebody.
         self.answered: set[tuple[str, str]] = set()
@@ -114,7 +114,7 @@ class Crawler:
         # Its form is the better guide, if it has one.
         if step.method == "POST" and (page := self._frontier.take_page_of(step)):
             self._carry_out(page)
-        if step.method != "GET" and not self._is_worth_sending(shape_of(step)):
+        if step.method != "GET" and not self._is_worth_sending(self._frontier.shape_of(step)):
             return
         for actor in self._actors_for(step):
             visit = task.last = self._solve(replace(step, actor=actor).again(), self.world.moment)
@@ -123,7 +123,7 @@ class Crawler:
             if not is_denied:
                 task.step = replace(step, actor=actor)
                 break
-        self._sent[shape_of(step)] = None if task.has_made else len(self.world.steps)
+        self._sent[self._frontier.shape_of(step)] = None if task.has_made else len(self.world.steps)
 
     def _actors_for(self, step: Step) -> Iterator[str]:
         """The least first. An administrator is made only when somebody has been turned away."""
@@ -193,7 +193,7 @@ class Crawler:
             if visit.step.path in self.enrolment.paths and any(one.kind == "password" for one in form.fields):
                 continue
             for button, step in enumerate(forms.submissions(form, visit, self.world.table)):
-                key = (shape_of(step), frozenset(one.name for one in form.fields), button, step.actor)
+                key = (self._frontier.shape_of(step), frozenset(one.name for one in form.fields), button, step.actor)
                 is_known_way = self._ranking.is_known_way(step)
                 is_hopeless = ends_session(step.path) or (self._ranking.score(step) < _HOPELESS and not is_known_way)
                 if step.method == "GET":
@@ -207,7 +207,7 @@ class Crawler:
                         self._make_another(sent, form, visit, task)
                     self._sent[key] = None if is_kept else len(self.world.steps)
                     if sent.is_accepted and (sent.written or sent.texts or not is_known_way):
-                        self._sent[shape_of(step)] = self._sent[key]
+                        self._sent[self._frontier.shape_of(step)] = self._sent[key]
                     # Its other buttons mostly do the same, and then go elsewhere.
                     if (sent.written or sent.refused) and not self._ranking.is_open_way(step):
                         break

@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.inputs import Case, Value
-from ...core.markers import HARMLESS
+from ...core.markers import FOUNDER, HARMLESS
 from ...core.scenario import ACCOUNT, ADMIN, ANONYMOUS, USER, Step, Taken
 from ...drivers import accounts, key_names
-from ...drivers.identity import FOUNDER, NAMES, PASSWORD
+from ...drivers.identity import NAMES, PASSWORD
 from ...drivers.player import text_of_reply
 from ...drivers.session import TOKEN_NAME, configured_login
 from . import doors, forms

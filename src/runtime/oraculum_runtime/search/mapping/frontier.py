@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...core.scenario import Step
-from ...drivers.route_table import ends_session
+from ...drivers.route_table import RouteTable, ends_session
 from .ranking import Ranking
 from .visits import Visit
 
-# A method and a path without its numbers.
+# A method and a route.
 Shape = tuple[str, str]
 
 _MAX_ATTEMPTS = 4
@@ -41,18 +41,9 @@ class Task:
         return bool(self.read & set(write.written)) if is_in_tables else self.is_near
 
 
-def shape_of(step: Step) -> Shape:
-    return step.method, re.sub(r"\d+", "0", step.path)
-
-
-def _key(step: Step) -> tuple[Shape, frozenset[str], bool]:
-    slots = (*step.values, *step.taken)
-    return shape_of(step), frozenset(where.name for where in slots if where.kind == "query"), bool(slots)
-
-
 class Frontier:
-    def __init__(self, ranking: Ranking) -> None:
-        self._ranking = ranking
+    def __init__(self, table: RouteTable, ranking: Ranking) -> None:
+        self._table, self._ranking = table, ranking
         self._tasks: dict[object, Task] = {}
         self._variants: collections.Counter[Shape] = collections.Counter()
         self.pending: dict[Task, None] = {}
@@ -61,14 +52,22 @@ class Frontier:
     def tasks(self) -> list[Task]:
         return list(self._tasks.values())
 
+    def shape_of(self, step: Step) -> Shape:
+        """In an address that no listed route serves, a number is taken for a variable."""
+        return step.method, step.path if self._table.route(step.method, step.path) else re.sub(r"\d+", "0", step.path)
+
+    def _key(self, step: Step) -> tuple[Shape, frozenset[str], bool]:
+        slots = (*step.values, *step.taken)
+        return self.shape_of(step), frozenset(where.name for where in slots if where.kind == "query"), bool(slots)
+
     def has_room_for(self, step: Step) -> bool:
-        shape, names, _ = key = _key(step)
+        shape, names, _ = key = self._key(step)
         is_crowded = bool(names) and self._variants[shape] >= _MAX_PER_ROUTE
         return not (key in self._tasks or is_crowded or ends_session(step.path))
 
     def add(self, step: Step, bonus: float = 0.0) -> None:
         if self.has_room_for(step):
-            shape, names, _ = key = _key(step)
+            shape, names, _ = key = self._key(step)
             self._variants[shape] += bool(names)
             self._tasks[key] = Task(step, bonus - self._variants[shape] * bool(names))
             self.pending[self._tasks[key]] = None
@@ -83,7 +82,7 @@ class Frontier:
 
     def take_page_of(self, step: Step) -> Task | None:
         """The waiting task that would show the form for this request."""
-        page = self._tasks.get((("GET", shape_of(step)[1]), frozenset(), False))
+        page = self._tasks.get((("GET", step.path), frozenset(), False))
         return page if page in self.pending and page is not None and self.pending.pop(page) is None else None
 
     def try_again(self, tasks: Iterable[Task]) -> None:

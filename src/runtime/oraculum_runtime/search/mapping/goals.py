@@ -93,6 +93,6 @@ class Goal:
     def is_settled(self) -> bool:
         """Whether more crawling could add little: it has run, with our words if it can hold any."""
         at_sink = [lead for lead in self.leads.values() if lead.distance == 0]
-        if not self.needs_input or not self.may_be_stored:
+        if not self.needs_input or (self.routes and not self.may_be_stored):
             return bool(at_sink)
         return any(lead.sources for lead in at_sink)

@@ -51,6 +51,7 @@ class Solver:
         self._last: Visit | None = None
         # The code that the attempts have run, and the last that added to it.
         self._edges: set[Edge] = set()
+        self._asked: set[Slot] = set()
         self._newest: Visit | None = None
         self._is_thorough = self.has_searched = False
 
@@ -60,6 +61,8 @@ class Solver:
         visit.refused += [where for where in _complaints(visit) if where not in visit.refused]
         newest = self._newest
         has_more = newest and len(step.values) > len(newest.step.values) and visit.trace.edges >= newest.trace.edges
+        has_more = has_more or not set(visit.asked) <= self._asked
+        self._asked.update(visit.asked)
         if newest is None or has_more or not visit.trace.edges <= self._edges:
             self._newest = visit
             self._edges |= visit.trace.edges
