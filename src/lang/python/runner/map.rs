@@ -284,3 +284,33 @@ impl Map {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_drops_only_the_places_that_it_may_have_changed() -> anyhow::Result<()> {
+        let (source, cache) = (tempfile::TempDir::new()?, tempfile::TempDir::new()?);
+        let path = cache.path().join("map");
+        for name in ["edited.py", "kept.py"] {
+            std::fs::write(source.path().join(name), "old")?;
+        }
+        let tree = Tree::read(source.path())?;
+        let place = |file: &str, is_settled| Place {
+            found: Found { is_settled, ..Found::default() },
+            source: tree.digest(),
+            files: BTreeMap::from([(file.to_owned(), Tree::digest_of_file(&tree.root, file))]),
+            unanswered: Some(Vec::new()),
+            mishaps: Vec::new(),
+        };
+        let places = [("a", place("edited.py", true)), ("b", place("kept.py", true)), ("c", place("kept.py", false))];
+        Map { places: places.into_iter().map(|(key, one)| (key.to_owned(), one)).collect(), ..Map::default() }
+            .write(&path)?;
+        assert!(Map::read(&path, &tree).places.keys().eq(["a", "b", "c"]));
+
+        std::fs::write(source.path().join("edited.py"), "new text")?;
+        assert!(Map::read(&path, &Tree::read(source.path())?).places.keys().eq(["b"]));
+        Ok(())
+    }
+}

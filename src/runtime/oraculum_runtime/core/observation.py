@@ -64,6 +64,7 @@ class Observation:
     request: str = ""
     # Whether the input went in by an earlier request than the one that is judged.
     is_stored: bool = False
+    is_read_by_sender: bool = False
     trace: list[protocol.Frame] = field(default_factory=list)
 
     @property

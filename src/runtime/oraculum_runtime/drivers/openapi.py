@@ -19,7 +19,7 @@ _LIMITS = frozenset(
 )
 _FORMATS = {
     "email": f"{HARMLESS}@mail.invalid",
-    "uri": f"https://{HARMLESS}.invalid/",
+    "uri": f"https://{HARMLESS}.public.invalid/",
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
     "uuid": "00000000-0000-4000-8000-000000000001",

@@ -15,7 +15,9 @@ from ..core.markers import HARMLESS
 
 # Code often checks that the body is an object, and not empty, before it asks for any member.
 SOME_OBJECT = Value('{"z": "z"}', ("literal",))
-EMAIL, URL = f"{HARMLESS}@mail.invalid", f"http://{HARMLESS}.invalid/"
+EMAIL = f"{HARMLESS}@mail.invalid"
+# With the marker for our word, this is still not the probe's host, so it can be a control.
+URL = f"http://{HARMLESS}.public.invalid/"
 # One grey dot.
 PICTURE = to_text(
     base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==")
@@ -29,7 +31,7 @@ _BY_NAME = (
 # By the type of an HTML input, a schema's format, or a word in the name of a form field's class.
 _BY_TYPE = {
     "email": (EMAIL,),
-    "url": (URL, f"https://www.{HARMLESS}.invalid/"),
+    "url": (URL, URL.replace("http", "https")),
     "uri": (URL,),
     "datetime": ("2040-01-01T10:00", "2040-01-01 10:00:00", "2000-01-01T10:00:00Z"),
     "date": ("2040-01-01", "2000-01-01", "01/01/2040"),

@@ -206,6 +206,7 @@ class ScenarioEntry(WebEntry):
     def _describe(self, before: Moment, case: Case, seen: Observation) -> None:
         seen.assumptions += [*self._application.assumptions, *before.assumptions]
         sender = self._step.actor
+        seen.is_read_by_sender = seen.is_stored and self.steps[-1].actor == sender != ANONYMOUS
         # To know a token, the outsider must be whoever was shown it. A number can be guessed.
         told = [
             one.actor

@@ -113,11 +113,15 @@ class WebEntry(Entry):
         return contextlib.nullcontext() if self._fixed else asked.discovering(self._application, self.add_slot)
 
     def learn_from(self, functions: Iterable[CodeType]) -> None:
+        has_body = self._input_endpoint[0] != "GET"
+        # A route whose JSON body is declared reads no form, whatever keys its code looks up.
+        is_json = any(where.kind == "json" for where in self._samples)
         if not self._application.watches_request and not self._fixed:
             for code in functions:
                 asked.suggestions.update({where: [Value(text)] for where, text in key_names.pairs_in(code).items()})
-                for where in key_names.slots_in(code, self._input_endpoint[0] != "GET"):
-                    self.add_slot(where)
+                for where in key_names.slots_in(code, has_body):
+                    if not (is_json and where.kind == "form"):
+                        self.add_slot(where)
 
     def call(self, case: Case, seen: Observation, *, describe_request: bool) -> None:
         values = {**self._samples, **case.values} if "<" in self.path else case.values

@@ -22,6 +22,9 @@ replaced_dialect: str | None = None
 last_error: BaseException | None = None
 startup_error: BaseException | None = None
 
+# The application's own threads, which were running before any call and have work of their own.
+lasting_threads: set[object] = set()
+
 # True while the sink's call runs. Tasks inherit it, so work that the call starts is attributed to it.
 in_sink: ContextVar[bool] = ContextVar("in_sink", default=False)
 

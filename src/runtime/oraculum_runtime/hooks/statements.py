@@ -35,6 +35,9 @@ def install() -> None:
 
 
 def _is_ours(frame: Any) -> bool:
+    # Moving a path into scratch is done on the target's behalf.
+    while frame.f_globals.get("__name__") == f"{_RUNTIME}.services.outside_paths":
+        frame = frame.f_back
     return bool(frame.f_globals.get("__name__", "").startswith(_RUNTIME))
 
 

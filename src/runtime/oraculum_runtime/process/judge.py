@@ -114,6 +114,7 @@ def _assumptions(oracle: Oracle, evidence: Evidence, probe: Observation, case: C
         assumptions.append(f"an outsider controls {where}")
     elif oracle.needs_victim and probe.is_stored:
         assumptions.append("the victim's page shows what the outsider's request stored")
+        assumptions += ["others can open that page, though only its author was seen to"] * probe.is_read_by_sender
     elif where and oracle.needs_victim and not where.kind.startswith(_IN_A_LINK):
         assumptions.append(f"an outsider can set {where} in the victim's request")
     return list(dict.fromkeys(assumptions))

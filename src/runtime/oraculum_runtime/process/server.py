@@ -15,6 +15,7 @@ import select
 import signal
 import threading
 import time
+import traceback
 from typing import Any
 
 from .. import oracles
@@ -25,7 +26,7 @@ from ..drivers import applications, entries, loader
 from ..drivers.start import candidates, check, images, preparation, run, versions
 from ..drivers.start.launch import Launch
 from ..drivers.start.references import Reference
-from ..hooks import limits
+from ..hooks import limits, state
 from ..search import instrument
 from ..services import locks, packages
 from . import channel, patches, tasks, warm_up
@@ -36,6 +37,16 @@ _MAX_EVENT_BYTES = 32_000_000
 
 
 def main() -> None:
+    """Never returns, since the interpreter would then wait for the target's threads."""
+    try:
+        _answer()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def _answer() -> None:
     parent = channel.Channel()
     request: protocol.Start = next(iter(parent))
     workspace.configure(request["root"], request["scratch"])
@@ -48,7 +59,6 @@ def main() -> None:
         parent.send(_survey(request))
     else:
         check.check(dict(request), parent.send)
-    os._exit(0)
 
 
 def _survey(request: protocol.Survey) -> protocol.Surveyed:
@@ -67,6 +77,7 @@ def _serve(request: protocol.Serve, parent: channel.Channel) -> None:
         return
     # Threads do not survive a fork, so such a target gets a server of its own for each task.
     can_fork = threading.active_count() == 1
+    state.lasting_threads.update(set(threading.enumerate()) - {threading.main_thread()})
     parent.send(protocol.Ready(event="ready", can_fork=can_fork, dependencies=versions.imported()))
     locks.snapshot()
     for task in parent:

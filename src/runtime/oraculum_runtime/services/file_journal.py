@@ -129,6 +129,11 @@ def load(saved: dict[str, Content]) -> None:
     restore()
 
 
+def content() -> str:
+    """Of the files that have changed."""
+    return repr({path: now for path, (now, _) in _differing(_touched, _saved).items()})
+
+
 def growth() -> int | None:
     """Only files that hold our words count, since any request may write a cache or a log."""
     gains = [

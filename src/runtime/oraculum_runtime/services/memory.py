@@ -151,6 +151,14 @@ def load(saved: Saved) -> None:
     restore()
 
 
+def content() -> str:
+    """The texts in the containers that have changed."""
+    things = [container for container, _ in _changed_by_input(_saved)]
+    for _ in range(3):
+        things = [member for thing in things for member in ([thing] if type(thing) is str else _members(thing))]
+    return " ".join(thing for thing in things if type(thing) is str)
+
+
 def growth() -> int | None:
     gains = [len(container) - len(kept) for container, kept in _changed_by_input(_saved)]
     return sum(gains) if gains else None

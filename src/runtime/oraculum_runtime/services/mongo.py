@@ -88,6 +88,10 @@ def load(saved: Any) -> None:
     restore()
 
 
+def content() -> str:
+    return repr([list(one._documents.values()) for one in _collections().values()])
+
+
 def growth() -> int | None:
     pairs = [(one._documents, _snapshot.get(key, {})) for key, one in _collections().items()]
     return sum(len(now) - len(then) for now, then in pairs) if any(now != then for now, then in pairs) else None

@@ -125,8 +125,9 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
     has_answered_at_start |= not state.is_in_call
+    is_own = threading.current_thread() not in state.lasting_threads
     reply = _REDIRECT if host.lower() == REDIRECTING_HOST else _REPLY
-    threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply), daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply, is_own), daemon=True).start()
 
 
 def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
@@ -146,7 +147,7 @@ def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) 
     return len(whole)
 
 
-def _answer(far: socket.socket, reply: bytes) -> None:
+def _answer(far: socket.socket, reply: bytes, is_calls_own: bool) -> None:
     with far, contextlib.suppress(OSError):
         far.settimeout(_WAIT_SECONDS)
         request = far.recv(65536)
@@ -157,7 +158,7 @@ def _answer(far: socket.socket, reply: bytes) -> None:
         state.note_unfaithful(
             request.decode("latin-1"), "the input was first sent to another server, whose stand-in accepts anything"
         )
-        if state.is_in_call and not (state.in_sink.get() or state.seen.reached):
+        if is_calls_own and state.is_in_call and not (state.in_sink.get() or state.seen.reached):
             state.seen.asked_first.append(request.partition(b"\r\n")[0].decode("latin-1"))
         far.sendall(reply)
         far.shutdown(socket.SHUT_WR)

@@ -31,6 +31,10 @@ def load(saved: Any) -> None:
     restore()
 
 
+def content() -> str:
+    return repr(_databases)
+
+
 def growth() -> int | None:
     now, then = (sum(map(len, one.values())) for one in (_databases, _snapshot))
     return None if _databases == _snapshot or now == then == 0 else now - then

@@ -24,6 +24,7 @@ class Service(Protocol):
 Checkpoint = tuple[Any, ...]
 
 _SERVICES: tuple[Service, ...] = (sqlite_state, redis, mongo, file_journal, memory)
+_NOT_TABLES: dict[str, Any] = {"(redis)": redis, "(mongo)": mongo, "(files)": file_journal, "(memory)": memory}
 
 _current: Checkpoint | None = None
 # The state that the application starts in.
@@ -65,9 +66,14 @@ def return_to(checkpoint: Checkpoint | None = None) -> None:
         load(checkpoint)
 
 
+def holds(service: str, words: set[str]) -> bool:
+    """Whether one that `growth` names has any of these words."""
+    text = _NOT_TABLES[service].content()
+    return any(word in text for word in words)
+
+
 def growth() -> dict[str, int]:
     """What has changed since the snapshot, by table or service, and how many things each has gained or lost."""
     sql_engine.end_request()
-    others = {"(redis)": redis, "(mongo)": mongo, "(files)": file_journal, "(memory)": memory}
-    gains = {name: service.growth() for name, service in others.items()}
+    gains = {name: service.growth() for name, service in _NOT_TABLES.items()}
     return {**sqlite_state.growth(), **{name: gain for name, gain in gains.items() if gain is not None}}

@@ -62,4 +62,4 @@ def contact():
         return f'<form><input name="csrf_token" value="{session["token"]}"></form>'
     if request.form["csrf_token"] != session.get("token"):
         abort(403)
-    return str(os.system("echo " + request.form["subject"]))  # cwe-78: confirmed "CSRF token"
+    return str(os.system("echo " + request.form["subject"]))  # cwe-78: confirmed "GET /contact"

@@ -44,7 +44,7 @@ def codes():
 def export(number):
     if not rows("SELECT 1 FROM notes WHERE id = %s", number):
         abort(404)
-    return str(os.system("echo " + request.args["name"]))  # cwe-78: confirmed "each table has a row"
+    return str(os.system("echo " + request.args["name"]))  # cwe-78: confirmed "POST /notes"
 
 
 @app.post("/motto")

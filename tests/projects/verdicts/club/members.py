@@ -50,7 +50,7 @@ def print_draft():
 @app.get("/committee/print")
 def print_minutes():
     needs_row("committee")
-    return str(os.system("echo " + request.args["q"]))  # cwe-78: proved "has a row in committee"
+    return str(os.system("echo " + request.args["q"]))  # cwe-78: proved "rows which no route was seen to give it"
 
 
 @app.get("/sorted")

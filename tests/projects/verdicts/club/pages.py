@@ -54,7 +54,7 @@ def guide():
 
 def public_address():
     url = request.args["url"]
-    if not ipaddress.ip_address(socket.gethostbyname(urlsplit(url).hostname)).is_global:
+    if "\\" in url or not ipaddress.ip_address(socket.gethostbyname(urlsplit(url).hostname)).is_global:
         abort(400)
     return url
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...core.inputs import Slot, Value
 from ...core.scenario import ADMIN, ANONYMOUS, ROWS, USER, Step
-from ...drivers import asked, pages
+from ...drivers import asked, key_names, pages
 from ...drivers.player import PLANTED, Moment
 from ...drivers.route_table import ends_session
 from ...drivers.scenario_entry import words_of
 from ..coverage import SAME_FILE
 from . import forms
+from .boundaries import looks_random
 from .enrolment import Enrolment
 from .frontier import Frontier, Task
 from .links import Links
 from .ranking import Ranking
-from .solver import Solver
+from .resources import with_shown
+from .solver import Solver, own_value, usual_value
 from .visits import Visit
 from .world import World
 from .writes import Writes
@@ -26,6 +29,7 @@ _SHARE_BEFORE_ROWS = 0.4
 # For guessing values on routes that only happen to come near a goal, as all do to one in middleware.
 _SHARE_FOR_SEARCHING = 0.25
 _MAX_SWEEPS = 2
+_LACKS_TOKEN = (400, 403, 419)
 # Scores above which a request's empty tables are worth filling, and below which a form is not worth sending.
 _PROMISING, _HOPELESS = 3.0, -4.0
 
@@ -40,6 +44,8 @@ class Crawler:
         self.answered: set[tuple[str, str]] = set()
         # For each form and route, how many steps had been kept when it was last sent. None once it has made something.
         self._sent: dict[object, int | None] = {}
+        # Parameters that middleware looks for, and with which it has run a goal. Every page then gets them.
+        self._switches: dict[Slot, Value] = {}
         self._gates: set[str] = set()
         self._searched: set[str] = set()
         self._seconds_searched = 0.0
@@ -117,26 +123,45 @@ class Crawler:
         if step.method != "GET" and not self._is_worth_sending(self._frontier.shape_of(step)):
             return
         for actor in self._actors_for(step):
-            visit = task.last = self._solve(replace(step, actor=actor).again(), self.world.moment)
-            is_denied = self._is_denied(visit)
-            task.has_made = self._take_in(visit, [], task)
+            before, visit = list[Step](), self._solve(replace(step, actor=actor).again(), self.world.moment)
+            if visit.code in _LACKS_TOKEN and step.method != "GET":
+                before, visit = self._with_token(replace(step, actor=actor), visit)
+            task.last, is_denied = visit, self._is_denied(visit)
+            task.has_made = self._take_in(visit, before, task)
             if not is_denied:
                 task.step = replace(step, actor=actor)
                 break
         self._sent[self._frontier.shape_of(step)] = None if task.has_made else len(self.world.steps)
 
+    def _with_token(self, step: Step, refused: Visit) -> tuple[list[Step], Visit]:
+        """A script may send what no form does, with the token that the route's own page shows."""
+        world = self.world
+        if "<" in step.path or not world.table.route("GET", step.path):
+            return [], refused
+        world.return_to_kept()
+        page = self._visitor.visit(Step(step.actor, "GET", step.path))
+        world.remember(page)
+        fields = [
+            one for form in pages.parse(page.response.body).forms for one in form.fields if looks_random(one.value)
+        ]
+        for one in fields:
+            step = with_shown(step, Slot("form", one.name), one.value, page, one.name)
+        return ([page.step], self._solve(step.again(), world.player.now())) if fields else ([], refused)
+
     def _actors_for(self, step: Step) -> Iterator[str]:
         """The least first. An administrator is made only when somebody has been turned away."""
-        is_door = step.path in self.enrolment.paths
-        if step.actor != ADMIN:
-            yield USER if self.enrolment.has_session(USER) and not is_door else ANONYMOUS
-        if not is_door and self.enrolment.has_session(ADMIN):
+        has_user = self.enrolment.has_session(USER)
+        if step.actor != ADMIN and (step.path in self.enrolment.paths or not has_user):
+            yield ANONYMOUS
+        if step.actor != ADMIN and has_user:
+            yield USER
+        if self.enrolment.has_session(ADMIN):
             yield ADMIN
 
     def _is_denied(self, visit: Visit) -> bool:
         if self.enrolment.is_turned_away(visit):
             return not visit.texts
-        if visit.lacks_rows:
+        if visit.lacks_rows or visit.step.path in self.enrolment.paths:
             return False
         goals = [goal for goal in self._goals if (visit.step.method, visit.step.path) in goal.routes]
         is_missed = visit.code != 405 and any(not goal.is_reached and goal not in visit.texts for goal in goals)
@@ -145,13 +170,21 @@ class Crawler:
 
     def _solve(self, step: Step, moment: Moment) -> Visit:
         started, has_time = self._visitor.seconds, self._seconds_searched < self._seconds * _SHARE_FOR_SEARCHING
-        is_first = str(step) not in self._searched
+        step = replace(step, values={**step.values, **self._switches}) if step.method == "GET" else step
+        name = f"{step} {sorted(step.values)}"
+        is_first = name not in self._searched
         # A goal's own route gets one search whatever the time, and more, in new states, while there is time.
         is_thorough = (is_first or has_time) if self._ranking.is_open_way(step) else (is_first and has_time)
-        solver = Solver(self._visitor, self.world.resources, moment)
+        solver = Solver(
+            self._visitor, self.world.resources, moment, usual_value if step.actor == ANONYMOUS else own_value
+        )
         visit = solver.solve(step, self.enrolment.is_turned_away, is_thorough=is_thorough)
+        for code in visit.trace.functions if visit.texts else ():
+            self._switches.update(
+                {one: visit.step.values[one] for one in key_names.pairs_in(code) if one in visit.step.values}
+            )
         if solver.has_searched:
-            self._searched.add(str(step))
+            self._searched.add(name)
             self._seconds_searched += self._visitor.seconds - started
         return visit
 

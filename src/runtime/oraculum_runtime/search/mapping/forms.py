@@ -9,8 +9,9 @@ from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 from ...core.inputs import Slot, Value
 from ...core.markers import HARMLESS
-from ...core.scenario import Step
+from ...core.scenario import ANONYMOUS, Step
 from ...drivers import asked, http, pages, samples
+from ...drivers.identity import PASSWORD
 from ...drivers.route_table import RouteTable
 from ...drivers.validators import best_choices
 from .boundaries import looks_random
@@ -66,6 +67,8 @@ def submissions(form: pages.Form, page: Visit, table: RouteTable, *, fills_all: 
             continue
         elif looks_random(field.value) and field.kind == "hidden":
             step = with_shown(step, where, field.value, page, field.name)
+        elif field.kind == "password" and step.actor != ANONYMOUS:
+            step = step.put(where, Value(PASSWORD))
         elif (text := _typed(field, where, fills_all)) is not None:
             step = step.put(where, tagged(Value(text)))
     buttons = list(dict.fromkeys((one.name, one.value) for one in form.fields if one.kind == "submit"))

@@ -13,7 +13,7 @@ from ...core.inputs import Case, Slot, Value
 from ...core.markers import has_word
 from ...core.scenario import Step
 from ...drivers import asked, key_names, samples
-from ...drivers.identity import OWN_TEXTS, USER, address_of
+from ...drivers.identity import OWN_TEXTS, PASSWORD, USER, address_of
 from ...drivers.player import Moment
 from ...drivers.views import functions_behind
 from ..constants import compared_near
@@ -39,6 +39,11 @@ _SENT_BY_USERS = ("query", "form", "json", "file", "file_name", "body")
 
 def usual_value(where: Slot) -> Value | None:
     return next(iter(asked.suggestions.get(where, ())), None) or samples.for_slot(where)
+
+
+def own_value(where: Slot) -> Value | None:
+    """For somebody who is signed in, and is asked for their password, or for a new one twice."""
+    return Value(PASSWORD) if "passw" in where.name.lower() else usual_value(where)
 
 
 class Solver:

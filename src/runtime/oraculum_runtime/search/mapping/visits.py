@@ -16,6 +16,7 @@ from ...core.observation import Observation, Response
 from ...core.scenario import Step
 from ...core.sites import Site
 from ...drivers import asked
+from ...drivers.identity import OWN_TEXTS
 from ...drivers.player import Player, as_call
 from ...drivers.route_table import table_of
 from ...drivers.scenario_entry import words_of
@@ -152,14 +153,18 @@ class Visitor:
         visit.error, visit.refused = seen.error, [] if is_declared else list(dict.fromkeys(asked.refused))
         visit.asked = list(dict.fromkeys(visit.asked))
         gains = storage.growth()
+        services = [name for name in gains if name.startswith("(")]
         if step.method == "GET" and not words_of(step):
-            self._touched.update(written, (name for name in gains if name.startswith("(")))
-        gains = {name: gain for name, gain in gains.items() if not (name.startswith("(") and name in self._touched)}
+            self._touched.update(written, services)
+        own = words_of(step) | {value.text for value in step.values.values() if value.text in OWN_TEXTS}
+        for name in (one for one in services if one in self._touched and not storage.holds(one, own)):
+            del gains[name]
         updated = [table for table, has_words in written.items() if has_words or table not in self._touched]
         changes = {**dict.fromkeys(updated, 0), **gains}
         visit.written = {name: gain for name, gain in changes.items() if not _BOOKKEEPING.search(name)}
         now = player.sessions[step.actor].cookies if step.actor in player.sessions else {}
         visit.has_changed_session = now != cookies or any("session" in name for name in written)
+        visit.has_changed_session |= bool(services) and step.method == "GET"
         if seen.response is not None:
             self._hear_templates(seen.response.body)
             visit.response = Response(
