@@ -12,6 +12,7 @@ from types import CodeType
 from ..core.inputs import Slot
 
 _GETTERS = re.compile(r"get(list|all|one|first|value|_param|_header|_cookie|_(query_|body_)?arguments?)?|pop")
+_OF_A_REQUEST = re.compile(r"\b(req|request|args|params|query|form|self\.get_\w+)\b")
 _PAIR = re.compile(r"([\w-]+)=(\w+)")
 _KEY = re.compile(r"[A-Za-z_][\w-]{0,39}")
 # The kinds of slot, by the container that the key is looked up in. The first match wins.
@@ -28,15 +29,17 @@ _WHOLE_BODY = re.compile(r"request\.(body|text|read|content)\b|rfile\.read|wsgi\
 
 
 @functools.lru_cache(maxsize=4096)
-def slots_in(code: CodeType, has_body: bool) -> list[Slot]:
-    return list(_slots_in(code, has_body))
+def slots_in(code: CodeType, has_body: bool, *, only_in_requests: bool = False) -> list[Slot]:
+    return list(_slots_in(code, has_body, only_in_requests))
 
 
-def _slots_in(code: CodeType, has_body: bool) -> Iterator[Slot]:
+def _slots_in(code: CodeType, has_body: bool, only_in_requests: bool) -> Iterator[Slot]:
     function = _functions(code.co_filename).get((code.co_firstlineno, code.co_name))
     if function is None:
         return
     for container, key in lookups_in(code):
+        if only_in_requests and not _OF_A_REQUEST.search(container):
+            continue
         unknown = ("query", "form", "json") if has_body else ("query",)
         for kind in next((kinds for pattern, kinds in _KINDS if pattern.search(container)), unknown):
             yield Slot(kind, key.removeprefix("HTTP_").replace("_", "-") if kind == "header" else key)

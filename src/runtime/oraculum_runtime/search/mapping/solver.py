@@ -65,7 +65,12 @@ class Solver:
         visit = self._last = self._visitor.visit(step)
         visit.refused += [where for where in _complaints(visit) if where not in visit.refused]
         newest = self._newest
-        has_more = newest and len(step.values) > len(newest.step.values) and visit.trace.edges >= newest.trace.edges
+        has_more = (
+            newest
+            and visit.asked
+            and len(step.values) > len(newest.step.values)
+            and visit.trace.edges >= newest.trace.edges
+        )
         has_more = has_more or not set(visit.asked) <= self._asked
         self._asked.update(visit.asked)
         if newest is None or has_more or not visit.trace.edges <= self._edges:
@@ -149,7 +154,9 @@ class Solver:
             if step == visit.step:
                 break
             visit = self.attempt(step)
-            best = visit if visit.progress >= best.progress else best
+            # Keys that were only read from the source stay only if they change something.
+            is_as_good = visit.progress == best.progress and bool(visit.asked)
+            best = visit if visit.progress > best.progress or is_as_good else best
         return best
 
     def _with_asked(self, visit: Visit) -> Step:
@@ -193,8 +200,8 @@ class Solver:
             return
         views = functions_behind(route.handler, set()) if route and route.handler else None
         for code in visit.trace.functions:
-            if views is None or f"{workspace.relative(code.co_filename)}:{code.co_name}" in views:
-                yield from key_names.slots_in(code, step.method != "GET")
+            if not views or f"{workspace.relative(code.co_filename)}:{code.co_name}" in views:
+                yield from key_names.slots_in(code, step.method != "GET", only_in_requests=not views)
 
     def _next_value(self, step: Step, where: Slot, visit: Visit) -> Step:
         if where in step.taken or step.values.get(where, Value("")).text in OWN_TEXTS:
