@@ -71,9 +71,9 @@ class Explorer:
         self._nominate_if_shown(entry, case, seen)
         waiting = len(self._unmarked)
         for start in self.oracle.initial_cases(case):
-            self._enqueue(entry, start, seen)
             if start is not case and not seen.reached:
                 self.consider(entry, start)
+            self._enqueue(entry, start, seen)
         self._unmarked.rotate(len(self._unmarked) - waiting if is_first else 0)
         if not seen.reached:
             # Code may branch on which parameter is present, so each is also tried alone.

@@ -86,15 +86,15 @@ def end() -> None:
 
 
 @contextlib.contextmanager
-def observed() -> Iterator[None]:
-    """Tells the listeners, and leaves the files that the target makes."""
-    global _active
-    _active = True
+def observed(*, plants: bool) -> Iterator[None]:
+    """Tells the listeners. Unless it plants any, the files that the target makes stay."""
+    begin(Case(plant_files=plants))
     try:
         yield
     finally:
-        _active = False
-        _created.clear()
+        if not plants:
+            _created.clear()
+        end()
 
 
 @contextlib.contextmanager

@@ -25,7 +25,8 @@ def taken_from(step: Step, reply: str, text: str, name: str = "") -> Taken | Non
             until = reply[place + len(form) : place + len(form) + 1] or "\n"
             steady = _VARYING.split(reply[max(0, place - _LENGTHS[-1]) : place])[-1]
             named = [steady[steady.rindex(name) :]] if name and name in steady else []
-            for after in filter(None, (*named, *(steady[-length:] for length in _LENGTHS))):
+            header = [steady[start:]] if (start := steady.rfind("location: ")) >= 0 else []
+            for after in filter(None, (*header, *named, *(steady[-length:] for length in _LENGTHS))):
                 value = Taken(step.key, after, until).read(reply)
                 if value is not None and value.text == text:
                     found.append(Taken(step.key, after, until))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ... import oracles
 from ...core import protocol, workspace
 from ...core.errors import Blocked
+from ...core.inputs import Case
 from ...core.scenario import ACTORS, Step
 from ...core.sites import Sink
 from ...drivers import entries
@@ -42,6 +43,7 @@ class Goal:
         self.key, self.sink, self.may_be_stored = data["key"], Sink.from_json(data["sink"]), data["may_be_stored"]
         oracle = oracles.named(data["oracle"], "")
         self.needs_input, self.needs_victim = oracle.needs_probe and not data["is_constant"], oracle.needs_victim
+        self.needs_files = any(case.plant_files for case in oracle.initial_cases(Case()))
         self.places = [(os.path.join(workspace.root, site.file), site.span[0]) for site in self.sink.all_sites()]
         self.is_in_template = any(map(templates.is_template, self.sink.sites))
         # The routes that the source shows to lead here, each with its view.

@@ -139,12 +139,15 @@ class Visitor:
         self._heard.clear()
         self._opened.clear()
         cookies = player.sessions[step.actor].cookies if step.actor in player.sessions else {}
+        plants = step.method == "GET" and any(
+            one.needs_files and ("GET", step.path) in one.routes for one in self.goals
+        )
         is_declared = not step.is_request or self.table.fixed(step.method, step.path)
         asking = contextlib.nullcontext() if is_declared else asked.discovering(player.application, visit.asked.append)
         with (
             asking,
             sqlite_state.noting_tables(visit.read, written),
-            files.observed(),
+            files.observed(plants=plants),
             as_call(seen),
             visit.trace.recording(),
         ):
