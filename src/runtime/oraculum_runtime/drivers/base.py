@@ -34,6 +34,11 @@ class Entry(ABC):
         """Entries that run the same code have the same."""
         return str(self)
 
+    @property
+    def only_request(self) -> str | None:
+        """For a scenario of one anonymous step, that step."""
+        return None
+
     @abstractmethod
     def load(self) -> None:
         """Imports the target. Raises Blocked if it cannot be entered."""

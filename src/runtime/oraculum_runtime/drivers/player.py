@@ -37,6 +37,8 @@ class Moment:
     replies: tuple[Response | None, ...] = ()
     requests: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
+    # Of the first step that failed.
+    error: str | None = None
 
 
 def text_of_reply(response: Response) -> str:
@@ -158,6 +160,7 @@ class Player:
                 self.now(),
                 replies=(*moment.replies, seen.response),
                 requests=(*moment.requests, *([str(request)] if request else ())),
+                error=moment.error or (seen.error and f"{seen.error}, in step {count} ({step})"),
                 assumptions=tuple(dict.fromkeys((*moment.assumptions, *seen.assumptions))),
             )
             if len(self._moments) >= _MAX_MOMENTS:

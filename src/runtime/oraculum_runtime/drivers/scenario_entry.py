@@ -59,6 +59,10 @@ class ScenarioEntry(WebEntry):
     def _input_endpoint(self) -> tuple[str, str]:
         return self._step.method, self._step.path
 
+    @property
+    def only_request(self) -> str | None:
+        return str(self._step) if len(self.steps) == 1 and not self.is_signed_in else None
+
     def __str__(self) -> str:
         first = f"{self._step}, then " if self.varied < len(self.steps) - 1 else ""
         return f"{first}{self.steps[-1]} (step {self.varied + 1} of {len(self.steps)}, as {self._step.actor})"
@@ -202,6 +206,8 @@ class ScenarioEntry(WebEntry):
             if describe_request and request is not None:
                 sent.append(str(request))
                 seen.request = "\n\n".join(sent)
+        if not seen.reached:
+            seen.error = seen.error or before.error
 
     def _describe(self, before: Moment, case: Case, seen: Observation) -> None:
         seen.assumptions += [*self._application.assumptions, *before.assumptions]

@@ -87,7 +87,7 @@ class Campaign:
     def _needs_map(self) -> bool:
         """Whether an account, or an earlier request, might show what plain requests have not."""
         runs = [seen for _, _, seen in self.explorer.at_sink]
-        if not runs or self.runner.gaps.has_unknown_ways:
+        if not runs or self.runner.gaps.has_closed_ways:
             return True
         is_shown_elsewhere = self.spec.oracle.needs_victim and any(seen.changed_storage for seen in runs)
         return self.spec.oracle.needs_probe and (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..core.inputs import Case
+from ..core.markers import has_word
 from ..core.observation import Observation
 from ..drivers.base import Entry
 from .explorer import Explorer
@@ -30,6 +31,8 @@ class EntrySelection:
         if tries_guesses and not _any_reached(baselines):
             baselines += self._first_runs(entry for entry in plain if entry.is_a_guess)
         baselines = [one for one in baselines if one[2].reached or one[0].way not in reached]
+        plain_runs = {str(entry): seen for entry, _, seen in baselines if not entry.is_scenario}
+        baselines = [one for one in baselines if not _adds_nothing(one, plain_runs)]
         baselines.sort(key=lambda baseline: (baseline[2].distance, not baseline[2].is_near))
         if len(baselines) > _MAX_ENTRIES:
             baselines = [one for one in baselines if one[2].reached] or baselines
@@ -58,6 +61,17 @@ class EntrySelection:
                     if run.reached or not seen.reached:
                         self.explorer.start(source, case, run, is_first=only_shown)
                         self.explorer.place_markers()
+
+
+def _adds_nothing(baseline: Baseline, plain_runs: dict[str, Observation]) -> bool:
+    """Whether it is a scenario of one anonymous request, which comes no further than the plain one."""
+    entry, _, seen = baseline
+    plain = plain_runs.get(entry.only_request or "")
+    return plain is not None and _progress(seen) <= _progress(plain)
+
+
+def _progress(seen: Observation) -> tuple[int, bool]:
+    return -seen.distance, any(has_word(record["text"]) for record in seen.records)
 
 
 def _any_reached(baselines: list[Baseline]) -> bool:

@@ -8,6 +8,7 @@ from ..core.inputs import Case, Slot
 from ..core.observation import Observation
 from ..drivers.base import Entry
 from ..oracles.shared.base import Oracle
+from .coverage import SAME_FILE
 
 _TOO_SLOW = "TooSlow"
 
@@ -20,6 +21,7 @@ class Gaps:
         self._ways: dict[str, bool] = {}
         # For each entry that came to the sink, the slots that were filled when it did.
         self._filled: dict[Entry, set[Slot]] = {}
+        self._answered: set[str] = set()
         self._could_judge = False
 
     def add(self, gap: str | None) -> None:
@@ -42,10 +44,13 @@ class Gaps:
         """A route that is tried on the chance, and answers without coming near, is no way in."""
         if entry.is_a_guess and not seen.is_near and seen.response and seen.response.code < 300:
             self._ways[entry.way] = True
+        if seen.response and seen.response.code < 300 and seen.distance >= SAME_FILE and not seen.opened_database:
+            self._answered.add(entry.way)
 
     @property
-    def has_unknown_ways(self) -> bool:
-        return not all(self._ways.values())
+    def has_closed_ways(self) -> bool:
+        """Whether one has neither come to the sink, nor been plainly answered without coming near."""
+        return any(not is_known and way not in self._answered for way, is_known in self._ways.items())
 
     def listed(self, *, has_arrived: bool) -> Iterator[str]:
         yield from self._said

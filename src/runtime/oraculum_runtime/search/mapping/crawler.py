@@ -97,8 +97,7 @@ class Crawler:
 
     def _is_done(self) -> bool:
         self._ranking.note_settled()
-        untried = (task.step for task in self._frontier.pending if task.attempts == 0)
-        is_open = any(not goal.is_settled for goal in self._goals) or any(map(self._ranking.is_known_way, untried))
+        is_open = self._ranking.has_open_goals or self._frontier.first_untried_way() is not None
         return self._visitor.seconds >= self._seconds or not is_open
 
     def _plant_rows(self) -> None:

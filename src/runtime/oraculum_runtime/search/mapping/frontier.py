@@ -46,6 +46,7 @@ class Frontier:
         self._table, self._ranking = table, ranking
         self._tasks: dict[object, Task] = {}
         self._variants: collections.Counter[Shape] = collections.Counter()
+        self._ways: tuple[collections.deque[Task], ...] = (collections.deque(), collections.deque())
         self.pending: dict[Task, None] = {}
 
     @property
@@ -71,14 +72,23 @@ class Frontier:
             self._variants[shape] += bool(names)
             self._tasks[key] = Task(step, bonus - self._variants[shape] * bool(names))
             self.pending[self._tasks[key]] = None
+            if self._ranking.is_known_way(step):
+                self._ways[step.method != "GET"].append(self._tasks[key])
 
     def take_best(self) -> Task:
-        task = max(self.pending, key=self._priority)
+        task = self.first_untried_way() or max(self.pending, key=self._priority)
         del self.pending[task]
         return task
 
+    def first_untried_way(self) -> Task | None:
+        """The routes that the source shows to lead to a goal come before all others, the pages before the rest."""
+        for waiting in self._ways:
+            while waiting and (waiting[0].attempts or waiting[0] not in self.pending):
+                waiting.popleft()
+        return next((waiting[0] for waiting in self._ways if waiting), None)
+
     def _priority(self, task: Task) -> float:
-        return self._ranking.score(task.step, is_new=task.attempts == 0) + task.bonus - 2 * task.attempts
+        return self._ranking.score(task.step, is_new=False) + task.bonus - 2 * task.attempts
 
     def take_page_of(self, step: Step) -> Task | None:
         """The waiting task that would show the form for this request."""

@@ -14,11 +14,13 @@ from ...core import workspace
 from ...core.scenario import Step
 from ...drivers.route_table import RouteTable
 from ...services import sqlite_state
-from .goals import Goal
+from .goals import Endpoint, Goal
 from .words import pieces
 
 _KNOWN_WAY, _RAN_IT_BEFORE, _NAMES_IT = 100.0, 50.0, 12.0
 RIGHTS = re.compile(r"permission|(^|[\W_])(auth.groups?|user_groups|roles?)(\W|_|$)", re.IGNORECASE)
+# Of the open goals. The others get their turn as those are settled, and their own routes are tried in any case.
+_MAX_COMPARED = 24
 _UNDOES = re.compile("delete|remove|destroy|clear|reset|purge|revoke|disable|restart")
 _DESCRIBES = re.compile(r"(openapi|swagger|apispec\w*)\.json$")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
@@ -50,7 +52,10 @@ class Ranking:
         # Of the tables that a request on the way found empty.
         self._wanted: set[str] = set()
         self._scores: dict[str, float] = {}
-        self._known_ways = {endpoint for goal in goals for endpoint in goal.routes}
+        self._goals_by_way: dict[Endpoint, list[Goal]] = {}
+        for goal in goals:
+            for endpoint in goal.routes:
+                self._goals_by_way.setdefault(endpoint, []).append(goal)
         self._open: list[Goal] = list(goals)
 
     def _pieces_of(self, path: str) -> frozenset[str]:
@@ -64,16 +69,24 @@ class Ranking:
             self._scores.clear()
 
     def note_settled(self) -> None:
-        if len(self._open) != len(still := [goal for goal in self._goals if not goal.is_settled]):
-            self._open = still
+        still = [goal for goal in self._open if not goal.is_settled]
+        if still[:_MAX_COMPARED] != self._open[:_MAX_COMPARED]:
             self._scores.clear()
+        self._open = still
+
+    @property
+    def has_open_goals(self) -> bool:
+        return bool(self._open)
 
     def is_known_way(self, step: Step) -> bool:
         """Whether the source shows it to lead to a goal."""
-        return (step.method, step.path) in self._known_ways
+        return (step.method, step.path) in self._goals_by_way
 
     def is_open_way(self, step: Step) -> bool:
-        return any(goal.may_be_reached_by((step.method, step.path)) for goal in self._open)
+        endpoint = step.method, step.path
+        return any(
+            not one.is_settled and one.may_be_reached_by(endpoint) for one in self._goals_by_way.get(endpoint, ())
+        )
 
     def score(self, step: Step, *, is_new: bool = True) -> float:
         if self.is_known_way(step) and (is_new or self.is_open_way(step)):
@@ -84,7 +97,7 @@ class Ranking:
 
     def _score(self, step: Step) -> float:
         own = self._pieces_of(step.path)
-        score = max((self._closeness(step, own, goal) for goal in self._open), default=0.0)
+        score = max((self._closeness(step, own, goal) for goal in self._open[:_MAX_COMPARED]), default=0.0)
         named = [
             piece
             for piece in pieces(step.path)

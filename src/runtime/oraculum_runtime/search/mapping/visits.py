@@ -100,7 +100,7 @@ class Visitor:
         self.player, self.goals, self._emit, self._avoided = player, goals, emit, avoided
         self.table = table_of(player.application)
         self.count = 0
-        self.seconds = 0.0
+        self._started, self._allowance = time.process_time(), 0.0
         # The first route that ran each line, by file. A template's line is 0.
         self.index: dict[str, dict[int, str]] = {}
         # The files that each request has run.
@@ -117,6 +117,11 @@ class Visitor:
         for site in {site for goal in goals for site in goal.sink.all_sites() if not templates.is_template(site)}:
             watch.listen(site, lambda text, key=site.key: self._hear(key, text))  # type: ignore[misc]
         files.listeners.append(lambda path, _creates: self._opened.add(os.path.abspath(path)))
+
+    @property
+    def seconds(self) -> float:
+        """The processor time that the crawl has used."""
+        return time.process_time() - self._started - self._allowance
 
     def _hear(self, key: str, text: str) -> None:
         texts = self._heard.setdefault(key, [])
@@ -181,7 +186,7 @@ class Visitor:
         self._measure(visit)
         self.log(f"{visit} in {spent:.2f} s")
         self.count += 1
-        self.seconds += min(spent, _USUAL_SECONDS) if is_first else spent
+        self._allowance += max(0.0, spent - _USUAL_SECONDS) if is_first else 0.0
         return visit
 
     def _hear_templates(self, page: str) -> None:
