@@ -18,7 +18,7 @@ from ..hooks import limits, state, watch
 from ..services import storage
 from . import accounts, http
 from .base import Entry
-from .identity import OWN_TEXTS, PASSWORD
+from .identity import NAMES, OWN_TEXTS, PASSWORD
 from .player import PLANTED, Moment, Player, player_for, text_of_reply
 from .route_table import start
 from .web import WebEntry
@@ -106,6 +106,9 @@ class ScenarioEntry(WebEntry):
     def sources(self, texts: Sequence[str] | None) -> list[Entry]:
         seen = "\n".join(texts or ()).lower()
         found: list[Entry] = []
+        for name in (NAMES[step.actor] for step in self.steps if step.method == ACCOUNT):
+            # The operator chose that name, whoever signs in with it.
+            seen = seen.replace(name, "")
         for place, step in enumerate(self.steps[: self.varied]):
             arriving = [where for where, value in step.values.items() if _shows(value.text, seen)]
             is_writer = step.method != "GET" or words_of(step)

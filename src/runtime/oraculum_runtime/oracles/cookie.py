@@ -37,6 +37,10 @@ class _CookieFlag(Observed):
             fixed = self._lacking(seen).keys() - self._lacking(other).keys() if other.error is None else set()
             seen.records += [{"text": name} for name in sorted(fixed)]
 
+    def can_judge(self, seen: Observation) -> bool:
+        """A flag that is only a setting shows when some cookie is set."""
+        return seen.response is None or seen.response.header("set-cookie") is not None
+
     def _lacking(self, seen: Observation) -> dict[str, str]:
         """The Set-Cookie headers without the flag, by the cookie's name."""
         lacking = {}

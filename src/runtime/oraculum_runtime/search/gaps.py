@@ -54,7 +54,7 @@ class Gaps:
 
     def listed(self, *, has_arrived: bool) -> Iterator[str]:
         yield from self._said
-        if has_arrived and not self._could_judge:
+        if (has_arrived or (self._filled and not self._oracle.needs_probe)) and not self._could_judge:
             yield "the oracle saw nothing to judge"
         yield from [self._oracle.blind_spot] if self._oracle.blind_spot else ()
         if ways := [way for way, is_known in self._ways.items() if not is_known]:

@@ -40,6 +40,14 @@ def _patch_asyncio(asyncio: Any) -> None:
     _add_missing(asyncio, coroutine=types.coroutine)
     # Before 3.8 it had no `__slots__`, so a subclass could set attributes outside its own slots.
     asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
+    make_lock = asyncio.Lock.__init__
+
+    def with_waiters(lock: Any, *args: Any, **kwargs: Any) -> None:
+        """Since 3.8 they are None until somebody waits, and older subclasses read them."""
+        make_lock(lock, *args, **kwargs)
+        lock._waiters = collections.deque()
+
+    asyncio.Lock.__init__ = with_waiters
 
 
 def _add_missing(owner: Any, **members: Any) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ...core.markers import TAGGED_WORD
-from ...core.scenario import Step
-from ...drivers.identity import OWN_TEXTS
+from ...core.scenario import ACCOUNT, Step
+from ...drivers.identity import NAMES, OWN_TEXTS, address_of
 from ...drivers.scenario_entry import words_of
 from .goals import Goal, Lead
 from .resources import Resources
@@ -70,7 +70,8 @@ class World:
         for goal, distance in visit.distances.items():
             goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
         # A flagged line may only store the text, which this page shows.
-        for goal in (one for one in self.visitor.goals if one.needs_victim and one not in visit.texts):
+        is_page = "html" in (visit.response.header("content-type") or "")
+        for goal in (one for one in self.visitor.goals if is_page and one.needs_victim and one not in visit.texts):
             for lead in [one for one in goal.leads.values() if one.sink_step in one.sources]:
                 is_shown = any(word in visit.response.body for word in words_of(lead.sink_step))
                 if is_shown and any(one.key == lead.sink_step.key for one in steps[:-1]):
@@ -83,6 +84,9 @@ def sources_of(visit: Visit, goal: Goal, steps: Sequence[Step]) -> list[Step]:
     words, sources = set(TAGGED_WORD.findall(text.lower())), []
     words |= {own for own in OWN_TEXTS if own in text and own != "admin"}
     for step in steps:
+        if step.method == ACCOUNT:
+            # The operator chose that name, whoever signs in with it.
+            words -= {NAMES[step.actor], address_of(NAMES[step.actor])}
         sent = words & (words_of(step) | {value.text for value in step.values.values()})
         words -= sent
         sources += [step] if sent and step.is_request and not step.is_setup else []
