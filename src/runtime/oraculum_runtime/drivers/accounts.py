@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Iterator
 
 from ..core.errors import Blocked
 from ..core.inputs import Case, Slot, Value
@@ -57,13 +54,13 @@ def make(application: Application, step: Step) -> Session | None:
     if step.path == SETTINGS:
         return as_configured(application)
     if step.path in (DJANGO, SESSION):
-        session = _apart(lambda: application.credentials(is_administrator=is_administrator))
+        session = application.credentials(is_administrator=is_administrator)
         is_made = session is not None
     elif step.path == PROFILE:
-        session, is_made = (
-            None,
-            _apart(lambda: application.credentials(is_administrator=is_administrator) and django_profiles.make(name)),
-        )
+        session = application.credentials(is_administrator=is_administrator) or Session()
+        # Models often ask middleware whose request saves them, so the last request is this account's own.
+        application.send(session.attach(http.build("GET", b"/", Case(), Observation())))
+        is_made = django_profiles.make(name)
     elif step.path == COMMAND:
         session, is_made = None, user_commands.run(application, detail)
     else:
@@ -75,19 +72,6 @@ def make(application: Application, step: Step) -> Session | None:
     if not is_made:
         raise NoAccount(f"no account could be made by `{step.path}`")
     return session if step.path == SESSION else None
-
-
-def _apart(work: Callable[[], Any]) -> Any:
-    """In a thread of its own, as a command has no request: middleware may have left the last in a thread's locals."""
-    if "django.db" not in sys.modules:
-        return work()
-    from django.db import connections
-
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(work).result()
-        finally:
-            pool.submit(connections.close_all).result()
 
 
 def as_configured(application: Application) -> Session:
