@@ -22,13 +22,13 @@ COMMAND, ROW, RESET = "command", "row", "reset"
 _DETAIL = Slot("body", "")
 
 HOW = {
-    SETTINGS: "oraculum.toml names",
-    DJANGO: "the operator has made",
-    PROFILE: "the operator has made, with a row in each table that extends an account",
-    SESSION: "the operator has made",
-    COMMAND: "the project's own command has made",
-    ROW: "was put into the table of users",
-    RESET: "the application makes for itself, with another name and password",
+    SETTINGS: "the account that the set-up names",
+    DJANGO: "an account that the operator has made",
+    PROFILE: "an account that the operator has made, with a row in each table that extends an account",
+    SESSION: "an account that the operator has made",
+    COMMAND: "an account that the project's own command has made",
+    ROW: "an account that was put into the table of users",
+    RESET: "an account that the application makes for itself, with another name and password",
 }
 
 

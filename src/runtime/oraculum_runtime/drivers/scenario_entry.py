@@ -238,7 +238,7 @@ class ScenarioEntry(WebEntry):
         for place, step in enumerate(self.steps):
             who = _WHO[ACCESS[step.actor]]
             if step.method == ACCOUNT:
-                seen.assume(f"{who} has an account that {accounts.HOW.get(step.path, step.path)}")
+                seen.assume(f"{who} has {accounts.HOW.get(step.path, 'an account')}")
             elif step.is_setup and step.method != "GET":
                 seen.assume(f"the application has been set up by {step}")
             elif step.is_request and step.actor != sender and place > self.varied and step is self.steps[-1]:
