@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::merging::merged;
 use crate::domain::{JobEvent, JobOutput, Outcome, Progress, RunResult, Violation};
-use crate::stages::fuzz::Order;
+use crate::stages::fuzz::{Order, needs_fallback};
 
 /// A batch, and a position in it.
 pub type Place = (usize, usize);
@@ -66,7 +66,8 @@ impl Awaited {
             own.push(RunResult { violations: self.violations, ..result }.into());
         }
         let own = merged(own)?;
-        let fallback = fallback.filter(|_| own.result.violations.is_empty());
+        let is_needed = self.order.fallback.as_ref().is_some_and(|other| needs_fallback(&self.order.job, &own, other));
+        let fallback = fallback.filter(|_| is_needed);
         Some((self.order, (own, fallback)))
     }
 }

@@ -193,3 +193,47 @@ fn the_command_the_interpreter_and_the_call_limit_are_settings() {
     bench.write("source/oraculum.toml", "python = '3.99'\n");
     bench.call(UP).exits(2).says("asks for Python 3.99");
 }
+
+#[test]
+fn a_serving_command_gets_the_arguments_that_it_insists_on() {
+    let by_argparse = "import argparse\ndef main():\n    parser = argparse.ArgumentParser()\n    \
+        serve = parser.add_subparsers().add_parser('serve')\n    serve.add_argument('folder')\n    \
+        serve.add_argument('--port', type=int, required=True)\n    start(parser.parse_args().folder)\n";
+    let by_click = "import click\nmain = click.Group()\n@main.command()\n\
+        @click.argument('folder', type=click.Path(exists=True))\ndef serve(folder):\n    start(folder)\n";
+    let start = "import os, flask\ndef start(folder):\n    app = flask.Flask('shelf')\n    \
+        app.route('/')(lambda: str(os.listdir(folder)))\n    app.run()\n";
+    let manifest = "[project]\nname = 'shelf'\nversion = '1'\ndependencies = ['flask']\n[project.scripts]\nshelf = 'shelf:main'\n";
+    for parser in [by_argparse, by_click] {
+        let bench = project(&[("pyproject.toml", manifest), ("shelf.py", &format!("{start}{parser}"))]);
+        let up = &applications(bench.call(UP).exits(0))[0];
+        assert_eq!([&up["entry"], &up["answers"][0]["status"]], [&Value::from("shelf serve"), &200.into()]);
+    }
+}
+
+#[test]
+fn an_application_starts_from_its_paste_file_with_a_value_that_it_splits() {
+    let shop = "import os, flask\nLOGIN = os.environ['LOGIN']\nname, password = LOGIN.split(':')\n\
+        def make(shared, **settings):\n    app = flask.Flask('shop')\n    \
+        app.route('/')(lambda: settings['greeting'])\n    return app\n";
+    let bench = project(&[
+        ("requirements.txt", "flask\nPasteDeploy"),
+        ("production.ini", "[app:main]\nuse = call:shop:make\ngreeting = hello\n"),
+        ("shop.py", shop),
+    ]);
+    let up = &applications(bench.call(UP).exits(0).says("LOGIN is set, to a made-up value"))[0];
+    assert_eq!(up["why"], "production.ini describes it for PasteDeploy");
+    assert_eq!(up["answers"][0]["status"], 200);
+}
+
+#[test]
+fn a_module_of_a_package_does_not_hide_the_library_that_it_is_named_after() {
+    let optional = "try:\n    import colours\nexcept ImportError:\n    colours = None\nassert colours is None\n";
+    let bench = project(&[
+        ("shop/__init__.py", ""),
+        ("shop/colours/__init__.py", ""),
+        ("shop/themes.py", optional),
+        ("shop/web.py", &format!("from shop import themes\n{HEAD}{VIEW}")),
+    ]);
+    assert_eq!(bench.run().column("outcome"), ["confirmed"]);
+}

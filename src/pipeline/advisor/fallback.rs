@@ -22,6 +22,8 @@ impl Batch<'_> {
         let why = match (models.result.outcome, rules.result.outcome) {
             (Outcome::Blocked, _) => format!("it could not be run: {}", cause(&models.result.reason)),
             (Outcome::NotReached, _) => cause(&models.result.reason),
+            (Outcome::Confirmed, Outcome::Confirmed) => "its entry does not lead to the flaw".into(),
+            (Outcome::Confirmed, _) => return false,
             (_, Outcome::Confirmed) => "it missed a violation that the rules found".into(),
             _ if rules.arrived && !models.arrived => "it brought no input to the sink, and the rules did".into(),
             // A strategy that suits the sink badly sees nothing, which says less than a sink that held.

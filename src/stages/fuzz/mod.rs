@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 pub use steering::Steering;
 
 use crate::config::RunSettings;
-use crate::domain::{Job, JobEvent, JobOutput, Outcome};
+use crate::domain::{Job, JobEvent, JobOutput, Outcome, Violation};
 use crate::lang::Codebase;
 use crate::lang::c::runner::{Builds, CExecutor};
 use crate::lang::python::runner::{PythonExecutor, Runner, import_key};
@@ -25,11 +25,19 @@ pub trait Listener: Sync {
     fn finished(&self, job: &Job, output: JobOutput, fallback: Option<(&Job, JobOutput)>);
 }
 
-/// A job, and for the same finding another that is run if the first confirms nothing.
+/// A job, and for the same finding another that is run if the first confirms nothing by its own entries.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Order {
     pub job: Job,
     pub fallback: Option<Job>,
+}
+
+/// The map may have led to a proof by another way than the entries in which the two jobs differ.
+pub fn needs_fallback(job: &Job, output: &JobOutput, fallback: &Job) -> bool {
+    let is_own = |proof: &Violation| job.spec.entries.iter().any(|own| own.is_same_entry(&proof.entry));
+    let proofs = &output.result.violations;
+    output.result.outcome != Outcome::Confirmed
+        || (job.spec.entries != fallback.spec.entries && !proofs.iter().any(is_own))
 }
 
 static IS_LEAVING: AtomicBool = AtomicBool::new(false);
@@ -87,7 +95,7 @@ async fn work_through<S: Executor>(
             let emit = |event| listener.event(&job, event);
             let run_both = async {
                 let output = executor.run(&job, &emit).await;
-                match fallback.as_ref().filter(|_| output.result.outcome != Outcome::Confirmed) {
+                match fallback.as_ref().filter(|other| needs_fallback(&job, &output, other)) {
                     Some(other) => (output, Some((other, executor.run(other, &emit).await))),
                     None => (output, None),
                 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::packages::Installation;
+use super::packages::{Installation, Role};
 use super::protocol::{JudgeRequest, Observations, RuntimeMessage, ServeRequest, Task};
 use super::server::{Peer, ProcessError, describe_exit};
 use super::start::{SAVED_FILES, START_DEADLINE};
@@ -112,7 +112,7 @@ impl Host {
         };
         let mut judge = match self.judge.take() {
             Some(judge) => judge,
-            None => Peer::judge(installation, scratch, self.runner.is_sandboxed).await?,
+            None => Peer::start(Role::Judge, installation, scratch, self.runner.is_sandboxed).await?,
         };
         judge.send(&request).await?;
         let verdict = judge.receive(Instant::now() + IMPORT_DEADLINE).await?;
@@ -205,7 +205,7 @@ impl Host {
         if before.is_some_and(|before| before.tools.interpreter.path != target.installation.tools.interpreter.path) {
             self.judge = None;
         }
-        let mut peer = Peer::server(&target.installation, scratch, self.runner.is_sandboxed)
+        let mut peer = Peer::start(Role::Server, &target.installation, scratch, self.runner.is_sandboxed)
             .await
             .map_err(|process_error| failed(process_error, String::new()))?;
         let setup = ServeRequest {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::packages::{Installation, Packages, Request, Say};
+use super::packages::{Installation, Packages, Request, Role, Say};
 use super::protocol::{Found, Goal};
 use super::server::Peer;
 use super::start::{SAVED_FILES, START_DEADLINE, Start};
@@ -154,7 +154,8 @@ impl Suite<'_> {
             "is_django": self.is_django, "uses_pytest": self.uses_pytest(), "missing": missing, "seconds": seconds,
         });
         let failed = |process_error| format!("they {process_error}");
-        let mut peer = Peer::tests(installation, &scratch, self.runner.is_sandboxed).await.map_err(failed)?;
+        let mut peer =
+            Peer::start(Role::ProjectTests, installation, &scratch, self.runner.is_sandboxed).await.map_err(failed)?;
         let answer = async {
             peer.send(&request).await?;
             peer.receive_as(Instant::now() + START_DEADLINE).await

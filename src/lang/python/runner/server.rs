@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::packages::{Installation, Role};
 use super::protocol::RuntimeMessage;
 use crate::checkout::Scratch;
-use crate::process::{Group, Program, excess};
+use crate::process::{Group, excess};
 
 /// How a process failed, worded to follow "the target".
 pub type ProcessError = String;
@@ -29,33 +29,14 @@ pub fn describe_exit(code: Option<i32>) -> ProcessError {
 }
 
 impl Peer {
-    pub async fn server(
+    pub async fn start(
+        role: Role,
         installation: &Installation,
         scratch: &Scratch,
         is_sandboxed: bool,
     ) -> Result<Self, ProcessError> {
-        let packages = Some(installation.folder());
-        Self::start(installation.tools.program(Role::Server, packages, scratch, is_sandboxed), scratch).await
-    }
-
-    pub async fn tests(
-        installation: &Installation,
-        scratch: &Scratch,
-        is_sandboxed: bool,
-    ) -> Result<Self, ProcessError> {
-        let packages = Some(installation.folder());
-        Self::start(installation.tools.program(Role::ProjectTests, packages, scratch, is_sandboxed), scratch).await
-    }
-
-    pub async fn judge(
-        installation: &Installation,
-        scratch: &Scratch,
-        is_sandboxed: bool,
-    ) -> Result<Self, ProcessError> {
-        Self::start(installation.tools.program(Role::Judge, None, scratch, is_sandboxed), scratch).await
-    }
-
-    async fn start(program: Program, scratch: &Scratch) -> Result<Self, ProcessError> {
+        let packages = (!matches!(role, Role::Judge)).then(|| installation.folder());
+        let program = installation.tools.program(role, packages, scratch, is_sandboxed);
         let group = program.start().await.map_err(|cause| format!("could not be started ({cause})"))?;
         Ok(Self { limits: Box::pin(excess(group.id(), scratch.writable_root.clone(), scratch.bytes)), group })
     }

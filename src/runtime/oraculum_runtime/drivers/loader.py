@@ -83,7 +83,11 @@ def import_file(file: str) -> ModuleType:
 def enter(path: Path) -> Path:
     """Sets the search path and the working folder for a file, and gives the folder that it is imported from."""
     base = _import_base(path)
-    for folder in (Path(workspace.root), Path(workspace.root, "src"), path.parent, base):
+    imported, levels = _imports(path)
+    # A package's own modules would hide the libraries that they are named after.
+    is_in_package = base != path.parent and (levels > 0 or path.relative_to(base).parts[0] in imported)
+    is_in_package &= not any((path.parent / f"{name}.py").exists() for name in imported)
+    for folder in (Path(workspace.root), Path(workspace.root, "src"), base if is_in_package else path.parent, base):
         _add_to_path(folder, first=folder == base)
     if not _modules and not _is_settled:
         os.chdir(base.parent if base.name == "src" and base != Path(workspace.root) else base)

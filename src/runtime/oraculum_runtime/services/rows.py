@@ -84,8 +84,10 @@ def _references(connection: sqlite3.Connection, table: str) -> list[tuple[str, s
     return [tuple(row[2:5]) for row in rows_of(connection, f"PRAGMA foreign_key_list({quoted(table)})")]
 
 
-def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
-    return [row[1] for row in rows_of(connection, f"PRAGMA table_info({quoted(table)})")]
+def _columns(connection: sqlite3.Connection, table: str, *, of_text: bool = True) -> list[str]:
+    """A column such as `last_login` or `password_changed` holds no name and no password."""
+    rows = rows_of(connection, f"PRAGMA table_info({quoted(table)})")
+    return [name for _, name, kind, *_ in rows if not of_text or _by_type(kind.upper()) == HARMLESS]
 
 
 def _links_to_account(connection: sqlite3.Connection) -> Iterator[tuple[str, str, Any]]:
@@ -114,7 +116,8 @@ def plant_account(user: str, password: str | bytes, *, is_administrator: bool = 
             logins = [one for one in columns if _LOGIN.search(one.lower())]
             if logins and (given or table):
                 given |= {one: f"{user}@mail.invalid" if "mail" in one.lower() else user for one in logins}
-                ranks = [one for one in columns if is_administrator and re.search("admin|staff|super|^role$", one)]
+                every = _columns(connection, name, of_text=False) if is_administrator else []
+                ranks = [one for one in every if re.search("admin|staff|super|^role$", one)]
                 if is_administrator and not (ranks or table):
                     return False
                 given |= {one: "admin" if one == "role" else 1 for one in ranks}
@@ -172,8 +175,12 @@ def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any], w
         connection.execute(statement, list(values.values()))
 
 
+def _by_type(kind: str) -> Any:
+    return next((value for pattern, value in _BY_TYPE if re.search(pattern, kind)), HARMLESS)
+
+
 def _value(name: str, kind: str, word: str) -> Any:
-    by_type = next((value for pattern, value in _BY_TYPE if re.search(pattern, kind)), HARMLESS)
+    by_type = _by_type(kind)
     if by_type == HARMLESS:
         return secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else word
     if isinstance(by_type, int) and (_IS_OFF.search(name) or _IS_ON.search(name)):

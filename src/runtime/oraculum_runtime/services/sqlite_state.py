@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -185,6 +186,16 @@ def empty_among(names: set[str]) -> set[str]:
             if not rows_of(connection, f"SELECT 1 FROM {quoted(table)} LIMIT 1"):
                 empty.add(table)
     return empty
+
+
+def last_numbers(names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """For each of these tables whose key is a number, that of its newest row."""
+    for table, connection in itertools.product(names, connections()):
+        with contextlib.suppress(sqlite3.OperationalError):
+            kinds = [row[2] for row in rows_of(connection, f"PRAGMA table_info({quoted(table)})") if row[5]]
+            if [kind.upper() for kind in kinds] == ["INTEGER"]:
+                rows = rows_of(connection, f"SELECT rowid FROM {quoted(table)} ORDER BY rowid DESC LIMIT 1")
+                yield from ((table, number) for (number,) in rows)
 
 
 def restore() -> bool:

@@ -93,7 +93,7 @@ class _Stub(type):
 
 class _Module(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name.endswith("__"):
             return self._special(name)
         setattr(self, name, _stub(f"{self.__name__}.{name}"))
         return vars(self)[name]

@@ -30,7 +30,7 @@ _OFF = ("0", "false", "no", "off")
 _NOT_THE_TARGETS = re.compile(
     r"PATH|HOME|LANG|LC_\w+|TMPDIR|VIRTUAL_ENV|LD_LIBRARY_PATH|PYTHON(?!PATH$)\w*|(PIP|UV)_\w+"
 )
-_MADE_UP = "<made-up secret>"
+MADE_UP = "<made-up secret>"
 _SCHEMES = {"REDIS": "redis", "BROKER": "redis", "CACHE": "redis", "MONGO": "mongodb", "MAIL": "smtp"}
 _BY_ENDING = (
     (r"PORT|TIMEOUT|SECONDS|MINUTES|HOURS|DAYS|SIZE|LIMIT|COUNT|WORKERS|_DB$|_ID$", "1"),
@@ -90,12 +90,12 @@ def as_deployed(environment: Mapping[str, str]) -> dict[str, str]:
         if _NOT_THE_TARGETS.fullmatch(name) or (_SWITCH.search(name) and value.lower() not in _OFF):
             continue
         is_secret = is_secret_variable(name) and value.lower() not in ("", "true", *_OFF)
-        kept[name] = "production" if is_for_development else _MADE_UP if is_secret else value
+        kept[name] = "production" if is_for_development else MADE_UP if is_secret else value
     return kept
 
 
 def filled(text: str) -> str:
-    return text.replace(_MADE_UP, secrets.token_hex(32))
+    return text.replace(MADE_UP, secrets.token_hex(32))
 
 
 def set_unless_given(environment: Mapping[str, str]) -> None:

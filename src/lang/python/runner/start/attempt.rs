@@ -11,7 +11,7 @@ use super::Start;
 use crate::checkout::Scratch;
 use crate::domain::text::abridged;
 use crate::domain::{Failure, Setup, StartReport, Versions};
-use crate::lang::python::runner::packages::Installation;
+use crate::lang::python::runner::packages::{Installation, Role};
 use crate::lang::python::runner::protocol::{Checked, RuntimeMessage};
 use crate::lang::python::runner::server::{Peer, ProcessError};
 use crate::lang::python::source::{ApplicationReference, Project};
@@ -124,7 +124,8 @@ impl Trial<'_> {
             "saves": self.setup.commands.is_empty(),
         });
         let failed = |process_error| format!("the target {process_error}");
-        let mut peer = Peer::server(self.installation, scratch, self.is_sandboxed).await.map_err(failed)?;
+        let mut peer =
+            Peer::start(Role::Server, self.installation, scratch, self.is_sandboxed).await.map_err(failed)?;
         peer.send(&request).await.map_err(failed)?;
         Ok(peer)
     }

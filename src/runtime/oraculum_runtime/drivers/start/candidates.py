@@ -18,6 +18,7 @@ from .subcommands import is_initialiser
 _CHOSEN_SETTINGS = re.compile(r"DJANGO_SETTINGS_MODULE[\"'\]]*\s*[,=]\s*[\"']([\w.]+)")
 _SERVES = re.compile(r"\b(run|run_app|run_simple|serve|serve_forever|listen|main|start|cli)\(")
 _FOR_SERVING = re.compile(r"serve|web|http|run|start|app|api")
+_PASTE_SECTION = re.compile(r"^\[(app|pipeline|composite):main\]", re.MULTILINE)
 _MAX_OF_A_KIND = 3
 
 
@@ -48,6 +49,8 @@ def _candidates(reference: Reference | None, setup: dict[str, Any]) -> Iterator[
     for file in _nearest(checkout.named(r"(wsgi|asgi)\.py|.*\.wsgi"), near):
         launch = Launch(Command([LOAD, f"{file}:"]), f"{file} is the module for servers")
         yield from _with_settings(launch, checkout.text_of(file), settings)
+    for file in _paste_settings():
+        yield Launch(Command(["gunicorn", "--paste", file]), f"{file} describes it for PasteDeploy")
     for name in _scripts_that_may_serve():
         yield Launch(Command([name, SERVE]), "it is one of the project's console scripts")
     for outer in reference.outer[:_MAX_OF_A_KIND] if reference else ():
@@ -101,6 +104,12 @@ def _with_settings(launch: Launch, script: str, settings: list[str]) -> Iterator
     for name in dict.fromkeys(names):
         environment = {"DJANGO_SETTINGS_MODULE": name} if name and name != own else {}
         yield replace(launch, serve=replace(launch.serve, environment=environment))
+
+
+def _paste_settings() -> list[str]:
+    described = [file for file in checkout.named(r".*\.ini") if _PASTE_SECTION.search(checkout.text_of(file))]
+    described.sort(key=lambda file: (not checkout.is_for_production(file), checkout.is_for_development(file)))
+    return described[:2]
 
 
 def _scripts_that_may_serve() -> list[str]:

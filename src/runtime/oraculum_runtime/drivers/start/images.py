@@ -187,9 +187,10 @@ def _image_of(service: dict[str, Any], folder: str, built: list[Image]) -> Image
     """A service that is built here, or that names the project's own published image."""
     build = service.get("build")
     if build is None:
-        name = re.sub(r"\W", "", str(service.get("image", "")).rpartition("/")[2].partition(":")[0]).lower()
+        name = str(service.get("image", "")).rpartition("/")[2].partition(":")[0].lower()
+        names = {re.sub(r"\W", "", one) for one in (name, re.sub(r"[-_](api|app|server|backend)$", "", name))}
         packages = {re.sub(r"\W", "", one.partition("/")[0]).lower() for one in checkout.named("__init__.py")}
-        return built[0] if built and name in packages else None
+        return built[0] if built and names & packages else None
     build = build if isinstance(build, dict) else {"context": build}
     context = os.path.normpath(os.path.join(folder, str(build.get("context", "."))))
     file = os.path.normpath(os.path.join(context, str(build.get("dockerfile", "Dockerfile"))))

@@ -58,9 +58,20 @@ def on_failing_line(launch: Launch, causes: list[BaseException], said: str) -> b
     # A library that the line calls may read many of its own.
     suspects = [name for name in suspects if name in "".join(linecache.getlines(file)).upper()]
     suspects += [name for name in os.environ if name in words and f'"{name}"' in code.replace("'", '"')]
+    if _with_parts(launch, said, code, [name for name in launch.made_up if name in words]):
+        return True
     # Only these errors suggest that another form of value would do.
     is_of_form = any(isinstance(cause, (ValueError, TypeError)) for cause in causes)
     return any(_guess_again(launch, name) for name in suspects if is_of_form or name not in launch.made_up)
+
+
+def _with_parts(launch: Launch, said: str, code: str, names: list[str]) -> bool:
+    """For a value that the code splits, such as `user:password`."""
+    count, separator = re.search(r"to unpack \(expected (\d+)", said), re.search(r"""split\(["'](.+?)["']""", code)
+    if not (count and separator and names) or isinstance(launch.made_up[names[0]], str):
+        return False
+    launch.made_up[names[0]] = separator[1].join([variables.MADE_UP] * int(count[1]))
+    return True
 
 
 def of_likely_kind(launch: Launch, causes: list[BaseException], said: str) -> bool:

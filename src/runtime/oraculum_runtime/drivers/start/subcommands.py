@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...hooks.imports import after_import
+from . import required_arguments
 from .launch import INITIALISE, MIGRATE, SERVE
 
 # For each purpose, the names that such a subcommand has, the likeliest first.
@@ -51,7 +52,6 @@ def choose(purpose: str) -> None:
         chosen[:] = next(iter(fitting), "").split()
         if not chosen and purpose != SERVE:
             raise NoSuchSubcommand
-        sys.argv += chosen
 
     parse = argparse.ArgumentParser.parse_known_args
 
@@ -60,6 +60,7 @@ def choose(purpose: str) -> None:
         if is_pending and not args and (choices or parser.add_help):
             described = (one for action in parser._actions for one in getattr(action, "_choices_actions", ()))
             add({**dict.fromkeys(map(str, choices), ""), **{one.dest: one.help or "" for one in described}})
+            sys.argv += required_arguments.of_argparse(parser, chosen) if purpose == SERVE else chosen
             args = None
         return parse(parser, args, namespace)
 
@@ -71,8 +72,11 @@ def choose(purpose: str) -> None:
             if is_pending and not args:
                 quietly = {**extra, "resilient_parsing": True}
                 # Options such as Flask's `--app` decide which subcommands there are.
-                add(_click_subcommands(command, lambda: make_context(command, info_name, [], *rest, **quietly)))
-                args = list(chosen)
+                known = _click_subcommands(command, lambda: make_context(command, info_name, [], *rest, **quietly))
+                add({name: getattr(one, "help", "") or "" for name, one in known.items()})
+                serving = known.get(" ".join(chosen), command) if purpose == SERVE else None
+                args = [*chosen, *required_arguments.of_click(serving)]
+                sys.argv += args
             return make_context(command, info_name, args, *rest, **extra)
 
         owner.make_context = make_context_with_subcommand
@@ -81,8 +85,8 @@ def choose(purpose: str) -> None:
     after_import("click.core", patch_click)
 
 
-def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> dict[str, str]:
-    """Each with its help."""
+def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> dict[str, Any]:
+    """An inner one is known by its name alone."""
     if not hasattr(group, "list_commands"):
         return {}
     names = dict(getattr(group, "commands", {}))
@@ -92,7 +96,7 @@ def _click_subcommands(group: Any, make_context: Callable[[], Any]) -> dict[str,
     # Flask-Migrate's `db init` and `db migrate` write migrations, and apply none.
     inner = [f"{name} {one}" for name, command in names.items() for one in getattr(command, "commands", ())]
     inner = [one for one in inner if one not in ("db init", "db migrate") or "db upgrade" not in inner]
-    return {**{name: getattr(command, "help", "") or "" for name, command in names.items()}, **dict.fromkeys(inner, "")}
+    return {**names, **dict.fromkeys(inner)}
 
 
 def answer_prompts() -> None:

@@ -106,8 +106,9 @@ class Crawler:
             return
         step = Step(USER if self.enrolment.has_session(USER) else ANONYMOUS, ROWS, PLANTED)
         self.world.return_to_kept()
-        if self._visitor.visit(step).written:
+        if (planting := self._visitor.visit(step)).written:
             self.world.keep([step])
+            self.world.resources.learn_made(planting)
             self._ranking.want(())
             self._frontier.start_afresh()
 
@@ -131,6 +132,7 @@ class Crawler:
                 task.step = replace(step, actor=actor)
                 break
         self._sent[self._frontier.shape_of(step)] = None if task.has_made else len(self.world.steps)
+        self._frontier.note_tried(task)
 
     def _with_token(self, step: Step, refused: Visit) -> tuple[list[Step], Visit]:
         """A script may send what no form does, with the token that the route's own page shows."""
@@ -198,6 +200,7 @@ class Crawler:
         task.read |= visit.read
         task.is_near |= bool(visit.distances)
         is_on_the_way = self._ranking.is_open_way(step) or any(one <= SAME_FILE for one in visit.distances.values())
+        is_on_the_way |= self._ranking.makes_wanted(step)
         if is_on_the_way or (not visit.is_accepted and self._ranking.score(step) > _PROMISING):
             self._ranking.want(visit.read)
         if self.enrolment.is_turned_away(visit) or visit.code >= 400:

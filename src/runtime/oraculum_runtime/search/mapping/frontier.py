@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import functools
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,6 +21,8 @@ _MAX_ATTEMPTS = 4
 _MAX_ATTEMPTS_AT_A_GOAL = 12
 # Of links that differ only in which parameters they have.
 _MAX_PER_ROUTE = 3
+# For a route to a kind of thing of which none has been found.
+_LACKS_ITS_THING = 10.0
 
 
 @dataclass(eq=False)
@@ -48,6 +52,8 @@ class Frontier:
         self._variants: collections.Counter[Shape] = collections.Counter()
         self._ways: tuple[collections.deque[Task], ...] = (collections.deque(), collections.deque())
         self.pending: dict[Task, None] = {}
+        # Routes, as far as their last variables, that have found nothing since something was last made.
+        self._leading_nowhere: set[str] = set()
 
     @property
     def tasks(self) -> list[Task]:
@@ -88,7 +94,16 @@ class Frontier:
         return next((waiting[0] for waiting in self._ways if waiting), None)
 
     def _priority(self, task: Task) -> float:
-        return self._ranking.score(task.step, is_new=False) + task.bonus - 2 * task.attempts
+        is_stuck = not (task.step.values or task.step.taken or self._leading_nowhere.isdisjoint(_stems(task.step.path)))
+        return (
+            self._ranking.score(task.step, is_new=False) + task.bonus - 2 * task.attempts - _LACKS_ITS_THING * is_stuck
+        )
+
+    def note_tried(self, task: Task) -> None:
+        if task.has_made:
+            self._leading_nowhere.clear()
+        elif task.last and task.last.code == 404:
+            self._leading_nowhere.update(_stems(task.step.path)[-1:])
 
     def take_page_of(self, step: Step) -> Task | None:
         """The waiting task that would show the form for this request."""
@@ -105,4 +120,11 @@ class Frontier:
         """After a change that any request may notice."""
         for task in self._tasks.values():
             task.attempts = min(task.attempts, 1)
+        self._leading_nowhere.clear()
         self.try_again(self.tasks)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _stems(path: str) -> list[str]:
+    """The route up to each of its variables, without their names."""
+    return list(itertools.accumulate(f"{part}<>" for part in re.split("<.*?>", path)[:-1]))

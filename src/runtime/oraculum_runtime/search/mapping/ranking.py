@@ -17,11 +17,12 @@ from ...services import sqlite_state
 from .goals import Endpoint, Goal
 from .words import pieces
 
-_KNOWN_WAY, _RAN_IT_BEFORE, _NAMES_IT = 100.0, 50.0, 12.0
+_KNOWN_WAY, _RAN_IT_BEFORE, _MAKES_WANTED, _NAMES_IT = 100.0, 50.0, 15.0, 12.0
 RIGHTS = re.compile(r"permission|(^|[\W_])(auth.groups?|user_groups|roles?)(\W|_|$)", re.IGNORECASE)
 # Of the open goals. The others get their turn as those are settled, and their own routes are tried in any case.
 _MAX_COMPARED = 24
 _UNDOES = re.compile("delete|remove|destroy|clear|reset|purge|revoke|disable|restart")
+_MAKES = re.compile("add|new|create")
 _DESCRIBES = re.compile(r"(openapi|swagger|apispec\w*)\.json$")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
 
@@ -95,6 +96,14 @@ class Ranking:
             self._scores[name] = self._score(step)
         return self._scores[name]
 
+    def makes_wanted(self, step: Step) -> bool:
+        """Whether its address, such as `/shops/<id>/add_item` or `/items`, says that it fills a wanted table."""
+        *_, before, last = "", "", *(part for part in step.path.lower().split("/") if part and "<" not in part)
+        if not (_MAKES.search(last) or (step.method == "POST" and not step.path.rstrip("/").endswith(">"))):
+            return False
+        thing = _singular(_MAKES.sub("", last, count=1)) or _singular(before)
+        return len(thing) > 2 and any(_singular(table).endswith(thing) for table in self._wanted)
+
     def _score(self, step: Step) -> float:
         own = self._pieces_of(step.path)
         score = max((self._closeness(step, own, goal) for goal in self._open[:_MAX_COMPARED]), default=0.0)
@@ -103,9 +112,8 @@ class Ranking:
             for piece in pieces(step.path)
             if any(table.lower().removesuffix("s").endswith(piece) for table in self._wanted)
         ]
-        score += max(map(self._rarity, named), default=0.0) * 2 + 3 * bool(
-            named and re.search("add|new|create", step.path)
-        )
+        score += max(map(self._rarity, named), default=0.0) * 2 + 3 * bool(named and _MAKES.search(step.path))
+        score += _MAKES_WANTED * self.makes_wanted(step)
         score += _NAMES_IT * bool(_DESCRIBES.search(step.path))
         # Django's form views take PUT as they take POST.
         score -= 6 * (
@@ -124,6 +132,10 @@ class Ranking:
 
     def _rarity(self, piece: str) -> float:
         return math.log((self._routes + 2) / (self._counts[piece] + 1))
+
+
+def _singular(name: str) -> str:
+    return re.sub("ies$", "y", re.sub("[^a-z]", "", name.lower())).removesuffix("s")
 
 
 @functools.lru_cache(maxsize=512)

@@ -14,6 +14,7 @@ from ...core.markers import has_word
 from ...core.scenario import Step
 from ...drivers.player import text_of_reply
 from ...drivers.route_table import RouteTable
+from ...services import sqlite_state
 from .boundaries import looks_random, taken_from
 from .visits import Visit
 from .words import pieces
@@ -45,8 +46,12 @@ class Resources:
             known[text] = Shown(name, text, context, source)
 
     def learn_address(self, path: str, values: dict[Slot, Value], source: Visit) -> None:
+        """A page that only repeats a word which was guessed for its address shows no thing of that name."""
+        is_guess = source.step.method == "GET" or not source.written
+        echoed = {value.text for value in source.step.values.values() if is_guess and has_word(value.text)}
         for where, value in values.items():
-            self.add(where.name, value.text, _context(path, where), source)
+            if value.text not in echoed:
+                self.add(where.name, value.text, _context(path, where), source)
 
     def learn_json(self, visit: Visit) -> Iterator[str]:
         """Gives the addresses among its values."""
@@ -68,6 +73,10 @@ class Resources:
                 self.add(where.name, value.text, _context(visit.step.path, where), visit)
             elif _NAMES_A_THING.search(where.name) and has_word(value.text):
                 self.add(where.name.rpartition(".")[2], value.text, visit.step.path, visit)
+        # No reply need show a row's number: it is the same in every run, and anybody can count up to it.
+        counting = Visit(Step(visit.step.actor, "GET", visit.step.path))
+        for table, number in sqlite_state.last_numbers(name for name, gain in visit.written.items() if gain > 0):
+            self.add("id", str(number), f"/{table}", counting)
 
     def for_slot(self, step: Step, where: Slot) -> list[Shown]:
         """The likeliest first."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ...core import workspace
 from ...core.inputs import Case, Slot, Value
-from ...core.markers import has_word
+from ...core.markers import HARMLESS, has_word
 from ...core.scenario import Step
 from ...drivers import asked, key_names, samples
 from ...drivers.identity import OWN_TEXTS, PASSWORD, USER, address_of
@@ -110,17 +110,24 @@ class Solver:
         declared = self._visitor.table.samples(step.method, step.path)
         missing = [where for where in declared if where.kind == "path" and where not in {*step.values, *step.taken}]
         shown = {where: self._resources.for_slot(step, where)[: _MAX_PATH_TRIES - 1] for where in missing}
+        ranks = range(1 + max(map(len, shown.values()), default=0))
+        tries = [(rank, False) for rank in ranks]
+        # Few routes say that a variable is a number, and the first thing of each kind mostly has this one.
+        tries[1:1] = [(0, True)] * any(has_word(declared[where].text) and not shown[where] for where in missing)
         best: Visit | None = None
-        for rank in range(1 + max(map(len, shown.values()), default=0)):
+        for rank, is_number in tries:
             filled = step
             for where in missing:
                 one = shown[where][rank] if rank < len(shown[where]) else None
-                if one is None or (one.text.isdecimal() and one.source.step.method == "GET"):
-                    filled = filled.put(where, Value(one.text) if one else tagged(declared[where]))
+                if one is None:
+                    usual = declared[where]
+                    filled = filled.put(where, Value("1") if is_number and has_word(usual.text) else tagged(usual))
+                elif one.text.isdecimal() and one.source.step.method == "GET":
+                    filled = filled.put(where, Value(one.text))
                 else:
                     filled = with_shown(filled, where, one.text, one.source, one.name)
             visit = self.attempt(filled)
-            best = visit if best is None or visit.progress > best.progress else best
+            best = visit if best is None or (visit.progress, visit.lacks_rows) > (best.progress, False) else best
             if visit.code not in (403, 404, 500) or visit.lacks_rows:
                 break
         assert best is not None
@@ -204,7 +211,8 @@ class Solver:
                 yield from key_names.slots_in(code, step.method != "GET", only_in_requests=not views)
 
     def _next_value(self, step: Step, where: Slot, visit: Visit) -> Step:
-        if where in step.taken or step.values.get(where, Value("")).text in OWN_TEXTS:
+        is_from_page = where in step.taken and where not in self._untried
+        if is_from_page or step.values.get(where, Value("")).text in OWN_TEXTS:
             return step
         self._offered.add(where)
         if where in asked.closed and not asked.suggestions.get(where):
@@ -233,6 +241,9 @@ class Solver:
             # An optional field that refuses a word often wants the id of another thing.
             yield from () if asked.suggestions.get(where) or where.kind.startswith("file") else (putting(Value("1")),)
             yield lambda step: step.without(where).without(Slot("file", where.name))
+        if is_given and not visit.refused and (text := step.values[where].text).strip() and not has_word(text):
+            # A query or an expression may take one more word, and no other text at all.
+            yield from [putting(Value(f"{text} {HARMLESS}"))] if " " in text else ()
         said = visit.response.body if visit.response.body[:1] in "{[" and visit.code in (400, 422) else ""
         yield from (
             putting(Value(text)) for text in list(dict.fromkeys(re.findall(r"'([\w-]{1,30})'", said)))[:_MAX_SHOWN]

@@ -84,8 +84,9 @@ class Visit:
 
     def echoes_at(self, goal: Goal) -> bool:
         """Whether a value that it sent, though none of our words, was at the sink."""
-        texts = (value.text for value in self.step.values.values() if len(value.text) >= _LEAST_ECHO)
-        return any(text in self.texts.get(goal, "") for text in texts)
+        # A value in the path mostly only picks a thing that is there already.
+        texts = (value.text for where, value in self.step.values.items() if where.kind != "path")
+        return any(len(text) >= _LEAST_ECHO and text in self.texts.get(goal, "") for text in texts)
 
     @property
     def progress(self) -> tuple[int, ...]:
