@@ -203,7 +203,8 @@ fn a_serving_command_gets_the_arguments_that_it_insists_on() {
         @click.argument('folder', type=click.Path(exists=True))\ndef serve(folder):\n    start(folder)\n";
     let start = "import os, flask\ndef start(folder):\n    app = flask.Flask('shelf')\n    \
         app.route('/')(lambda: str(os.listdir(folder)))\n    app.run()\n";
-    let manifest = "[project]\nname = 'shelf'\nversion = '1'\ndependencies = ['flask']\n[project.scripts]\nshelf = 'shelf:main'\n";
+    let manifest =
+        "[project]\nname = 'shelf'\nversion = '1'\ndependencies = ['flask']\n[project.scripts]\nshelf = 'shelf:main'\n";
     for parser in [by_argparse, by_click] {
         let bench = project(&[("pyproject.toml", manifest), ("shelf.py", &format!("{start}{parser}"))]);
         let up = &applications(bench.call(UP).exits(0))[0];
@@ -235,5 +236,49 @@ fn a_module_of_a_package_does_not_hide_the_library_that_it_is_named_after() {
         ("shop/themes.py", optional),
         ("shop/web.py", &format!("from shop import themes\n{HEAD}{VIEW}")),
     ]);
+    assert_eq!(bench.run().column("outcome"), ["confirmed"]);
+}
+
+#[test]
+fn a_module_does_not_stand_for_the_missing_library_that_it_is_named_after() {
+    let bench = project(&[
+        ("shop/__init__.py", ""),
+        ("shop/no_such_queue.py", "from no_such_queue import Queue\n"),
+        ("shop/web.py", &format!("from shop import no_such_queue\n{HEAD}{VIEW}")),
+    ]);
+    bench.call(UP).exits(0).says("no package provides the module no_such_queue");
+}
+
+#[test]
+fn a_folder_of_installed_packages_holds_no_application_whatever_it_is_called() {
+    let bench = project(&[
+        ("libs/first-1.dist-info/METADATA", ""),
+        ("libs/second-1.dist-info/METADATA", ""),
+        ("libs/first/wsgi.py", &format!("{HEAD}{VIEW}")),
+        ("shop.py", &format!("{HEAD}{VIEW}")),
+    ]);
+    let found = applications(bench.call(UP).exits(0));
+    assert_eq!(found.iter().map(|one| &one["entry"]).collect::<Vec<_>>(), ["shop.py:app"]);
+    assert_eq!(found[0]["tried"], serde_json::json!([]));
+}
+
+#[test]
+fn statements_that_set_a_database_server_up_are_passed_over() {
+    let sets_up = "import sqlalchemy\nwith sqlalchemy.create_engine('mysql://db.invalid').connect() as server:\n    \
+        server.execute(sqlalchemy.text('CREATE DATABASE IF NOT EXISTS shop'))\n";
+    let bench = project(&[("requirements.txt", "flask\nsqlalchemy"), ("shop.py", &format!("{sets_up}{HEAD}{VIEW}"))]);
+    bench.call(UP).exits(0).says("such as CREATE DATABASE, do nothing");
+}
+
+#[test]
+fn aiohttp_is_taken_from_its_handler_and_its_start_up_is_part_of_the_start() {
+    let shop = "import asyncio, os, socket\nfrom aiohttp import web\nasync def look_for_twin(app):\n    \
+        assert socket.socket().connect_ex(('127.0.0.1', 3080)), 'it runs already'\n\
+        async def home(request):\n    os.system('echo ' + request.query.get('q', ''))\n    return web.Response()\n\
+        class Server:\n    def run(self):\n        app, loop = web.Application(), asyncio.new_event_loop()\n        \
+        asyncio.set_event_loop(loop)\n        app.router.add_get('/', home)\n        app.on_startup.append(look_for_twin)\n        \
+        loop.run_until_complete(loop.create_server(app.make_handler(), '127.0.0.1', 3080))\n        loop.run_forever()\n\
+        if __name__ == '__main__':\n    Server().run()\n";
+    let bench = project(&[("requirements.txt", "aiohttp"), ("shop.py", shop)]);
     assert_eq!(bench.run().column("outcome"), ["confirmed"]);
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::callers::callers;
 use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind, last_name};
 use super::project::{Definition, Project, is_test};
-use super::references::{is_aside, is_vendored};
+use super::references::{is_aside, vendored};
 
 /// The runtime takes whatever the script hands to a server.
 const SCRIPT: &str = "__main__";
@@ -77,6 +77,7 @@ impl Application {
 impl Project {
     /// The modules that may start a server when they are run, each with all that it imports. Shallow ones first.
     pub(super) fn scripts(&self) -> Vec<(usize, HashSet<usize>)> {
+        let is_vendored = vendored(self);
         let is_script = |module: &Module| {
             let is_runnable =
                 module.file.ends_with("__main__.py") || module.constants.iter().any(|one| one.text == SCRIPT);
@@ -119,7 +120,7 @@ impl Framework {
 }
 
 pub fn applications(project: &Project) -> Vec<Application> {
-    let mut found = Vec::new();
+    let (mut found, is_vendored) = (Vec::new(), vendored(project));
     for (index, module) in project.modules.iter().enumerate().filter(|(_, module)| !is_vendored(&module.file)) {
         let mut add = |framework, module: usize, name: &str, is_factory, factory| {
             found.push(Application {

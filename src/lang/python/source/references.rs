@@ -1,5 +1,7 @@
 //! The applications of a checkout, as the runtime is told of them when it looks for how they start.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::Serialize;
 
 use super::applications::Application;
@@ -28,8 +30,16 @@ fn is_under(file: &str, folders: &[&str]) -> bool {
     file.split('/').rev().skip(1).any(|folder| folders.contains(&folder))
 }
 
-pub fn is_vendored(file: &str) -> bool {
-    is_under(file, VENDORED)
+/// Tells other people's code: by its folder's name, or because several packages were installed in a folder below the root.
+pub fn vendored(project: &Project) -> impl Fn(&str) -> bool {
+    let mut counts = HashMap::<String, usize>::new();
+    for package in project.tree.regular_files().filter_map(|file| file.strip_suffix(".dist-info/METADATA")) {
+        if let Some((folder, _)) = package.rsplit_once('/') {
+            *counts.entry(format!("{folder}/")).or_default() += 1;
+        }
+    }
+    counts.retain(|_, count| *count > 1);
+    move |file| is_under(file, VENDORED) || counts.keys().any(|folder| file.starts_with(folder))
 }
 
 pub fn is_aside(file: &str) -> bool {
@@ -56,7 +66,7 @@ pub fn application_references(project: &Project) -> Vec<ApplicationReference> {
         if references.iter().any(|known| known.name == name) {
             continue;
         }
-        let wraps = |module: usize, closure: &std::collections::HashSet<usize>| {
+        let wraps = |module: usize, closure: &HashSet<usize>| {
             module != application.module
                 && closure.contains(&application.module)
                 && !is_aside(&project.modules[module].file)

@@ -158,6 +158,7 @@ _SERVERS: tuple[tuple[str, str, Callable[..., Any]], ...] = (
     ("eventlet", "listen", _nothing),
     ("eventlet.wsgi", "server", lambda sock, site, *_, **__: take(site)),
     ("aiohttp.web", "run_app", lambda app, **_: take(app)),
+    ("aiohttp.web_app", "Application.make_handler", take),
     ("aiohttp.web_runner", "TCPSite.start", lambda site: take(site._runner.app)),
     ("tornado.httpserver", "HTTPServer.listen", _take_from_tornado),
     ("tornado.httpserver", "HTTPServer.add_sockets", _take_from_tornado),

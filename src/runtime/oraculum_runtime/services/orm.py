@@ -6,10 +6,12 @@ import contextlib
 import functools
 import gc
 import os
+import re
 import sys
 from typing import Any
 
 from ..core import workspace
+from ..core.markers import has_word
 from ..hooks import state
 from . import column_limits, outside_paths, server_checks
 from .sql_engine import dialect_named
@@ -17,6 +19,10 @@ from .sql_engine import dialect_named
 _STAND_IN_FILE = "server.sqlite3"
 _KEPT_OPTIONS = ("echo", "future", "_is_async")
 _SERVER_TYPES = {"JSONB": "JSON", "ARRAY": "JSON", "UUID": "CHAR(32)", "INET": "TEXT", "TSVECTOR": "TEXT"}
+_PASSED_OVER = "statements that set the database server up, such as CREATE DATABASE, do nothing"
+_ADMINISTERS_SERVER = re.compile(
+    r"\s*((CREATE|ALTER) (DATABASE|SCHEMA|EXTENSION|ROLE|USER)|GRANT|USE|SET)\s[^;]*;?\s*", re.IGNORECASE
+)
 
 _files: set[str] = set()
 # By name, whether every column so named holds something other than text.
@@ -36,11 +42,13 @@ def patch_create_engine(module: Any) -> None:
         path = os.path.join(workspace.scratch, "tmp", _STAND_IN_FILE)
         _files.add(path)
         state.replaced_dialect = dialect_named(scheme)
-        assumptions[:] = [f"SQLite stands in for the {scheme.partition('+')[0]} database"]
+        assumptions[:1] = [f"SQLite stands in for the {scheme.partition('+')[0]} database"]
         driver = "sqlite+aiosqlite" if options.get("_is_async") else "sqlite"
         kept = {name: options[name] for name in _KEPT_OPTIONS if name in options}
         engine = create(f"{driver}:///{path}", connect_args={"check_same_thread": False}, **kept)
-        sys.modules["sqlalchemy.event"].listen(engine, "before_cursor_execute", _note_statement)
+        listen = functools.partial(sys.modules["sqlalchemy.event"].listen, engine, "before_cursor_execute")
+        listen(_note_statement)
+        listen(_without_administration, retval=True)
         return engine
 
     module.create_engine = create_engine
@@ -54,6 +62,15 @@ def _note_statement(_connection: Any, _cursor: Any, statement: str, values: Any,
             state.note_unfaithful(
                 str(value), "the input was first compared with a column that holds no text, which PostgreSQL refuses"
             )
+
+
+def _without_administration(_connection: Any, _cursor: Any, statement: str, values: Any, *_: Any) -> tuple[str, Any]:
+    """SQLite has no databases, roles or session settings to set up. A statement that holds input stays as it is."""
+    if not _ADMINISTERS_SERVER.fullmatch(statement) or has_word(f"{statement} {values}"):
+        return statement, values
+    if _PASSED_OVER not in assumptions:
+        assumptions.append(_PASSED_OVER)
+    return "SELECT 1", ()
 
 
 def allow_server_types(module: Any) -> None:

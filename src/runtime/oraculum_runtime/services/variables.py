@@ -130,12 +130,13 @@ def watch() -> None:
     kind: Any = type(os.environ)
     look_up = kind.__getitem__
 
-    def look_up_or_note(environment: Any, name: str) -> Any:
+    def look_up_or_note(environment: Any, name: str | bytes) -> Any:
         value = None
         try:
             value = look_up(environment, name)
         finally:
-            if not value and (place := _asker()):
+            # `os.get_exec_path` also asks for a name in bytes, and expects that to fail.
+            if not value and isinstance(name, str) and (place := _asker()):
                 absent.pop(name, None)
                 absent[name] = place
         return value

@@ -7,10 +7,12 @@ import inspect
 import socket
 from typing import Any
 
+from ...core.errors import TooSlow
 from ...core.inputs import Slot, Value
 from ...core.observation import Response
 from ...core.patterns import as_path
 from ...core.scenario import WEBSOCKET
+from ...hooks import limits, state
 from ..http import Request
 from . import event_loop, websocket
 from .base import VERBS, Application, Route, methods_of
@@ -34,17 +36,29 @@ class AiohttpApplication(Application):
                 routes.append(Route(path, methods, route.handler, declared))
         return routes
 
+    def start(self) -> None:
+        if self._runner is not None:
+            return
+        try:
+            with limits.starting():
+                event_loop.run(self._start_once())
+        except (Exception, SystemExit, TooSlow) as error:
+            state.startup_error = error
+
     def send(self, request: Request) -> Response:
         exchange = websocket.over_socket if request.method == WEBSOCKET else event_loop.exchange
         return event_loop.run(exchange(request, self._accept))
 
-    async def _accept(self, connection: socket.socket) -> None:
+    async def _start_once(self) -> None:
         if self._runner is None:
             from aiohttp.web import AppRunner
 
             runner = AppRunner(self.application, access_log=None)
             await runner.setup()
             self._runner = runner
+
+    async def _accept(self, connection: socket.socket) -> None:
+        await self._start_once()
         await asyncio.get_running_loop().connect_accepted_socket(self._runner.server, connection)
 
 

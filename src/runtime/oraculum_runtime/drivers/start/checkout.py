@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 from ...core import workspace
@@ -21,10 +22,19 @@ def files() -> list[str]:
     return sorted(map(workspace.relative, found), key=lambda file: (file.count("/"), file))
 
 
+@functools.cache
+def _installed_folders() -> tuple[str, ...]:
+    """Those below the root into which several packages were installed, whatever they are called."""
+    described = (Path(file) for file in files() if file.endswith(".dist-info/METADATA"))
+    counts = Counter(str(file.parent.parent) for file in described)
+    return tuple(f"{folder}/" for folder, count in counts.items() if count > 1 and folder != ".")
+
+
 def named(pattern: str) -> list[str]:
     """Outside tests, documentation and vendored code."""
     is_named = re.compile(pattern, re.IGNORECASE).fullmatch
-    return [file for file in files() if is_named(os.path.basename(file)) and not _ASIDE.search(file)]
+    found = (file for file in files() if is_named(os.path.basename(file)))
+    return [file for file in found if not _ASIDE.search(file) and not file.startswith(_installed_folders())]
 
 
 def text_of(file: str) -> str:

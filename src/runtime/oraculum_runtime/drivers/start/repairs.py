@@ -21,6 +21,8 @@ from . import checkout, missing_files, missing_variables
 from .launch import INITIALISE, Launch
 from .subcommands import is_initialiser
 
+Repair = Callable[[Launch, list[BaseException], str], bool]
+
 # In scratch: all that the target prints while it is checked.
 LOG_FILE = "work/log"
 _ONLY_IN_SOME_PYTHONS = re.compile(
@@ -37,16 +39,26 @@ def diagnose(error: BaseException | None, launch: Launch) -> dict[str, Any]:
     causes = _causes(error)
     said = " ".join([*map(_text_of, causes), _last_output() if _may_be_explained_in_log(causes) else ""])
     repaired = copy.deepcopy(launch)
-    is_repaired = any(repair(repaired, causes, said) for repair in _REPAIRS)
+    mishaps: list[str] = []
+    is_repaired = any(_tries(repair, repaired, causes, said, mishaps) for repair in _REPAIRS)
     shown = next((cause for cause in causes if not isinstance(cause, Blocked)), error)
     lines = traceback.format_exception(type(shown), shown, _from_target_on(shown.__traceback__)) if shown else []
     return {
         "reason": _printable(_reason(shown) if shown else "the application answered with an error"),
-        "traceback": _printable("".join(lines)),
+        "traceback": _printable("".join([*lines, *mishaps])),
         "missing_module": _missing_module(causes, said),
         "blames_python": _blames_python(causes, said),
         "repaired": repaired.to_json() if is_repaired else None,
     }
+
+
+def _tries(repair: Repair, launch: Launch, causes: list[BaseException], said: str, mishaps: list[str]) -> bool:
+    """A fault in one repair must hide neither the target's own error nor the other repairs."""
+    try:
+        return repair(launch, causes, said)
+    except Exception as error:
+        mishaps.append(f"oraculum's own repair `{repair.__name__}` failed with {describe(error)}\n")
+        return False
 
 
 def _from_target_on(frames: TracebackType | None) -> TracebackType | None:
@@ -125,7 +137,8 @@ def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
     endings = tuple(f"/{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
     if missing_files.from_sample(launch, lambda file: f"/{file}".endswith(endings)):
         return True
-    for file in checkout.named(r".*\.py"):
+    # A file that is named after the library which it imports cannot stand for that library.
+    for file in (one for one in checkout.named(r".*\.py") if one != _failing_file(causes)):
         folder = next((f"/{file}".removesuffix(end)[1:] for end in endings if f"/{file}".endswith(end)), None)
         if folder is not None and folder not in launch.module_folders and _is_imported_from(folder, causes):
             launch.module_folders.append(folder)
@@ -133,11 +146,15 @@ def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
     return False
 
 
+def _failing_file(causes: list[BaseException]) -> str | None:
+    files = [frame.filename for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
+    return next((workspace.relative(file) for file in reversed(files) if workspace.is_target(file)), None)
+
+
 def _is_imported_from(folder: str, causes: list[BaseException]) -> bool:
     """A folder at or above the code that failed. A module of that name elsewhere is only a namesake."""
-    files = [frame.filename for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
-    own = [workspace.relative(file) for file in files if workspace.is_target(file)]
-    return not own or not folder or any(file.startswith(folder + "/") and file.count("/") > 0 for file in own[-1:])
+    file = _failing_file(causes)
+    return file is None or not folder or file.startswith(folder + "/")
 
 
 def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -212,7 +229,7 @@ def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool
     return True
 
 
-_REPAIRS: tuple[Callable[[Launch, list[BaseException], str], bool], ...] = (
+_REPAIRS: tuple[Repair, ...] = (
     _module,
     _annotation,
     _template_tag,

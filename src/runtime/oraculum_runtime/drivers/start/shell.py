@@ -13,6 +13,7 @@ from .launch import WRITE, Command
 _VARIABLE = re.compile(r"\$(?:\{(\w+|[@*#])(?:(:?[-=+?])((?:[^{}]|\{[^{}]*\})*)|[^{}]*)\}|([A-Za-z_]\w*|[\d@*#]))")
 _OWN_FOLDER = re.compile(r"dirname|\bpwd\b")
 _ALL_ARGUMENTS = ('"$@"', "$@", '"${@}"', "$*")
+_WHOLE_ARRAY = re.compile(r'"?\$\{(\w+)\[[@*]\]\}"?')
 _MAX_DEPTH = 12
 
 
@@ -21,6 +22,14 @@ class _Exit(Exception):
 
 
 class _Return(Exception):
+    pass
+
+
+class _Break(Exception):
+    pass
+
+
+class _Continue(Exception):
     pass
 
 
@@ -48,6 +57,7 @@ class Shell:
     ) -> None:
         self._folder, self._exported = start.folder, set(start.environment)
         self._variables = dict(start.environment)
+        self._arrays: dict[str, list[str]] = {}
         self._arguments = start.words
         self._on_command, self._exists = on_command, exists
         self._functions: dict[str, Any] = {}
@@ -60,7 +70,7 @@ class Shell:
         parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
         try:
             self._run(parser.parse(script.encode()).root_node)
-        except (_Exit, _Return):
+        except (_Exit, _Return, _Break, _Continue):
             return
 
     def _run(self, node: Any) -> bool:
@@ -93,6 +103,8 @@ class Shell:
         for node in nodes:
             if node.text.decode() in _ALL_ARGUMENTS:
                 yield from self._arguments[1:]
+            elif array := _WHOLE_ARRAY.fullmatch(node.text.decode()):
+                yield from self._arrays.get(array[1], ())
             elif node.text.startswith(b"$"):
                 yield from self._text(node).split()
             else:
@@ -103,7 +115,13 @@ class Shell:
         return node.child_by_field_name("name").text.decode(), self._text(value) if value else ""
 
     def _variable_assignment(self, node: Any) -> bool:
-        self._variables.update([self._assigned(node)])
+        (name, text), value = self._assigned(node), node.child_by_field_name("value")
+        appends = any(child.type == "+=" for child in node.children)
+        if value is not None and value.type == "array":
+            words = self._words([child for child in value.named_children if child.type != "comment"])
+            self._arrays[name] = [*(self._arrays.get(name, ()) if appends else ()), *words]
+        else:
+            self._variables[name] = self._variables.get(name, "") + text if appends else text
         return True
 
     def _declaration_command(self, node: Any) -> bool:
@@ -128,7 +146,16 @@ class Shell:
         """Such a loop waits for a service, or reads options."""
         return True
 
-    def _for_statement(self, _node: Any) -> bool:
+    def _for_statement(self, node: Any) -> bool:
+        listed = node.children_by_field_name("value")
+        for word in list(self._words(listed)) if listed else self._arguments[1:]:
+            self._variables[node.child_by_field_name("variable").text.decode()] = word
+            try:
+                self._run(node.child_by_field_name("body"))
+            except _Continue:
+                continue
+            except _Break:
+                break
         return True
 
     def _if_statement(self, node: Any) -> bool:
@@ -187,6 +214,8 @@ class Shell:
             # A script that gives up here lacks something that a repair may supply.
             if words[1:] in ([], ["0"]):
                 raise _Exit if name == "exit" else _Return
+        elif name in ("break", "continue"):
+            raise _Break if name == "break" else _Continue
         elif name == "cd" and words[1:]:
             self._folder = words[1] if words[1].startswith("/") else f"{self._folder or '.'}/{words[1]}"
         elif name == "shift":

@@ -35,6 +35,7 @@ class Enrolment:
         self._world, self._likely = world, likely[:_MAX_LOOKED_AT]
         self._has_session: dict[str, bool] = {ANONYMOUS: True}
         self._has_founder = self._is_founder_in_charge = False
+        self._founders_door: Door | None = None
         self._doors: list[Door] = []
         self._opened: set[Door] = set()
         # Requests that turn a stranger away, and how.
@@ -106,7 +107,11 @@ class Enrolment:
             if actor == USER:
                 world.offer(visit, before)
             if not (visit.is_accepted and visit.written and doors.has_password(visit.step)):
+                # A sign-up that works only once was a first-run form.
+                self._is_founder_in_charge |= door == self._founders_door
                 continue
+            if actor == ADMIN:
+                self._founders_door = door
             steps, moment = world.steps, world.moment
             world.remember(visit)
             world.keep(replace(one, is_setup=actor == ADMIN) for one in (*before, visit.step))
