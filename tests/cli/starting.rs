@@ -254,6 +254,7 @@ fn a_folder_of_installed_packages_holds_no_application_whatever_it_is_called() {
     let bench = project(&[
         ("libs/first-1.dist-info/METADATA", ""),
         ("libs/second-1.dist-info/METADATA", ""),
+        ("libs/flask/__init__.py", "class Flask:\n    pass\n"),
         ("libs/first/wsgi.py", &format!("{HEAD}{VIEW}")),
         ("shop.py", &format!("{HEAD}{VIEW}")),
     ]);

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::callers::callers;
 use super::module::{Call, MODULE_SCOPE, Module, Scope, ScopeKind, last_name};
 use super::project::{Definition, Project, is_test};
-use super::references::{is_aside, vendored};
+use super::references::{is_aside, is_vendored};
 
 /// The runtime takes whatever the script hands to a server.
 const SCRIPT: &str = "__main__";
@@ -77,11 +77,10 @@ impl Application {
 impl Project {
     /// The modules that may start a server when they are run, each with all that it imports. Shallow ones first.
     pub(super) fn scripts(&self) -> Vec<(usize, HashSet<usize>)> {
-        let is_vendored = vendored(self);
         let is_script = |module: &Module| {
             let is_runnable =
                 module.file.ends_with("__main__.py") || module.constants.iter().any(|one| one.text == SCRIPT);
-            is_runnable && !is_test(&module.file) && !is_vendored(&module.file)
+            is_runnable && !is_test(&module.file) && !is_vendored(self, &module.file)
         };
         let found = self.modules.iter().enumerate().filter(|(_, module)| is_script(module));
         let mut scripts: Vec<_> = found.map(|(index, _)| (index, closure(self, index))).collect();
@@ -120,8 +119,9 @@ impl Framework {
 }
 
 pub fn applications(project: &Project) -> Vec<Application> {
-    let (mut found, is_vendored) = (Vec::new(), vendored(project));
-    for (index, module) in project.modules.iter().enumerate().filter(|(_, module)| !is_vendored(&module.file)) {
+    let mut found = Vec::new();
+    for (index, module) in project.modules.iter().enumerate().filter(|(_, module)| !is_vendored(project, &module.file))
+    {
         let mut add = |framework, module: usize, name: &str, is_factory, factory| {
             found.push(Application {
                 framework,

@@ -11,6 +11,7 @@ use super::is_python;
 use super::module::{
     Binding, Call, MODULE_SCOPE, Module, OLDEST_PYTHON_MINOR, Reference, ScopeId, ScopeKind, last_name,
 };
+use super::references::installed_folders;
 use super::settings::Settings;
 use super::walker::variable;
 use crate::checkout::{Resolver, Tree, TreeError, read_source};
@@ -52,6 +53,7 @@ pub struct Project {
     outside_imports: HashSet<String>,
     /// Each ends with a slash.
     project_folders: HashSet<String>,
+    pub(super) installed_folders: HashSet<String>,
     names_in_text: OnceLock<HashSet<String>>,
 }
 
@@ -76,6 +78,7 @@ impl Project {
                     )
                 })
                 .collect(),
+            installed_folders: installed_folders(&tree),
             tree,
             modules,
             applications: Vec::new(),
@@ -205,10 +208,13 @@ impl Project {
         };
         let is_visible = |candidate: &usize| {
             let base = base_of(*candidate);
-            let is_on_path = self.modules[importer].file.starts_with(base)
-                || base.ends_with("src/")
-                || is_installed(*candidate)
-                || is_in_namespace(*candidate);
+            let is_near = self.modules[importer].file.starts_with(base);
+            // To the project, what is installed in its checkout is a library like any other.
+            if !is_near && self.installed_folders.contains(base) {
+                return false;
+            }
+            let is_on_path =
+                is_near || base.ends_with("src/") || is_installed(*candidate) || is_in_namespace(*candidate);
             base.is_empty() || (is_on_path && !self.by_file.contains_key(&format!("{base}__init__.py")))
         };
         // A package hides a module of the same name beside it.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::applications::Application;
 use super::project::{Project, is_test};
+use crate::checkout::Tree;
 
 /// Folders whose applications show or test something, and are not what the project deploys.
 const ASIDE: &[&str] =
@@ -30,16 +31,19 @@ fn is_under(file: &str, folders: &[&str]) -> bool {
     file.split('/').rev().skip(1).any(|folder| folders.contains(&folder))
 }
 
-/// Tells other people's code: by its folder's name, or because several packages were installed in a folder below the root.
-pub fn vendored(project: &Project) -> impl Fn(&str) -> bool {
+/// The folders below the root into which several packages were installed. Each ends with a slash.
+pub fn installed_folders(tree: &Tree) -> HashSet<String> {
     let mut counts = HashMap::<String, usize>::new();
-    for package in project.tree.regular_files().filter_map(|file| file.strip_suffix(".dist-info/METADATA")) {
+    for package in tree.regular_files().filter_map(|file| file.strip_suffix(".dist-info/METADATA")) {
         if let Some((folder, _)) = package.rsplit_once('/') {
             *counts.entry(format!("{folder}/")).or_default() += 1;
         }
     }
-    counts.retain(|_, count| *count > 1);
-    move |file| is_under(file, VENDORED) || counts.keys().any(|folder| file.starts_with(folder))
+    counts.into_iter().filter(|(_, count)| *count > 1).map(|(folder, _)| folder).collect()
+}
+
+pub fn is_vendored(project: &Project, file: &str) -> bool {
+    is_under(file, VENDORED) || project.installed_folders.iter().any(|folder| file.starts_with(folder))
 }
 
 pub fn is_aside(file: &str) -> bool {
