@@ -283,3 +283,13 @@ fn aiohttp_is_taken_from_its_handler_and_its_start_up_is_part_of_the_start() {
     let bench = project(&[("requirements.txt", "aiohttp"), ("shop.py", shop)]);
     assert_eq!(bench.run().column("outcome"), ["confirmed"]);
 }
+
+#[test]
+fn a_cache_that_memory_replaces_still_lends_its_connection_to_redis() {
+    let settings = "ROOT_URLCONF = 'urls'\nCACHES = {'default': {'BACKEND': 'django_redis.cache.RedisCache'}}\n";
+    let urls = "import django_redis\nfrom django.http import HttpResponse\nfrom django.urls import path\n\
+        store = django_redis.get_redis_connection('default')\n\
+        urlpatterns = [path('', lambda request: HttpResponse(status=200 + store.incr('visits')))]\n";
+    let bench = project(&[("requirements.txt", "django\ndjango-redis"), ("settings.py", settings), ("urls.py", urls)]);
+    assert_eq!(applications(bench.call(UP).exits(0))[0]["answers"][0]["status"], 201);
+}

@@ -61,6 +61,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("socketserver", handover.patch_socketserver),
     ("ssl", network.skip_tls),
     ("django.conf", django_settings.patch),
+    ("django_redis", django_settings.keep_redis_connections),
     ("django.db.migrations.executor", django_database.skip_failed_migrations),
     ("django.db.models.signals", django_database.ignore_historical_models),
     ("django.contrib.postgres.fields.array", django_database.allow_arrays),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import secrets
 from typing import Any
@@ -32,6 +33,11 @@ def patch(conf: Any) -> None:
         _adjust(settings._wrapped)
 
     conf.Settings.__init__, conf.LazySettings.configure = __init__, configure_and_adjust
+
+
+def keep_redis_connections(django_redis: Any) -> None:
+    """The cache that memory replaces also lends its connection, which then goes to the stand-in for Redis."""
+    django_redis.get_redis_connection = lambda *_, **__: importlib.import_module("redis").Redis(_HOST)
 
 
 def _adjust(settings: Any) -> None:
