@@ -293,3 +293,12 @@ fn a_cache_that_memory_replaces_still_lends_its_connection_to_redis() {
     let bench = project(&[("requirements.txt", "django\ndjango-redis"), ("settings.py", settings), ("urls.py", urls)]);
     assert_eq!(applications(bench.call(UP).exits(0))[0]["answers"][0]["status"], 201);
 }
+
+#[test]
+fn an_application_is_known_by_any_base_of_its_class() {
+    let head = HEAD.replace(
+        "app = Flask",
+        "class Plugins:\n    pass\nclass Base(Plugins, Flask):\n    pass\nclass Shop(Base):\n    pass\napp = Shop",
+    );
+    assert_eq!(project(&[("shop.py", &format!("{head}{VIEW}"))]).run().column("detail"), ["proved"]);
+}

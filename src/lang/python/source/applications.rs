@@ -181,12 +181,9 @@ fn framework_made_by(project: &Project, module: usize, call: &Call) -> Option<Fr
     if !may_serve && !may_make {
         return None;
     }
-    let mut resolved = project.resolve_call(module, call);
-    if let Some(class) = resolved.definition {
-        let base = project.modules[class.module].scopes[class.scope].bases.first()?;
-        resolved = project.resolve(class.module, MODULE_SCOPE, base);
-    }
-    let makes_it = |classes: &str| classes.split(' ').any(|class| class == resolved.name);
+    let resolved = project.resolve_call(module, call);
+    let names = resolved.definition.map_or_else(|| vec![resolved.name], |class| project.outside_bases(class));
+    let makes_it = |classes: &str| classes.split(' ').any(|class| names.iter().any(|name| name == class));
     let known = FRAMEWORKS.iter().find(|(_, _, classes)| makes_it(classes)).map(|(framework, ..)| *framework);
     known.or(makes_it(SERVERS).then_some(Framework::Other))
 }

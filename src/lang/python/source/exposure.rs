@@ -205,20 +205,8 @@ fn has_no_visible_use(project: &Project, function: Definition) -> bool {
 
 /// Whether it is a method of a class that derives from another package's.
 fn has_framework_base(project: &Project, function: Definition) -> bool {
-    let mut classes =
-        vec![Definition { scope: project.modules[function.module].scopes[function.scope].parent, ..function }];
-    let mut next = 0;
-    while let Some(class) = classes.get(next).copied() {
-        next += 1;
-        let scope = &project.modules[class.module].scopes[class.scope];
-        for base in scope.bases.iter().map(|base| project.resolve(class.module, scope.parent, base)) {
-            if base.is_external && !is_plain(&base.name) {
-                return true;
-            }
-            classes.extend(base.definition.filter(|found| !classes.contains(found)));
-        }
-    }
-    false
+    let class = Definition { scope: project.modules[function.module].scopes[function.scope].parent, ..function };
+    project.outside_bases(class).iter().any(|base| !is_plain(base))
 }
 
 /// For a function that no other is seen to call.

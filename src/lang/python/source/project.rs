@@ -265,6 +265,20 @@ impl Project {
         Resolved { name, definition: None, is_external: false }
     }
 
+    /// The classes of other packages that a class derives from, through any of the project's own.
+    pub(super) fn outside_bases(&self, class: Definition) -> Vec<String> {
+        let (mut classes, mut outside, mut next) = (vec![class], Vec::new(), 0);
+        while let Some(class) = classes.get(next).copied() {
+            next += 1;
+            let scope = &self.modules[class.module].scopes[class.scope];
+            for base in scope.bases.iter().map(|base| self.resolve(class.module, scope.parent, base)) {
+                classes.extend(base.definition.filter(|found| !classes.contains(found)));
+                outside.extend(base.is_external.then_some(base.name));
+            }
+        }
+        outside
+    }
+
     fn star_import(&self, module: usize, name: &str) -> Option<Binding> {
         let sources = &self.modules[module].star_imports;
         let has_it = |source: &&String| match self.imported(module, source) {
