@@ -3,6 +3,9 @@
 import io
 import json
 import re
+import runpy
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from oraculum_runtime import slot
@@ -59,3 +62,16 @@ def test_the_judge_refuses_controls_that_differ_elsewhere():
 )
 def test_a_sample_matches_its_pattern(pattern):
     assert re.fullmatch(pattern, sample(pattern))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "read"),
+    [
+        ('in_xml:<a b="x{{input}}"/>', lambda text: ElementTree.fromstring(text).get("b")),
+        ('in_json:["x{{input}}"]', lambda text: json.loads(text)[0]),
+    ],
+)
+def test_text_stays_text_inside_a_document_and_in_an_exported_test(encoding, read):
+    exported = runpy.run_path(str(Path(__file__).parents[2] / "src/lang/python/export/regression/encoding.py"))
+    text = "<\"&'\\é>"
+    assert read(Value(text, (encoding,)).wire()) == read(exported["encoded"](text, encoding)) == f"x{text}"

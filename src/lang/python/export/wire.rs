@@ -72,6 +72,9 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Where a document holds the text.
+const INPUT: &str = "{{input}}";
+
 fn encoded(text: String, encoding: &str) -> Result<String, Refusal> {
     let rotated = |letter: char| match letter {
         'a'..='m' | 'A'..='M' => char::from(letter as u8 + 13),
@@ -92,6 +95,14 @@ fn encoded(text: String, encoding: &str) -> Result<String, Refusal> {
         "json" | "document" => json!(text).to_string(),
         _ => match encoding.split_once(':') {
             Some(("json", key)) => json!({ key: text }).to_string(),
+            Some(("in_xml", document)) => {
+                let escapes = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&#x27;")];
+                document.replace(INPUT, &escapes.iter().fold(text, |text, (raw, escaped)| text.replace(raw, escaped)))
+            }
+            Some(("in_json", document)) => {
+                let quoted = json!(text).to_string();
+                document.replace(INPUT, &quoted[1..quoted.len() - 1])
+            }
             Some(("jwt", key)) => {
                 let (head, claims) = (json!({ key: text, "alg": "HS256" }), json!({ key: text }));
                 [head.to_string(), claims.to_string(), "unsigned".into()]
@@ -185,4 +196,16 @@ fn part(name: &Text, file_name: Option<Text>, content: Text) -> Text {
         content,
         Text::bytes("\r\n"),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text_inside_a_document() {
+        let inside = |document| encoded("<\"&'>".into(), document);
+        assert_eq!(inside("in_xml:<a b=\"{{input}}\"/>"), Ok("<a b=\"&lt;&quot;&amp;&#x27;&gt;\"/>".into()));
+        assert_eq!(inside("in_json:[\"a{{input}}\"]"), Ok("[\"a<\\\"&'>\"]".into()));
+    }
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import codecs
 import gzip
+import html
 import io
 import json
 import tarfile
@@ -86,6 +87,9 @@ SHAPES = frozenset({"literal", "bytes", "list", "stream", "mapping", "keys", "fi
 _JSON_MEMBER = "json:"
 # With a claim's name after it: a JSON Web Token that nobody has signed.
 CLAIM = "jwt:"
+# With a document after it, in which the text takes the place of INPUT.
+IN_XML, IN_JSON = "in_xml:", "in_json:"
+INPUT = "{{input}}"
 
 
 def encode(text: str, encodings: Iterable[str]) -> bytes:
@@ -97,6 +101,9 @@ def encode(text: str, encodings: Iterable[str]) -> bytes:
             claim = {name[len(CLAIM) :]: to_text(data)}
             parts = (json.dumps({**claim, "alg": "HS256"}).encode(), json.dumps(claim).encode(), b"unsigned")
             data = b".".join(base64.urlsafe_b64encode(part).rstrip(b"=") for part in parts)
+        elif name.startswith((IN_XML, IN_JSON)):
+            escaped = html.escape(to_text(data)) if name.startswith(IN_XML) else json.dumps(to_text(data))[1:-1]
+            data = to_bytes(name.partition(":")[2].replace(INPUT, escaped))
         elif name not in SHAPES:
             data = _ENCODERS[name](data)
     return data

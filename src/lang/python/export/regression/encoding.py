@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import codecs
 import gzip
+import html
 import io
 import json
 import tarfile
@@ -56,11 +57,17 @@ def token_claiming(name: str, data: bytes) -> bytes:
 
 
 def encoded(text: str, *encodings: str) -> str:
-    """Innermost first. `json:name` makes it that member of an object, and `jwt:name` that claim of a token."""
+    """Innermost first. `json:name` makes it that member of an object, and `jwt:name` that claim of a token.
+
+    `in_xml:` and `in_json:` come before a document, in which it takes the place of `{{input}}`.
+    """
     data = text.encode(errors="surrogateescape")
     for name in encodings:
         if name.startswith("json:"):
             data = json.dumps({name[5:]: data.decode()}).encode()
+        elif name.startswith(("in_xml:", "in_json:")):
+            escaped = html.escape(data.decode()) if name.startswith("in_xml:") else json.dumps(data.decode())[1:-1]
+            data = name.partition(":")[2].replace("{{input}}", escaped).encode()
         else:
             data = token_claiming(name[4:], data) if name.startswith("jwt:") else ENCODERS[name](data)
     return data.decode(errors="surrogateescape")

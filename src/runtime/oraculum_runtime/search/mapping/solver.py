@@ -18,6 +18,7 @@ from ...drivers.player import Moment
 from ...drivers.views import functions_behind
 from ..constants import compared_near
 from ..coverage import SAME_FILE, Edge
+from . import documents
 from .boundaries import looks_random
 from .resources import Resources, with_shown
 from .visits import Visit, Visitor
@@ -237,6 +238,7 @@ class Solver:
         yield from map(putting, asked.suggestions.get(where, ()))
         for one in self._resources.for_slot(step, where)[:_MAX_SHOWN]:
             yield lambda step, one=one: with_shown(step, where, one.text, one.source, one.name)  # type: ignore[misc]
+        yield from map(putting, documents.named_like(where)) if self._is_near(visit) else ()
         if is_given and where in visit.refused:
             # An optional field that refuses a word often wants the id of another thing.
             yield from () if asked.suggestions.get(where) or where.kind.startswith("file") else (putting(Value("1")),)

@@ -1,0 +1,1 @@
+<Page><Title value="Stock"/><Table source="items"/></Page>
