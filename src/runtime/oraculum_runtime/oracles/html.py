@@ -66,6 +66,7 @@ class Gain(NamedTuple):
 
 
 class Html(ResponseOracle):
+    judges_later_pages = True
     parsers = ("html5lib", "html5lib.treebuilders.etree", "tree_sitter", "tree_sitter_javascript")
 
     def probes(self, harmless: Observation) -> Iterable[str]:

@@ -124,3 +124,15 @@ def disk():
     if not g.member[2]:
         abort(403)
     return subprocess.getoutput("du -s " + request.args.get("folder", "."))  # cwe-78: proved "an administrator's account"
+
+
+@app.route("/next-draft", methods=["GET", "POST"])
+def draft():
+    if request.method == "GET":
+        fields = '<input name="subject"><input type="hidden" name="back" value="/next-draft">'
+        fields += f'<input type="hidden" name="nonce" value="{session["nonce"]}">'
+        return f'<p>{escape(session.get("draft", ""))}</p><form method="post">{fields}</form>'
+    if not request.form["back"].endswith("/next-draft"):
+        abort(400)
+    session["draft"] = request.form["subject"]
+    return redirect(request.form["back"])  # cwe-601: proved "form `back`"

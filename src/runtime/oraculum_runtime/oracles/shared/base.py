@@ -48,6 +48,8 @@ class Oracle(ABC):
     parsers: tuple[str, ...] = ()
     # Whether the victim is a browser, whose cookies and headers an outsider does not simply choose.
     needs_victim = False
+    # Whether the sink may only store the text, and the flaw show in a later request's page.
+    judges_later_pages = False
     # What the sink's values usually start with. They are tried as early as the bare marker.
     prefixes: tuple[str, ...] = ()
     # How many calls at the sink may show nothing new before a step of the search gives up.

@@ -42,7 +42,8 @@ class Goal:
     def __init__(self, data: protocol.GoalData) -> None:
         self.key, self.sink, self.may_be_stored = data["key"], Sink.from_json(data["sink"]), data["may_be_stored"]
         oracle = oracles.named(data["oracle"], "")
-        self.needs_input, self.needs_victim = oracle.needs_probe and not data["is_constant"], oracle.needs_victim
+        self.needs_input = oracle.needs_probe and not data["is_constant"]
+        self.may_show_later = oracle.judges_later_pages
         self.needs_files = any(case.plant_files for case in oracle.initial_cases(Case()))
         self.places = [(os.path.join(workspace.root, site.file), site.span[0]) for site in self.sink.all_sites()]
         self.is_in_template = any(map(templates.is_template, self.sink.sites))

@@ -71,7 +71,7 @@ class World:
             goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
         # A flagged line may only store the text, which this page shows.
         is_page = "html" in (visit.response.header("content-type") or "")
-        for goal in (one for one in self.visitor.goals if is_page and one.needs_victim and one not in visit.texts):
+        for goal in (one for one in self.visitor.goals if is_page and one.may_show_later and one not in visit.texts):
             for lead in [one for one in goal.leads.values() if one.sink_step in one.sources]:
                 is_shown = any(word in visit.response.body for word in words_of(lead.sink_step))
                 if is_shown and any(one.key == lead.sink_step.key for one in steps[:-1]):
