@@ -302,3 +302,12 @@ fn an_application_is_known_by_any_base_of_its_class() {
     );
     assert_eq!(project(&[("shop.py", &format!("{head}{VIEW}"))]).run().column("detail"), ["proved"]);
 }
+
+#[test]
+fn a_proof_says_that_its_request_set_the_database_session_up_in_vain() {
+    let engine = "import sqlalchemy\nengine = sqlalchemy.create_engine('postgresql://db.invalid')\n";
+    let view =
+        VIEW.replace("    os.system", "    engine.connect().execute(sqlalchemy.text('SET ROLE guest'))\n    os.system");
+    let bench = project(&[("requirements.txt", "flask\nsqlalchemy"), ("shop.py", &format!("{engine}{HEAD}{view}"))]);
+    assert!(bench.run().column("violations")[0][0]["assumptions"].to_string().contains("its session up"));
+}

@@ -19,7 +19,7 @@ from .sql_engine import dialect_named
 _STAND_IN_FILE = "server.sqlite3"
 _KEPT_OPTIONS = ("echo", "future", "_is_async")
 _SERVER_TYPES = {"JSONB": "JSON", "ARRAY": "JSON", "UUID": "CHAR(32)", "INET": "TEXT", "TSVECTOR": "TEXT"}
-_PASSED_OVER = "statements that set the database server up, such as CREATE DATABASE, do nothing"
+_PASSED_OVER = "statements that set the database server or its session up, such as CREATE DATABASE, do nothing"
 _ADMINISTERS_SERVER = re.compile(
     r"\s*((CREATE|ALTER) (DATABASE|SCHEMA|EXTENSION|ROLE|USER)|GRANT|USE|SET)\s[^;]*;?\s*", re.IGNORECASE
 )
@@ -68,7 +68,10 @@ def _without_administration(_connection: Any, _cursor: Any, statement: str, valu
     """SQLite has no databases, roles or session settings to set up. A statement that holds input stays as it is."""
     if not _ADMINISTERS_SERVER.fullmatch(statement) or has_word(f"{statement} {values}"):
         return statement, values
-    if _PASSED_OVER not in assumptions:
+    # The start's assumptions have been taken by the time that a request runs.
+    if state.is_in_call:
+        state.seen.assume(_PASSED_OVER)
+    elif _PASSED_OVER not in assumptions:
         assumptions.append(_PASSED_OVER)
     return "SELECT 1", ()
 

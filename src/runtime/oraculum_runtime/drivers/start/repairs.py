@@ -137,10 +137,11 @@ def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
     endings = tuple(f"/{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
     if missing_files.from_sample(launch, lambda file: f"/{file}".endswith(endings)):
         return True
+    failing = _failing_file(causes)
     # A file that is named after the library which it imports cannot stand for that library.
-    for file in (one for one in checkout.named(r".*\.py") if one != _failing_file(causes)):
+    for file in (one for one in checkout.named(r".*\.py") if one != failing):
         folder = next((f"/{file}".removesuffix(end)[1:] for end in endings if f"/{file}".endswith(end)), None)
-        if folder is not None and folder not in launch.module_folders and _is_imported_from(folder, causes):
+        if folder is not None and folder not in launch.module_folders and _is_imported_from(folder, failing):
             launch.module_folders.append(folder)
             return launch.add_repair(f"{folder or 'the source root'} is on the module path")
     return False
@@ -151,10 +152,9 @@ def _failing_file(causes: list[BaseException]) -> str | None:
     return next((workspace.relative(file) for file in reversed(files) if workspace.is_target(file)), None)
 
 
-def _is_imported_from(folder: str, causes: list[BaseException]) -> bool:
+def _is_imported_from(folder: str, failing: str | None) -> bool:
     """A folder at or above the code that failed. A module of that name elsewhere is only a namesake."""
-    file = _failing_file(causes)
-    return file is None or not folder or file.startswith(folder + "/")
+    return failing is None or not folder or failing.startswith(folder + "/")
 
 
 def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> bool:
