@@ -24,6 +24,7 @@ from ..services import (
     ldap,
     locks,
     machine,
+    mail,
     mongo,
     network,
     orm,
@@ -78,11 +79,8 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("ldap3", ldap.patch),
     ("paramiko.client", ssh.patch),
     ("fabric.config", ssh.skip_system_config),
-    ("celery.app.base", task_queues.patch_celery),
-    ("rq.queue", task_queues.patch_rq),
-    ("huey.api", task_queues.patch_huey),
-    ("dramatiq.actor", task_queues.patch_dramatiq),
-    ("django_q.tasks", task_queues.patch_django_q),
+    *task_queues.PATCHES,
+    *mail.PATCHES,
 )
 
 

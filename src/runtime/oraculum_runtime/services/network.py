@@ -12,13 +12,14 @@ import functools
 import ipaddress
 import re
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from ..core.markers import PROBE_HOST, REDIRECTING_HOST, is_probe_host
 from ..hooks import state
-from . import redis
+from . import mail, redis
 
 # Each is told the host and port of a connection.
 listeners: list[Callable[[str, int], None]] = []
@@ -26,9 +27,15 @@ listeners: list[Callable[[str, int], None]] = []
 _REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
 _WAIT_SECONDS = 1.0
 _MAX_KEPT_REQUESTS = 8
-# Mail, directory, database and queue servers do not speak HTTP.
-_OTHER_PROTOCOLS = frozenset({21, 22, 25, 389, 465, 587, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
+# Directory, database and queue servers do not speak HTTP.
+_OTHER_PROTOCOLS = frozenset({21, 22, 389, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
 _WEB_PORTS = (80, 443)
+_SERVICE_OF_PORT = {redis.PORT: "redis", **dict.fromkeys(mail.PORTS, "mail")}
+# Settings may name any port, and then only the client shows which protocol is meant.
+_SERVICE_OF_CLIENT = {
+    **dict.fromkeys(("redis", "valkey", "aioredis", "coredis"), "redis"),
+    **dict.fromkeys(("smtplib", "aiosmtplib"), "mail"),
+}
 # Withdrawn by RFC 7526, so nobody's. Unlike the blocks for documentation, guards take it for public.
 _PUBLIC_PREFIX = "192.88.99."
 # A probe's host stands for an internal one, so that a guard which looks at the address refuses it.
@@ -47,7 +54,7 @@ _lookups = 0
 _peers: dict[int, str] = {}
 _far_ends: dict[int, socket.socket] = {}
 # Answered inside the client's `send`, since a lasting thread would rule out forking.
-_to_redis: dict[int, tuple[socket.socket, redis.Connection]] = {}
+_answered_here: dict[int, tuple[socket.socket, redis.Connection | mail.Connection]] = {}
 
 
 def install() -> None:
@@ -88,7 +95,7 @@ def _patch_socket() -> None:
             near, far = socket.socketpair()
             fileno = near.detach()
             _far_ends[fileno] = far
-            _to_redis.pop(fileno, None)
+            _answered_here.pop(fileno, None)
             family, type, proto = socket.AF_INET if family == -1 else family, socket.SOCK_STREAM, max(proto, 0)
         create(sock, family, type, proto, fileno)
 
@@ -115,19 +122,30 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     _peers[sock.fileno()] = _address_of(address[0])
     far = _far_ends.pop(sock.fileno(), None)
     # At start-up an unknown port is refused: clients handle that better than an HTTP reply in the wrong protocol.
-    is_unknown = port not in (redis.PORT, *(() if is_offline_at_start else _WEB_PORTS)) and not state.is_in_call
+    is_unknown = (is_offline_at_start or port not in _WEB_PORTS) and not state.is_in_call
+    if far is not None and (service := _service_meant(port)):
+        far.setblocking(False)
+        _answered_here[sock.fileno()] = far, redis.Connection() if service == "redis" else mail.Connection()
+        far.sendall(b"" if service == "redis" else mail.Connection.greeting)
+        return
     if far is None or port in _OTHER_PROTOCOLS or is_unknown:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
-    if port == redis.PORT:
-        far.setblocking(False)
-        _to_redis[sock.fileno()] = far, redis.Connection()
-        return
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
     has_answered_at_start |= not state.is_in_call
     is_own = threading.current_thread() not in state.lasting_threads
     reply = _REDIRECT if host.lower() == REDIRECTING_HOST else _REPLY
     threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply, is_own), daemon=True).start()
+
+
+def _service_meant(port: int) -> str | None:
+    frame: Any = sys._getframe()
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package in _SERVICE_OF_CLIENT:
+            return _SERVICE_OF_CLIENT[package]
+        frame = frame.f_back
+    return _SERVICE_OF_PORT.get(port)
 
 
 def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
@@ -139,9 +157,9 @@ def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
 
 
 def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) -> Any:
-    if sock.fileno() not in _to_redis:
+    if sock.fileno() not in _answered_here:
         return real(sock, data, *rest)
-    far, connection = _to_redis[sock.fileno()]
+    far, connection = _answered_here[sock.fileno()]
     whole = b"".join(data) if real.__name__ == "sendmsg" else bytes(data)
     far.sendall(connection.answer(whole))
     return len(whole)

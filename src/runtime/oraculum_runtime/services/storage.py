@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from . import file_journal, memory, mongo, redis, sql_engine, sqlite_state
+from . import file_journal, mail, memory, mongo, redis, sql_engine, sqlite_state
 
 
 class Service(Protocol):
@@ -23,7 +23,7 @@ class Service(Protocol):
 # What each service saved.
 Checkpoint = tuple[Any, ...]
 
-_SERVICES: tuple[Service, ...] = (sqlite_state, redis, mongo, file_journal, memory)
+_SERVICES: tuple[Service, ...] = (sqlite_state, redis, mongo, mail, file_journal, memory)
 _NOT_TABLES: dict[str, Any] = {"(redis)": redis, "(mongo)": mongo, "(files)": file_journal, "(memory)": memory}
 
 _current: Checkpoint | None = None

@@ -113,3 +113,13 @@ def patch_django_q(tasks: Any) -> None:
         return broker
 
     tasks.get_broker = get_broker_here
+
+
+# Each is applied when its module is imported.
+PATCHES: tuple[tuple[str, Callable[[Any], None]], ...] = (
+    ("celery.app.base", patch_celery),
+    ("rq.queue", patch_rq),
+    ("huey.api", patch_huey),
+    ("dramatiq.actor", patch_dramatiq),
+    ("django_q.tasks", patch_django_q),
+)
