@@ -10,7 +10,7 @@ use crate::config::cache_folder;
 use crate::domain::Language;
 use crate::domain::text::{counted, printable};
 use crate::lang::c::runner::Toolchain;
-use crate::lang::python::runner::{Installer, Interpreter, Tools, requirements};
+use crate::lang::python::runner::{InstalledServers, Installer, Interpreter, ServerKind, Tools, requirements};
 use crate::lang::python::source::Project;
 use crate::llm::{ChatMessage, Request};
 use crate::pipeline::{Pipeline, checkout_around};
@@ -53,6 +53,13 @@ pub async fn run(flags: &Flags, location: &Location) -> anyhow::Result<Exit> {
             Ok(interpreter) => checks.extend(with_interpreter(interpreter, project.as_ref())),
             Err(why) => checks.push(("python", Err(why.to_string()))),
         },
+    }
+    if location.language.unwrap_or_default() == Language::Python {
+        let servers = InstalledServers::find(true).await;
+        for (name, kind) in ["postgres", "redis"].into_iter().zip(ServerKind::ALL) {
+            let optional = if servers.get(kind).is_some() { "" } else { "optional: " };
+            checks.push((name, Ok(format!("{optional}{}", servers.choice(kind)))));
+        }
     }
     checks.push(("model", model(flags, location).await));
     for (name, check) in &checks {

@@ -47,7 +47,7 @@ pub use requests::*;
 pub use rules::OWN_SCANNER;
 pub use scenario::*;
 pub use spec::*;
-pub use start::{Failure, Health, PageAnswer, StartReport, Tried, Versions};
+pub use start::{Failure, Health, PageAnswer, ServiceChoice, StartReport, Tried, Versions};
 pub use weakness::*;
 pub use weakness_table::Weakness;
 

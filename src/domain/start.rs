@@ -59,6 +59,28 @@ impl std::fmt::Display for Versions {
     }
 }
 
+/// What serves a target as its PostgreSQL or its Redis: the system's program, or a stand-in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServiceChoice {
+    pub name: String,
+    pub version: Option<String>,
+    pub program: Option<String>,
+    pub why_stand_in: Option<String>,
+    /// The command that installs the server, where that would help.
+    pub install: Option<String>,
+}
+
+impl std::fmt::Display for ServiceChoice {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, version, program, why_stand_in, install } = self;
+        if let (Some(version), Some(program)) = (version, program) {
+            return write!(formatter, "{name} {version} at {program}, private to each job");
+        }
+        write!(formatter, "a stand-in for {name}, since {}", why_stand_in.as_deref().unwrap_or_default())?;
+        install.iter().try_for_each(|command| write!(formatter, "; get the real one with `{command}`"))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StartReport {
@@ -74,6 +96,8 @@ pub struct StartReport {
     /// The applications of the source that it is or holds, as `file.py:name`.
     pub serves: Vec<String>,
     pub assumptions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<ServiceChoice>,
     pub failure: Option<Failure>,
     pub tried: Vec<Tried>,
     /// The application of the source for which it was tried.

@@ -14,11 +14,14 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
 use super::sandbox::{self, Access};
+use super::unprivileged;
 
 const KEPT_ERROR_BYTES: usize = 16 << 10;
 const MAX_LINE_BYTES: u64 = 64 << 20;
 /// A parent-death signal reaches only the direct child. This outlives us by a moment, and ends the whole group.
-const GUARDIAN: &str = r#"read group || exit; read _; kill -s KILL -- "-$group""#;
+/// A dying process may still add a file to its folder, so removing that is tried twice.
+const GUARDIAN: &str = r#"read group || exit; read _; kill -s KILL -- "-$group"
+[ -z "$1" ] || rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#;
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
@@ -29,6 +32,10 @@ pub struct Program {
     /// Whether it sees only `variables`, and none of ours.
     pub clears_environment: bool,
     pub confinement: Option<Access>,
+    /// Whether it runs as `nobody` where we are root.
+    pub is_unprivileged: bool,
+    /// Removed if we are killed while it runs.
+    pub own_folder: Option<PathBuf>,
 }
 
 pub struct Finished {
@@ -74,7 +81,9 @@ impl Program {
 
     pub async fn start(&self) -> io::Result<Group> {
         let mut guardian = Command::new("/bin/sh");
-        guardian.args(["-c", GUARDIAN]).env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        guardian.args(["-c", GUARDIAN, "guardian"]).args(&self.own_folder);
+        guardian.env_clear().envs(std::env::var_os("PATH").map(|folders| ("PATH", folders))).current_dir("/");
+        guardian.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut guardian = guardian.process_group(0).kill_on_drop(true).spawn()?;
         let mut command = Command::new(&self.path);
         if self.clears_environment {
@@ -83,8 +92,12 @@ impl Program {
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
+        if self.is_unprivileged {
+            unprivileged::leave_root(&mut command);
+        }
         if let Some(access) = &self.confinement {
-            sandbox::confine(&mut command, access).map_err(io::Error::other)?;
+            sandbox::confine(&mut command, access, self.is_unprivileged && unprivileged::is_root())
+                .map_err(io::Error::other)?;
         }
         command.args(&self.arguments).envs(self.variables.iter().cloned()).process_group(0).kill_on_drop(true);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -171,6 +184,20 @@ impl Group {
         use std::os::unix::process::ExitStatusExt;
         let status = tokio::time::timeout(Duration::from_secs(1), self.child.wait()).await.ok()?.ok()?;
         status.code().or(status.signal().map(|signal| -signal))
+    }
+
+    /// Asks one of its processes to end. A number that is not of this group is passed over.
+    pub fn terminate(&self, process: i32) {
+        // SAFETY: these touch no memory.
+        unsafe {
+            if process > 0 && libc::getpgid(process) == self.id {
+                libc::kill(process, libc::SIGTERM);
+            }
+        }
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
     }
 
     /// Ends every process, and waits until they can no longer touch their files.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::Diversion;
+
 /// The folders that a confined program may use, beyond the system's programs and libraries.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
@@ -11,6 +13,17 @@ pub struct Access {
     pub reads_own_process: bool,
     /// A limit on address space suits Python, and would break a sanitizer.
     pub address_space_bytes: Option<u64>,
+    pub sockets: Sockets,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Sockets {
+    #[default]
+    Refused,
+    /// Its connections come to us.
+    Diverted(Diversion),
+    /// A server may listen on a Unix socket in its own folder, and connect to nothing.
+    Listening,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +47,7 @@ mod platform {
         Err(SandboxError::Unsupported(format!("this is {}", std::env::consts::OS)))
     }
 
-    pub fn confine(_: &mut tokio::process::Command, _: &Access) -> Result<(), SandboxError> {
+    pub fn confine(_: &mut tokio::process::Command, _: &Access, _: bool) -> Result<(), SandboxError> {
         sandbox_support().map(drop)
     }
 
@@ -56,8 +69,9 @@ mod platform {
         Scope, path_beneath_rules,
     };
 
-    use super::super::syscalls;
-    use super::{Access, SandboxError};
+    use super::super::diversion::Handover;
+    use super::super::{syscalls, unprivileged};
+    use super::{Access, SandboxError, Sockets};
 
     /// Before version 2, a file cannot be renamed into another folder at all.
     const MIN_LANDLOCK: u32 = 2;
@@ -82,7 +96,7 @@ mod platform {
         let version =
             unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, VERSION_QUERY) };
         match u32::try_from(version) {
-            Ok(version @ MIN_LANDLOCK..) => syscalls::filters().map(|_| version),
+            Ok(version @ MIN_LANDLOCK..) => syscalls::filters(&Sockets::Refused, version).map(|_| version),
             Ok(version) => Err(SandboxError::Unsupported(format!("this kernel has only version {version} of it"))),
             Err(_) => {
                 Err(SandboxError::Unsupported(format!("this kernel refuses it ({})", io::Error::last_os_error())))
@@ -104,12 +118,23 @@ mod platform {
             .add_rules(path_beneath_rules(&access.writable, all & !(AccessFs::MakeChar | AccessFs::MakeBlock)))
     }
 
-    pub fn confine(command: &mut tokio::process::Command, access: &Access) -> Result<(), SandboxError> {
-        sandbox_support()?;
+    pub fn confine(
+        command: &mut tokio::process::Command,
+        access: &Access,
+        has_left_root: bool,
+    ) -> Result<(), SandboxError> {
+        let landlock = sandbox_support()?;
         let failed = |cause: &dyn std::fmt::Display| SandboxError::Failed(cause.to_string());
         let rules: Option<OwnedFd> = ruleset(access).map_err(|cause| failed(&cause))?.into();
         let rules = rules.ok_or_else(|| failed(&"Landlock made no ruleset"))?;
-        let filters = syscalls::filters()?;
+        let filters = syscalls::filters(&access.sockets, landlock)?;
+        let handover = match &access.sockets {
+            Sockets::Diverted(to) => {
+                Some(Handover::begin(to.clone(), syscalls::diverting()?).map_err(|cause| failed(&cause))?)
+            }
+            _ => None,
+        };
+        let capabilities = u32::from(has_left_root) << unprivileged::KEPT_CAPABILITY;
         let limits = [
             (libc::RLIMIT_CORE, Some(0)),
             (libc::RLIMIT_FSIZE, Some(MAX_FILE_BYTES)),
@@ -137,10 +162,12 @@ mod platform {
                 // Descriptors that we inherited are not the target's.
                 check(libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
                 check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0).into())?;
-                // Root keeps its files and loses its powers: a version 3 header, and empty sets.
-                check(libc::syscall(libc::SYS_capset, [0x2008_0522u32, 0].as_ptr(), [0u32; 6].as_ptr()))?;
+                // Root keeps its files and loses its powers.
+                check(unprivileged::keep_only(capabilities))?;
                 check(libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0))?;
             }
+            // Before the filters, one of which forbids a listener.
+            handover.as_ref().map_or(Ok(()), Handover::install)?;
             filters
                 .iter()
                 .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::domain::text::{counted, printable_lines};
-use crate::domain::{Failure, PageAnswer, StartReport, Tried, Versions};
+use crate::domain::{Failure, PageAnswer, ServiceChoice, StartReport, Tried, Versions};
 
 const SCHEMA_VERSION: u32 = 1;
 const MAX_ROUTES_SHOWN: usize = 8;
@@ -23,6 +23,7 @@ struct Row<'a> {
     assumptions: Vec<String>,
     why: &'a str,
     versions: &'a Versions,
+    services: &'a [ServiceChoice],
     route_table: &'a [String],
     answers: &'a [PageAnswer],
     failure: Option<&'a Failure>,
@@ -39,6 +40,7 @@ pub fn json(reports: &[StartReport]) -> serde_json::Result<String> {
         assumptions: report.assumptions.iter().cloned().chain(warning(report)).collect(),
         why: &report.why,
         versions: &report.versions,
+        services: &report.services,
         route_table: &report.routes,
         answers: &report.answers,
         failure: report.failure.as_ref(),
@@ -75,6 +77,7 @@ fn section(report: &StartReport, lists_routes: bool) -> String {
     if !python.is_empty() {
         field("python", &format!("{python}, with the versions of {origin}"));
     }
+    report.services.iter().for_each(|service| field("service", &service.to_string()));
     let shown = if lists_routes { report.routes.len() } else { MAX_ROUTES_SHOWN.min(report.routes.len()) };
     let more =
         (shown < report.routes.len()).then(|| format!("and {} more; --routes lists them", report.routes.len() - shown));

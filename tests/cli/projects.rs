@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::support::{Bench, copy_folder, fixture, result, sarif};
 
+/// These run as on a machine with no PostgreSQL and no Redis.
+const WITH_STAND_INS: &[&str] = &["services"];
+
 fn has_outcome(row: &Value, wanted: &str) -> bool {
     row["outcome"] == wanted
         || row["detail"] == wanted
@@ -26,7 +29,8 @@ fn is_chosen(place: &str) -> bool {
 }
 
 fn check(project: &str, budget: u32) {
-    let bench = Bench::new();
+    let mut bench = Bench::new();
+    bench.variables.extend(WITH_STAND_INS.contains(&project).then(|| ("ORACULUM_SERVERS", "none".into())));
     let source = bench.path("source");
     copy_folder(&fixture("projects").join(project), &source);
     if ["requirements.txt", "pyproject.toml"].iter().all(|name| !source.join(name).exists()) {
@@ -98,6 +102,10 @@ projects! {
     lock_at_import: 20,
     pin_in_constraints: 20,
     pin_in_poetry_lock: 20,
+    postgres_asyncpg: 30,
+    postgres_django: 30,
+    postgres_drivers: 30,
+    postgres_sqlalchemy: 30,
     pydantic_settings: 20,
     shown_by_calls: 60,
     built_from_signatures: 60,

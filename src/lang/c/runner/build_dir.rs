@@ -85,7 +85,7 @@ impl BuildDir {
                 .flatten(),
         );
         let access =
-            Access { readable, writable: vec![folder.to_owned()], reads_own_process: true, address_space_bytes: None };
+            Access { readable, writable: vec![folder.to_owned()], reads_own_process: true, ..Access::default() };
         let programs = format!("{}:/usr/local/bin:/usr/bin:/bin", self.toolchain.clang.with_file_name("").display());
         let program = Program {
             folder: Some(folder.to_owned()),

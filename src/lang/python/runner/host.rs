@@ -112,7 +112,7 @@ impl Host {
         };
         let mut judge = match self.judge.take() {
             Some(judge) => judge,
-            None => Peer::start(Role::Judge, installation, scratch, self.runner.is_sandboxed).await?,
+            None => Peer::start(Role::Judge, installation, scratch, self.runner.is_sandboxed, None).await?,
         };
         judge.send(&request).await?;
         let verdict = judge.receive(Instant::now() + IMPORT_DEADLINE).await?;
@@ -204,7 +204,8 @@ impl Host {
         if let Some(start) = start.filter(|start| start.report.health == Health::Failed) {
             return Err(reason::of_start(&start.report));
         }
-        if let Some(content) = start.and_then(|start| start.saved_files.as_ref()).filter(|_| self.uses_saved_files) {
+        let saved = start.map(|start| start.saved.clone()).filter(|_| self.uses_saved_files).unwrap_or_default();
+        if let Some(content) = &saved.files {
             scratch
                 .write(SAVED_FILES, content)
                 .map_err(|cause| format!("the scratch copy could not be made ({cause})"))?;
@@ -225,9 +226,10 @@ impl Host {
         if before.is_some_and(|before| before.tools.interpreter.path != target.installation.tools.interpreter.path) {
             self.judge = None;
         }
-        let mut peer = Peer::start(Role::Server, &target.installation, scratch, self.runner.is_sandboxed)
-            .await
-            .map_err(|process_error| failed(process_error, String::new()))?;
+        let mut peer =
+            Peer::start(Role::Server, &target.installation, scratch, self.runner.is_sandboxed, saved.databases)
+                .await
+                .map_err(|process_error| failed(process_error, String::new()))?;
         let setup = ServeRequest {
             root: &scratch.root,
             scratch: &scratch.writable_root,

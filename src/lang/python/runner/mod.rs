@@ -15,6 +15,7 @@ mod reason;
 mod repeater;
 mod scripts;
 mod server;
+mod servers;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -28,6 +29,7 @@ pub use packages::{Installer, Interpreter, SetupError, Tools, bandit, requiremen
 pub use reason::FAILED_REPLAY;
 pub use repeater::Repeater;
 pub use scripts::{HARMLESS_WORD, MARKER, ScriptRunner, job_of, ordinary_texts};
+pub use servers::{Installed as InstalledServers, Kind as ServerKind};
 use start::Start;
 pub use start::Starter;
 

@@ -187,8 +187,11 @@ impl Suite<'_> {
             "is_django": self.is_django, "uses_pytest": self.uses_pytest(), "missing": missing, "seconds": seconds,
         });
         let failed = |process_error| format!("they {process_error}");
+        let saved_databases = self.start.and_then(|(_, start)| start.saved.databases.clone());
         let mut peer =
-            Peer::start(Role::ProjectTests, installation, &scratch, self.runner.is_sandboxed).await.map_err(failed)?;
+            Peer::start(Role::ProjectTests, installation, &scratch, self.runner.is_sandboxed, saved_databases)
+                .await
+                .map_err(failed)?;
         let answer = async {
             peer.send(&request).await?;
             peer.receive_as(Instant::now() + START_DEADLINE).await
@@ -204,7 +207,7 @@ impl Suite<'_> {
 
     async fn scratch(&self) -> io::Result<Scratch> {
         let (project, saved_files) =
-            (Arc::clone(&self.runner.project), self.start.and_then(|(_, start)| start.saved_files.clone()));
+            (Arc::clone(&self.runner.project), self.start.and_then(|(_, start)| start.saved.files.clone()));
         let made = tokio::task::spawn_blocking(move || {
             let scratch = Scratch::create(&project.tree)?;
             saved_files.map_or(Ok(()), |content| scratch.write(SAVED_FILES, &content)).map(|()| scratch)

@@ -204,6 +204,8 @@ pub struct Checked {
     pub packages: BTreeMap<String, String>,
     pub failure: Option<Diagnosis>,
     pub is_final: bool,
+    /// Those whose client the application has imported.
+    pub wanted_servers: Vec<super::ServerKind>,
     #[serde(flatten)]
     pub report: StartReport,
 }

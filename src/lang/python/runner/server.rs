@@ -1,6 +1,7 @@
 //! Talks to the runtime's programs: those that hold the target or its tests, and the judge that never does.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use tokio::time::Instant;
 
 use super::packages::{Installation, Role};
 use super::protocol::RuntimeMessage;
+use super::servers::Servers;
 use crate::checkout::Scratch;
 use crate::process::{Group, excess};
 
@@ -17,6 +19,7 @@ pub type ProcessError = String;
 
 pub struct Peer {
     group: Group,
+    servers: Servers,
     limits: Pin<Box<dyn Future<Output = String> + Send>>,
 }
 
@@ -34,11 +37,13 @@ impl Peer {
         installation: &Installation,
         scratch: &Scratch,
         is_sandboxed: bool,
+        saved_databases: Option<Arc<[u8]>>,
     ) -> Result<Self, ProcessError> {
         let packages = (!matches!(role, Role::Judge)).then(|| installation.folder());
-        let program = installation.tools.program(role, packages, scratch, is_sandboxed);
+        let mut program = installation.tools.program(role, packages, scratch, is_sandboxed);
+        let servers = Servers::attach(&mut program, saved_databases).await;
         let group = program.start().await.map_err(|cause| format!("could not be started ({cause})"))?;
-        Ok(Self { limits: Box::pin(excess(group.id(), scratch.writable_root.clone(), scratch.bytes)), group })
+        Ok(Self { limits: Box::pin(excess(group.id(), scratch.writable_root.clone(), scratch.bytes)), group, servers })
     }
 
     pub async fn send(&mut self, request: &(impl Serialize + Sync)) -> Result<(), ProcessError> {
@@ -60,6 +65,7 @@ impl Peer {
             let line = tokio::select! {
                 biased;
                 limit = &mut self.limits => return Err(limit),
+                limit = self.servers.excess() => return Err(limit),
                 () = tokio::time::sleep_until(deadline) => return Err("hung".into()),
                 line = self.group.read_line() => line,
             };
@@ -74,7 +80,12 @@ impl Peer {
         self.group.take_errors()
     }
 
+    pub async fn saved_databases(&mut self) -> Option<Arc<[u8]>> {
+        self.servers.saved_databases().await
+    }
+
     pub async fn end(self) {
         self.group.end().await;
+        self.servers.end().await;
     }
 }

@@ -18,6 +18,7 @@ from ..core import workspace
 from ..core.errors import Blocked, describe
 from ..hooks import imports
 from ..services import orm, variables
+from ..services.servers import postgres_scripts, postgres_state
 from . import frameworks, handover, loader
 from .frameworks.base import Application
 from .frameworks.django_app import DjangoApplication
@@ -61,7 +62,10 @@ def load(reference: str, *, runs_database_scripts: bool = True) -> Application:
 
 def with_tables(application: Application, notes: list[str]) -> Application:
     orm.make_tables()
-    application.assumptions += notes + orm.assumptions + imports.failures
+    # One with an event loop has yet to run its start-up handlers.
+    if not application.runs_event_loop:
+        postgres_state.end_start()
+    application.assumptions += notes + orm.assumptions + postgres_scripts.assumptions + imports.failures
     return application
 
 

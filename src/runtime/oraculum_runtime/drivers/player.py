@@ -12,7 +12,7 @@ from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
 from ..core.scenario import ACCOUNT, ANONYMOUS, ROWS, USER, WEBSOCKET, Step
 from ..hooks import limits, state, templates
-from ..services import background, file_journal, fixture_rows, memory, rows, sql_engine, storage
+from ..services import background, file_journal, fixture_rows, memory, rows, storage
 from . import accounts, asked, http
 from .frameworks.base import Application
 from .route_table import filled, start, table_of
@@ -89,7 +89,7 @@ class Player:
         elif step.method == ACCOUNT:
             self.sessions[step.actor] = accounts.make(self.application, step) or Session()
         if not step.is_request:
-            sql_engine.end_request()
+            storage.end_request()
             return None
         table, seen.response = table_of(self.application), None
         values = {**step.values, **self._taken_by(step), **table.fixed(step.method, step.path)}
@@ -107,7 +107,7 @@ class Player:
             session.with_csrf_headers(session.attach(request))
         )
         background.settle()
-        sql_engine.end_request()
+        storage.end_request()
         session.learn(response, path)
         session.learn_csrf_token(response, templates.unmarked(response.body))
         for name, taken in step.keeps.items():

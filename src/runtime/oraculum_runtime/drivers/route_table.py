@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.inputs import Slot, Value
 from ..core.markers import HARMLESS
+from ..services.servers import postgres_state
 from . import graphql, openapi, samples
 from .frameworks.base import ANY_PATH, Application, Route
 from .views import functions_behind
@@ -111,6 +112,7 @@ table_of = functools.cache(RouteTable)
 def start(application: Application) -> None:
     """Runs the application's start-up handler, after which `table_of` has the routes that it added."""
     application.start()
+    postgres_state.end_start()
     if application.has_new_routes:
         application.has_new_routes = False
         table_of.cache_clear()

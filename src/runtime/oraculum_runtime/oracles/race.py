@@ -20,6 +20,7 @@ from ..core import workspace
 from ..core.observation import Observation, Record
 from ..hooks import state
 from ..services import files, rows, storage
+from ..services.servers import postgres_state
 from .shared import canary, forked
 from .shared.base import Evidence
 from .shared.observed import Observed
@@ -134,6 +135,8 @@ class Race(Observed):
 @functools.cache
 def _relies_on_server_locks() -> bool:
     """SQLite has none of these, so it would show a race that the real database prevents."""
+    if postgres_state.is_in_use() and not state.replaced_dialect:
+        return False
     paths = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
     sources = ("".join(linecache.getlines(path)) for path in paths if path and workspace.is_target(path))
     return any(map(_SERVER_LOCKS.search, sources))

@@ -7,6 +7,7 @@ import functools
 import logging
 import re
 import sqlite3
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..hooks import state, statements
 from ..hooks.call import Call
 from ..hooks.imports import after_import
 from ..hooks.texts import query_text, texts_in
+from ..services import database, sqlite_state
+from ..services.servers import postgres_links, postgres_state, switchboard
 from ..services.sql_engine import dialect_named
 from .shared import sql_probes, trail
 from .shared.base import usual_text
@@ -26,6 +29,7 @@ _WHEN_UNKNOWN = ("sqlite", "mysql", "postgres")
 # Commas, dots and signs do not count: lists of validated names and `-column` orderings use them.
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
+_NAMED_PLACEHOLDER = re.compile(r"(?<![:\w]):[^\W\d]\w*|\?(?![|&])")
 _NOT_SQL = re.compile("syntax error|unrecognized token|incomplete input|null character")
 # An ORM runs these later, or never.
 _ONLY_BUILDS = frozenset({"raw", "extra", "rawsql", "text", "literal_column"})
@@ -48,7 +52,8 @@ class Sql(Injection):
         self._built: list[Record] = []
         self._executed: list[str] = []
         self._trail = trail.Trail()
-        statements.listeners.append(self._at_driver)
+        self._from_orm: str | None = None
+        statements.listeners.append(self._unless_from_orm)
         after_import("django.db.backends.utils", functools.partial(_watch_django, self._at_orm))
         after_import("sqlalchemy", functools.partial(_watch_sqlalchemy, self._at_orm))
 
@@ -56,6 +61,12 @@ class Sql(Injection):
         self._executed.append(statement)
         if engine != "sqlite":
             self._at_driver(statement, parameters, dialect_named(engine))
+            self._from_orm = statement
+
+    def _unless_from_orm(self, statement: str, parameters: Any, dialect: str | None) -> None:
+        is_known, self._from_orm = statement == self._from_orm, None
+        if not is_known:
+            self._at_driver(statement, parameters, dialect)
 
     def _at_driver(self, statement: str, parameters: Any, dialect: str | None) -> None:
         if not self._trail.is_in_use:
@@ -122,8 +133,8 @@ class Sql(Injection):
     def parse(self, record: Record) -> Parsed | None:
         if record.get(trail.GIVEN):
             return None
-        dialects = [name for name in (record.get("dialect"), record.get("server")) if name] or _WHEN_UNKNOWN
-        readings = [_parse(record["text"], dialect) for dialect in dialects]
+        dialects = [name for name in (record.get("dialect"), record.get("server")) if name]
+        readings = [_parse(record["text"], dialect, bool(dialects)) for dialect in dialects or _WHEN_UNKNOWN]
         return readings[0] if all(reading and reading.code == readings[0].code for reading in readings) else None  # type: ignore[union-attr]
 
 
@@ -163,11 +174,18 @@ def _dialect(owner: Any) -> str | None:
     with contextlib.suppress(Exception):
         names.append(owner.get_bind().dialect.name if hasattr(owner, "get_bind") else owner().get_bind().dialect.name)
     name = next((name for name in names if isinstance(name, str)), type(owner).__module__).lower()
-    return dialect_named(name)
+    return dialect_named(name) or database.DRIVERS.get(name.partition(".")[0]) or _only_engine()
+
+
+def _only_engine() -> str | None:
+    """For a wrapper that does not say what it wraps."""
+    imported = {dialect for driver, dialect in database.DRIVERS.items() if driver in sys.modules}
+    is_alone = imported == {switchboard.POSTGRES} and postgres_state.is_in_use() and not sqlite_state.connections()
+    return switchboard.POSTGRES if is_alone else None
 
 
 @functools.lru_cache(maxsize=512)
-def _parse(text: str, dialect_name: str) -> Parsed | None:
+def _parse(text: str, dialect_name: str, is_known: bool) -> Parsed | None:
     from sqlglot import Dialect
     from sqlglot.errors import SqlglotError
 
@@ -184,7 +202,8 @@ def _parse(text: str, dialect_name: str) -> Parsed | None:
                 code.append(before.text + MARKER)
             if after is not None and after.token_type.name == "L_PAREN":
                 code.append(token.text + "(")
-    if code and not _is_valid(text, dialect, dialect_name):
+    asks_engine = is_known and dialect_name in switchboard.available
+    if code and not (_postgres_parses(text, tokens) if asks_engine else _is_valid(text, dialect, dialect_name)):
         return None
     return Parsed(tuple(token.token_type.name for token in tokens), tuple(code))
 
@@ -199,6 +218,16 @@ def _is_valid(text: str, dialect: Any, dialect_name: str) -> bool:
             if _sqlite_parses(statement) if dialect_name == "sqlite" else _server_parses(trees, dialect_name):
                 return True
     return False
+
+
+def _postgres_parses(text: str, tokens: list[Any]) -> bool:
+    """A library fills in `:name` and `?` before the server sees the statement."""
+    filled = text
+    for token in reversed(tokens):
+        if found := _NAMED_PLACEHOLDER.match(text, token.start):
+            filled = f"{filled[: token.start]}NULL{filled[found.end() :]}"
+    readings = dict.fromkeys((text, filled))
+    return any(postgres_links.parses(around.format(one)) for around in _SURROUNDINGS for one in readings)
 
 
 def _sqlite_parses(statement: str) -> bool:

@@ -34,6 +34,13 @@ from ..services import (
     ssh,
     task_queues,
 )
+from ..services.servers import postgres_drivers, switchboard
+
+
+def _patch_driver(name: str, driver: Any) -> None:
+    has_server = database.DRIVERS[name] in switchboard.available
+    (postgres_drivers.patch if has_server else database.patch_driver)(name, driver)
+
 
 # Applied at once. No run is sound without them, so a failure here ends the process.
 _AT_START: tuple[Callable[[], None], ...] = (
@@ -71,7 +78,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("sqlalchemy.engine.create", orm.patch_create_engine),
     ("sqlalchemy.engine", orm.patch_create_engine),
     ("sqlalchemy.dialects.sqlite.base", orm.allow_server_types),
-    *((name, functools.partial(database.patch_driver, name)) for name in database.DRIVERS),
+    *((name, functools.partial(_patch_driver, name)) for name in database.DRIVERS),
     *((name, functools.partial(password_hashing.remember, own)) for name, own in password_hashing.FUNCTIONS.items()),
     ("pymongo", mongo.patch_pymongo),
     ("motor.motor_asyncio", mongo.patch_motor),

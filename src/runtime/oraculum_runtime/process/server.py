@@ -30,6 +30,7 @@ from ..drivers.start.references import Reference
 from ..hooks import limits, state
 from ..search import instrument
 from ..services import locks, packages
+from ..services.servers import forks
 from . import channel, patches, repeater, tasks, warm_up
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -77,7 +78,7 @@ def _serve(request: protocol.Serve, parent: channel.Channel) -> None:
         parent.send(protocol.Blocked(event="blocked", reason=reason))
         return
     # Threads do not survive a fork, so such a target gets a server of its own for each task.
-    can_fork = threading.active_count() == 1
+    can_fork = forks.prepare() and threading.active_count() == 1
     state.lasting_threads.update(set(threading.enumerate()) - {threading.main_thread()})
     parent.send(protocol.Ready(event="ready", can_fork=can_fork, dependencies=versions.imported()))
     locks.snapshot()
@@ -128,7 +129,7 @@ def _fork(task: protocol.Task, parent: channel.Channel) -> protocol.Ended:
     reader, writer = os.pipe()
     # The target may have asked for children to be reaped unseen.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    worker = os.fork()
+    worker = forks.fork()
     if worker == 0:
         parent.close()
         os.close(reader)
@@ -140,7 +141,8 @@ def _fork(task: protocol.Task, parent: channel.Channel) -> protocol.Ended:
     os.close(reader)
     os.kill(worker, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    return {"event": "ended", "code": code, "is_silent": is_silent, "has_strays": _has_orphans()}
+    has_strays = _has_orphans() or not forks.undo_worker()
+    return {"event": "ended", "code": code, "is_silent": is_silent, "has_strays": has_strays}
 
 
 def _relay(reader: int, worker: int, allowed: tuple[str, ...], parent: channel.Channel) -> bool:

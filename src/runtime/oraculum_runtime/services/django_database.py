@@ -1,4 +1,4 @@
-"""Applies a Django project's migrations, skipping those that fail on the SQLite stand-in."""
+"""Applies a Django project's migrations, skipping those that fail, as many do on the SQLite stand-in."""
 
 from __future__ import annotations
 
@@ -42,7 +42,10 @@ def note_statements(utils: Any) -> None:
 
 def allow_arrays(fields: Any) -> None:
     """So that their tables can be made. A query on such a column still fails."""
-    fields.ArrayField.db_type = lambda _field, connection: "text"
+    own = fields.ArrayField.db_type
+    fields.ArrayField.db_type = lambda field, connection: (
+        "text" if connection.vendor == "sqlite" else own(field, connection)
+    )
 
 
 def skip_failed_migrations(executor: Any) -> None:
@@ -85,11 +88,12 @@ def migrate() -> None:
         if _fit_tables_to_models(connections[alias]):
             _announce_tables(alias)
     connections.close_all()
+    where = "SQLite" if connections["default"].vendor == "sqlite" else "this server"
     listed = Path(workspace.scratch, SKIPPED_FILE)
     if skipped := listed.exists() and listed.read_text().splitlines():
         more = f" and {len(skipped) - _MAX_NAMED} more" if skipped[_MAX_NAMED:] else ""
         assumptions.append(
-            f"these migrations fail on SQLite, and were left out: {', '.join(skipped[:_MAX_NAMED])}{more}"
+            f"these migrations fail on {where}, and were left out: {', '.join(skipped[:_MAX_NAMED])}{more}"
         )
     for alias in django_settings.replaced:
         column_limits.enforce(connections[alias].settings_dict["NAME"])
@@ -116,20 +120,29 @@ def _fit_tables_to_models(connection: Any) -> bool:
         options = model._meta
         if options.proxy or not options.managed or not router.allow_migrate_model(connection.alias, model):
             continue
-        with connection.cursor() as cursor:
-            columns = {row[1] for row in cursor.execute(f'PRAGMA table_info("{options.db_table}")').fetchall()}
-        if columns >= {field.column for field in options.local_concrete_fields}:
+        table = connection.ops.quote_name(options.db_table)
+        if _columns_of(connection, table) >= {field.column for field in options.local_concrete_fields}:
             continue
         try:
             with connection.schema_editor() as editor:
-                editor.execute(f'DROP TABLE IF EXISTS "{options.db_table}"')
+                editor.execute(f"DROP TABLE IF EXISTS {table}{'' if connection.vendor == 'sqlite' else ' CASCADE'}")
                 editor.execute(*_table_of(editor, model))
+                # PostgreSQL would refuse a key that refers to a table which comes later.
+                editor.deferred_sql[:] = editor.deferred_sql if connection.vendor == "sqlite" else ()
             has_made_any = True
         except Exception:
             failed.append(options.db_table)
     if failed:
-        assumptions.append(f"SQLite cannot make these tables: {', '.join(failed)}")
+        assumptions.append(f"{connection.display_name} cannot make these tables: {', '.join(failed)}")
     return has_made_any
+
+
+def _columns_of(connection: Any, table: str) -> set[str]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            return {row[1] for row in cursor.execute(f"PRAGMA table_info({table})").fetchall()}
+        cursor.execute("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s)", [table])
+        return {name for (name,) in cursor.fetchall()}
 
 
 def _table_of(editor: Any, model: Any) -> tuple[str, Any]:

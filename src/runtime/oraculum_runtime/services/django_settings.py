@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import os
+import re
 import secrets
 from typing import Any
 
 from ..core import workspace
 from ..hooks import state
+from .servers import postgres_scripts, switchboard
 from .sql_engine import dialect_named
 
 _HOST = "localhost"
@@ -36,14 +38,38 @@ def patch(conf: Any) -> None:
 
 
 def keep_redis_connections(django_redis: Any) -> None:
-    """The cache that memory replaces also lends its connection, which then goes to the stand-in for Redis."""
-    django_redis.get_redis_connection = lambda *_, **__: importlib.import_module("redis").Redis(_HOST)
+    """The cache that memory replaces also lends its connection, which then goes to Redis or its stand-in."""
+    lend = django_redis.get_redis_connection
+
+    def get_redis_connection(*args: Any, **options: Any) -> Any:
+        try:
+            return lend(*args, **options)
+        except NotImplementedError:
+            return importlib.import_module("redis").Redis(_HOST)
+
+    django_redis.get_redis_connection = get_redis_connection
+
+
+def _has_postgres(engine: str) -> bool:
+    """PostGIS's backend needs libraries of the system's, which are seldom there."""
+    is_wanted = dialect_named(engine) == switchboard.POSTGRES and "gis" not in engine
+    has_driver = is_wanted and any(map(importlib.util.find_spec, ("psycopg", "psycopg2")))
+    return has_driver and switchboard.POSTGRES in switchboard.available
+
+
+def _has_redis(cache: dict[str, Any]) -> bool:
+    is_wanted = "redis" in str(cache.get("BACKEND")) and re.match(r"\W*(rediss?|unix)://", str(cache.get("LOCATION")))
+    return bool(is_wanted and switchboard.REDIS in switchboard.available and importlib.util.find_spec("redis"))
 
 
 def _adjust(settings: Any) -> None:
     global was_debugging
     was_debugging |= bool(settings.DEBUG)
     for alias, database in settings.DATABASES.items():
+        if _has_postgres(str(database.get("ENGINE"))):
+            # A variable that nobody has set may have left it blank.
+            database["NAME"], postgres_scripts.is_wanted = database.get("NAME") or alias, False
+            continue
         is_sqlite = str(database.get("ENGINE")).endswith("sqlite3")
         if not is_sqlite:
             assumptions.append(f"SQLite stands in for the `{alias}` database")
@@ -55,7 +81,7 @@ def _adjust(settings: Any) -> None:
             path = os.path.join(workspace.scratch, "tmp", f"{alias}.sqlite3")
             settings.DATABASES[alias] = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
     for alias, cache in settings.CACHES.items():
-        if not any(kind in str(cache.get("BACKEND")) for kind in _LOCAL_CACHES):
+        if not (_has_redis(cache) or any(kind in str(cache.get("BACKEND")) for kind in _LOCAL_CACHES)):
             settings.CACHES[alias] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": alias}
             assumptions.append(f"memory stands in for the `{alias}` cache")
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, _HOST]

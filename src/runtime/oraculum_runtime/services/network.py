@@ -20,6 +20,7 @@ from typing import Any
 from ..core.markers import PROBE_HOST, REDIRECTING_HOST, is_probe_host
 from ..hooks import state
 from . import mail, redis
+from .servers import redis_state, switchboard
 
 # Each is told the host and port of a connection.
 listeners: list[Callable[[str, int], None]] = []
@@ -28,12 +29,12 @@ _REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 
 _WAIT_SECONDS = 1.0
 _MAX_KEPT_REQUESTS = 8
 # Directory, database and queue servers do not speak HTTP.
-_OTHER_PROTOCOLS = frozenset({21, 22, 389, 636, 1433, 3306, 5432, 5672, 9092, 11211, 27017})
+_OTHER_PROTOCOLS = frozenset({21, 22, 389, 636, 1433, 3306, 5672, 9092, 11211, 27017})
 _WEB_PORTS = (80, 443)
-_SERVICE_OF_PORT = {redis.PORT: "redis", **dict.fromkeys(mail.PORTS, "mail")}
+_SERVICE_OF_PORT = {5432: switchboard.POSTGRES, redis.PORT: switchboard.REDIS, **dict.fromkeys(mail.PORTS, "mail")}
 # Settings may name any port, and then only the client shows which protocol is meant.
 _SERVICE_OF_CLIENT = {
-    **dict.fromkeys(("redis", "valkey", "aioredis", "coredis"), "redis"),
+    **dict.fromkeys(("redis", "valkey", "aioredis", "coredis"), switchboard.REDIS),
     **dict.fromkeys(("smtplib", "aiosmtplib"), "mail"),
 }
 # Withdrawn by RFC 7526, so nobody's. Unlike the blocks for documentation, guards take it for public.
@@ -104,6 +105,7 @@ def _patch_socket() -> None:
         setattr(socket.socket, name, lambda sock, *args: (stand_in if _is_internet(sock) else real)(sock, *args))
 
     socket.socket.__init__ = __init__  # type: ignore[method-assign,assignment]
+    socket.socket.connect = functools.partialmethod(_connect_to_path, socket.socket.connect)  # type: ignore[method-assign,assignment]
     for_internet("connect", _connect)
     for_internet("connect_ex", _connect_ex)
     for name in ("send", "sendall", "sendmsg"):
@@ -123,12 +125,17 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     far = _far_ends.pop(sock.fileno(), None)
     # At start-up an unknown port is refused: clients handle that better than an HTTP reply in the wrong protocol.
     is_unknown = (is_offline_at_start or port not in _WEB_PORTS) and not state.is_in_call
-    if far is not None and (service := _service_meant(port)):
-        far.setblocking(False)
-        _answered_here[sock.fileno()] = far, redis.Connection() if service == "redis" else mail.Connection()
-        far.sendall(b"" if service == "redis" else mail.Connection.greeting)
+    service = _service_meant(port)
+    if far is not None and service in switchboard.available:
+        far.close()
+        _connect_to_server(sock, service)
         return
-    if far is None or port in _OTHER_PROTOCOLS or is_unknown:
+    if far is not None and service in (switchboard.REDIS, "mail"):
+        far.setblocking(False)
+        _answered_here[sock.fileno()] = far, redis.Connection() if service == switchboard.REDIS else mail.Connection()
+        far.sendall(b"" if service == switchboard.REDIS else mail.Connection.greeting)
+        return
+    if far is None or service or port in _OTHER_PROTOCOLS or is_unknown:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"{host}:{port} cannot be reached from the sandbox")
     if not (listeners and state.in_sink.get()):
         state.seen.assume("outbound HTTP requests are answered with 200 and an empty JSON object")
@@ -138,14 +145,27 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
     threading.Thread(target=contextvars.copy_context().run, args=(_answer, far, reply, is_own), daemon=True).start()
 
 
-def _service_meant(port: int) -> str | None:
+def _connect_to_server(sock: socket.socket, service: str | None) -> None:
+    switchboard.replace(sock.fileno(), switchboard.open_stream())
+    if service == switchboard.REDIS:
+        redis_state.note_connection()
+
+
+def _connect_to_path(sock: socket.socket, real: Callable[..., Any], path: Any) -> None:
+    service = _service_meant(None)
+    _connect_to_server(sock, service) if service in switchboard.available else real(sock, path)
+
+
+def _service_meant(port: int | None) -> str | None:
+    if meant := switchboard.meant.get():
+        return meant
     frame: Any = sys._getframe()
     while frame is not None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in _SERVICE_OF_CLIENT:
             return _SERVICE_OF_CLIENT[package]
         frame = frame.f_back
-    return _SERVICE_OF_PORT.get(port)
+    return _SERVICE_OF_PORT.get(port or 0)
 
 
 def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:

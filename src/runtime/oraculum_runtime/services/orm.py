@@ -14,6 +14,7 @@ from ..core import workspace
 from ..core.markers import has_word
 from ..hooks import state
 from . import column_limits, outside_paths, server_checks
+from .servers import postgres_models, switchboard
 from .sql_engine import dialect_named
 
 _STAND_IN_FILE = "server.sqlite3"
@@ -25,6 +26,8 @@ _ADMINISTERS_SERVER = re.compile(
 )
 
 _files: set[str] = set()
+# The addresses of the engines that have the real PostgreSQL.
+_urls: list[Any] = []
 # By name, whether every column so named holds something other than text.
 _is_typed: dict[str, bool] = {}
 assumptions: list[str] = []
@@ -39,6 +42,11 @@ def patch_create_engine(module: Any) -> None:
         if scheme.startswith("sqlite") or not has_scheme:
             _files.update({os.path.abspath(rest[1:])} if rest[1:] and ":memory:" not in rest else ())
             return create(url, *args, **options)
+        usable = postgres_models.usable_scheme(scheme, is_async=bool(options.get("_is_async")))
+        if options.get("strategy") == "mock":
+            return create(url, *args, **options)
+        if usable and switchboard.POSTGRES in switchboard.available:
+            return _for_postgres(create(url if usable == scheme else f"{usable}://{rest}", *args, **options))
         path = os.path.join(workspace.scratch, "tmp", _STAND_IN_FILE)
         _files.add(path)
         state.replaced_dialect = dialect_named(scheme)
@@ -52,6 +60,18 @@ def patch_create_engine(module: Any) -> None:
         return engine
 
     module.create_engine = create_engine
+
+
+def _for_postgres(engine: Any) -> Any:
+    def note_statement(_connection: Any, _cursor: Any, statement: str, values: Any, *_: Any) -> None:
+        if postgres_models.has_made_tables:
+            server_checks.note_statement(statement, values)
+
+    # `create_engine` may be patched under both of its names.
+    if engine.url not in _urls:
+        _urls.append(engine.url)
+    sys.modules["sqlalchemy.event"].listen(engine, "before_cursor_execute", note_statement)
+    return engine
 
 
 def _note_statement(_connection: Any, _cursor: Any, statement: str, values: Any, context: Any, _is_many: bool) -> None:
@@ -84,9 +104,11 @@ def allow_server_types(module: Any) -> None:
 def make_tables() -> None:
     library = sys.modules.get("sqlalchemy")
     paths = [path for path in map(outside_paths.moved, _files) if workspace.is_within(path, workspace.scratch)]
-    if library is None or not paths:
+    if library is None or not (paths or _urls):
         return
     schemas = [thing for thing in gc.get_objects() if issubclass(type(thing), library.MetaData)]
+    for url in _urls:
+        assumptions.extend(postgres_models.make_tables(library, url, schemas))
     for path in paths:
         engine = library.create_engine(f"sqlite:///{path}")
         for table in (table for schema in schemas for table in list(schema.tables.values())):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from . import file_journal, mail, memory, mongo, redis, sql_engine, sqlite_state
+from .servers import postgres_drivers, postgres_state, redis_state, switchboard
 
 
 class Service(Protocol):
@@ -23,30 +24,41 @@ class Service(Protocol):
 # What each service saved.
 Checkpoint = tuple[Any, ...]
 
-_SERVICES: tuple[Service, ...] = (sqlite_state, redis, mongo, mail, file_journal, memory)
-_NOT_TABLES: dict[str, Any] = {"(redis)": redis, "(mongo)": mongo, "(files)": file_journal, "(memory)": memory}
+_SERVICES: tuple[Service, ...] = (sqlite_state, postgres_state, redis, redis_state, mongo, mail, file_journal, memory)
+_NOT_TABLES: dict[str, Any] = {
+    "(redis)": redis_state if switchboard.REDIS in switchboard.available else redis,
+    "(mongo)": mongo,
+    "(files)": file_journal,
+    "(memory)": memory,
+}
 
 _current: Checkpoint | None = None
 # The state that the application starts in.
 _beginning: Checkpoint | None = None
 
 
+def end_request() -> None:
+    """What a request has not committed, no other sees."""
+    sql_engine.end_request()
+    postgres_drivers.end_request()
+
+
 def snapshot() -> Checkpoint:
     global _current
-    sql_engine.end_request()
+    end_request()
     _current = tuple(service.snapshot() for service in _SERVICES)
     return _current
 
 
 def restore() -> bool:
     """Says whether anything had changed."""
-    sql_engine.end_request()
+    end_request()
     return any([service.restore() for service in _SERVICES])  # noqa: C419
 
 
 def load(checkpoint: Checkpoint) -> None:
     global _current
-    sql_engine.end_request()
+    end_request()
     for service, saved in zip(_SERVICES, checkpoint):
         service.load(saved)
     _current = checkpoint
@@ -74,6 +86,10 @@ def holds(service: str, words: set[str]) -> bool:
 
 def growth() -> dict[str, int]:
     """What has changed since the snapshot, by table or service, and how many things each has gained or lost."""
-    sql_engine.end_request()
+    end_request()
     gains = {name: service.growth() for name, service in _NOT_TABLES.items()}
-    return {**sqlite_state.growth(), **{name: gain for name, gain in gains.items() if gain is not None}}
+    return {
+        **sqlite_state.growth(),
+        **postgres_state.growth(),
+        **{name: gain for name, gain in gains.items() if gain is not None},
+    }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import importlib.util
 import os
 import re
 import secrets
@@ -15,6 +16,7 @@ from typing import Any
 from ..core import workspace
 from ..core.secret_names import is_secret_variable
 from . import redis
+from .servers import switchboard
 
 _SAMPLE = re.compile(r"\.?env[._-](example|sample|template|temp|dist)|(example|sample)\.env")
 _ASSIGNMENT = re.compile(
@@ -57,7 +59,7 @@ def guesses(name: str) -> list[str]:
     name = name.upper()
     if _SWITCH.search(name) or _WEAKENS.search(name):
         return ["False", "0"]
-    database = f"sqlite:///{workspace.scratch}/tmp/database.sqlite3"
+    database = _sqlite_address()
     scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
     address = f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
     secret, key = secrets.token_hex(32), base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
@@ -67,13 +69,24 @@ def guesses(name: str) -> list[str]:
         return ["production", "prod", "PRODUCTION"]
     if name.endswith(("URL", "URI", "DSN")):
         server = "postgresql://oraculum:oraculum@service.invalid/data"
-        return [database, server] if re.search("DATABASE|SQL|(^|_)DB", name) else [address, server]
+        databases = [server, database] if _has_postgres() else [database, server]
+        return databases if re.search("DATABASE|SQL|(^|_)DB", name) else [address, server]
     if name.endswith("PORT") and "REDIS" in name:
         return [str(redis.PORT)]
     if name.endswith(("DIR", "DIRECTORY", "FOLDER", "ROOT", "PATH", "HOME")):
         return [_folder_for(name), *[f"{_folder_for(name)}/file"] * name.endswith("PATH")]
     named = [value for ending, value in _BY_ENDING if re.search(f"({ending})$", name)][:1]
     return list(dict.fromkeys([*(named or [secret]), "1", "False", "[]", "{}", address, '["localhost"]']))
+
+
+def _sqlite_address() -> str:
+    return f"sqlite:///{workspace.scratch}/tmp/database.sqlite3"
+
+
+def _has_postgres() -> bool:
+    """A project that installs a driver for it is deployed on it."""
+    drivers = ("psycopg2", "psycopg", "asyncpg", "pg8000")
+    return switchboard.POSTGRES in switchboard.available and any(map(importlib.util.find_spec, drivers))
 
 
 def _folder_for(name: str) -> str:
@@ -117,8 +130,9 @@ def read_samples(folder: Path) -> None:
             listed = {name: "".join(texts) for name, *texts in _ASSIGNMENT.findall(text)}
             for name, value in as_deployed(listed).items():
                 is_database = value and name.endswith(("DATABASE_URL", "DATABASE_URI"))
+                is_database = is_database and not (value.startswith("postgres") and _has_postgres())
                 if name not in dict(os.environ):
-                    os.environ[name] = guesses(name)[0] if is_database else filled(os.path.expandvars(value))
+                    os.environ[name] = _sqlite_address() if is_database else filled(os.path.expandvars(value))
             assumption = f"the environment is as in {workspace.relative(str(path))}, with other secrets"
             assumptions.extend([assumption] if assumption not in assumptions else [])
 

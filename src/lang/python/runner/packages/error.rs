@@ -23,6 +23,8 @@ pub enum SetupError {
     Manifest { file: String, line: usize, cause: String },
     #[error("cannot write to the cache at {}: {cause}; set ORACULUM_CACHE_DIR to a folder that you can write to", path.display())]
     Cache { path: PathBuf, cause: io::Error },
+    #[error("initdb failed: {0}")]
+    Server(String),
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
 }

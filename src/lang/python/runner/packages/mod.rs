@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use bandit::bandit;
-use cache::{Cached, cached};
+pub(super) use cache::{Cached, cached};
 use declared::Declared;
 pub use error::SetupError;
 pub use installer::Installer;

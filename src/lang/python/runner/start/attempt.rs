@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::Start;
+use super::{Installed, Saved, Start};
 use crate::checkout::Scratch;
 use crate::domain::text::abridged;
 use crate::domain::{Failure, Setup, StartReport, Versions};
@@ -44,7 +44,7 @@ impl Trial<'_> {
     /// The candidates in order, and what could not be read.
     pub async fn survey(&self) -> Result<(Vec<Value>, Vec<String>), String> {
         let scratch = self.scratch(None).await?;
-        let mut peer = self.ask(&scratch, "survey", &Value::Null).await?;
+        let mut peer = self.ask(&scratch, "survey", &Start::default()).await?;
         let answer = peer.receive(Instant::now() + START_DEADLINE).await;
         let errors = peer.take_errors();
         peer.end().await;
@@ -55,23 +55,27 @@ impl Trial<'_> {
     }
 
     pub async fn check(&self, start: &Start) -> Attempt {
-        let (mut checked, mut log, mut saved_files) = (Checked::default(), String::new(), None);
+        let (mut checked, mut log, mut saved) = (Checked::default(), String::new(), Saved::default());
         let ending = async {
-            let scratch = self.scratch(start.saved_files.clone()).await?;
-            let mut peer = self.ask(&scratch, "check", &start.launch).await?;
+            let scratch = self.scratch(start.saved.files.clone()).await?;
+            let mut peer = self.ask(&scratch, "check", start).await?;
             let heard = hear(&mut peer, &mut checked).await;
             log = peer.take_errors();
+            let databases = peer.saved_databases().await;
             peer.end().await;
             log += &String::from_utf8_lossy(&scratch.read(LOG_FILE).unwrap_or_default());
             log = scratch.portable(&log);
-            saved_files = scratch.read(SAVED_FILES).ok().map(Arc::from).or(start.saved_files.clone());
+            saved = scratch
+                .read(SAVED_FILES)
+                .map_or(start.saved.clone(), |files| Saved { files: Some(files.into()), databases });
             heard.map_err(|process_error| format!("the target {process_error}"))
         };
         let cut_short = ending.await.err();
         let lines: Vec<_> = log.lines().collect();
         let log: Vec<_> =
             lines[lines.len().saturating_sub(MAX_LOG_LINES)..].iter().map(|one| abridged(one, 400)).collect();
-        let Checked { launch, subcommand, packages, failure, report, .. } = checked;
+        let Checked { launch, subcommand, packages, failure, report, wanted_servers, .. } = checked;
+        let servers = Installed::find(self.is_sandboxed).await;
         let (missing_module, repaired) =
             failure.as_ref().map(|one| (one.missing_module.clone(), one.repaired.clone())).unzip();
         let has_crashed =
@@ -92,10 +96,11 @@ impl Trial<'_> {
                 missing_modules: serde_json::from_value(launch["stubbed_modules"].clone()).unwrap_or_default(),
             },
             assumptions: installation.departures.iter().cloned().chain(report.assumptions).collect(),
+            services: wanted_servers.into_iter().map(|kind| servers.choice(kind)).collect(),
             failure: failure.map(|failure| Failure { log: log.join("\n"), ..self.with_missing_packages(failure) }),
             ..report
         };
-        let start = Start { launch, report, saved_files, packages: installation.folder().into(), ..start.clone() };
+        let start = Start { launch, report, saved, packages: installation.folder().into(), ..start.clone() };
         Attempt { start, blames_python, missing_module: missing_module.flatten(), repaired: repaired.flatten() }
     }
 
@@ -116,16 +121,18 @@ impl Trial<'_> {
         made.await.map_err(io::Error::other).flatten().map_err(advice)
     }
 
-    async fn ask(&self, scratch: &Scratch, purpose: &str, launch: &Value) -> Result<Peer, String> {
+    async fn ask(&self, scratch: &Scratch, purpose: &str, start: &Start) -> Result<Peer, String> {
         let request = json!({
             "purpose": purpose, "root": scratch.root, "scratch": scratch.writable_root, "packages": self.installation.runtime_setup,
-            "setup": self.setup, "application": self.application, "references": self.references, "launch": launch,
+            "setup": self.setup, "application": self.application, "references": self.references, "launch": start.launch,
             // The analyst's own commands run at every start, and would meet what they made the time before.
             "saves": self.setup.commands.is_empty(),
         });
         let failed = |process_error| format!("the target {process_error}");
         let mut peer =
-            Peer::start(Role::Server, self.installation, scratch, self.is_sandboxed).await.map_err(failed)?;
+            Peer::start(Role::Server, self.installation, scratch, self.is_sandboxed, start.saved.databases.clone())
+                .await
+                .map_err(failed)?;
         peer.send(&request).await.map_err(failed)?;
         Ok(peer)
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::Start;
+use super::{Installed, Saved, Start};
 use crate::config::{RunSettings, cache_folder};
 use crate::domain::digest_of;
 use crate::lang::python::runtime;
@@ -14,6 +14,7 @@ use crate::lang::python::source::Project;
 /// Each edit of a checkout makes a new one, and those least lately used go.
 const MAX_FOLDERS: usize = 200;
 const MAX_BYTES: u64 = 1 << 30;
+const ARCHIVES: [&str; 2] = ["files", "databases"];
 
 pub struct Cache {
     folder: PathBuf,
@@ -21,15 +22,24 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn open(project: &Project, settings: &RunSettings, setup_digest: &str) -> Self {
+    pub fn open(project: &Project, settings: &RunSettings, servers: &Installed, setup_digest: &str) -> Self {
         let (tree, RunSettings { python, sandbox, allow_builds, .. }) = (&project.tree, settings);
-        let key =
-            (tree.digest(), tree.root.file_name(), runtime::digest(), setup_digest, python, sandbox, allow_builds);
+        let key = (
+            tree.digest(),
+            tree.root.file_name(),
+            runtime::digest(),
+            setup_digest,
+            python,
+            sandbox,
+            allow_builds,
+            servers,
+        );
         let folder = cache_folder().join("starts").join(digest_of(&key));
         // What cannot be read is found out again.
         let read = |path: &Path| {
             let start: Start = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-            Some(Start { saved_files: fs::read(path.with_extension("files")).ok().map(Into::into), ..start })
+            let [files, databases] = ARCHIVES.map(|ending| fs::read(path.with_extension(ending)).ok().map(Into::into));
+            Some(Start { saved: Saved { files, databases }, ..start })
         };
         let mut paths: Vec<_> = fs::read_dir(&folder).into_iter().flatten().flatten().map(|one| one.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
@@ -52,8 +62,9 @@ impl Cache {
         fs::create_dir_all(&self.folder)?;
         let path = self.folder.join(digest_of(&start.report.serves));
         let description = serde_json::to_vec(start)?;
-        let files = start.saved_files.iter().map(|content| ("files", &content[..]));
-        for (ending, content) in files.chain([("json", &description[..])]) {
+        let archives = ARCHIVES.into_iter().zip([start.saved.files.as_deref(), start.saved.databases.as_deref()]);
+        for (ending, content) in archives.chain([("json", Some(&description[..]))]) {
+            let Some(content) = content else { continue };
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(content)?;
             file.persist(path.with_extension(ending))?;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::packages::{Installation, Packages, Request, Say, SetupError};
+use super::servers::Installed;
 use crate::checkout::Revision;
 use crate::config::RunSettings;
 use crate::domain::{Failure, Health, Setup, StartReport, Tried, digest_of};
@@ -36,9 +37,17 @@ pub struct Start {
     pub report: StartReport,
     pub(super) request: Request,
     packages: PathBuf,
-    /// An archive of what the commands before the server left, which only the runtime reads.
     #[serde(skip)]
-    pub saved_files: Option<Arc<[u8]>>,
+    pub saved: Saved,
+}
+
+/// Archives of what the commands before the server left.
+#[derive(Clone, Default)]
+pub struct Saved {
+    /// Only the runtime reads it.
+    pub files: Option<Arc<[u8]>>,
+    /// PostgreSQL's.
+    pub databases: Option<Arc<[u8]>>,
 }
 
 pub struct Starter<'a> {
@@ -53,7 +62,8 @@ pub struct Starter<'a> {
     /// What each candidate came to, so that one which several applications share is tried once.
     outcomes: HashMap<String, Start>,
     /// What the last attempt saved. The next may spare itself the migrations.
-    latest_files: Option<Arc<[u8]>>,
+    latest_saved: Saved,
+    servers: &'static Installed,
     /// Whether a start that the cache knows is made again, and not taken on trust.
     checks_again: bool,
 }
@@ -73,7 +83,8 @@ impl<'a> Starter<'a> {
             say,
             caches: HashMap::new(),
             outcomes: HashMap::new(),
-            latest_files: None,
+            latest_saved: Saved::default(),
+            servers: Installed::find(settings.sandbox).await,
             checks_again: false,
         })
     }
@@ -125,7 +136,10 @@ impl<'a> Starter<'a> {
             self.references.push(ApplicationReference { name: name.to_owned(), ..Default::default() });
         }
         let key = digest_of(&Setup { login: None, ..setup.clone() });
-        let cache = self.caches.entry(key.clone()).or_insert_with(|| Cache::open(self.project, self.settings, &key));
+        let cache = self
+            .caches
+            .entry(key.clone())
+            .or_insert_with(|| Cache::open(self.project, self.settings, self.servers, &key));
         if let Some(known) = cache.find(application)
             && self.installation_of(&known).await?.folder() == known.packages
         {
@@ -146,7 +160,7 @@ impl<'a> Starter<'a> {
     }
 
     async fn search(&mut self, application: Option<&str>, setup: &Setup) -> Result<Start, SetupError> {
-        self.latest_files = None;
+        self.latest_saved = Saved::default();
         let request = request_for(application.unwrap_or_default(), setup);
         let installation = self.packages.install(&request).await?;
         let (launches, problems) = match self.trial(&installation, application, setup).survey().await {
@@ -157,8 +171,8 @@ impl<'a> Starter<'a> {
         for launch in launches {
             let key = digest_of(&(&launch, installation.folder(), setup));
             if !self.outcomes.contains_key(&key) {
-                let saved_files = self.latest_files.clone();
-                let candidate = Start { launch, saved_files, request: request.clone(), ..Start::default() };
+                let saved = self.latest_saved.clone();
+                let candidate = Start { launch, saved, request: request.clone(), ..Start::default() };
                 let outcome = self.repair(candidate, application, setup).await?;
                 self.outcomes.insert(key.clone(), outcome);
             }
@@ -214,8 +228,8 @@ impl<'a> Starter<'a> {
                 (self.say)(format!("starting `{}`", start.launch["entry"].as_str().unwrap_or_default()));
             }
             let attempt = self.attempt(&start, application, setup).await?;
-            start.saved_files.clone_from(&attempt.start.saved_files);
-            self.latest_files.clone_from(&start.saved_files);
+            start.saved.clone_from(&attempt.start.saved);
+            self.latest_saved.clone_from(&start.saved);
             let report = &attempt.start.report;
             let (health, reason) = (report.health, report.reason().to_owned());
             // Of two failures the later has come further. Of two that answer, the earlier has taken less for granted.
@@ -235,7 +249,7 @@ impl<'a> Starter<'a> {
             }
             if let Some(request) = self.other_packages(&start, attempt.missing_module, attempt.blames_python).await? {
                 // With other packages the same commands may come to something else.
-                (start.request, start.saved_files) = (request, None);
+                (start.request, start.saved) = (request, Saved::default());
             } else if let Some(launch) = attempt.repaired {
                 start.launch = launch;
             } else {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...core.inputs import ACCOUNT, ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
 from ...core.observation import Observation
 from ...hooks import state
-from ...services import sql_engine, sqlite_state
+from ...services import sqlite_state, storage
 from .. import http
 from ..identity import PASSWORD
 from ..route_table import filled
@@ -50,7 +50,7 @@ class ReleasedEntry(WebEntry):
             if describe_request:
                 seen.request = "\n\n".join(map(str, sent))
             seen.response = self._application.send(session.attach(sent[-1]))
-            sql_engine.end_request()
+            storage.end_request()
 
         if describe_request:
             self._describe(case, seen)

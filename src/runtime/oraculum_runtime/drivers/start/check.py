@@ -16,7 +16,8 @@ from ...core.errors import Blocked
 from ...core.inputs import Case
 from ...core.observation import Observation
 from ...hooks import limits, state, system_folders
-from ...services import variables
+from ...services import database, variables
+from ...services.servers import postgres_scripts, switchboard
 from .. import http
 from ..frameworks.base import ANY_PATH, Application
 from ..frameworks.layers import own_attributes
@@ -55,13 +56,19 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
         if not routes:
             raise Blocked("it has no routes")
     except BaseException as error:
+        report["wanted_servers"] = _wanted_servers(launch)
         report["assumptions"] = list(dict.fromkeys(map(workspace.portable, run.assumptions(launch))))
         send({**report, "failure": _with_earlier_repair(repairs.diagnose(error, launch)), "is_final": True})
         return
     files = {*commands.scripts_run, *_files_imported()}
     references = [Reference(**one) for one in setup["references"]]
     asked_for = [setup["application"]] if setup["setup"].get("command") else launch.serve.words
-    assumptions = [*application.assumptions, *variables.assumptions, *system_folders.assumptions]
+    assumptions = [
+        *application.assumptions,
+        *variables.assumptions,
+        *system_folders.assumptions,
+        *postgres_scripts.assumptions,
+    ]
     report.update(
         health="loaded",
         packages=versions.imported(),
@@ -75,12 +82,19 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
     for path in _pages(application):
         threads = threading.active_count()
         answers.append(visit(application, path))
-        report["routes"] = _listed_routes(application)
+        report.update(routes=_listed_routes(application), wanted_servers=_wanted_servers(launch))
         if path == "/" and answers[0].status < 500 and _is_slow_at_first(application, answers[0].path):
             is_safe = threading.active_count() == threads and not application.runs_event_loop
             report["launch"] = replace(launch, warm_paths=[answers[0].path] * is_safe).to_json()
         send({**report, **_verdict(answers, launch, is_final=False)})
     send({**report, **_verdict(answers, launch, is_final=True)})
+
+
+def _wanted_servers(launch: Launch) -> list[str]:
+    """Those whose clients it has imported, or that SQLite stands in for."""
+    imported = {dialect for name, dialect in database.DRIVERS.items() if name in sys.modules} | {state.replaced_dialect}
+    has_postgres = switchboard.POSTGRES in imported and not launch.has_postgres_stand_in
+    return [switchboard.POSTGRES] * has_postgres + [switchboard.REDIS] * bool({"redis", "valkey"} & sys.modules.keys())
 
 
 def _files_imported() -> set[str]:

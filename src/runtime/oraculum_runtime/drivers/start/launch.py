@@ -50,6 +50,10 @@ class Launch:
     silenced_tags: list[str] = field(default_factory=list)
     # Whether connections are refused until it is up.
     is_offline: bool = False
+    # Whether the project's SQL scripts are run as soon as it opens its database, since its start needs the tables.
+    runs_sql_scripts_first: bool = False
+    # For an application that needs more of PostgreSQL than the private server has.
+    has_postgres_stand_in: bool = False
     # What was done because a start failed without it.
     repairs: list[str] = field(default_factory=list)
     # Pages whose first request is slow, and is made before any fork.

@@ -17,7 +17,7 @@ from typing import Any
 from ...core import workspace
 from ...core.errors import Blocked, describe
 from ...services import django_settings, network, packages, template_tags, variables
-from . import checkout, missing_files, missing_variables
+from . import checkout, missing_files, missing_tables, missing_variables
 from .launch import INITIALISE, Launch
 from .subcommands import is_initialiser
 
@@ -235,6 +235,9 @@ _REPAIRS: tuple[Repair, ...] = (
     _template_tag,
     missing_files.outside_folder,
     _advised_command,
+    missing_tables.migrations,
+    missing_tables.scripts,
+    missing_tables.stand_in,
     _stub,
     missing_variables.named,
     _debug_switch,

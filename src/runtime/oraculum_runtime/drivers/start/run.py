@@ -16,9 +16,10 @@ from ...core.errors import Blocked
 from ...hooks import limits, rewrite
 from ...hooks.imports import after_import
 from ...services import django_database, network, outside_paths, stubs, template_tags, variables
+from ...services.servers import postgres_scripts, switchboard
 from .. import applications, frameworks, handover, loader
 from ..frameworks.base import Application
-from . import commands, missing_files, repairs, saved_files, subcommands
+from . import commands, missing_files, missing_tables, repairs, saved_files, subcommands
 from .launch import LOAD, Command, Launch
 
 # What the commands before the server failed with, and what might repair each.
@@ -30,6 +31,7 @@ _notes: list[str] = []
 def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     """With `saves`, the files that the commands leave are kept for later starts."""
     prepare_environment(launch, reference)
+    postgres_scripts.is_due = launch.runs_sql_scripts_first
     before = saved_files.listing() if saves else {}
     restored = saved_files.restore(launch)
     save: Callable[[], None] = lambda: None  # noqa: E731
@@ -45,11 +47,14 @@ def start(launch: Launch, reference: str | None, *, saves: bool) -> Application:
     commands.enter(launch.serve)
     with limits.starting():
         application = _serve(launch.serve, runs_database_scripts=not launch.prepare)
+    if missing_tables.wants_migrations(launch):
+        raise Blocked(missing_tables.NO_TABLES)
     application.assumptions[:] = dict.fromkeys([*assumptions(launch), *application.assumptions])
     return application
 
 
 def prepare_environment(launch: Launch, reference: str | None) -> None:
+    switchboard.available -= {switchboard.POSTGRES} if launch.has_postgres_stand_in else set()
     made_up = {
         name: variables.guesses(name)[guess] if isinstance(guess, int) else variables.filled(guess)
         for name, guess in launch.made_up.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import marshal
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from ...core import workspace
 from ...services import django_database
+from ...services.servers import switchboard
 from .commands import FILE_COMMANDS
 from .launch import WRITE, Launch
 
@@ -37,13 +39,20 @@ def save(launch: Launch, before: Listing, notes: list[str]) -> None:
     now = listing()
     changed = [path for path in sorted(now) if now[path] != before.get(path)]
     archive = Path(workspace.scratch, _ARCHIVE)
-    if sum(now[path][0] for path in changed) > _MAX_BYTES:
+    if sum(now[path][0] for path in changed) > _MAX_BYTES or not _with_databases("save"):
         archive.unlink(missing_ok=True)
         return
     contents = [(path, _content(Path(workspace.scratch, path))) for path in changed]
     removed = sorted(before.keys() - now.keys(), reverse=True)
     made_by = (workspace.scratch, _identity(launch), _programs(launch))
     archive.write_bytes(marshal.dumps((made_by, contents, removed, notes, django_database.is_migrated)))
+
+
+def _with_databases(command: str) -> bool:
+    """oraculum keeps PostgreSQL's files beside the archive. Without them, the commands are run again."""
+    with contextlib.suppress(switchboard.ServerError):
+        return switchboard.POSTGRES not in switchboard.available or bool(switchboard.ask(command))
+    return False
 
 
 def _identity(launch: Launch) -> str:
@@ -84,9 +93,12 @@ def restore(launch: Launch) -> list[str] | None:
         return None
     if identity != _identity(launch):
         # A command that this launch does not run may have left rows.
-        for name, content in contents if set(programs) <= set(_programs(launch)) else ():
+        is_usable = set(programs) <= set(_programs(launch)) and has_tables and _with_databases("recall")
+        for name, content in contents if is_usable else ():
             if is_migrated_database(name, content) and Path(workspace.scratch, name).parent.is_dir():
                 Path(workspace.scratch, name).write_bytes(content)
+        return None
+    if not _with_databases("recall"):
         return None
     for path in (Path(workspace.scratch, name) for name in removed):
         (path.rmdir if path.is_dir() and not path.is_symlink() else path.unlink)()

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ...services.servers import forks
+
 CUT_OFF = "cut off"
 
 
@@ -16,7 +18,7 @@ def in_child(work: Callable[[], Any], seconds: float, *, of_processor: bool) -> 
     """The work's result, passed back as JSON. CUT_OFF if it took too long, and None if it failed."""
     timer, alarm = (signal.ITIMER_VIRTUAL, signal.SIGVTALRM) if of_processor else (signal.ITIMER_REAL, signal.SIGALRM)
     reader, writer = os.pipe()
-    child = os.fork()
+    child = forks.fork()
     if child == 0:
         try:
             sys.settrace(None)

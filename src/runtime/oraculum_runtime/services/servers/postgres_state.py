@@ -2,14 +2,124 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
-from .postgres_wire import Connection
+from ...hooks import state
+from . import postgres_links, postgres_scripts, switchboard
+from .postgres_database import Database, Saved
+from .postgres_links import KEEPER, PLANTER, link
+from .postgres_wire import Connection, PostgresError, quoted
+
+_Result = TypeVar("_Result")
+_NAMES = f"SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> '{postgres_links.OWN_DATABASE}'"
+_BUSY = "SELECT 1 FROM pg_stat_activity WHERE state <> 'idle' AND pid <> pg_backend_pid() AND datname IS NOT NULL"
+_SETTLING_SECONDS = 3.0
 
 # Each is told of a database that a call opens for the first time.
 listeners: list[Callable[[Connection], None]] = []
 
+_databases: dict[str, Database] = {}
+_is_saving = False
+
 
 def connections() -> list[Connection]:
     """One to each database, with the application's rights. Restoring undoes what they write."""
-    return []
+    return [link(PLANTER, name) for name in _databases]
+
+
+def schema_version() -> int:
+    """It differs once a database has been added, or a schema has changed."""
+    return sum(1 + database.schema_version for database in _databases.values())
+
+
+def is_in_use() -> bool:
+    return bool(_databases)
+
+
+def database_names() -> list[str]:
+    is_running = _databases or switchboard.is_running(switchboard.POSTGRES)
+    return [str(name) for (name,) in link(KEEPER).rows(_NAMES)] if is_running else []
+
+
+def note_connection() -> None:
+    """The target has connected, perhaps to a database that was made for it just now, and has yet to write."""
+    if _is_saving or postgres_scripts.is_due:
+        for name in _adopt():
+            for listener in listeners if state.is_in_call else ():
+                listener(link(PLANTER, name))
+    for database in list(_databases.values()):
+        if tables := database.catalog.with_policies:
+            state.seen.assume(
+                f"the application owns its tables, so row security does not bind it in {', '.join(tables)}"
+            )
+
+
+def end_start() -> None:
+    """The application has had its chance to make its own tables."""
+    if not postgres_scripts.is_due:
+        postgres_scripts.is_due = True
+        with postgres_links.in_turn:
+            for name in database_names():
+                postgres_scripts.fill_if_empty(name)
+
+
+def _adopt() -> list[str]:
+    with postgres_links.in_turn:
+        new = [name for name in database_names() if name not in _databases]
+        for name in new:
+            if postgres_scripts.is_due:
+                postgres_scripts.fill_if_empty(name)
+            if _is_saving:
+                _databases[name] = Database(name)
+    return new if _is_saving else []
+
+
+def _each(work: Callable[[Database], _Result]) -> Iterator[tuple[str, _Result]]:
+    for name, database in list(_databases.items()):
+        try:
+            with postgres_links.in_turn:
+                result = work(database)
+        except PostgresError as error:
+            # The next input may meet this one's rows, and no verdict may rest on that.
+            state.seen.unfaithful = state.seen.unfaithful or f"the database `{name}` could not be restored ({error})"
+        else:
+            yield name, result
+
+
+def snapshot() -> dict[str, Saved]:
+    global _is_saving
+    _is_saving = True
+    _adopt()
+    return dict(_each(Database.snapshot))
+
+
+def restore() -> bool:
+    return any(dict(_each(Database.restore)).values())
+
+
+def load(saved: dict[str, Saved]) -> None:
+    list(_each(lambda database: database.load(saved.get(database.name))))
+
+
+def growth() -> dict[str, int]:
+    return {table: gain for _, gains in _each(Database.growth) for table, gain in gains.items()}
+
+
+def undo_worker() -> bool:
+    """Returns to this process's snapshot after a child has ended. False if that takes a new server."""
+    if not (names := database_names()):
+        return not _databases
+    deadline = time.monotonic() + _SETTLING_SECONDS
+    try:
+        # The child's last commit may still be on its way.
+        while link(KEEPER).rows(_BUSY):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        for name in (name for name in names if name not in _databases):
+            link(KEEPER).run(f"DROP DATABASE {quoted(name)}")
+        return set(_databases) <= set(names) and all(database.undo_worker() for database in _databases.values())
+    except PostgresError:
+        return False

@@ -51,10 +51,13 @@ def literal(value: Any) -> str:
 
 
 class Connection:
-    def __init__(self, stream: Stream, user: str, database: str) -> None:
+    def __init__(self, stream: Stream, user: str | None = None, database: str = "") -> None:
+        """With no user, the stream is that of a session which has begun."""
         self._stream, self._unread = stream, bytearray()
         # False from a request until its whole answer is read, so it stays so after an interruption.
-        self.is_usable = False
+        self.is_usable = user is None
+        if user is None:
+            return
         settings = {"user": user, "database": database, "client_encoding": "UTF8"}
         body = struct.pack("!I", _VERSION) + "".join(f"{k}\0{v}\0" for k, v in settings.items()).encode() + b"\0"
         self._exchange(struct.pack("!I", len(body) + 4) + body)
@@ -72,6 +75,10 @@ class Connection:
             starts = range(0, len(data), _COPY_CHUNK_BYTES)
             messages += [*(_message(b"d", data[at : at + _COPY_CHUNK_BYTES]) for at in starts), _message(b"c", b"")]
         return self._exchange(b"".join(messages))
+
+    def prepare(self, name: str, statement: str, types: list[int]) -> None:
+        body = f"{name}\0{statement}\0".encode() + struct.pack(f"!H{len(types)}I", len(types), *types)
+        self._exchange(_message(b"P", body) + _message(b"S", b""))
 
     def close(self) -> None:
         self.is_usable = False

@@ -1,0 +1,62 @@
+"""Repairs for a start on PostgreSQL that lacked its tables, or that needs more of the server than it may have."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from dataclasses import replace
+
+from ...core import workspace
+from ...services.servers import postgres_models, postgres_scripts
+from . import checkout
+from .launch import Command, Launch
+
+NO_TABLES = "its database has no tables"
+_UNDEFINED = re.compile(rf'(relation|type|schema) "[^"]+" does not exist|{NO_TABLES}')
+_BEYOND_THE_SERVER = re.compile(
+    r"the private server did not start|extension \S+ is not available|could not open extension control file"
+    r"|permission denied to create (extension|role)|must be superuser"
+)
+
+
+def wants_migrations(launch: Launch) -> bool:
+    """Tables that are made from the models lack what only the migrations have, such as triggers."""
+    return postgres_models.was_empty and _migration(launch) is not None
+
+
+def _migration(launch: Launch) -> Command | None:
+    """None if the project has none, or the launch has it already."""
+    serve = launch.serve
+    folder = os.path.relpath(os.getcwd(), workspace.root)
+    for file in sorted(checkout.named(r"alembic\.ini"), key=lambda one: -checkout.shared_depth(one, f"{folder}/"))[:1]:
+        if "flask_migrate" in sys.modules and "script_location" not in checkout.text_of(file):
+            named = [one for one in serve.words[1:] if re.fullmatch(r"[\w./]+:[\w()]*", one) and one[0].isalpha()]
+            application = {"FLASK_APP": named[-1].rstrip(":")} if named else {}
+            command = replace(serve, words=["flask", "db", "upgrade"], environment={**application, **serve.environment})
+        else:
+            # `alembic` adds no folder to the module path unless its settings say so.
+            command = Command(["python", "-m", "alembic", "upgrade", "heads"], os.path.dirname(file), serve.environment)
+        return None if any(step.words == command.words for step in launch.prepare) else command
+    return None
+
+
+def migrations(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    command = _migration(launch) if _UNDEFINED.search(said) else None
+    launch.prepare += [command] if command else []
+    return command is not None
+
+
+def scripts(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    if launch.runs_sql_scripts_first or not (_UNDEFINED.search(said) and postgres_scripts.scripts()):
+        return False
+    launch.runs_sql_scripts_first = True
+    return True
+
+
+def stand_in(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    found = _BEYOND_THE_SERVER.search(said)
+    if found is None or launch.has_postgres_stand_in:
+        return False
+    launch.has_postgres_stand_in = True
+    return launch.add_repair(f"PostgreSQL has a stand-in, since with the real server: {found[0]}")

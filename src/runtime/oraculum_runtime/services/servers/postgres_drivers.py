@@ -1,0 +1,188 @@
+"""Watches PostgreSQL's drivers, which talk to the real server. All that is changed is that they ask for no TLS."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ...hooks import state, statements
+from ...hooks.texts import query_text
+from . import postgres_state, switchboard
+
+ASSUMPTION = "PostgreSQL is a private server, with only the rows that the application and these steps put there"
+# A private server has no certificate, and asks for no password.
+_NEEDS_TLS = ("ssl", "channel_binding", "require_auth", "gssencmode", "requiressl", "requirepeer")
+# libpq's numbers for a transaction's state.
+IDLE, _IN_TRANSACTION, _IN_FAILED_TRANSACTION = 0, 2, 3
+
+# Each of the target's connections that blocks, with what gives its descriptor and its transaction's state.
+blocking: weakref.WeakKeyDictionary[Any, Callable[[Any], tuple[int, int] | None]] = weakref.WeakKeyDictionary()
+# Each that belongs to an event loop, with what says whether it is closed.
+awaited: weakref.WeakKeyDictionary[Any, Callable[[Any], bool]] = weakref.WeakKeyDictionary()
+_in_use: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def patch(name: str, driver: Any) -> None:
+    # The first time takes seconds, which no call should wait for. A failure shows when it connects.
+    with contextlib.suppress(switchboard.ServerError):
+        switchboard.ask("prepare")
+    # aiopg works through psycopg2.
+    if name in _PATCHES:
+        _PATCHES[name](driver)
+
+
+def end_request(*, commits: bool = False) -> None:
+    """What a request has not committed, no other sees, and one that failed must not spoil the next."""
+    for connection in list(_in_use):
+        found = blocking[connection](connection) if connection in blocking else None
+        if found and found[1] in (_IN_TRANSACTION, _IN_FAILED_TRANSACTION):
+            # The driver refuses within a block of its own. Restoring then ends the session, if it holds a lock.
+            with contextlib.suppress(Exception):
+                if connection.autocommit:
+                    connection.cursor().execute("COMMIT" if commits else "ROLLBACK")
+                else:
+                    connection.commit() if commits else connection.rollback()
+    _in_use.clear()
+
+
+@contextlib.contextmanager
+def _connecting() -> Iterator[None]:
+    token = switchboard.meant.set(switchboard.POSTGRES)
+    try:
+        yield
+    finally:
+        switchboard.meant.reset(token)
+    with switchboard.uninterrupted():
+        postgres_state.note_connection()
+
+
+def _note(connection: Any, query: Any, parameters: Any) -> None:
+    state.seen.opened_database = True
+    state.seen.assume(ASSUMPTION)
+    if connection in blocking and threading.current_thread() not in state.lasting_threads:
+        _in_use.add(connection)
+    if statements.listeners and (text := query_text(query)) is not None:
+        statements.note(text, parameters, "postgres")
+
+
+def _watch(owner: type, names: str, connection_of: Callable[[Any], Any]) -> None:
+    """Each of these methods takes a statement, and then its parameters."""
+
+    def watched(run: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(run)
+        def noting(receiver: Any, /, *args: Any, **options: Any) -> Any:
+            query, *parameters = [*args, *options.values()] or [None]
+            _note(connection_of(receiver), query, parameters)
+            return run(receiver, *args, **options)
+
+        return noting
+
+    for name in (name for name in names.split() if hasattr(owner, name)):
+        setattr(owner, name, watched(getattr(owner, name)))
+
+
+def _without_tls(settings: dict[str, Any]) -> dict[str, Any]:
+    return {**{name: one for name, one in settings.items() if not name.startswith(_NEEDS_TLS)}, "sslmode": "disable"}
+
+
+def _patch_psycopg2(driver: Any) -> None:
+    """Its classes are written in C, so subclasses take their names before anything can derive from them."""
+    extensions, connect = driver.extensions, driver._connect
+    plain_cursor, plain_connection = extensions.cursor, extensions.connection
+
+    def cursor(connection: Any, name: Any = None, cursor_factory: Any = None, *args: Any, **options: Any) -> Any:
+        factory = cursor_factory or connection.cursor_factory or extensions.cursor
+        return plain_connection.cursor(connection, name, factory, *args, **options)
+
+    def connect_plainly(dsn: str, connection_factory: Any = None, **options: Any) -> Any:
+        dsn = extensions.make_dsn(**_without_tls(extensions.parse_dsn(dsn)))
+        with _connecting(), switchboard.uninterrupted():
+            connection = connect(dsn, connection_factory=connection_factory or extensions.connection, **options)
+        if connection.async_:
+            awaited[connection] = lambda one: bool(one.closed)
+        else:
+            blocking[connection] = lambda one: None if one.closed else (one.fileno(), one.get_transaction_status())
+        return connection
+
+    named = {"__module__": extensions.__name__}
+    extensions.cursor = type("cursor", (plain_cursor,), named)
+    extensions.connection = type("connection", (plain_connection,), {**named, "cursor": cursor})
+    _watch(extensions.cursor, "execute executemany callproc copy_expert", lambda one: one.connection)
+    driver._connect = connect_plainly
+
+
+def _patch_psycopg(driver: Any) -> None:
+    connect, connect_async = driver.Connection.connect.__func__, driver.AsyncConnection.connect.__func__
+
+    def settings(conninfo: str, options: dict[str, Any]) -> dict[str, Any]:
+        given = {name: one for name, one in options.items() if one is not None}
+        return _without_tls({**driver.conninfo.conninfo_to_dict(conninfo), **given})
+
+    def connect_plainly(kind: type, /, conninfo: str = "", **options: Any) -> Any:
+        with _connecting(), switchboard.uninterrupted():
+            connection = connect(kind, **settings(conninfo, options))
+        blocking[connection] = lambda one: None if one.closed else (one.fileno(), one.pgconn.transaction_status)
+        return connection
+
+    async def connect_async_plainly(kind: type, /, conninfo: str = "", **options: Any) -> Any:
+        with _connecting():
+            connection = await connect_async(kind, **settings(conninfo, options))
+        awaited[connection] = lambda one: bool(one.closed)
+        return connection
+
+    driver.Connection.connect = classmethod(connect_plainly)
+    driver.AsyncConnection.connect = classmethod(connect_async_plainly)
+    driver.connect = driver.Connection.connect
+    for kind in (driver.Cursor, driver.AsyncCursor):
+        _watch(kind, "execute executemany stream copy", lambda one: one.connection)
+    for kind in (driver.ServerCursor, driver.AsyncServerCursor):
+        _watch(kind, "execute", lambda one: one.connection)
+
+
+def _patch_asyncpg(driver: Any) -> None:
+    connect = driver.connect_utils._connect
+
+    async def connect_plainly(**options: Any) -> Any:
+        plain = {name: False for name in ("ssl", "direct_tls") if name in options}
+        with _connecting():
+            connection = await connect(**{**options, **plain})
+        awaited[connection] = lambda one: bool(one.is_closed())
+        return connection
+
+    driver.connect_utils._connect = connect_plainly
+    fetching = "executemany fetch fetchmany fetchrow fetchval cursor"
+    _watch(driver.Connection, f"execute {fetching} copy_from_query", lambda one: one)
+    prepared = driver.prepared_stmt.PreparedStatement
+
+    def watched(run: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(run)
+        def noting(statement: Any, /, *args: Any, **options: Any) -> Any:
+            _note(statement._connection, statement._query, args)
+            return run(statement, *args, **options)
+
+        return noting
+
+    for name in (name for name in fetching.split() if hasattr(prepared, name)):
+        setattr(prepared, name, watched(getattr(prepared, name)))
+
+
+def _patch_pg8000(_driver: Any) -> None:
+    core = importlib.import_module("pg8000.core").CoreConnection
+    create = core.__init__
+    states: dict[bytes, int] = {b"I": IDLE, b"T": _IN_TRANSACTION, b"E": _IN_FAILED_TRANSACTION}
+
+    def __init__(connection: Any, *args: Any, **options: Any) -> None:
+        with _connecting(), switchboard.uninterrupted():
+            create(connection, *args, **{**options, "ssl_context": None})
+        blocking[connection] = lambda one: one._sock and (one._usock.fileno(), states[one._transaction_status])
+
+    core.__init__ = __init__
+    _watch(core, "execute_simple execute_unnamed", lambda one: one)
+
+
+_PATCHES = {"psycopg2": _patch_psycopg2, "psycopg": _patch_psycopg, "asyncpg": _patch_asyncpg, "pg8000": _patch_pg8000}

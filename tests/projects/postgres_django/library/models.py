@@ -1,0 +1,12 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+
+class Book(models.Model):
+    title = models.TextField()
+    tags = ArrayField(models.TextField(), default=list)
+    details = models.JSONField(default=dict)
+
+
+class Shelf(models.Model):
+    label = models.TextField()

@@ -1,0 +1,48 @@
+import os
+
+from django.contrib.postgres.search import TrigramSimilarity
+from django.core.cache import cache
+from django.db import connection
+from django.http import HttpResponse, JsonResponse
+from django.urls import path
+
+from .models import Book, Shelf
+
+
+def has_sea_stories():
+    alike = Book.objects.annotate(likeness=TrigramSimilarity("title", "Moby Duck")).filter(likeness__gt=0.3)
+    return alike.filter(tags__contains=["sea"]).exists()
+
+
+def search(request):
+    if not has_sea_stories():
+        return HttpResponse(status=404)
+    tag = request.GET.get("tag", "")
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT title FROM library_book WHERE '{tag}' = ANY(tags)")  # cwe-89: confirmed "private server"
+        return JsonResponse({"titles": cursor.fetchall()})
+
+
+def bound_search(request):
+    query = "SELECT title FROM library_book WHERE details ->> %s IS NULL"
+    with connection.cursor() as cursor:
+        cursor.execute(query, [request.GET.get("key", "")])  # cwe-89: not_reproduced
+        return JsonResponse({"titles": cursor.fetchall()})
+
+
+def label(request):
+    shelf = Shelf.objects.create(label=request.GET.get("label", ""))
+    shelf.refresh_from_db()
+    os.system(f"print-label {shelf.label}")  # cwe-78: not_reproduced
+    return HttpResponse()
+
+
+def first_order(request):
+    """Each call and each replay finds the database and the cache as they started."""
+    book = Book.objects.create(title="ordered")
+    if book.id == 2 and Book.objects.count() == 2 and cache.add("has-ordered", True):
+        os.system(f"order {request.GET.get('title', '')}")  # cwe-78: confirmed "Redis is a private server"
+    return HttpResponse()
+
+
+urlpatterns = [path(f"{view.__name__}/", view) for view in (search, bound_search, label, first_order)]
