@@ -4,6 +4,7 @@ import os
 import traceback
 
 import pytest
+from both_databases import database, postgres, postgres_folder  # noqa: F401
 from oraculum_runtime.core import workspace
 from oraculum_runtime.hooks import limits
 

@@ -4,9 +4,9 @@ import sqlite3
 from types import SimpleNamespace
 
 import pytest
-from oraculum_runtime.core.markers import HARMLESS, MARKER
+from oraculum_runtime.core.markers import MARKER
 from oraculum_runtime.hooks import state
-from oraculum_runtime.services import column_limits, database, redis, rows, sqlite_state, storage
+from oraculum_runtime.services import column_limits, database, redis, sqlite_state, storage
 
 SCHEMA = """
 CREATE TABLE users (id INTEGER PRIMARY KEY, name VARCHAR(8), is_admin BOOL, api_key TEXT);
@@ -31,16 +31,6 @@ def test_sqlite_is_restored_after_a_write(source, name):
     assert sqlite_state.newest_row() == 7
     assert storage.restore()
     assert connection.execute("SELECT * FROM notes").fetchall() == []
-
-
-def test_planted_rows_give_no_rights_and_no_known_secret(source):
-    connection = snapshotted("data.db")
-    rows.begin(is_wanted=True)
-    ((user, name, is_admin, key),) = connection.execute("SELECT * FROM users")
-    assert (name, is_admin) == (HARMLESS, 0) and HARMLESS not in key
-    assert connection.execute("SELECT owner, title FROM notes").fetchall() == [(user, HARMLESS)]
-    assert connection.execute("SELECT * FROM permissions").fetchall() == []
-    assert "each table has a row" in state.seen.assumptions[-1]
 
 
 @pytest.mark.parametrize(("column", "fits", "too_much"), [("name", "a" * 8, "a" * 9), ("is_admin", 1, MARKER)])

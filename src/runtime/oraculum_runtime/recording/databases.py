@@ -12,8 +12,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core import workspace
-from ..services.fixture_tables import Row, Table, schema_of
-from ..services.sqlite_state import quoted, rows_of
+from ..services.sqlite_state import rows_of
+from ..services.tables.base import Database, DatabaseError
+from ..services.tables.schema import Row, Table
+from ..services.tables.sqlite import Sqlite
 
 # The newest of each table. Older ones come from migrations, which the deployed application has run too.
 MAX_ROWS = 500
@@ -22,7 +24,6 @@ _connections: weakref.WeakValueDictionary[int, sqlite3.Connection] = weakref.Wea
 _files: set[str] = set()
 # What was read last from each file and connection, with a stamp that changes when it is written to.
 _known: dict[object, tuple[object, Contents]] = {}
-_schemas: dict[tuple[Any, ...], dict[str, Table]] = {}
 
 
 class _Connection(sqlite3.Connection):
@@ -90,8 +91,8 @@ def read(problems: list[str]) -> Contents:
         key = source if isinstance(source, str) else id(source)
         try:
             if key not in _known or _known[key][0] != stamp:
-                _known[key] = stamp, _read_file(source) if isinstance(source, str) else _read(source)
-        except sqlite3.Error as error:
+                _known[key] = stamp, _read_file(source) if isinstance(source, str) else _read(Sqlite(source))
+        except (sqlite3.Error, DatabaseError) as error:
             # Whoever holds the lock is read in its turn.
             problems += [] if "locked" in str(error) else [f"a test's database could not be read: {error}"]
             continue
@@ -103,22 +104,12 @@ def read(problems: list[str]) -> Contents:
 
 def _read_file(path: str) -> Contents:
     with contextlib.closing(sqlite3.Connection(path, timeout=0)) as connection:
-        return _read(connection)
+        return _read(Sqlite(connection))
 
 
-def _read(connection: sqlite3.Connection) -> Contents:
+def _read(database: Database) -> Contents:
     contents = Contents()
-    definitions = tuple(rows_of(connection, "SELECT sql FROM sqlite_master WHERE type = 'table'"))
-    if definitions not in _schemas:
-        _schemas[definitions] = schema_of(connection)
-    for table in (table for table in _schemas[definitions].values() if not table.is_bookkeeping):
-        # An expression has no declared type, so no converter of the target's changes its value.
-        columns = ", ".join(f"+{quoted(column)}" for column in table.columns)
-        order = quoted(table.key[0]) if table.key else "rowid"
-        found = rows_of(
-            connection, f"SELECT {columns} FROM {quoted(table.name)} ORDER BY {order} DESC LIMIT {MAX_ROWS}"
-        )
-        rows = [dict(zip(table.columns, values)) for values in reversed(found)]
+    for table in (table for table in database.tables.values() if not (table.is_bookkeeping or table.is_virtual)):
         contents.schema[table.name] = table
-        contents.rows[table.name] = {table.identity(row): row for row in rows}
+        contents.rows[table.name] = {table.identity(row): row for row in database.newest(table, MAX_ROWS)}
     return contents

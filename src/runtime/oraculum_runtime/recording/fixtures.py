@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from ..core.scenario import ACTORS, ADMIN, ANONYMOUS, USER
-from ..services.fixture_tables import Fixtures, Row, Table, has_rank, is_password
+from ..services.fixture_tables import Fixtures
+from ..services.tables.schema import Row, Table, has_rank, is_password
 from .databases import Contents
 from .exchange import Exchange
 

@@ -10,7 +10,7 @@ from ..core import scenario
 from ..core.inputs import Slot, Value
 from ..core.protocol import StepData
 from ..core.scenario import ANONYMOUS, ROWS, Step
-from ..services.fixture_tables import is_password
+from ..services.tables.schema import is_password
 from . import bindings, boundary, databases, goals, slots
 from .exchange import Exchange
 from .fixtures import Key, Made

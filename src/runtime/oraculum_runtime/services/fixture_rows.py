@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import re
 import secrets
-import sqlite3
 
-from ..core.errors import describe
 from ..core.markers import OWN_LOGINS, has_marker
 from ..core.scenario import ADMIN, ANONYMOUS, USER
+from ..core.secret_names import is_secret_column
 from ..hooks import state
-from . import sqlite_state
-from .fixture_tables import Fixtures, Row, Table, has_rank, is_password, schema_of, secrets_in
-from .sqlite_state import quoted, rows_of
+from .fixture_tables import Fixtures
+from .tables import live, samples
+from .tables.base import Database, DatabaseError
+from .tables.schema import Link, Row, Table, has_rank, is_password
 
 _LOGINS = {USER: OWN_LOGINS, ADMIN: ("admin", "admin@mail.invalid")}
 # Unlike `updated_by`, such a column says whose the row is.
@@ -33,7 +33,7 @@ def load(document: str, actor: str = ANONYMOUS) -> None:
     if has_marker(document):
         raise ValueError("a probe must enter by a request, and not by a row")
     fixtures = Fixtures.from_text(document)
-    loaders = [_Loader(connection, fixtures, actor) for connection in sqlite_state.connections()]
+    loaders = [_Loader(database, fixtures, actor) for database in live.databases()]
     for loader in loaders:
         loader.load()
     if added := sorted({name for loader in loaders for name in loader.added}):
@@ -52,8 +52,9 @@ def load(document: str, actor: str = ANONYMOUS) -> None:
 
 
 class _Loader:
-    def __init__(self, connection: sqlite3.Connection, fixtures: Fixtures, actor: str) -> None:
-        self.connection, self.fixtures, self.schema = connection, fixtures, schema_of(connection)
+    def __init__(self, database: Database, fixtures: Fixtures, actor: str) -> None:
+        self.database, self.fixtures = database, fixtures
+        self.schema = {name: table for name, table in database.tables.items() if not table.is_virtual}
         self._actor = actor
         self.added: set[str] = set()
         self.heirs: set[str] = set()
@@ -66,25 +67,36 @@ class _Loader:
         self._new: set[_Place] = set()
         # The rows that are about one account, or about something that the test made, and so not about the application.
         self._personal: set[_Place] = set()
+        self._parents: dict[_Place, dict[Link, _Place]] = {}
+        # Rows that refer to each other in a circle are written together. These are the rows whose parents are
+        # being placed, those among them that a parent refers back to, and the rows that wait for the circle to close.
+        self._begun: set[_Place] = set()
+        self._awaited: set[_Place] = set()
+        self._unwritten: dict[_Place, Row] = {}
 
     def load(self) -> None:
-        with self.connection:
+        with self.database.writing():
             for name, rows in self.fixtures.rows.items():
                 for index in range(len(rows) if name in self.schema else 0):
                     self._place((name, index))
 
     def _place(self, place: _Place) -> Row | None:
-        if place not in self._stored:
+        if place in self._begun:
+            self._awaited.add(place)
+        elif place not in self._stored:
             table = self.schema[place[0]]
             given = self.fixtures.rows[table.name][place[1]]
-            row = {column: value for column, value in given.items() if column in table.columns}
-            # For rows that refer to each other in a circle.
-            self._stored[place] = row
+            self._stored[place] = row = {column: value for column, value in given.items() if column in table.columns}
             self._belongs[place] = {self._owners.get(place)} if table.holds_accounts else set()
+            self._begun.add(place)
             try:
                 self._stored[place] = self._store(table, row, place)
-            except (sqlite3.Error, OverflowError) as error:
-                self._stored[place] = self._leave_out(table, f"they fail with {describe(error)}")
+            except DatabaseError as error:
+                self._stored[place] = self._leave_out(table, f"they fail with {error}")
+            self._begun.remove(place)
+            self._awaited.discard(place)
+            if self._unwritten and not self._awaited:
+                self._write()
         return self._stored[place]
 
     def _store(self, table: Table, row: Row, place: _Place) -> Row | None:
@@ -101,7 +113,28 @@ class _Loader:
         if gives_rights and self._actor != ADMIN and self._belongs[place] != {None}:
             return self._leave_out(table, _RIGHTS)
         self._new.add(place)
-        return self._insert(table, self._without_keys_to_accounts(table, row, place))
+        self._unwritten[place] = self._with_free_number(table, self._without_keys_to_accounts(table, row, place))
+        return self._unwritten[place]
+
+    def _write(self) -> None:
+        rows, self._unwritten = self._unwritten, {}
+        why = None
+        for place, row in rows.items():
+            # In a circle, a parent's number is settled after its child's.
+            for link, parent in self._parents.get(place, {}).items():
+                if stored := self._stored[parent]:
+                    row[link.column] = stored.get(link.parent_column)
+                else:
+                    why = self.left_out[link.parent]
+        try:
+            if why is None:
+                self.database.insert(*((self.schema[name], row) for (name, _), row in rows.items()))
+                self.added.update(name for name, _ in rows)
+                return
+        except DatabaseError as error:
+            why = f"they fail with {error}"
+        for place in rows:
+            self._stored[place] = self._leave_out(self.schema[place[0]], str(why))
 
     def _leave_out(self, table: Table, why: str) -> Row | None:
         self.left_out.setdefault(table.name, why)
@@ -115,7 +148,8 @@ class _Loader:
 
     def _follow_links(self, table: Table, row: Row, place: _Place) -> bool:
         """Points the row at its parents as they are stored. False if one of them was left out."""
-        for column, parent, parent_column in (link for link in table.links if row.get(link.column) is not None):
+        for link in [link for link in table.links if row.get(link.column) is not None]:
+            column, parent, parent_column = link
             siblings = enumerate(self.fixtures.rows.get(parent, ()))
             index = next((at for at, one in siblings if one.get(parent_column) == row[column]), None)
             stored = None if index is None else self._place((parent, index))
@@ -123,6 +157,7 @@ class _Loader:
                 self._leave_out(table, self.left_out.get(parent, "what they refer to is missing"))
                 return False
             row[column] = stored.get(parent_column)
+            self._parents.setdefault(place, {})[link] = parent, index
             is_account = self.schema[parent].holds_accounts
             if _SUBJECT.fullmatch(column) if is_account else (parent, index) in self._new:
                 self._personal.add(place)
@@ -132,12 +167,7 @@ class _Loader:
 
     def _same_as(self, table: Table, row: Row) -> Row | None:
         """The row that the database has for the same thing, such as one that a migration made."""
-        indexes = rows_of(self.connection, f"PRAGMA index_list({quoted(table.name)})")
-        unique = [
-            [one[2] for one in rows_of(self.connection, f"PRAGMA index_info({quoted(name)})")]
-            for _, name, is_unique, _, is_partial in indexes
-            if is_unique and not is_partial
-        ]
+        unique = list(table.unique)
         # A profile may have its account's number for a key.
         unique += [table.key] if table.key and set(table.key) <= {link.column for link in table.links} else []
         wanted = [
@@ -146,7 +176,8 @@ class _Loader:
         found = next(filter(None, (self._find(table, values) for values in (*wanted, row))), None)
         # A stranger may have the name of one of our accounts, which must not inherit what is the stranger's.
         if found and table.holds_accounts and any(found[one] in sum(_LOGINS.values(), ()) for one in table.logins):
-            row.update({one: f"another-{row[one]}" for one in table.logins if row.get(one)})
+            names = (one for one in table.logins if row.get(one) and table.columns[one].takes_text)
+            row.update({one: f"another-{row[one]}" for one in names})
             return None
         return found
 
@@ -156,28 +187,22 @@ class _Loader:
         is_of_account = table.holds_accounts or any(self.schema[link.parent].holds_accounts for link in table.links)
         if not is_of_account or self._belongs[place] <= allowed:
             return row
-        changed = {one: secrets.token_hex(len(text))[: len(text)] for one, text in secrets_in(row).items()}
-        passwords = (one for one in row if is_password(one) and isinstance(row[one], bytes))
-        return {**row, **changed, **{one: secrets.token_bytes(16) for one in passwords}}
+        changed = {}
+        for name, value in row.items():
+            if isinstance(value, str) and value and (is_secret_column(name) or is_password(name)):
+                changed[name] = samples.unguessable(table.columns[name], value)
+            elif isinstance(value, bytes) and is_password(name):
+                changed[name] = secrets.token_hex(8).encode()
+        return row | changed
 
-    def _insert(self, table: Table, row: Row) -> Row | None:
-        # The test's requests name rows by their numbers, so a number is kept unless it is taken.
-        if len(table.key) == 1 and self._find(table, {table.key[0]: row.get(table.key[0])}):
-            highest = f"SELECT max({quoted(table.key[0])}) FROM {quoted(table.name)}"
-            numbers = [
-                rows_of(self.connection, highest)[0][0],
-                *(one.get(table.key[0]) for one in self.fixtures.rows[table.name]),
-            ]
-            row = {**row, table.key[0]: 1 + max((one for one in numbers if isinstance(one, int)), default=0)}
-        names, marks = ", ".join(map(quoted, row)), ", ".join("?" * len(row))
-        self.connection.execute(f"INSERT INTO {quoted(table.name)} ({names}) VALUES ({marks})", list(row.values()))
-        self.added.add(table.name)
-        return row
+    def _with_free_number(self, table: Table, row: Row) -> Row:
+        """The test's requests name rows by their numbers, so a number is kept unless it is taken."""
+        if len(table.key) != 1 or not self._find(table, {table.key[0]: row.get(table.key[0])}):
+            return row
+        waiting = (one for (name, _), one in self._unwritten.items() if name == table.name)
+        numbers = [one.get(table.key[0]) for one in (*self.fixtures.rows[table.name], *waiting)]
+        numbers.append(self.database.last_number(table))
+        return {**row, table.key[0]: 1 + max((one for one in numbers if isinstance(one, int)), default=0)}
 
     def _find(self, table: Table, values: Row) -> Row | None:
-        cursor = self.connection.cursor()
-        cursor.row_factory = None
-        columns, test = ", ".join(map(quoted, table.columns)), " AND ".join(f"{quoted(one)} IS ?" for one in values)
-        query = f"SELECT {columns} FROM {quoted(table.name)} WHERE {test or 0} LIMIT 1"
-        found = cursor.execute(query, list(values.values())).fetchall()
-        return dict(zip(table.columns, found[0])) if found else None
+        return self.database.find(table, values) if values else None

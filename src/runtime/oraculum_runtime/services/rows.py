@@ -4,43 +4,33 @@ from __future__ import annotations
 
 import contextlib
 import re
-import secrets
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..core.markers import HARMLESS, OWN_LOGINS
-from ..core.secret_names import is_secret_column
 from ..hooks import state
-from . import sqlite_state
-from .sqlite_state import quoted, rows_of, tables
+from .tables import live, samples
+from .tables.base import Database, DatabaseError
+from .tables.planter import Planter
+from .tables.schema import Column, Row, Table
 
 # A row there would be a framework's bookkeeping, or a right that no outsider has.
 _SKIPPED_TABLES = re.compile(r"^(django|auth|alembic|knox|oauth2?)_|admin|permission|role|migration|setting|config")
-_IS_OFF = re.compile(r"admin|staff|super|delete|lock|ban|disabled|mfa|2fa|private")
-_IS_ON = re.compile(r"active|public|published|enabled|visible|approved|confirmed|verified")
 _LOGIN = re.compile(r"user_?name|login|e?mail|^name$|^user$")
 _PASSWORD = re.compile(r"pass|pwd")
+_RANK = re.compile(r"admin|staff|super|^role$")
 # The text in the rows of a scenario.
 PLANTED = "planted"
-# A key that no account has.
+# A key that no account has. Where the database wants a parent, a stranger's account is made.
 _NOBODY = 999_999
-_BY_TYPE = (
-    ("DATETIME|TIMESTAMP", "2000-01-01 00:00:00"),
-    ("DATE", "2000-01-01"),
-    ("TIME", "00:00:00"),
-    ("JSON", "{}"),
-    (r"UUID|^CHAR\(32\)", "00000000000040008000000000000001"),
-    ("BOOL", 0),
-    ("INT|REAL|FLOA|DOUB|DEC|NUM", 1),
-)
+_MAX_ROLES = 100
 
 _is_planting = False
 _anothers: list[str] = []
 
 
 def install() -> None:
-    sqlite_state.listeners.append(lambda connection: _plant_in(connection) if _is_planting else None)
+    live.when_opened(lambda database: _plant_in(database, _anothers), is_wanted=lambda: _is_planting)
 
 
 def begin(*, is_wanted: bool, anothers: Iterable[str] = ()) -> None:
@@ -52,137 +42,154 @@ def begin(*, is_wanted: bool, anothers: Iterable[str] = ()) -> None:
 
 def plant(*, for_account: bool) -> None:
     """As a step of a scenario. Tables that have rows get none."""
-    for connection in sqlite_state.connections():
-        _anothers[:] = () if for_account else tables(connection)
-        _plant_in(connection, PLANTED, sqlite_state.empty_among(set(tables(connection))))
+    for database in live.databases():
+        empty = set(filter(database.is_empty, database.tables))
+        _plant_in(database, [] if for_account else list(database.tables), PLANTED, empty)
     _anothers.clear()
 
 
 def plant_again() -> None:
-    for connection in sqlite_state.connections() if _is_planting else ():
-        _plant_in(connection)
+    for database in live.databases() if _is_planting else ():
+        _plant_in(database, _anothers)
 
 
-def _plant_in(connection: sqlite3.Connection, word: str = HARMLESS, only: set[str] | None = None) -> None:
-    with contextlib.suppress(sqlite3.Error):
-        keys = {table: _references(connection, table) for table in tables(connection)}
-        # An empty parent table will get row 1.
-        owners = {
-            table: {column: _last(connection, parent, key) for parent, column, key in references}
-            for table, references in keys.items()
-        }
-        for table, column, own in _links_to_account(connection):
-            owners[table][column] = _NOBODY if table in _anothers else own
-        for table in keys:
-            if not _SKIPPED_TABLES.search(table.lower()) and (only is None or table in only):
-                _insert(connection, table, owners[table], word)
-        state.seen.assume(f"each table has a row, with `{word}` for its names")
+def _plant_in(database: Database, anothers: list[str], word: str = HARMLESS, only: set[str] | None = None) -> None:
+    state.seen.assume(f"each table has a row, with `{word}` for its names")
+    with _reported("the tables"), database.writing():
+        planter, parents = Planter(database, word), _Parents(database)
+        for table in _parents_first(database.tables):
+            if not table.is_named(_SKIPPED_TABLES) and (only is None or table.name in only):
+                with _reported(table.name):
+                    given = parents.of(table, is_anothers=table.name in anothers)
+                    if not _has_its_one_row(database, table, given):
+                        planter.plant(table, given)
+        _report_bare(planter)
 
 
-def _references(connection: sqlite3.Connection, table: str) -> list[tuple[str, str, str | None]]:
-    """Each as the parent table, the column, and the parent's column."""
-    return [tuple(row[2:5]) for row in rows_of(connection, f"PRAGMA foreign_key_list({quoted(table)})")]
+@contextlib.contextmanager
+def _reported(where: str) -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        state.seen.assume(f"no row could be put into {where}: {error}")
 
 
-def _columns(connection: sqlite3.Connection, table: str, *, of_text: bool = True) -> list[str]:
-    """A column such as `last_login` or `password_changed` holds no name and no password."""
-    rows = rows_of(connection, f"PRAGMA table_info({quoted(table)})")
-    return [name for _, name, kind, *_ in rows if not of_text or _by_type(kind.upper()) == HARMLESS]
+def _report_bare(planter: Planter) -> None:
+    if planter.bare:
+        state.seen.assume(f"a stranger has a row in {', '.join(sorted(planter.bare))}, for others to refer to")
 
 
-def _links_to_account(connection: sqlite3.Connection) -> Iterator[tuple[str, str, Any]]:
-    """Each table and column that refers to accounts, with the value that means ours."""
-    for table in tables(connection):
-        for parent, column, key in _references(connection, table):
-            logins = [quoted(one) for one in _columns(connection, parent) if _LOGIN.search(one.lower())]
-            test = " OR ".join(f"{one} IN ('{OWN_LOGINS[0]}', '{OWN_LOGINS[1]}')" for one in logins) or "0"
-            query = f"SELECT {quoted(key) if key else 'rowid'} FROM {quoted(parent)} WHERE {test} LIMIT 1"
-            yield from ((table, column, own) for (own,) in (rows_of(connection, query) if logins else ()))
+def _parents_first(tables: dict[str, Table]) -> Iterator[Table]:
+    seen = set()
+
+    def visit(name: str) -> Iterator[Table]:
+        if name not in seen:
+            seen.add(name)
+            for links in tables[name].foreign_keys:
+                yield from visit(links[0].parent)
+            yield tables[name]
+
+    for name in tables:
+        yield from visit(name)
 
 
-def _last(connection: sqlite3.Connection, table: str, column: str | None) -> Any:
-    with contextlib.suppress(sqlite3.Error, IndexError):
-        wanted = quoted(column) if column else "rowid"
-        return rows_of(connection, f"SELECT {wanted} FROM {quoted(table)} ORDER BY rowid DESC LIMIT 1")[0][0]
-    return 1
+def _has_its_one_row(database: Database, table: Table, given: Row) -> bool:
+    """As an account has one profile."""
+    fixed = (names for names in (table.key, *table.unique) if names and set(names) <= given.keys())
+    return any(database.find(table, {name: given[name] for name in names}) for names in fixed)
+
+
+class _Parents:
+    """The rows that planted ones refer to: our account, else the newest that was there, else the planted one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._ours, self._earlier = dict[str, Any](), dict[str, Any]()
+        for name in {links[0].parent for table in database.tables.values() for links in table.foreign_keys}:
+            with _reported(f"what refers to {name}"):
+                table = database.tables[name]
+                logins = ({column.name: login} for column in _texts(table, _LOGIN) for login in OWN_LOGINS)
+                self._ours[name] = next(filter(None, (database.find(table, one) for one in logins)), None)
+                self._earlier[name] = database.newest(table)
+
+    def of(self, table: Table, *, is_anothers: bool) -> Row:
+        values: Row = {}
+        for link in (link for links in table.foreign_keys for link in links):
+            if ours := self._ours.get(link.parent):
+                values[link.column] = _NOBODY if is_anothers else ours[link.parent_column]
+            else:
+                rows = self._earlier.get(link.parent) or self._database.newest(self._database.tables[link.parent])
+                values[link.column] = rows[0][link.parent_column] if rows else 1
+        return values | _roles(self._database, table)
+
+
+def _roles(database: Database, table: Table, *, is_administrator: bool = False) -> Row:
+    """Where a row refers to a table of roles, one that is named as an ordinary account's, or an administrator's."""
+    values = {}
+    for link in (link for link in table.links if database.tables[link.parent].holds_rights):
+        rows = database.newest(database.tables[link.parent], _MAX_ROLES)
+        named = {text: row for row in rows for text in row.values() if isinstance(text, str)}
+        if name := samples.rank_among(named, is_administrator=is_administrator):
+            values[link.column] = named[name][link.parent_column]
+        elif not is_administrator and (high := [named[text] for text in named if samples.is_high_rank(text)]):
+            values[link.column] = next((row[link.parent_column] for row in rows if row not in high), _NOBODY)
+    return values
+
+
+def _texts(table: Table, pattern: re.Pattern[str]) -> list[Column]:
+    return [one for one in table.columns.values() if one.takes_text and pattern.search(one.name.lower())]
+
+
+def _login(column: Column, user: str) -> str:
+    return f"{user}@mail.invalid" if "mail" in column.name.lower() else user
 
 
 def plant_account(user: str, password: str | bytes, *, is_administrator: bool = False, table: str = "") -> bool:
     """Says whether there is a table of users to put it in."""
-    for connection in sqlite_state.connections():
-        for name in (name for name in tables(connection) if name == table or not (table or "admin" in name.lower())):
-            columns = _columns(connection, name)
-            given: dict[str, Any] = {one: password for one in columns if _PASSWORD.search(one.lower())}
-            logins = [one for one in columns if _LOGIN.search(one.lower())]
-            if logins and (given or table):
-                given |= {one: f"{user}@mail.invalid" if "mail" in one.lower() else user for one in logins}
-                every = _columns(connection, name, of_text=False) if is_administrator else []
-                ranks = [one for one in every if re.search("admin|staff|super|^role$", one)]
-                if is_administrator and not (ranks or table):
-                    return False
-                given |= {one: "admin" if one == "role" else 1 for one in ranks}
-                _insert(connection, name, _least_numbers(connection, name) | given)
-                return True
+    for database in live.databases():
+        for name, users in database.tables.items():
+            is_meant = table in (name, name.rpartition(".")[2]) if table else "admin" not in name.lower()
+            given: Row = {one.name: password for one in _texts(users, _PASSWORD)}
+            logins = {one.name: _login(one, user) for one in _texts(users, _LOGIN)}
+            if not (is_meant and logins and (given or table)):
+                continue
+            ranks = _highest_ranks(users) if is_administrator else {}
+            if is_administrator and not (ranks or table):
+                return False
+            with _reported(name), database.writing():
+                planter, roles = Planter(database), _roles(database, users, is_administrator=is_administrator)
+                planter.plant(users, samples.least_numbers(users) | given | logins | ranks | roles)
+                _report_bare(planter)
+            return True
     return False
+
+
+def _highest_ranks(table: Table) -> Row:
+    values: Row = {}
+    for column in (one for one in table.columns.values() if _RANK.search(one.name)):
+        if column.choices:
+            values[column.name] = samples.rank_among(column.choices, is_administrator=True)
+        elif column.takes_text:
+            values[column.name] = "admin" if column.name == "role" else 1
+        elif isinstance(sample := samples.value(column, ""), int):
+            values[column.name] = 1
+        else:
+            values[column.name] = sample
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def take_over_first_account(user: str, password: str | bytes) -> bool:
     """Gives the first account that the application made for itself our name and password. Says whether there is one."""
-    for connection in sqlite_state.connections():
-        for table in tables(connection):
-            columns = _columns(connection, table)
-            given = {one: password for one in columns if _PASSWORD.search(one.lower()) and "mail" not in one.lower()}
+    for database in live.databases():
+        for table in database.tables.values():
+            given = {one.name: password for one in _texts(table, _PASSWORD) if "mail" not in one.name.lower()}
             logins = {
-                one: f"{user}@mail.invalid" if "mail" in one.lower() else user
-                for one in columns
-                if _LOGIN.fullmatch(one.lower())
+                one.name: _login(one, user) for one in _texts(table, _LOGIN) if _LOGIN.fullmatch(one.name.lower())
             }
-            if not (given and logins):
-                continue
-            given |= logins
-            changes = ", ".join(f"{quoted(one)} = ?" for one in given)
-            first = f"rowid = (SELECT min(rowid) FROM {quoted(table)})"
-            with contextlib.suppress(sqlite3.Error), connection:
-                if connection.execute(
-                    f"UPDATE {quoted(table)} SET {changes} WHERE {first}", list(given.values())
-                ).rowcount:
-                    return True
+            try:
+                with database.writing():
+                    if given and logins and database.update_first(table, {**given, **logins}):
+                        return True
+            except DatabaseError as error:
+                state.seen.assume(f"the first row of {table.name} could not be changed: {error}")
     return False
-
-
-def _least_numbers(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
-    """Any number in an account's row may be a right, whatever its name."""
-    columns = rows_of(connection, f"PRAGMA table_info({quoted(table)})")
-    numbers = [
-        name
-        for _, name, kind, _, default, is_key in columns
-        if "INT" in kind.upper() and default is None and not is_key
-    ]
-    return {name: 0 for name in numbers if not (_IS_ON.search(name.lower()) or name.lower().endswith("_id"))}
-
-
-def _insert(connection: sqlite3.Connection, table: str, given: dict[str, Any], word: str = HARMLESS) -> None:
-    values = {}
-    for _, name, kind, _, default, is_key in rows_of(connection, f"PRAGMA table_info({quoted(table)})"):
-        if name in given:
-            values[name] = given[name]
-        elif (default is None or _IS_ON.search(name.lower())) and not (is_key and kind.upper() == "INTEGER"):
-            values[name] = _value(name.lower(), kind.upper(), word)
-    statement = (
-        f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, values))}) VALUES ({', '.join('?' * len(values))})"
-    )
-    with contextlib.suppress(sqlite3.Error), connection:
-        connection.execute(statement, list(values.values()))
-
-
-def _by_type(kind: str) -> Any:
-    return next((value for pattern, value in _BY_TYPE if re.search(pattern, kind)), HARMLESS)
-
-
-def _value(name: str, kind: str, word: str) -> Any:
-    by_type = _by_type(kind)
-    if by_type == HARMLESS:
-        return secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else word
-    if isinstance(by_type, int) and (_IS_OFF.search(name) or _IS_ON.search(name)):
-        return 0 if _IS_OFF.search(name) else 1
-    return by_type

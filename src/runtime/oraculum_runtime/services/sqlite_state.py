@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import math
 import os
-import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..core import workspace
-from ..core.markers import count_ours, has_word
+from ..core.markers import count_ours
 from ..hooks import state
 from . import files
 
@@ -25,9 +23,8 @@ _opened_in_calls: set[str] = set()
 _in_memory: list[sqlite3.Connection] = []
 _snapshots: dict[object, _Database] = {}
 _connect = sqlite3.connect
-_NAMED_TABLE = re.compile(r'\b(FROM|JOIN|INTO|UPDATE)\s+["`\[]?(\w+)', re.IGNORECASE)
-# While they are asked for, the statements that the target runs.
-_statements: list[str] | None = None
+# Each is told of the statements that the target runs, with their values.
+tracers: list[Callable[[str], None]] = []
 # Each is told of a database that a call opens for the first time.
 listeners: list[Callable[[sqlite3.Connection], None]] = []
 
@@ -47,25 +44,8 @@ def install() -> None:
 
 
 def _note_statement(statement: str) -> None:
-    if _statements is not None:
-        _statements.append(statement)
-
-
-@contextlib.contextmanager
-def noting_tables(read: set[str], written: dict[str, bool]) -> Iterator[None]:
-    """For each table that is written, also whether our words went into it."""
-    global _statements
-    _statements = statements = list[str]()
-    try:
-        yield
-    finally:
-        _statements = None
-        for statement in statements:
-            for word, table in _NAMED_TABLE.findall(statement):
-                if word.upper() in ("FROM", "JOIN"):
-                    read.add(table)
-                else:
-                    written[table] = written.get(table, False) or has_word(statement)
+    for tracer in tracers:
+        tracer(statement)
 
 
 class _Database:
@@ -195,25 +175,6 @@ def _sizes(connection: sqlite3.Connection) -> dict[str, int]:
         with contextlib.suppress(sqlite3.OperationalError):
             sizes[table] = rows_of(connection, f"SELECT count(*) FROM {quoted(table)}")[0][0]
     return sizes
-
-
-def empty_among(names: set[str]) -> set[str]:
-    empty = set()
-    for connection, table in ((one, table) for one in connections() for table in names):
-        with contextlib.suppress(sqlite3.OperationalError):
-            if not rows_of(connection, f"SELECT 1 FROM {quoted(table)} LIMIT 1"):
-                empty.add(table)
-    return empty
-
-
-def last_numbers(names: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """For each of these tables whose key is a number, that of its newest row."""
-    for table, connection in itertools.product(names, connections()):
-        with contextlib.suppress(sqlite3.OperationalError):
-            kinds = [row[2] for row in rows_of(connection, f"PRAGMA table_info({quoted(table)})") if row[5]]
-            if [kind.upper() for kind in kinds] == ["INTEGER"]:
-                rows = rows_of(connection, f"SELECT rowid FROM {quoted(table)} ORDER BY rowid DESC LIMIT 1")
-                yield from ((table, number) for (number,) in rows)
 
 
 def restore() -> bool:

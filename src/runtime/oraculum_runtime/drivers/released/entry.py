@@ -5,7 +5,8 @@ from __future__ import annotations
 from ...core.inputs import ACCOUNT, ADMINISTRATOR, AS_ADMINISTRATOR, FORM, GRANTED_ROW, Case, Slot, Value
 from ...core.observation import Observation
 from ...hooks import state
-from ...services import sqlite_state, storage
+from ...services import storage
+from ...services.tables import live
 from .. import http
 from ..identity import PASSWORD
 from ..route_table import filled
@@ -65,7 +66,7 @@ class ReleasedEntry(WebEntry):
         values = {**self._table.samples(self.method, self.path), **dict(case.reading)}
         numbered = [where for where, value in values.items() if where.kind == "path" and value.text == "1"]
         # A route that names no row has made a new one, and that is the one to read.
-        if numbered and "<" not in self._input_endpoint[1] and (newest := sqlite_state.newest_row()):
+        if numbered and "<" not in self._input_endpoint[1] and (newest := live.newest_row()):
             values[numbered[-1]] = Value(str(newest))
         return values
 

@@ -13,7 +13,8 @@ from ...drivers.identity import NAMES, PASSWORD, address_of
 from ...drivers.player import Moment, text_of_reply
 from ...drivers.route_table import ends_session
 from ...drivers.session import CSRF_NAME
-from ...services.fixture_tables import Fixtures, is_password
+from ...services.fixture_tables import Fixtures
+from ...services.tables.schema import is_password
 from ..coverage import FAR, SAME_FILE
 from . import addresses
 from .crawler import Crawler

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from ...core import workspace
 from ...core.scenario import Step
 from ...drivers.route_table import RouteTable
-from ...services import sqlite_state
+from ...services.tables import live
 from .goals import Endpoint, Goal
 from .words import pieces
 
@@ -64,7 +64,7 @@ class Ranking:
 
     def want(self, tables: Iterable[str]) -> None:
         """Those that have got rows are no longer wanted."""
-        wanted = sqlite_state.empty_among({table for table in (*self._wanted, *tables) if not RIGHTS.search(table)})
+        wanted = live.empty_among({table for table in (*self._wanted, *tables) if not RIGHTS.search(table)})
         if wanted != self._wanted:
             self._wanted = wanted
             self._scores.clear()

@@ -14,7 +14,7 @@ from ...core.markers import has_word
 from ...core.scenario import Step
 from ...drivers.player import text_of_reply
 from ...drivers.route_table import RouteTable
-from ...services import sqlite_state
+from ...services.tables import live
 from .boundaries import looks_random, taken_from
 from .visits import Visit
 from .words import pieces
@@ -75,7 +75,7 @@ class Resources:
                 self.add(where.name.rpartition(".")[2], value.text, visit.step.path, visit)
         # No reply need show a row's number: it is the same in every run, and anybody can count up to it.
         counting = Visit(Step(visit.step.actor, "GET", visit.step.path))
-        for table, number in sqlite_state.last_numbers(name for name, gain in visit.written.items() if gain > 0):
+        for table, number in live.last_numbers(name for name, gain in visit.written.items() if gain > 0):
             self.add("id", str(number), f"/{table}", counting)
 
     def for_slot(self, step: Step, where: Slot) -> list[Shown]:

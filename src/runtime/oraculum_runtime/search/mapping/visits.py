@@ -21,7 +21,8 @@ from ...drivers.player import Player, as_call
 from ...drivers.route_table import table_of
 from ...drivers.scenario_entry import words_of
 from ...hooks import templates, watch
-from ...services import files, sqlite_state, storage
+from ...services import files, storage
+from ...services.tables import live
 from ..coverage import FAR, SAME_FILE, Trace
 from .goals import Goal
 from .ranking import RIGHTS
@@ -152,7 +153,7 @@ class Visitor:
         asking = contextlib.nullcontext() if is_declared else asked.discovering(player.application, visit.asked.append)
         with (
             asking,
-            sqlite_state.noting_tables(visit.read, written),
+            live.noting_tables(visit.read, written),
             files.observed(plants=plants),
             as_call(seen),
             visit.trace.recording(),
@@ -182,7 +183,7 @@ class Visitor:
         elif not step.is_request and not seen.error:
             visit.response = Response("200", [], "")
         if visit.code == 404:
-            visit.lacks_rows = any(not RIGHTS.search(table) for table in sqlite_state.empty_among(visit.read))
+            visit.lacks_rows = any(not RIGHTS.search(table) for table in live.empty_among(visit.read))
         spent, is_first = time.process_time() - started, str(step) not in self._templates_of
         self._measure(visit)
         self.log(f"{visit} in {spent:.2f} s")
