@@ -1,176 +1,207 @@
-"""Stands in for a Redis server at the socket, so that it serves any client. It knows the usual commands."""
+"""Stands in for a Redis server at the socket, so that it serves any client. fakeredis runs the commands."""
 
 from __future__ import annotations
 
-import copy
-import fnmatch
+import contextlib
+import errno
+import functools
 import io
+import pickle
+import time
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.errors import describe
 from ..hooks import state
+from . import redis_engine
 
 PORT = 6379
-_OK = "OK"
 
-_data: dict[bytes, Any] = {}
-# The numbered databases. `_data` stands for one of them while a command runs.
-_databases: dict[bytes, dict[bytes, Any]] = {}
-_snapshot: dict[bytes, dict[bytes, Any]] = {}
+# The number of a database, and a key in it.
+_Key = tuple[int, bytes]
 
 
-def snapshot() -> Any:
-    global _snapshot
-    _snapshot = copy.deepcopy(_databases)
-    return _snapshot
+@dataclass(frozen=True)
+class _Saved:
+    values: dict[_Key, bytes] = field(default_factory=dict)
+    # The seconds that keys have left. They pass only during a call, or a replay would find other keys.
+    lifetimes: dict[_Key, float] = field(default_factory=dict)
+    doubt: str | None = None
 
 
-def load(saved: Any) -> None:
-    global _snapshot
-    _snapshot = saved
-    restore()
+# What went wrong before any call.
+assumptions: list[str] = []
+
+_engine: Any = None
+_snapshot = _Saved()
+# When the first command since the snapshot came, from which its lifetimes count.
+_woken_at: float | None = None
+_is_written = False
+# Why the content may not be what a real server's would.
+_doubt: str | None = None
+# pickle cannot find fakeredis's classes by name, and must not copy a database that a value refers to.
+_shared: list[Any] = []
 
 
-def content() -> str:
-    return repr(_databases)
-
-
-def growth() -> int | None:
-    now, then = (sum(map(len, one.values())) for one in (_databases, _snapshot))
-    return None if _databases == _snapshot or now == then == 0 else now - then
-
-
-def restore() -> bool:
-    if _databases == _snapshot:
-        return False
-    _databases.clear()
-    _databases.update(copy.deepcopy(_snapshot))
-    return True
-
-
-def _set(key: bytes, value: bytes, *options: bytes) -> str | None:
-    if key in _data and b"NX" in map(bytes.upper, options):
-        return None
-    _data[key] = value
-    return _OK
-
-
-def _add(key: bytes, step: bytes = b"1") -> int:
-    _data[key] = b"%d" % (int(_data.get(key, 0)) + int(step))
-    return int(_data[key])
-
-
-def _set_members(key: bytes, *pairs: bytes) -> int:
-    _data.setdefault(key, {}).update(zip(pairs[::2], pairs[1::2]))
-    return len(pairs) // 2
-
-
-def _push(key: bytes, first: list[bytes], last: list[bytes]) -> int:
-    _data[key] = [*first, *_data.get(key, ()), *last]
-    return len(_data[key])
-
-
-def _range(key: bytes, start: bytes, end: bytes) -> Any:
-    return _data.get(key, [])[int(start) : int(end) + 1 or None]
-
-
-_COMMANDS: dict[bytes, Callable[..., Any]] = {
-    b"PING": lambda *_: "PONG",
-    b"GET": _data.get,
-    b"MGET": lambda *keys: list(map(_data.get, keys)),
-    b"SET": _set,
-    b"SETEX": lambda key, _, value: _set(key, value),
-    b"PSETEX": lambda key, _, value: _set(key, value),
-    b"SETNX": lambda key, value: int(bool(_set(key, value, b"NX"))),
-    b"DEL": lambda *keys: sum(_data.pop(key, None) is not None for key in keys),
-    b"EXISTS": lambda *keys: sum(key in _data for key in keys),
-    **dict.fromkeys((b"EXPIRE", b"EXPIREAT", b"PEXPIRE", b"PEXPIREAT", b"PERSIST"), lambda key, *_: int(key in _data)),
-    **dict.fromkeys((b"TTL", b"PTTL"), lambda key: -1 if key in _data else -2),
-    b"SCAN": lambda _, *options: [
-        b"0",
-        fnmatch.filter(_data, dict(zip(options[::2], options[1::2])).get(b"MATCH", b"*")),
-    ],
-    b"KEYS": lambda pattern: fnmatch.filter(_data, pattern),
-    b"INCR": _add,
-    b"INCRBY": _add,
-    b"DECRBY": lambda key, step: _add(key, b"%d" % -int(step)),
-    b"HSET": _set_members,
-    b"HMSET": lambda *words: _set_members(*words) and _OK,
-    b"HGET": lambda key, name: _data.get(key, {}).get(name),
-    b"HGETALL": lambda key: _data.get(key, {}),
-    b"LPUSH": lambda key, *values: _push(key, list(values[::-1]), []),
-    b"RPUSH": lambda key, *values: _push(key, [], list(values)),
-    b"LRANGE": _range,
-    **dict.fromkeys((b"LLEN", b"SCARD", b"HLEN"), lambda key: len(_data.get(key, ()))),
-    b"SUNION": lambda *keys: list(dict.fromkeys(value for key in keys for value in _data.get(key, ()))),
-    b"SADD": lambda key, *values: _push(key, [], [one for one in values if one not in _data.get(key, ())]),
-    b"SMEMBERS": lambda key: _data.get(key, []),
-    b"SISMEMBER": lambda key, value: int(value in _data.get(key, ())),
-    b"PUBLISH": lambda *_: 0,
-    **dict.fromkeys((b"AUTH", b"SELECT", b"CLIENT", b"WATCH", b"UNWATCH", b"LTRIM", b"QUIT"), lambda *_: _OK),
-}
+@functools.cache
+def prepare() -> str | None:
+    """Loads the stand-in, or says why there is none. The first connection does so, if nothing has before."""
+    global _engine
+    try:
+        _engine = redis_engine.load()
+    except Exception as error:
+        return f"connections to Redis are refused, since its stand-in could not be loaded ({describe(error)})"
+    return None
 
 
 class Connection:
-    def __init__(self) -> None:
-        self._unread = b""
-        self._database = b"0"
-        self._protocol = 2
-        self._transaction: list[Any] | None = None
+    def __init__(self, push: Callable[[bytes], object] | None = None) -> None:
+        """`push` sends a subscriber what others publish. Without it, that comes with the next answer."""
+        if failure := prepare():
+            _admit(failure)
+            raise ConnectionRefusedError(errno.ECONNREFUSED, failure)
+        self._replies = _Replies(push)
+        self._open()
+
+    def _open(self) -> None:
+        self._session = _engine.Session(_engine.server, self._replies.add, _note_write, _note_doubt)
+        weakref.finalize(self, self._session.close)
 
     def answer(self, data: bytes) -> bytes:
         state.seen.assume("Redis is a stand-in that starts empty")
         state.seen.opened_database = True
-        self._unread += data
-        replies = []
-        while (words := self._next_command()) is not None:
-            replies.append(self._written(self._perform(words[0].upper(), words[1:])))
-        return b"".join(replies)
-
-    def _next_command(self) -> list[bytes] | None:
-        stream = io.BytesIO(self._unread)
+        _wake()
+        self._replies.is_awaited = True
         try:
-            words = [stream.read(int(stream.readline()[1:]) + 2)[:-2] for _ in range(int(stream.readline()[1:]))]
-        except ValueError:
-            return None
-        whole = b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
-        if not words or not self._unread.startswith(whole):
-            return None
-        self._unread = self._unread[len(whole) :]
-        return words
+            self._session.sendall(data)
+        except Exception:
+            # Its parser reads only what client libraries send, and does not survive anything else.
+            self._replies.add(b"-ERR Protocol error\r\n")
+            self._open()
+            if not state.in_sink.get():
+                _admit("the stand-in for Redis could not read a command")
+        finally:
+            self._replies.is_awaited = False
+        if _doubt:
+            _admit(_doubt)
+        return self._replies.take()
 
-    def _perform(self, name: bytes, arguments: list[bytes]) -> Any:
-        if name == b"HELLO":
-            self._protocol = int(arguments[0]) if arguments else self._protocol
-            return {b"server": b"redis", b"version": b"7.0.0", b"proto": self._protocol}
-        if name in (b"MULTI", b"EXEC"):
-            results, self._transaction = self._transaction, [] if name == b"MULTI" else None
-            return _OK if name == b"MULTI" else results
-        if name == b"SELECT" and arguments:
-            self._database = arguments[0]
-        _data.update(_databases.pop(self._database, {}))
-        try:
-            result = _COMMANDS[name](*arguments)
-        except (KeyError, TypeError, ValueError, AttributeError):
-            result = NotImplemented
-        _databases.update({self._database: dict(_data)} if _data else {})
-        _data.clear()
-        if self._transaction is None:
-            return result
-        self._transaction.append(result)
-        return "QUEUED"
 
-    def _written(self, reply: Any) -> bytes:
-        if reply is NotImplemented:
-            return b"-ERR the stand-in does not know this command\r\n"
-        if reply is None:
-            return b"_\r\n" if self._protocol == 3 else b"$-1\r\n"
-        if isinstance(reply, dict):
-            members = [part for pair in reply.items() for part in pair]
-            head = b"%%%d\r\n" % len(reply) if self._protocol == 3 else b"*%d\r\n" % len(members)
-            return head + b"".join(map(self._written, members))
-        if isinstance(reply, list):
-            return b"*%d\r\n" % len(reply) + b"".join(map(self._written, reply))
-        if isinstance(reply, bytes):
-            return b"$%d\r\n%s\r\n" % (len(reply), reply)
-        return b":%d\r\n" % reply if isinstance(reply, int) else f"+{reply}\r\n".encode()
+class _Replies:
+    def __init__(self, push: Callable[[bytes], object] | None) -> None:
+        self._push, self._unsent = push, list[bytes]()
+        self.is_awaited = False
+
+    def add(self, reply: bytes) -> None:
+        if self.is_awaited or self._push is None:
+            self._unsent.append(reply)
+            return
+        # The subscriber has gone, or reads nothing. A real server drops it too.
+        with contextlib.suppress(OSError):
+            self._push(reply)
+
+    def take(self) -> bytes:
+        unsent, self._unsent = self._unsent, []
+        return b"".join(unsent)
+
+
+def _note_write() -> None:
+    global _is_written
+    _is_written = True
+
+
+def _note_doubt(how: str) -> None:
+    global _doubt
+    _doubt = _doubt or f"the stand-in for Redis {how}"
+
+
+def _admit(reason: str) -> None:
+    """With or without input in the command: the target goes another way after an error, and may skip a check."""
+    state.seen.assume(reason)
+    state.seen.unfaithful = state.seen.unfaithful or reason
+    if not state.is_in_call and reason not in assumptions:
+        assumptions.append(reason)
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, thing: Any) -> int | None:
+        if not isinstance(thing, (type, _engine.Database)):
+            return None
+        _shared.extend([] if thing in _shared else [thing])
+        return _shared.index(thing)
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, place: int) -> Any:
+        return _shared[place]
+
+
+def _frozen(value: Any) -> bytes:
+    if isinstance(value, bytes):
+        return b"=" + value
+    _Pickler(stream := io.BytesIO()).dump(value)
+    return stream.getvalue()
+
+
+def _put_back(key: _Key, now: float) -> None:
+    frozen = _snapshot.values[key]
+    item = _engine.Item(frozen[1:] if frozen.startswith(b"=") else _Unpickler(io.BytesIO(frozen)).load())
+    item.expireat = now + _snapshot.lifetimes[key] if key in _snapshot.lifetimes else None
+    _engine.server.dbs[key[0]][key[1]] = item
+
+
+def _wake() -> None:
+    global _woken_at
+    if _woken_at is None:
+        _woken_at = time.time()
+        for key in _snapshot.lifetimes:
+            _put_back(key, _woken_at)
+
+
+def _present(now: float) -> _Saved:
+    if not _is_written:
+        return _Saved(_snapshot.values, _snapshot.lifetimes, _doubt)
+    with _engine.server.lock:
+        items = {(number, key): one for number, keys in _engine.server.dbs.items() for key, one in list(keys.items())}
+        lifetimes = {key: round(one.expireat - now, 3) for key, one in items.items() if one.expireat is not None}
+        return _Saved({key: _frozen(one.value) for key, one in items.items()}, lifetimes, _doubt)
+
+
+def snapshot() -> _Saved:
+    global _snapshot, _woken_at, _is_written
+    _snapshot, _woken_at, _is_written = _present(time.time()), None, False
+    return _snapshot
+
+
+def load(saved: _Saved) -> None:
+    global _snapshot, _woken_at, _is_written, _doubt
+    needs_filling = _is_written or saved.values is not _snapshot.values
+    _snapshot, _woken_at, _is_written, _doubt = saved, None, False, saved.doubt
+    if needs_filling and _engine is not None:
+        with _engine.server.lock:
+            for keys in _engine.server.dbs.values():
+                keys.clear()
+            for key in saved.values:
+                _put_back(key, time.time())
+
+
+def restore() -> bool:
+    if _woken_at is None:
+        return False
+    has_changed = growth() is not None
+    load(_snapshot)
+    return has_changed
+
+
+def content() -> str:
+    return repr(_present(time.time()).values)
+
+
+def growth() -> int | None:
+    if not _is_written:
+        return None
+    present = _present(_woken_at or time.time())
+    is_same = (present.values, present.lifetimes) == (_snapshot.values, _snapshot.lifetimes)
+    return None if is_same else len(present.values) - len(_snapshot.values)

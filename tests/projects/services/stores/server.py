@@ -1,3 +1,4 @@
+import contextlib
 import os
 
 import psycopg2
@@ -56,6 +57,26 @@ def set_motto():
 @app.get("/motto")
 def motto():
     return b"<p>" + (cache.get("motto") or b"") + b"</p>"  # cwe-79: confirmed "Redis is a stand-in"
+
+
+@app.post("/scores")
+def add_score():
+    with cache.lock("scores"):
+        cache.zadd("scores", {request.form["player"]: 1})
+    return ""
+
+
+@app.get("/scores")
+def scores():
+    return b"<p>" + b" ".join(cache.zrange("scores", 0, -1))  # cwe-79: confirmed "POST /scores"
+
+
+@app.get("/ping")
+def ping():
+    with contextlib.suppress(redis.ResponseError):
+        if not cache.execute_command("BF.EXISTS", "hosts", request.args["host"]):
+            abort(403)
+    return str(os.system("echo " + request.args["host"]))  # cwe-78: inconclusive "does not know the command BF.EXISTS"
 
 
 @app.post("/find")
