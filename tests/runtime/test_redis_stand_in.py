@@ -66,12 +66,15 @@ def test_a_lock_is_released_by_its_script_and_only_by_its_owner(source):
     assert other.acquire(blocking=False)
 
 
-def test_a_subscriber_is_sent_what_another_publishes(source):
+@pytest.mark.parametrize(("protocol", "mark"), [("2", b"*"), ("3", b">")])
+def test_a_subscriber_is_sent_what_another_publishes(source, protocol, mark):
     pushed = []
     subscriber = redis.Connection(pushed.append)
-    assert b"subscribe" in subscriber.answer(command("SUBSCRIBE", "news"))
+    subscriber.answer(command("HELLO", protocol))
+    assert subscriber.answer(command("KEYS", "*")) == b"*0\r\n"
+    assert subscriber.answer(command("SUBSCRIBE", "news")).startswith(mark)
     assert redis.Connection().answer(command("PUBLISH", "news", "hi")) == b":1\r\n"
-    assert pushed == [command("message", "news", "hi")]
+    assert pushed == [mark + command("message", "news", "hi")[1:]]
 
 
 def test_numbered_databases_are_kept_apart(source):

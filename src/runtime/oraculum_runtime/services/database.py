@@ -2,54 +2,41 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import AsyncIterator, Generator, Iterator
-from dataclasses import dataclass
-from types import SimpleNamespace
+import functools
+import sys
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from typing import Any
 
-from ..hooks import state, statements
+from ..hooks import state
 from ..hooks.texts import query_text
 from . import sql_engine
+from .database_link import Link
 
 DRIVERS = {
     **dict.fromkeys(("psycopg2", "psycopg", "pg8000", "asyncpg", "aiopg"), "postgres"),
     **dict.fromkeys(("pymysql", "MySQLdb", "mysql.connector", "aiomysql"), "mysql"),
 }
-_ASYNC_DRIVERS = frozenset({"asyncpg", "aiopg", "aiomysql"})
-_CONNECTION, _CURSOR, _TRANSACTION = range(3)
+# With the driver whose errors each raises.
+_ASYNC_DRIVERS = {"asyncpg": "asyncpg", "aiopg": "psycopg2", "aiomysql": "pymysql"}
 _AUTOCOMMITTING_DRIVERS = frozenset({"asyncpg", "aiopg"})
-
-
-@dataclass
-class _Link:
-    """What a connection and its cursors share."""
-
-    dialect: str
-    driver: Any
-    is_autocommit: bool
-    # How many `transaction()` blocks are open.
-    depth: int = 0
-    has_written: bool = False
-
-    def end(self, *, commits: bool) -> None:
-        if self.has_written:
-            sql_engine.end_transaction(self.dialect, commits=commits)
-        self.has_written = False
+# Elsewhere `autocommit` is an attribute.
+_AUTOCOMMIT_IS_A_METHOD = frozenset({"pymysql", "MySQLdb", "aiomysql"})
+_POOL, _CONNECTION, _CURSOR, _BLOCK = range(4)
 
 
 def patch_driver(name: str, driver: Any) -> None:
     kind = AsyncDatabase if name in _ASYNC_DRIVERS else Database
 
-    def connect(*_: Any, **options: Any) -> Database:
-        link = _Link(DRIVERS[name], driver, bool(options.get("autocommit", name in _AUTOCOMMITTING_DRIVERS)))
-        return kind(link, _asks_for_dicts(options), _CONNECTION)
+    def connect(role: int, *_: Any, **options: Any) -> Database:
+        is_autocommit = bool(options.get("autocommit", name in _AUTOCOMMITTING_DRIVERS))
+        errors = sys.modules.get(_ASYNC_DRIVERS.get(name, ""), driver)
+        return kind(Link(name, errors, DRIVERS[name], is_autocommit=is_autocommit), _asks_for_dicts(options), role)
 
     # Before any fork, so that it is done once.
     sql_engine.make_tables(DRIVERS[name])
-    for opener in ("connect", "Connect", "create_pool"):
+    for opener, role in (("connect", _CONNECTION), ("Connect", _CONNECTION), ("create_pool", _POOL)):
         if hasattr(driver, opener):
-            setattr(driver, opener, connect)
+            setattr(driver, opener, functools.partial(connect, role))
 
 
 def _asks_for_dicts(options: dict[str, Any]) -> bool:
@@ -70,66 +57,94 @@ class _Row(tuple[Any, ...]):
 
 
 class Database:
-    """A pool, a connection, a cursor and a transaction in one."""
+    """A pool, a connection, a cursor and a transaction block in one."""
 
-    closed = False
-    info = SimpleNamespace(transaction_status=0)
-
-    def __init__(self, link: _Link, gives_dicts: bool, role: int) -> None:
-        self.vendor, self._link, self._gives_dicts, self._role = link.dialect, link, gives_dicts, role
+    def __init__(self, link: Link, gives_dicts: bool, role: int, options: dict[str, Any] | None = None) -> None:
+        self.vendor, self._link, self._gives_dicts, self._role = link.session.dialect, link, gives_dicts, role
+        self._options = options or {}
         self.description: list[tuple[Any, ...]] | None = None
         self.rowcount = self.lastrowid = 0
         self._rows: list[Any] = []
+        self._savepoint: str | None = None
 
     def _result(self, value: Any) -> Any:
         return value
+
+    def _when_awaited(self, act: Callable[[], object]) -> Any:
+        act()
+
+    @property
+    def info(self) -> Link:
+        return self._link
+
+    @property
+    def closed(self) -> bool:
+        return self._link.session.is_closed
+
+    @property
+    def connection(self) -> Database:
+        return type(self)(self._link, self._gives_dicts, _CONNECTION)
+
+    def acquire(self, *_: Any, **__: Any) -> Database:
+        link = self._link.another(is_autocommit=self._link.session.is_autocommit)
+        return type(self)(link, self._gives_dicts, _CONNECTION)
+
+    def release(self, connection: Database, **_: Any) -> Any:
+        connection.close()
+        return _Done()
 
     def cursor(self, *factory: Any, **options: Any) -> Database:
         gives_dicts = self._gives_dicts or _asks_for_dicts({**options, "cursor": factory})
         return type(self)(self._link, gives_dicts, _CURSOR)
 
-    def transaction(self, *_: Any, **__: Any) -> Database:
-        return type(self)(self._link, self._gives_dicts, _TRANSACTION)
+    def transaction(self, *_: Any, **options: Any) -> Database:
+        return type(self)(self._link, self._gives_dicts, _BLOCK, options)
 
     @property
     def autocommit(self) -> Any:
-        """An attribute in PostgreSQL's drivers, and a method in most of MySQL's."""
-        return (
-            self._link.is_autocommit if self.vendor == "postgres" else lambda is_on: self.set_session(autocommit=is_on)
-        )
+        if self._link.name in _AUTOCOMMIT_IS_A_METHOD:
+            return lambda is_on: self.set_session(autocommit=is_on)
+        return self._link.session.is_autocommit
 
     @autocommit.setter
     def autocommit(self, is_on: bool) -> None:
-        self._link.is_autocommit = is_on
+        sql_engine.set_autocommit(self._link.session, bool(is_on))
 
-    def set_session(self, *_: Any, autocommit: bool | None = None, **__: Any) -> Any:
-        self._link.is_autocommit = self._link.is_autocommit if autocommit is None else autocommit
+    def set_session(self, *_: Any, autocommit: bool | None = None, readonly: bool | None = None, **__: Any) -> Any:
+        self._link.is_read_only = self._link.is_read_only if readonly is None else readonly
+        if autocommit is not None:
+            self.autocommit = autocommit
         return self._result(None)
+
+    def set_isolation_level(self, level: object) -> None:
+        if self._link.name == "psycopg2":
+            self._link.end(commits=False)
+            self.autocommit = level == 0
+
+    def begin(self, *_: Any, **__: Any) -> Any:
+        # aiopg's cursors give a block.
+        return self.transaction() if self._role == _CURSOR else self._when_awaited(lambda: self._link.run("BEGIN"))
+
+    def start(self) -> Any:
+        return self._when_awaited(self.__enter__)
 
     def commit(self) -> Any:
-        self._link.end(commits=True)
-        return self._result(None)
+        return self._when_awaited(lambda: self._link.end_block(self._savepoint, commits=True))
 
     def rollback(self) -> Any:
-        self._link.end(commits=False)
-        return self._result(None)
+        return self._when_awaited(lambda: self._link.end_block(self._savepoint, commits=False))
+
+    def close(self, *_: Any, **__: Any) -> Any:
+        if self._role == _CONNECTION:
+            self._link.close()
+        return _Done() if self._link.name in _ASYNC_DRIVERS else None
 
     def _run(self, query: Any, values: tuple[Any, ...], named: dict[str, Any]) -> None:
         text = query_text(query) or ""
-        given = values if "$1" in text else next(iter((*values, *named.values())), None)
-        statements.note(text, given, self.vendor)
-        link = self._link
-        in_transaction = link.depth > 0 or not link.is_autocommit
-        link.has_written |= in_transaction and not text.lstrip().upper().startswith("SELECT")
-        try:
-            result = sql_engine.run(self.vendor, text, given, in_transaction=in_transaction)
-        except (sqlite3.IntegrityError, sqlite3.DataError) as error:
-            # In PostgreSQL, an error spoils the whole transaction.
-            if self.vendor == "postgres":
-                link.end(commits=False)
-            raise getattr(link.driver, type(error).__name__, type(error))(str(error)) from None
+        link = self._link.another(is_autocommit=True) if self._role == _POOL else self._link
+        result = link.run(text, values if "$1" in text else next(iter((*values, *named.values())), None))
         self.description = [(name, *[None] * 6) for name in result.columns] or None
-        self.rowcount, self.lastrowid = result.count, result.last_id
+        self.rowcount, self.lastrowid = result.count, result.last_id or 1
         self._rows = [self._row(result.columns, row) for row in result.rows]
 
     def _row(self, names: list[str], values: tuple[Any, ...]) -> Any:
@@ -138,12 +153,18 @@ class Database:
         return dict(zip(names, values)) if self._gives_dicts else row
 
     def execute(self, query: Any, *values: Any, **named: Any) -> Any:
-        self._run(query, values, named)
-        return self._result(self.rowcount if self.vendor == "mysql" else self)
+        # psycopg's connections give a new cursor each time.
+        cursor = self.cursor() if self._role == _CONNECTION and self._link.name == "psycopg" else self
+        cursor._run(query, values, named)
+        return self._result(cursor.rowcount if self.vendor == "mysql" else cursor)
 
     def executemany(self, query: Any, rows: Any) -> Any:
-        for row in rows:
-            self._run(query, (row,), {})
+        owner = self.acquire() if self._role == _POOL else self
+        # These send all the rows at once, so that none is stored if one is refused.
+        is_atomic = self._link.name not in ("psycopg2", "pg8000") and owner._link.session.is_autocommit
+        with owner.transaction() if is_atomic and not owner._link.session.is_open else owner.cursor():
+            for row in rows:
+                owner._run(query, tuple(row) if "$1" in (query_text(query) or "") else (row,), {})
         return self._result(self)
 
     def fetchone(self) -> Any:
@@ -165,9 +186,6 @@ class Database:
         self._run(query, values, {})
         return self._result(self._rows[0][0] if self._rows else None)
 
-    def close(self, *_: Any, **__: Any) -> Any:
-        return self.rollback() if self._role == _CONNECTION else self._result(None)
-
     def callproc(self, name: str, values: Any = ()) -> Any:
         state.note_unfaithful(
             str(values), f"the input was first passed to {name}, and the stand-in has no stored functions"
@@ -175,32 +193,51 @@ class Database:
         return self._result(None)
 
     def ping(self, *_: Any, **__: Any) -> Any:
+        """MySQL's drivers connect again here."""
+        self._link.session.is_closed = False
         return self._result(None)
 
     def is_connected(self) -> bool:
-        return True
+        return not self.closed
 
-    acquire = cursor
+    start_transaction = begin
     fetchmany = fetchall
-    release = wait_closed = set_client_encoding = ping
+    reconnect = wait_closed = set_client_encoding = ping
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._rows)
 
     def __enter__(self) -> Database:
-        self._link.depth += self._role == _TRANSACTION
+        if self._role == _BLOCK:
+            self._savepoint = self._link.open_block(is_read_only=bool(self._options.get("readonly")))
+        self._link.is_in_with |= self._role == _CONNECTION and self._link.name == "psycopg2"
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
-        self._link.depth -= self._role == _TRANSACTION
-        if self._role != _CURSOR and (kind or not self._link.depth):
-            # MySQL's drivers only close the connection.
-            self._link.end(commits=not kind and (self._role == _TRANSACTION or self.vendor == "postgres"))
+    def __exit__(self, kind: type[BaseException] | None, error: object, *_: object) -> bool:
+        link = self._link
+        if self._role == _BLOCK:
+            link.end_block(self._savepoint, commits=not (kind or self._options.get("force_rollback")))
+            # psycopg's way to leave a block, or one further out, with no error.
+            is_wanted = isinstance(error, getattr(link.driver, "Rollback", ()))
+            return is_wanted and getattr(error, "transaction", None) in (None, self)
+        if self._role == _CONNECTION:
+            link.leave_with(has_failed=kind is not None)
+        return False
+
+
+class _Done:
+    """For what some drivers' callers await, and others' do not."""
+
+    def __await__(self) -> Iterator[None]:
+        return iter(())
 
 
 class AsyncDatabase(Database):
     async def _result(self, value: Any) -> Any:
         return value
+
+    async def _when_awaited(self, act: Callable[[], object]) -> None:
+        act()
 
     def __await__(self) -> Generator[Any, None, Any]:
         return self._result(self).__await__()
@@ -212,5 +249,5 @@ class AsyncDatabase(Database):
     async def __aenter__(self) -> Database:
         return self.__enter__()
 
-    async def __aexit__(self, *details: object) -> None:
-        self.__exit__(*details)
+    async def __aexit__(self, kind: type[BaseException] | None, error: object, *_: object) -> bool:
+        return self.__exit__(kind, error)

@@ -88,18 +88,25 @@ def _session_class(base: Any, helpers: Any, is_write: Callable[[bytes], bool]) -
         ) -> None:
             super().__init__(server, 0, client_class=object)
             self._send, self._wrote, self._doubt = send, wrote, doubt
+            self._returned: Any = None
 
         def put_response(self, reply: Any) -> None:
-            self._send(_written(reply, self._client_info.protocol_version, helpers))
+            protocol = self._client_info.protocol_version
+            written = _written(reply, protocol, helpers)
+            # What no command returned is about a subscription, which RESP3 marks.
+            is_push = protocol == 3 and isinstance(reply, list) and reply is not self._returned
+            self._send(b">" + written[1:] if is_push else written)
 
         def _decode_result(self, result: Any) -> Any:
+            self._returned = result
             return result
 
-        def _hello_auth(self, *_: bytes) -> None:
-            """The password in the settings is taken to be right."""
-
         def _process_command(self, fields: list[bytes]) -> None:
-            if fields and fields[0].upper() in (b"AUTH", b"QUIT"):
+            words = [field.upper() for field in fields[:3]]
+            # The password in the settings is taken to be right.
+            if words[::2] == [b"HELLO", b"AUTH"]:
+                del fields[2:5]
+            if words[:1] in ([b"AUTH"], [b"QUIT"]):
                 self.put_response(helpers.OK)
                 return
             try:
@@ -145,8 +152,8 @@ def _written(reply: Any, protocol: int, helpers: Any) -> bytes:
         return b",%.17g\r\n" % reply
     if isinstance(reply, (dict, list, tuple, set)):
         members = [part for pair in reply.items() for part in pair] if isinstance(reply, dict) else reply
-        is_map, is_push = isinstance(reply, dict) and protocol == 3, isinstance(reply, helpers.PushMessage)
-        head = b"%%%d\r\n" % len(reply) if is_map else b"%s%d\r\n" % (b">" if is_push else b"*", len(members))
+        is_map = isinstance(reply, dict) and protocol == 3
+        head = b"%%%d\r\n" % len(reply) if is_map else b"*%d\r\n" % len(members)
         return head + b"".join(_written(member, protocol, helpers) for member in members)
     text = reply if isinstance(reply, bytes) else str(reply).encode()
     return b"$%d\r\n%s\r\n" % (len(text), text)

@@ -25,7 +25,7 @@ _MAX_FILE_BYTES = 1_000_000
 
 
 @functools.cache
-def _schema_texts() -> list[str]:
+def schema_texts() -> list[str]:
     """Scripts and migrations, whether or not the stand-in could apply them."""
     with files.unobserved():
         paths = (path for ending in ("sql", "py", "js") for path in Path(workspace.root).rglob(f"*.{ending}"))
@@ -43,7 +43,7 @@ def _schema_texts() -> list[str]:
 
 @functools.cache
 def _checked_tables() -> set[str]:
-    return {"".join(names).lower() for text in _schema_texts() for names in _ADDS_A_CHECK.findall(text)}
+    return {"".join(names).lower() for text in schema_texts() for names in _ADDS_A_CHECK.findall(text)}
 
 
 def note_statement(statement: str, values: object) -> None:
@@ -55,5 +55,5 @@ def note_statement(statement: str, values: object) -> None:
 
 
 def note_document(document: object) -> None:
-    if has_marker(sent := str(document)) and any("$jsonSchema" in text for text in _schema_texts()):
+    if has_marker(sent := str(document)) and any("$jsonSchema" in text for text in schema_texts()):
         state.note_unfaithful(sent, "the input was first written to MongoDB, whose stand-in has no validators")

@@ -10,87 +10,139 @@ import os
 import re
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core import workspace
 from ..core.markers import has_word
 from ..hooks import state
-from . import server_checks
-from .sql_translation import CONVERTIBLE, MAKES_OR_FILLS, translated
+from . import server_checks, sql_transactions
+from .sql_transactions import Refused, Result, Session
+from .sql_translation import CONTROL, CONVERTIBLE, FITS_LENGTH, FITS_TYPE, MAKES_OR_FILLS, translated
+
+NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
 
 _DIALECTS = {"postg": "postgres", "psycopg": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
 _NAMES = {"postgres": "PostgreSQL", "mysql": "MySQL"}
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s|%s|%%|\$(\d+)")
-_READS = re.compile(r"\s*(SELECT|BEGIN|COMMIT|ROLLBACK)\b", re.IGNORECASE)
+_COMMITS_IN_MYSQL = re.compile(r"\s*((CREATE|DROP)(?!\s+TEMPORARY)|ALTER|TRUNCATE|RENAME|LOCK)\b", re.IGNORECASE)
+_WITHOUT_TRANSACTIONS = re.compile(r"ENGINE\s*=?\s*(MyISAM|MEMORY|Aria)\b", re.IGNORECASE)
 _LACKS_SCHEMA = re.compile("no such (table|column)|has no column")
 _CONVERTED = re.compile(rf"{CONVERTIBLE}\((?::(\w+)|('(?:[^']|'')*'))\)", re.IGNORECASE)
-_NOT_CONVERTIBLE = "invalid input syntax for its type"
-_NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$")
+_NOT_CONVERTIBLE = "invalid input syntax for its type", "InvalidTextRepresentation", "DataError"
+# By a word of SQLite's message, the server's, and the classes that drivers have for it.
+_REFUSALS = {
+    "user-defined function raised": _NOT_CONVERTIBLE,
+    FITS_TYPE: _NOT_CONVERTIBLE,
+    "datatype mismatch": _NOT_CONVERTIBLE,
+    FITS_LENGTH: ("value too long for its type", "StringDataRightTruncation", "DataError"),
+    "UNIQUE constraint": ("duplicate key value violates unique constraint", "UniqueViolation", "IntegrityError"),
+    "NOT NULL constraint": ("null value violates not-null constraint", "NotNullViolation", "IntegrityError"),
+    "constraint failed": ("new row violates check constraint", "CheckViolation", "IntegrityError"),
+}
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?")
 _MAX_SCRIPT_BYTES = 200_000
 
-_in_use: set[sqlite3.Connection] = set()
-
-
-@dataclass
-class Result:
-    columns: list[str] = field(default_factory=list)
-    rows: list[tuple[Any, ...]] = field(default_factory=list)
-    count: int = 0
-    last_id: int = 1
+end_request = sql_transactions.end_request
 
 
 def dialect_named(name: str) -> str | None:
     return next((dialect for word, dialect in _DIALECTS.items() if word in name.lower()), None)
 
 
-def run(dialect: str, query: str, parameters: Any, *, in_transaction: bool = False) -> Result:
-    """A query that SQLite cannot answer finds no rows. A broken constraint or cast raises, as on the server."""
+def session(dialect: str, *, is_autocommit: bool) -> Session:
+    return Session(dialect, lambda: _connection(dialect, os.getpid()), is_autocommit=is_autocommit)
+
+
+def run(session: Session, query: str, parameters: Any) -> Result:
+    """A query that SQLite cannot answer finds no rows. What the server would refuse raises `Refused`."""
+    dialect = session.dialect
     scripts = f", with the tables of {', '.join(make_tables(dialect))}" if make_tables(dialect) else ""
     state.seen.assume(f"SQLite stands in for {_NAMES[dialect]}{scripts}")
     state.seen.opened_database = True
-    result = Result()
     query, values = _bound(query, parameters)
-    connection, sent = _connection(dialect, os.getpid()), f"{query} {values}"
-    unanswered = f"SQLite could not answer a query that holds the input, which {_NAMES[dialect]} might have refused"
     server_checks.note_statement(query, values)
-    if not translated(query, dialect):
-        state.note_unfaithful(sent, unanswered)
-    for statement in translated(query, dialect):
-        if in_transaction and not connection.in_transaction and not _READS.match(statement):
-            connection.execute("BEGIN")
-        _in_use.add(connection)
-        # The server converts a constant before it looks at any row, and SQLite only if there is one.
-        if any(has_word(str(values.get(name)) + text) for name, text in _CONVERTED.findall(statement)):
-            raise sqlite3.DataError(_NOT_CONVERTIBLE)
-        try:
-            cursor = connection.execute(statement, values)
-            rows = [tuple(map(_typed, row)) for row in cursor.fetchall()]
-        except sqlite3.IntegrityError:
-            raise
-        except (sqlite3.Error, ValueError) as error:
-            if "user-defined function raised" in str(error):
-                raise sqlite3.DataError(_NOT_CONVERTIBLE) from None
-            # A table that no script makes is as good as an empty one.
-            if not _LACKS_SCHEMA.search(str(error)):
-                state.note_unfaithful(sent, unanswered)
-            return Result()
-        columns = [column[0] for column in cursor.description or ()]
-        result = Result(columns, rows, max(cursor.rowcount, len(rows)), cursor.lastrowid or 1)
+    statements, result, is_implicit = translated(query, dialect), Result(), False
+    try:
+        if not statements:
+            session.refuse_if_aborted()
+            _note_unanswered(dialect, f"{query} {values}")
+        for statement in statements:
+            if control := CONTROL.fullmatch(statement):
+                _control(session, control)
+                result, is_implicit = Result(), False
+                continue
+            # PostgreSQL takes the statements of one query as a transaction.
+            if dialect == "postgres" and statements[1:] and not session.is_open:
+                is_implicit = True
+                session.begin()
+            if (answer := _answer(session, statement, values)) is None:
+                _note_unanswered(dialect, f"{query} {values}")
+            result = answer or Result()
+    except Refused:
+        session.fail()
+        raise
+    finally:
+        if is_implicit:
+            session.commit()
+        if dialect == "mysql" and _COMMITS_IN_MYSQL.match(query):
+            session.commit()
     return result
 
 
-def end_transaction(dialect: str, *, commits: bool) -> None:
-    connection = _connection(dialect, os.getpid())
-    connection.commit() if commits else connection.rollback()
+def _answer(session: Session, statement: str, values: dict[str, Any]) -> Result | None:
+    session.refuse_if_aborted()
+    # The server converts a constant before it looks at any row, and SQLite only if there is one.
+    if any(has_word(str(values.get(name)) + text) for name, text in _CONVERTED.findall(statement)):
+        raise Refused(*_NOT_CONVERTIBLE)
+    try:
+        result = session.execute(statement, values)
+        rows = [tuple(map(_typed, row)) for row in result.rows]
+    except (sqlite3.Error, ValueError) as error:
+        if refusal := next((refusal for word, refusal in _REFUSALS.items() if word in str(error)), None):
+            raise Refused(f"{refusal[0]} ({error})", *refusal[1:]) from None
+        # A table that no script makes is as good as an empty one.
+        return Result() if _LACKS_SCHEMA.search(str(error)) else None
+    return replace(result, rows=rows)
 
 
-def end_request() -> None:
-    """What a request has not committed, no other sees."""
-    while _in_use:
-        _in_use.pop().rollback()
+def _note_unanswered(dialect: str, sent: str) -> None:
+    state.note_unfaithful(
+        sent, f"SQLite could not answer a query that holds the input, which {_NAMES[dialect]} might have refused"
+    )
+
+
+def _control(session: Session, statement: re.Match[str]) -> None:
+    action, words = str(statement.lastgroup), " ".join(statement[0].upper().split())
+    if action not in ("commit", "rollback", "roll_back_to"):
+        session.refuse_if_aborted()
+    if action in ("save", "release", "roll_back_to"):
+        getattr(session, action)(statement[action].lower())
+    elif action == "autocommit":
+        set_autocommit(session, statement[action].upper() in ("1", "ON", "TRUE"))
+    elif action == "two_phase":
+        state.note_unfaithful(session.uncommitted, "the stand-in for the database has no two-phase commit")
+    elif action == "rollback":
+        roll_back(session)
+    elif action == "commit" or (action == "begin" and session.dialect == "mysql"):
+        session.commit()
+    if action == "begin" or words.endswith("AND CHAIN"):
+        session.begin()
+    session.is_read_only |= session.is_open and "READ ONLY" in words
+
+
+def set_autocommit(session: Session, is_on: bool) -> None:
+    if is_on and not session.is_autocommit and session.dialect == "mysql":
+        session.commit()
+    session.is_autocommit = is_on
+
+
+def roll_back(session: Session) -> None:
+    uncommitted = session.uncommitted if session.dialect == "mysql" else ""
+    if uncommitted and any(map(_WITHOUT_TRANSACTIONS.search, server_checks.schema_texts())):
+        state.note_unfaithful(uncommitted, "the input was rolled back, and some of the project's tables cannot be")
+    session.rollback()
 
 
 @functools.cache
@@ -99,12 +151,13 @@ def make_tables(dialect: str) -> list[str]:
     used = []
     for path in sorted(Path(workspace.root).rglob("*.sql")):
         name = workspace.relative(str(path))
-        if path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES and not _NOT_A_SCHEMA.search(name):
+        if path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES and not NOT_A_SCHEMA.search(name):
             script = path.read_text(errors="replace")
             used += [name] if MAKES_OR_FILLS.search(script) else []
             for statement in translated(script, dialect) if name in used else ():
                 with contextlib.suppress(sqlite3.Error):
-                    _connection(dialect, os.getpid()).execute(statement)
+                    if not CONTROL.fullmatch(statement):
+                        _connection(dialect, os.getpid()).execute(statement)
     return used
 
 

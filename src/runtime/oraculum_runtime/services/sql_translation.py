@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import logging
 import re
 from typing import Any
@@ -13,6 +14,24 @@ from ..core.markers import MARKER
 MAKES_OR_FILLS = re.compile(r"^\s*(CREATE TABLE|INSERT INTO)", re.IGNORECASE | re.MULTILINE)
 # A function of ours, which raises if its argument is text that the server could not convert.
 CONVERTIBLE = "oraculum_convertible"
+# The constraints that stand for a column's type and its length, by which errors are told apart.
+FITS_TYPE, FITS_LENGTH = "oraculum_type", "oraculum_length"
+# Statements about the transaction, which are ours to carry out. The group that matches names the action.
+CONTROL = re.compile(
+    r"""(?: (?P<begin> BEGIN (\s+(WORK|TRANSACTION|ISOLATION|READ|DEFERRABLE)\b.*)? | START\s+TRANSACTION\b.* )
+    | (?P<commit> (COMMIT|END) (\s+(WORK|TRANSACTION))? (\s+AND(\s+NO)?\s+CHAIN)? )
+    | (?P<rollback> (ROLLBACK|ABORT) (\s+(WORK|TRANSACTION))? (\s+AND(\s+NO)?\s+CHAIN)? )
+    | SAVEPOINT \s+ ["`]? (?P<save>\w+) ["`]?
+    | RELEASE (\s+SAVEPOINT)? \s+ ["`]? (?P<release>\w+) ["`]?
+    | ROLLBACK (\s+(WORK|TRANSACTION))? \s+TO (\s+SAVEPOINT)? \s+ ["`]? (?P<roll_back_to>\w+) ["`]?
+    | SET \s+ (SESSION\s+|@@(SESSION\.)?)? AUTOCOMMIT \s*=\s* (?P<autocommit>\w+)
+    | (?P<mode> SET\s+TRANSACTION\b.* )
+    | (?P<two_phase> (XA|PREPARE\s+TRANSACTION|(COMMIT|ROLLBACK)\s+PREPARED)\b.* ) )""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_MAY_CONTROL = re.compile(
+    r"\b(BEGIN|TRANSACTION|COMMIT|END|ROLLBACK|ABORT|SAVEPOINT|RELEASE|AUTOCOMMIT|XA)\b", re.IGNORECASE
+)
 
 # By name, whether every column so named holds something other than text.
 _is_typed: dict[str, bool] = {}
@@ -20,6 +39,27 @@ _is_typed: dict[str, bool] = {}
 
 @functools.lru_cache(maxsize=256)
 def translated(text: str, dialect: str) -> list[str]:
+    """Statements that match CONTROL stay as they are. Nothing is given for a query that cannot be read."""
+    parts = _split(text, dialect) if _MAY_CONTROL.search(text) else []
+    if not any(map(CONTROL.fullmatch, parts)):
+        return _rewritten(text, dialect)
+    each = [[part] if CONTROL.fullmatch(part) else _rewritten(part, dialect) for part in parts]
+    return [one for some in each for one in some] if all(each) or MAKES_OR_FILLS.search(text) else []
+
+
+def _split(text: str, dialect: str) -> list[str]:
+    import sqlglot
+
+    try:
+        tokens = sqlglot.tokenize(text, read=dialect)
+    except sqlglot.errors.SqlglotError:
+        return []
+    runs = itertools.groupby(tokens, lambda token: token.token_type == sqlglot.TokenType.SEMICOLON)
+    statements = [list(run) for is_end, run in runs if not is_end]
+    return [text[run[0].start : run[-1].end + 1] for run in statements]
+
+
+def _rewritten(text: str, dialect: str) -> list[str]:
     import sqlglot
 
     logging.getLogger("sqlglot").disabled = True
@@ -73,10 +113,10 @@ def _as_table(tree: Any) -> str:
         # Input that must equal a row of another table is not the outsider's own text.
         if not _holds_text(kind) or column.name in referring or column.find(exp.Reference):
             affinity = "TEXT" if _holds_text(kind) else re.sub(r"[^A-Z]", "", kind.this.name)
-            rest = f"{affinity} CHECK (instr(lower({name}), '{MARKER}') = 0)"
+            rest = f"{affinity} CONSTRAINT {FITS_TYPE} CHECK (instr(lower({name}), '{MARKER}') = 0)"
         else:
             length = kind.expressions[0].name if kind.expressions else ""
-            rest = f"TEXT CHECK (length({name}) <= {length})" if length.isdecimal() else "TEXT"
+            rest = "TEXT" + f" CONSTRAINT {FITS_LENGTH} CHECK (length({name}) <= {length})" * length.isdecimal()
         default = column.find(exp.DefaultColumnConstraint)
         is_unique = column.find(exp.UniqueColumnConstraint, exp.PrimaryKeyColumnConstraint)
         columns.append(f"{name} {rest}{' UNIQUE' * bool(is_unique)}")
@@ -93,6 +133,6 @@ def _as_check(test: Any) -> str:
 
     known = (exp.Length, exp.Lower, exp.Upper, exp.RegexpLike, exp.And, exp.Or)
     if all(isinstance(call, known) for call in test.find_all(exp.Func)):
-        return f"CHECK ({test.sql('sqlite')})"
+        return f"CONSTRAINT own CHECK ({test.sql('sqlite')})"
     refusals = [f"instr(lower(\"{column.name}\"), '{MARKER}') = 0" for column in test.find_all(exp.Column)]
-    return f"CHECK ({' AND '.join(refusals) or 1})"
+    return f"CONSTRAINT own CHECK ({' AND '.join(refusals) or 1})"
