@@ -61,7 +61,7 @@ def motto():
 
 @app.post("/scores")
 def add_score():
-    with cache.lock("scores"):
+    with cache.lock("scoring"):
         cache.zadd("scores", {request.form["player"]: 1})
     return ""
 
