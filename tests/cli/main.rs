@@ -10,6 +10,7 @@ mod inputs;
 mod projects;
 mod requests;
 mod sandbox;
+mod servers;
 mod settings;
 mod starting;
 mod store;

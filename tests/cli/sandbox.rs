@@ -88,9 +88,10 @@ fn it_cannot_reach_a_listener() {
     ]
     .into_iter()
     .for_each(Result::unwrap);
+    let port = tcp.local_addr().unwrap().port();
     // `_socket` goes below the runtime's stand-in, to the kernel. A full queue still shows that the listener was reached.
     let bench = trying(&[
-        format!("_socket.socket().connect(('127.0.0.1', {}))", tcp.local_addr().unwrap().port()),
+        format!("one = _socket.socket(); one.connect(('127.0.0.1', {port})); assert one.getpeername()[1] == {port}"),
         format!(
             "_socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {}))",
             udp.local_addr().unwrap().port()

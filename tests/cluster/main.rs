@@ -273,3 +273,13 @@ fn a_run_on_another_queue_or_older_source_is_named_and_not_attached_to() {
     let again = farm.start(&bench, &format!("{RUN} --force --task-queue mistyped"));
     eventually("it warns", || again.said().contains("a file of the source has changed"));
 }
+
+#[test]
+fn a_worker_gives_its_job_private_servers() {
+    let (farm, bench) = (Farm::with_workers(1), Bench::new());
+    copy_folder(&fixture("projects/postgres_asyncpg"), &bench.path("source"));
+    let code = std::fs::read_to_string(bench.path("source/main.py")).unwrap();
+    let line = code.lines().position(|line| line.contains("celebrate")).unwrap() + 1;
+    bench.write("scan.sarif", sarif(vec![result("cwe-78", "main.py", line)]).to_string());
+    farm.start(&bench, RUN).finish().exits(1).says("PostgreSQL is a private server").says("Redis is a private server");
+}

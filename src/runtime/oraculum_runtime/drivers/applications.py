@@ -17,7 +17,7 @@ from typing import Any
 from ..core import workspace
 from ..core.errors import Blocked, describe
 from ..hooks import imports
-from ..services import orm, variables
+from ..services import orm, redis, variables
 from ..services.servers import postgres_scripts, postgres_state
 from . import frameworks, handover, loader
 from .frameworks.base import Application
@@ -65,7 +65,8 @@ def with_tables(application: Application, notes: list[str]) -> Application:
     # One with an event loop has yet to run its start-up handlers.
     if not application.runs_event_loop:
         postgres_state.end_start()
-    application.assumptions += notes + orm.assumptions + postgres_scripts.assumptions + imports.failures
+    application.assumptions += notes + orm.assumptions + postgres_scripts.assumptions + redis.assumptions
+    application.assumptions += imports.failures
     return application
 
 

@@ -29,6 +29,7 @@ from ..services import (
     network,
     orm,
     password_hashing,
+    redis,
     rows,
     sqlite_state,
     ssh,
@@ -40,6 +41,12 @@ from ..services.servers import postgres_drivers, switchboard
 def _patch_driver(name: str, driver: Any) -> None:
     has_server = database.DRIVERS[name] in switchboard.available
     (postgres_drivers.patch if has_server else database.patch_driver)(name, driver)
+
+
+def _prepare_redis(_client: Any) -> None:
+    """Before any fork, so that the stand-in is loaded once."""
+    if switchboard.REDIS not in switchboard.available:
+        redis.prepare()
 
 
 # Applied at once. No run is sound without them, so a failure here ends the process.
@@ -80,6 +87,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("sqlalchemy.dialects.sqlite.base", orm.allow_server_types),
     *((name, functools.partial(_patch_driver, name)) for name in database.DRIVERS),
     *((name, functools.partial(password_hashing.remember, own)) for name, own in password_hashing.FUNCTIONS.items()),
+    ("redis", _prepare_redis),
     ("pymongo", mongo.patch_pymongo),
     ("motor.motor_asyncio", mongo.patch_motor),
     ("flask_pymongo", mongo.patch_flask_pymongo),

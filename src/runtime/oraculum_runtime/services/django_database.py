@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 from typing import Any
 
 from ..core import workspace
 from ..core.errors import describe
 from ..hooks import state
-from . import column_limits, django_settings, server_checks
+from . import column_limits, django_settings, files, server_checks
 
 # In scratch, since the project's own `migrate` runs in another process.
 SKIPPED_FILE = "tmp/skipped-migrations"
@@ -33,11 +34,19 @@ def note_statements(utils: Any) -> None:
     execute = utils.CursorWrapper.execute
 
     def noting(cursor: Any, sql: Any, params: Any = None) -> Any:
-        if state.is_in_call and cursor.db.alias in django_settings.replaced:
+        if state.is_in_call and (
+            cursor.db.alias in django_settings.replaced or _has_skipped_on_server(cursor.db.vendor)
+        ):
             server_checks.note_statement(str(sql), params)
         return execute(cursor, sql, params)
 
     utils.CursorWrapper.execute = noting
+
+
+@functools.cache
+def _has_skipped_on_server(vendor: str) -> bool:
+    with files.unobserved():
+        return vendor != "sqlite" and Path(workspace.scratch, SKIPPED_FILE).exists()
 
 
 def allow_arrays(fields: Any) -> None:

@@ -79,7 +79,8 @@ def _adjust(settings: Any) -> None:
         path = os.path.abspath(str(database.get("NAME")))
         if not (is_sqlite and workspace.is_within(path, workspace.scratch) and os.path.isdir(os.path.dirname(path))):
             path = os.path.join(workspace.scratch, "tmp", f"{alias}.sqlite3")
-            settings.DATABASES[alias] = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
+            kept = {name: database[name] for name in ("ATOMIC_REQUESTS", "AUTOCOMMIT") if name in database}
+            settings.DATABASES[alias] = {**kept, "ENGINE": "django.db.backends.sqlite3", "NAME": path}
     for alias, cache in settings.CACHES.items():
         if not (_has_redis(cache) or any(kind in str(cache.get("BACKEND")) for kind in _LOCAL_CACHES)):
             settings.CACHES[alias] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": alias}

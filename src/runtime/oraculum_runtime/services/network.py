@@ -132,7 +132,10 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
         return
     if far is not None and service in (switchboard.REDIS, "mail"):
         far.setblocking(False)
-        _answered_here[sock.fileno()] = far, redis.Connection() if service == switchboard.REDIS else mail.Connection()
+        _answered_here[sock.fileno()] = (
+            far,
+            redis.Connection(far.sendall) if service == switchboard.REDIS else mail.Connection(),
+        )
         far.sendall(b"" if service == switchboard.REDIS else mail.Connection.greeting)
         return
     if far is None or service or port in _OTHER_PROTOCOLS or is_unknown:

@@ -25,6 +25,8 @@ _ADMINISTERS_SERVER = re.compile(
     r"\s*((CREATE|ALTER) (DATABASE|SCHEMA|EXTENSION|ROLE|USER)|GRANT|USE|SET)\s[^;]*;?\s*", re.IGNORECASE
 )
 
+_NEEDS_BEGIN = re.compile(r"\s*(SAVEPOINT|WITH\b.*\b(INSERT|UPDATE|DELETE))\b", re.IGNORECASE | re.DOTALL)
+
 _files: set[str] = set()
 # The addresses of the engines that have the real PostgreSQL.
 _urls: list[Any] = []
@@ -53,9 +55,11 @@ def patch_create_engine(module: Any) -> None:
         assumptions[:1] = [f"SQLite stands in for the {scheme.partition('+')[0]} database"]
         driver = "sqlite+aiosqlite" if options.get("_is_async") else "sqlite"
         kept = {name: options[name] for name in _KEPT_OPTIONS if name in options}
+        kept.update({"isolation_level": "AUTOCOMMIT"} if options.get("isolation_level") == "AUTOCOMMIT" else {})
         engine = create(f"{driver}:///{path}", connect_args={"check_same_thread": False}, **kept)
         listen = functools.partial(sys.modules["sqlalchemy.event"].listen, engine, "before_cursor_execute")
         listen(_note_statement)
+        listen(_begin_in_time)
         listen(_without_administration, retval=True)
         return engine
 
@@ -82,6 +86,14 @@ def _note_statement(_connection: Any, _cursor: Any, statement: str, values: Any,
             state.note_unfaithful(
                 str(value), "the input was first compared with a column that holds no text, which PostgreSQL refuses"
             )
+
+
+def _begin_in_time(connection: Any, cursor: Any, statement: str, *_: Any) -> None:
+    """Python's driver begins a transaction only before a plain write, so these would outlast a rollback."""
+    adapted = getattr(connection.connection, "dbapi_connection", None) or connection.connection.connection
+    driver = getattr(adapted, "_connection", adapted)
+    if _NEEDS_BEGIN.match(statement) and driver.isolation_level is not None and not driver.in_transaction:
+        cursor.execute("BEGIN")
 
 
 def _without_administration(_connection: Any, _cursor: Any, statement: str, values: Any, *_: Any) -> tuple[str, Any]:

@@ -155,6 +155,7 @@ async fn install_own(installer: &Installer, interpreter: &Interpreter, into: &Pa
             _ => return Err(failure(&done)),
         }
     }
+    remove_redis_client(into).map_err(unwritable(into))?;
     let code = if has_atheris { format!("{SELF_TEST}, atheris") } else { SELF_TEST.to_owned() };
     let test =
         Program::new(&interpreter.path, ["-I".as_ref(), "-S".as_ref(), "-c".as_ref(), code.as_ref(), into.as_os_str()]);
@@ -164,4 +165,15 @@ async fn install_own(installer: &Installer, interpreter: &Interpreter, into: &Pa
         Err(cause) => Some(cause.to_string()),
     };
     Ok(Fitness { has_atheris, defect })
+}
+
+/// fakeredis asks for it and we use none of it. A project that only tries to import it must not find ours.
+fn remove_redis_client(packages: &Path) -> std::io::Result<()> {
+    for entry in std::fs::read_dir(packages)? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().split('-').next() == Some("redis") {
+            std::fs::remove_dir_all(entry.path())?;
+        }
+    }
+    Ok(())
 }

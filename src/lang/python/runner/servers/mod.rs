@@ -8,6 +8,8 @@ mod postgres_wire;
 mod redis;
 mod running;
 mod switchboard;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 use std::sync::Arc;
 

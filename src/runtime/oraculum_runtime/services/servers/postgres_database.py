@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...core.markers import count_ours, has_word
-from ...hooks import state
 from . import postgres_catalog, postgres_links, switchboard
 from .postgres_wire import Answer, Connection, PostgresError
 
@@ -18,7 +17,6 @@ _NOTES = "oraculum_state.written"
 _LOCKED = "55P03"
 # Deleted rows slow every scan down until they are vacuumed.
 _MAX_DEAD_ROWS = 1500
-_SCHEMA_CHANGED = "a request changes the database's schema, which is put back for each replay but not between calls"
 _HOLDERS = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in transaction%'"
 
 
@@ -145,7 +143,6 @@ class Database:
 
     def _follow_schema(self) -> None:
         """The application may make its tables only once, so new ones stay, without the rows that hold our words."""
-        state.seen.assume(_SCHEMA_CHANGED)
         self.schema_version += 1
         self.catalog = postgres_catalog.read(self.keeper)
         tables = [one for one in self.catalog.tables if one not in self.first.tables]

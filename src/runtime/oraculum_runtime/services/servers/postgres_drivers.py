@@ -14,7 +14,6 @@ from ...hooks import state, statements
 from ...hooks.texts import query_text
 from . import postgres_state, switchboard
 
-ASSUMPTION = "PostgreSQL is a private server, with only the rows that the application and these steps put there"
 # A private server has no certificate, and asks for no password.
 _NEEDS_TLS = ("ssl", "channel_binding", "require_auth", "gssencmode", "requiressl", "requirepeer")
 # libpq's numbers for a transaction's state.
@@ -62,8 +61,7 @@ def _connecting() -> Iterator[None]:
 
 
 def _note(connection: Any, query: Any, parameters: Any) -> None:
-    state.seen.opened_database = True
-    state.seen.assume(ASSUMPTION)
+    postgres_state.note_use()
     if connection in blocking and threading.current_thread() not in state.lasting_threads:
         _in_use.add(connection)
     if statements.listeners and (text := query_text(query)) is not None:

@@ -16,12 +16,18 @@ _Result = TypeVar("_Result")
 _NAMES = f"SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> '{postgres_links.OWN_DATABASE}'"
 _BUSY = "SELECT 1 FROM pg_stat_activity WHERE state <> 'idle' AND pid <> pg_backend_pid() AND datname IS NOT NULL"
 _SETTLING_SECONDS = 3.0
+_PRIVATE = "PostgreSQL is a private server, with only the rows that the application and these steps put there"
+_SCHEMA_CHANGED = (
+    "once started, it changes the database's schema, which is put back for each replay but not between calls"
+)
 
 # Each is told of a database that a call opens for the first time.
 listeners: list[Callable[[Connection], None]] = []
 
 _databases: dict[str, Database] = {}
 _is_saving = False
+# Why each of these databases may still hold an earlier call's rows.
+_failures: dict[str, str] = {}
 
 
 def connections() -> list[Connection]:
@@ -49,11 +55,19 @@ def note_connection() -> None:
         for name in _adopt():
             for listener in listeners if state.is_in_call else ():
                 listener(link(PLANTER, name))
-    for database in list(_databases.values()):
+
+
+def note_use() -> None:
+    """Tells the call in progress what it rests on."""
+    seen = state.seen
+    seen.opened_database = True
+    seen.assume(_PRIVATE)
+    for name, database in list(_databases.items()):
         if tables := database.catalog.with_policies:
-            state.seen.assume(
-                f"the application owns its tables, so row security does not bind it in {', '.join(tables)}"
-            )
+            seen.assume(f"the application owns its tables, so row security does not bind it in {', '.join(tables)}")
+        if database.schema_version:
+            seen.assume(_SCHEMA_CHANGED)
+        seen.unfaithful = seen.unfaithful or _failures.get(name)
 
 
 def end_start() -> None:
@@ -82,8 +96,7 @@ def _each(work: Callable[[Database], _Result]) -> Iterator[tuple[str, _Result]]:
             with postgres_links.in_turn:
                 result = work(database)
         except PostgresError as error:
-            # The next input may meet this one's rows, and no verdict may rest on that.
-            state.seen.unfaithful = state.seen.unfaithful or f"the database `{name}` could not be restored ({error})"
+            _failures[name] = f"the database `{name}` could not be restored between calls ({error})"
         else:
             yield name, result
 

@@ -59,7 +59,7 @@ SELECT json_build_object(
 )::text
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm') AND NOT c.relispartition
-    AND n.nspname !~ '^(pg_|oraculum$|information_schema$)'
+    AND n.nspname !~ '^(pg_|oraculum_state$|information_schema$)'
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 ORDER BY c.oid
 """
