@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 
 import psycopg
-
 from oraculum_runtime.services import storage
 
 TABLES, ROWS, RESTORES = 100, 100, 1000

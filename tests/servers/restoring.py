@@ -4,7 +4,6 @@ import time
 
 import psycopg
 import redis
-
 from oraculum_runtime.core.markers import HARMLESS
 from oraculum_runtime.core.observation import Observation
 from oraculum_runtime.hooks import state
