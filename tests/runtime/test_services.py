@@ -31,8 +31,8 @@ def test_an_outbound_request_is_answered_in_the_process(source, scheme, port):
 
 def test_a_port_that_nothing_stands_in_for_refuses(source):
     patches.install(())
-    with pytest.raises(ConnectionRefusedError, match=r"mail\.invalid:25"):
-        socket.create_connection(("mail.invalid", 25))
+    with pytest.raises(ConnectionRefusedError, match=r"queue\.invalid:5672"):
+        socket.create_connection(("queue.invalid", 5672))
 
 
 def test_files_that_input_named_are_removed_and_the_targets_own_stay(source):

@@ -57,6 +57,8 @@ class Observation:
     outbound: list[str] = field(default_factory=list)
     # The first lines of those that it sent before the sink ran.
     asked_first: list[str] = field(default_factory=list)
+    # The heads of the mail that the flagged line sent or wrote.
+    mailed: list[str] = field(default_factory=list)
     # How a stand-in may have let the input further than the real thing would.
     unfaithful: str | None = None
     # Filled only on replay.

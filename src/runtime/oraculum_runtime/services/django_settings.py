@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core import workspace
 from ..hooks import state
+from . import django_mail
 from .servers import postgres_scripts, switchboard
 from .sql_engine import dialect_named
 
@@ -89,7 +90,7 @@ def _adjust(settings: Any) -> None:
     settings.SECRET_KEY = getattr(settings, "SECRET_KEY", None) or secrets.token_hex(16)
     # Debug pages are slow, and their echo of the request is not the application's.
     settings.DEBUG = False
-    settings.EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+    django_mail.adjust(settings)
     # A manifest of static files exists only after a build.
     if hasattr(settings, "STORAGES"):
         settings.STORAGES = {**settings.STORAGES, "staticfiles": {"BACKEND": _PLAIN_STATIC_FILES}}
