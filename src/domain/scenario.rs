@@ -52,9 +52,11 @@ impl ScenarioStep {
     pub const ACCOUNT: &str = "ACCOUNT";
     /// Rows are put into the database. The path says where they come from.
     pub const ROWS: &str = "ROWS";
+    /// The actor reads the mail to its own address, which is the path. The mail is the step's reply.
+    pub const MAIL: &str = "MAIL";
 
     pub fn is_request(&self) -> bool {
-        ![Self::ACCOUNT, Self::ROWS].contains(&self.method.as_str())
+        ![Self::ACCOUNT, Self::ROWS, Self::MAIL].contains(&self.method.as_str())
     }
 
     /// Its values, but for those whose slots are filled from a reply.
@@ -70,6 +72,7 @@ impl ScenarioStep {
         match (self.method.as_str(), self.path.as_str()) {
             (Self::ROWS, "planted") => "made-up rows are put into the database".into(),
             (Self::ROWS, test) => format!("the database gets the rows of {test}"),
+            (Self::MAIL, address) => format!("`{actor}` reads the mail to its own address, {address}"),
             (_, "session") => format!("`{actor}` is given an account and a session"),
             (_, "command") => format!("the project's command gives `{actor}` an account"),
             (_, "reset") => format!("`{actor}` is given the account that the application seeds"),

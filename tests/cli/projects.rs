@@ -94,6 +94,8 @@ projects! {
     libraries: 30,
     verdicts: 30,
     scenarios: 30,
+    mailed: 30,
+    mailed_by_django: 30,
     past_guards: 60,
     app_and_views_apart: 20,
     blank_sample_variable: 20,

@@ -22,6 +22,8 @@ WEBSOCKET = "WEBSOCKET"
 ACCOUNT = "ACCOUNT"
 # Rows are put into the database. The step's path says where they come from.
 ROWS = "ROWS"
+# The actor reads the mail to its own address, which is the step's path. The mail is the step's reply.
+MAIL = "MAIL"
 
 _keys = itertools.count(1)
 
@@ -70,7 +72,7 @@ class Step:
 
     @property
     def is_request(self) -> bool:
-        return self.method not in (ACCOUNT, ROWS)
+        return self.method not in (ACCOUNT, ROWS, MAIL)
 
     def put(self, where: Slot, value: Value) -> Step:
         taken = {other: one for other, one in self.taken.items() if other != where}

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ..core import encoders
 from ..core.inputs import Slot, Value, slot
-from ..core.scenario import ACCOUNT, ACTORS, ANONYMOUS, ROWS, Step, Taken
-from . import accounts
+from ..core.scenario import ACCOUNT, ACTORS, ANONYMOUS, MAIL, ROWS, Step, Taken
+from . import accounts, inbox
 from .base import Entry
 from .scenario_entry import ScenarioEntry
 from .web import EVERY, route
@@ -50,7 +50,7 @@ def step(
 
     `keeps` names headers that the actor sends from now on. With `fresh`, it first forgets those and its cookies.
     A `setup` step is the operator's, and is never varied. The method `ACCOUNT` gives the actor an account, and `ROWS`
-    fills the database; the path then says how.
+    fills the database; the path then says how. With `MAIL` the actor reads the mail to its own address, the path.
     """
     return WrittenStep(actor, method, path, keeps or {}, fresh, setup, slots)
 
@@ -80,6 +80,8 @@ def scenario(*steps: WrittenStep, app: str, view: str | None = None, varied: int
             raise ValueError(f"step {number} ({written.method} {written.path}): {error}") from None
     if not made or not made[-1].is_request:
         raise ValueError("a scenario must end with a request")
+    if misuse := inbox.misuse(made):
+        raise ValueError(misuse)
     outsiders = [number for number, one in enumerate(made, 1) if one.is_request and not one.is_setup]
     if varied is not None and varied not in outsiders:
         raise ValueError(f"`varied` is {varied!r}, and must be the number of an outsider's request: one of {outsiders}")
@@ -112,7 +114,7 @@ def _method(written: WrittenStep) -> str:
         raise ValueError(f"{ANONYMOUS} has no account")
     if method == ACCOUNT and written.path not in accounts.HOW:
         raise ValueError(f"an account is made by one of {', '.join(accounts.HOW)}")
-    if method not in (ACCOUNT, ROWS) and (not written.path.startswith(("/", "<")) or _QUERY.search(written.path)):
+    if method not in (ACCOUNT, ROWS, MAIL) and (not written.path.startswith(("/", "<")) or _QUERY.search(written.path)):
         raise ValueError("a path starts with a slash and has no query; give that as query={...}")
     return method
 

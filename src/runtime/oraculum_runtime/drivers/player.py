@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from ..core.errors import Blocked, TooSlow, describe
 from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
-from ..core.scenario import ACCOUNT, ANONYMOUS, ROWS, USER, WEBSOCKET, Step
+from ..core.scenario import ACCOUNT, ANONYMOUS, MAIL, ROWS, USER, WEBSOCKET, Step
 from ..hooks import limits, state, templates
 from ..services import background, file_journal, fixture_rows, memory, rows, storage
-from . import accounts, asked, http
+from . import accounts, asked, http, inbox
 from .frameworks.base import Application
 from .route_table import filled, start, table_of
 from .session import Session
@@ -88,6 +88,8 @@ class Player:
             self._load_rows(step)
         elif step.method == ACCOUNT:
             self.sessions[step.actor] = accounts.make(self.application, step) or Session()
+        elif step.method == MAIL:
+            seen.response = self.replies[step.key] = inbox.read(step.actor)
         if not step.is_request:
             storage.end_request()
             return None

@@ -16,7 +16,7 @@ from ..core.errors import Blocked
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS
 from ..core.observation import Observation
-from ..core.scenario import ADMIN, ANONYMOUS, ROWS, USER, Step, Taken
+from ..core.scenario import ADMIN, ANONYMOUS, MAIL, ROWS, USER, Step, Taken
 from . import http
 from .identity import PASSWORD
 from .request_slots import of_body, of_fields
@@ -119,6 +119,8 @@ def _split(actor: str, text: str, table: RouteTable, *, is_whole: bool) -> Writt
     found = _FIRST_LINE.fullmatch(first)
     if found and found[1] == ROWS:
         return Written(Step(actor, ROWS, found[2], {_BODY: Value(body)} if body else {}))
+    if found and found[1] == MAIL:
+        return Written(Step(actor, MAIL, found[2]))
     if not found or not found[2].startswith("/"):
         raise ValueError("its first line must be a method and a path, such as `GET /notes?page=2`")
     method, (address, _, query) = found[1].upper(), found[2].partition("?")

@@ -13,10 +13,10 @@ from ..core.errors import Blocked
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, TAGGED_WORD, has_word
 from ..core.observation import Observation, Response
-from ..core.scenario import ACCESS, ACCOUNT, ACTORS, ADMIN, ANONYMOUS, ROWS, USER, Step
+from ..core.scenario import ACCESS, ACCOUNT, ACTORS, ADMIN, ANONYMOUS, MAIL, ROWS, USER, Step
 from ..hooks import limits, state, watch
 from ..services import storage
-from . import accounts, http
+from . import accounts, http, inbox
 from .base import Entry
 from .identity import NAMES, OWN_TEXTS, PASSWORD
 from .player import PLANTED, Moment, Player, player_for, text_of_reply
@@ -33,6 +33,8 @@ class ScenarioEntry(WebEntry):
         """`varied` counts from 0. Without it, the last step is varied first, and then those whose values arrive."""
         if not steps or not steps[-1].is_request or not scenario.is_whole(steps):
             raise Blocked("a scenario must end with a request, and take values only from the steps before")
+        if misuse := inbox.misuse(steps):
+            raise Blocked(misuse)
         super().__init__(steps[-1].method, steps[-1].path, app, view)
         self.steps, self.varied = list(steps), len(steps) - 1 if varied is None else varied
         if not 0 <= self.varied < len(steps) or not self._step.is_request or self._step.is_setup:
@@ -127,9 +129,9 @@ class ScenarioEntry(WebEntry):
             pages = {taken.step for taken in self._step.taken.values()}
             moved = {one.key for one in self.steps if one.key in pages and one.method == "GET"} | {self._step.key}
             for keys in (moved | {one.key for one in self.steps[self.varied :] if one.actor == sender}, moved):
-                yield self._with_steps(
-                    [replace(one, actor=ANONYMOUS) if one.key in keys else one for one in self.steps]
-                )
+                steps = [replace(one, actor=ANONYMOUS) if one.key in keys else one for one in self.steps]
+                if not inbox.misuse(steps):
+                    yield self._with_steps(steps)
         if any(one.method == ROWS and one.actor != ANONYMOUS and one.path == PLANTED for one in self.steps):
             yield self._with_steps([replace(one, actor=ANONYMOUS) if one.method == ROWS else one for one in self.steps])
 
@@ -143,7 +145,7 @@ class ScenarioEntry(WebEntry):
         parts += [
             {one.key}
             for one in reversed(self.steps[:-1])
-            if one is not self._step and (one.method == "GET" or not one.is_setup)
+            if one is not self._step and (one.method in ("GET", MAIL) or not one.is_setup)
         ]
         # Whoever signs up first may become an administrator, so the set-up stays as long as any account does.
         if all(one.actor == ANONYMOUS or one.is_setup for one in self.steps):
@@ -210,7 +212,8 @@ class ScenarioEntry(WebEntry):
             with super().discovering() if is_watched else contextlib.nullcontext():
                 request = player.play(step, seen)
             if describe_request:
-                self.exchanges.append((step, str(request or ""), seen.response if request else None))
+                is_mail = step.method == MAIL
+                self.exchanges.append((step, str(request or ""), seen.response if request or is_mail else None))
                 seen.request = "\n\n".join(text for _, text, _ in self.exchanges if text)
         if not seen.reached:
             seen.error = seen.error or before.error
@@ -224,8 +227,9 @@ class ScenarioEntry(WebEntry):
             one.actor
             for where, taken in self._with(case).taken.items()
             for one in self.steps[: self.varied]
-            if one.key == taken.step and not self._is_number(where)
+            if one.key == taken.step and one.method != MAIL and not self._is_number(where)
         ]
+        told += self._told_by_mail(case)
         # Who sends an account's password has that account.
         told += [USER] if any(value.text == PASSWORD for value in case.values.values()) else []
         # A test's rows may give their actor's rights, or hold that actor's token.
@@ -242,12 +246,27 @@ class ScenarioEntry(WebEntry):
             who = _WHO[ACCESS[step.actor]]
             if step.method == ACCOUNT:
                 seen.assume(f"{who} has {accounts.HOW.get(step.path, 'an account')}")
+            elif step.method == MAIL:
+                is_own = step.actor == sender != ADMIN or any(one.step == step.key for one in self._step.taken.values())
+                reader = "the outsider" if is_own else who
+                seen.assume(f"{reader} reads the mail that the application sends to its own address, {step.path}")
             elif step.is_setup and step.method != "GET":
                 seen.assume(f"the application has been set up by {step}")
             elif step.is_request and step.actor != sender and place > self.varied and step is self.steps[-1]:
                 seen.assume(f"{who} then sends {step}")
             elif step.is_request and step.actor != sender and step.method != "GET" and not _signs_in(step):
                 seen.assume(f"{who} has sent {step}")
+
+    def _told_by_mail(self, case: Case) -> list[str]:
+        """Anybody has an address, but the mail to it may be meant for an account, or be an administrator's doing."""
+        letters = [one for one in self.steps if one.method == MAIL and not one.is_setup]
+        if letters and inbox.is_chosen_by_administrator(self.steps):
+            return [ADMIN]
+        # A link may have left its secret in the session, so every step of the sender's counts.
+        own = [one for one in self.steps[: self.varied] if one.actor == self._step.actor]
+        sources = {taken.step for one in (*own, self._with(case)) for taken in one.taken.values()}
+        has_account = any(one.actor == USER and (one.method == ACCOUNT or _signs_in(one)) for one in self.steps)
+        return [USER] if has_account and any(one.key in sources for one in letters) else []
 
     def _is_number(self, where: Slot) -> bool:
         taken = self._step.taken[where]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from ..core import protocol
 from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
-from ..core.scenario import ACCOUNT, Step
+from ..core.scenario import ACCOUNT, MAIL, Step
 from ..core.workspace import printable
 from ..drivers import request_text
 from ..drivers.applications import load_application
@@ -70,13 +70,29 @@ def describe(
 def _numbers(steps: Sequence[Step], varied: int) -> dict[int, int]:
     """For the steps that the repeater would not add by itself."""
     needed = {varied, *(step.key for step in steps[-1:])}
+    confirming = _confirming(steps)
     for step in reversed(steps):
-        signs_in = step.method == ACCOUNT or step.keeps or any(one.text == PASSWORD for one in step.values.values())
+        signs_in = step.method == ACCOUNT or step.keeps or _has_password(step) or step.key in confirming
         if step.key in needed or not (signs_in or (step.method == "GET" and not step.values)):
             needed.add(step.key)
             sources = {taken.step for where, taken in step.taken.items() if not CSRF_NAME.search(where.name)}
-            needed |= {one.key for one in steps if one.key in sources and one.method == "GET"}
+            needed |= {one.key for one in steps if one.key in sources and one.method in ("GET", MAIL)}
     return {key: number for number, key in enumerate((one.key for one in steps if one.key in needed), 1)}
+
+
+def _has_password(step: Step) -> bool:
+    return any(one.text == PASSWORD for one in step.values.values())
+
+
+def _confirming(steps: Sequence[Step]) -> set[int]:
+    """The steps that read the mail which a sign-up has sent, and act on it."""
+    keys, is_after_password = set[int](), False
+    for step in steps:
+        if (step.method == MAIL and is_after_password) or any(one.step in keys for one in step.taken.values()):
+            keys.add(step.key)
+        elif step.method != "GET":
+            is_after_password = _has_password(step)
+    return keys
 
 
 def _data(exchange: Exchange, text: str | None, number: int | None, most: int) -> protocol.ExchangeData:

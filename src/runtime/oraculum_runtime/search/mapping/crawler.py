@@ -17,6 +17,7 @@ from .boundaries import looks_random
 from .enrolment import Enrolment
 from .frontier import Frontier, Task
 from .links import Links
+from .mailed_links import MailedLinks
 from .ranking import Ranking
 from .resources import with_shown
 from .solver import Solver, own_value, usual_value
@@ -59,6 +60,7 @@ class Crawler:
             self._frontier.add(Step(USER, "GET", path), bonus=4)
         self.enrolment = Enrolment(world, [*likely, *self._spread_of_requests()])
         self._writes = Writes(world, self._frontier, self.enrolment, self._links)
+        self._mailed_links = MailedLinks(world, self._links, self._solve)
 
     def _spread_of_requests(self) -> list[Step]:
         """The likeliest, and some from all over the table."""
@@ -129,11 +131,17 @@ class Crawler:
                 before, visit = self._with_token(replace(step, actor=actor), visit)
             task.last, is_denied = visit, self._is_denied(visit)
             task.has_made = self._take_in(visit, before, task)
+            self._follow_mail(visit, before, task)
             if not is_denied:
                 task.step = replace(step, actor=actor)
                 break
         self._sent[self._frontier.shape_of(step)] = None if task.has_made else len(self.world.steps)
         self._frontier.note_tried(task)
+
+    def _follow_mail(self, visit: Visit, before: list[Step], task: Task) -> None:
+        if visit.step.path not in self.enrolment.paths and not self._is_done():
+            for page, steps in self._mailed_links.follow(visit, before):
+                self._take_in(page, steps, task)
 
     def _with_token(self, step: Step, refused: Visit) -> tuple[list[Step], Visit]:
         """A script may send what no form does, with the token that the route's own page shows."""
@@ -241,6 +249,7 @@ class Crawler:
                     is_kept = self._take_in(sent, [visit.step], task)
                     if is_kept:
                         self._make_another(sent, form, visit, task)
+                    self._follow_mail(sent, [visit.step], task)
                     self._sent[key] = None if is_kept else len(self.world.steps)
                     if sent.is_accepted and (sent.written or sent.texts or not is_known_way):
                         self._sent[self._frontier.shape_of(step)] = self._sent[key]

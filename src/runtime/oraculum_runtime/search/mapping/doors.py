@@ -77,6 +77,10 @@ def find(world: World, starts: list[Step]) -> list[Door]:
     return sorted(kept, key=lambda door: not (_SIGNS_IN.search(door.path) or _SIGNS_UP.search(door.path)))[:_MAX_DOORS]
 
 
+def is_for_signing_in(path: str) -> bool:
+    return re.search("log[-_]?in|sign[-_]?in", path, re.IGNORECASE) is not None
+
+
 def _has_password(form: pages.Form) -> bool:
     return form.method != "GET" and any(
         one.kind == "password" or (one.kind == "text" and _PASSWORD.search(one.name)) for one in form.fields
@@ -95,7 +99,7 @@ def knock(
     world: World, door: Door, actor: str, name: str, *, by_address: bool = False, is_fresh: bool = True
 ) -> tuple[list[Step], Visit]:
     """Gives the steps before the one that sends the password, and that one's visit. Their effects are still there."""
-    fill = _typing(name, by_address)
+    fill = typing_as(name, by_address=by_address)
     world.return_to_kept()
     page = world.visitor.visit(Step(actor, "GET", door.page.path if door.page else "/", is_fresh=is_fresh))
     world.remember(page)
@@ -103,7 +107,7 @@ def knock(
     for form in pages.parse(page.response.body).forms if door.page else ():
         sent = next(forms.submissions(form, page, world.table, fills_all=False), None)
         if sent is not None and sent.path == door.path and _has_password(form):
-            step = _filled(sent, form, fill)
+            step = filled(sent, form, fill)
             break
     solver = Solver(world.visitor, world.resources, world.player.now(), fill)
     if not door.page and not world.table.samples("POST", door.path):
@@ -123,7 +127,7 @@ def has_password(step: Step) -> bool:
     return any(value.text == PASSWORD for value in step.values.values())
 
 
-def _filled(step: Step, form: pages.Form, fill: Callable[[Slot], Value | None]) -> Step:
+def filled(step: Step, form: pages.Form, fill: Callable[[Slot], Value | None]) -> Step:
     for one in form.fields:
         where = Slot("form", one.name)
         if one.kind in ("password", "email", "text") and not one.value:
@@ -134,7 +138,7 @@ def _filled(step: Step, form: pages.Form, fill: Callable[[Slot], Value | None]) 
     return step
 
 
-def _typing(name: str, by_address: bool) -> Callable[[Slot], Value | None]:
+def typing_as(name: str, *, by_address: bool) -> Callable[[Slot], Value | None]:
     def fill(where: Slot) -> Value | None:
         field = where.name.rpartition(".")[2]
         if "mail" in field.lower():

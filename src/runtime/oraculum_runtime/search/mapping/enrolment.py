@@ -18,6 +18,7 @@ from ...drivers.player import text_of_reply
 from ...drivers.session import TOKEN_NAME, configured_login
 from . import doors, forms
 from .boundaries import taken_from
+from .confirmation import confirm
 from .doors import Door
 from .visits import Visit
 from .words import tagged
@@ -110,7 +111,7 @@ class Enrolment:
             before, visit = doors.knock(world, door, actor, name)
             if actor == USER:
                 world.offer(visit, before)
-            if not (visit.is_accepted and visit.written and doors.has_password(visit.step)):
+            if not (visit.is_accepted and (visit.written or visit.is_mailed) and doors.has_password(visit.step)):
                 # A sign-up that works only once was a first-run form.
                 self._is_founder_in_charge |= door == self._founders_door
                 continue
@@ -119,7 +120,13 @@ class Enrolment:
             steps, moment = world.steps, world.moment
             world.remember(visit)
             world.keep(replace(one, is_setup=actor == ADMIN) for one in (*before, visit.step))
-            if actor == ADMIN or self._sign_in(actor, name):
+            is_confirmed = not visit.is_mailed or confirm(world, name, visit)
+            if actor == ADMIN:
+                return True
+            if self._sign_in(actor, name):
+                # A link may work only for somebody who is signed in.
+                if not is_confirmed:
+                    confirm(world, name, visit)
                 return True
             world.return_to_kept()
             if self._opens_more(actor) and self._closed:

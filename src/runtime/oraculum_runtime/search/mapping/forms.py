@@ -12,7 +12,7 @@ from ...core.markers import HARMLESS
 from ...core.scenario import ANONYMOUS, Step
 from ...drivers import asked, http, pages, samples
 from ...drivers.identity import PASSWORD
-from ...drivers.route_table import RouteTable
+from ...drivers.route_table import RouteTable, filled
 from ...drivers.validators import best_choices
 from .boundaries import looks_random
 from .resources import with_shown
@@ -23,6 +23,8 @@ _ASSETS = (".css", ".js", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".wof
 _MAKES_VISIBLE = re.compile(r"(^|[_-])(active|public|published|visible)([_-]|$)")
 _IS_RISKY = re.compile("admin|staff|super|delete|clear|remove|private", re.IGNORECASE)
 _MAX_BUTTONS = 3
+# The variables of a mailed link's path, as one.
+REST = Slot("path", "mailed")
 
 
 def step_to(address: str, method: str, source: Visit, table: RouteTable, *, any_host: bool = False) -> Step | None:
@@ -42,6 +44,10 @@ def step_to(address: str, method: str, source: Visit, table: RouteTable, *, any_
 
 def bound(step: Step, source: Visit) -> Step:
     """Takes the step's values from the page that showed them, or from where the page's own came from."""
+    in_path = [where for where in step.values if where.kind == "path"]
+    if REST in source.step.taken and in_path and filled(step.path, step.values) == source.address.encode():
+        others = {where: value for where, value in step.values.items() if where not in in_path}
+        step = replace(step, path=source.step.path, values=others, taken={**step.taken, REST: source.step.taken[REST]})
     for where, value in step.values.items():
         if where in source.step.taken and value.text in source.address:
             step = replace(step.without(where), taken={**step.taken, where: source.step.taken[where]})

@@ -13,9 +13,9 @@ from ...core import protocol, workspace
 from ...core.inputs import Slot
 from ...core.markers import TAGGED_WORD
 from ...core.observation import Observation, Response
-from ...core.scenario import Step
+from ...core.scenario import MAIL, Step
 from ...core.sites import Site
-from ...drivers import asked
+from ...drivers import asked, inbox
 from ...drivers.identity import OWN_TEXTS
 from ...drivers.player import Player, as_call
 from ...drivers.route_table import table_of
@@ -55,6 +55,8 @@ class Visit:
     lacks_rows: bool = False
     # Whether the actor's cookies, or a session that the server keeps, changed.
     has_changed_session: bool = False
+    # Whether mail came to the actor's own address.
+    is_mailed: bool = False
 
     def __str__(self) -> str:
         sent = [
@@ -111,6 +113,8 @@ class Visitor:
         self.written_by: dict[str, set[str]] = {}
         # What even a plain page writes to, such as a cache, or when a user was last seen.
         self._touched: set[str] = set()
+        # The keys of the steps that read mail.
+        self._letters: set[int] = set()
         self._heard: dict[str, list[str]] = {}
         self._opened: set[str] = set()
         # A template is read only once, so which routes use it is remembered.
@@ -146,6 +150,8 @@ class Visitor:
         self._heard.clear()
         self._opened.clear()
         cookies = player.sessions[step.actor].cookies if step.actor in player.sessions else {}
+        letters = inbox.count(step.actor)
+        self._letters.update([step.key] if step.method == MAIL else [])
         plants = step.method == "GET" and any(
             one.needs_files and ("GET", step.path) in one.routes for one in self.goals
         )
@@ -164,7 +170,9 @@ class Visitor:
         visit.asked = list(dict.fromkeys(visit.asked))
         gains = storage.growth()
         services = [name for name in gains if name.startswith("(")]
-        if step.method == "GET" and not words_of(step):
+        visit.is_mailed = inbox.count(step.actor) > letters
+        is_from_mail = any(taken.step in self._letters for taken in step.taken.values())
+        if step.method == "GET" and not (words_of(step) or is_from_mail):
             self._touched.update(written, services)
         own = words_of(step) | {value.text for value in step.values.values() if value.text in OWN_TEXTS}
         for name in (one for one in services if one in self._touched and not storage.holds(one, own)):

@@ -24,8 +24,12 @@ class World:
         self.moment = self.player.now()
         # Every step whose reply a later one may take a value from, by its key.
         self._shown: dict[int, Step] = {}
+        # For some of those, the steps without which the reply would be another, as there would be no mail.
+        self._causes: dict[int, Sequence[Step]] = {}
 
-    def remember(self, visit: Visit) -> None:
+    def remember(self, visit: Visit, causes: Sequence[Step] = ()) -> None:
+        if causes:
+            self._causes[visit.step.key] = causes
         self._shown[visit.step.key] = visit.step
         self.player.replies[visit.step.key] = visit.response
 
@@ -53,6 +57,8 @@ class World:
 
         def add(step: Step) -> None:
             if step.key not in steps:
+                for cause in self._causes.get(step.key, ()):
+                    add(cause)
                 for taken in step.taken.values():
                     if taken.step in self._shown:
                         add(self._shown[taken.step])
