@@ -214,3 +214,36 @@ urlpatterns = [path("ping", ping), path("", lambda request: HttpResponse())]
         "{script}"
     );
 }
+
+#[test]
+fn the_test_and_the_script_read_the_mailed_link() {
+    let bench = Bench::with_views(
+        r#"import os, secrets, smtplib
+keys = {}
+@app.post("/subscribe")
+def subscribe():
+    key = secrets.token_urlsafe(24)
+    keys[key] = request.form["email"]
+    with smtplib.SMTP("smtp.invalid") as client:
+        client.sendmail("news@mail.invalid", keys[key], f"Subject: News\n\nOpen https://news.invalid/manage/{key}.")
+    return "Sent"
+@app.get("/manage/<key>")
+def manage(key):
+    if key not in keys:
+        abort(404)
+    os.system("echo " + request.args["topic"])  # cwe-78
+    return "Done"
+"#,
+    );
+    assert_eq!(bench.run().exits(1).column("access"), ["anonymous"]);
+    bench.call("report --format markdown").says("reads the mail to its own address, visitor@mail.invalid");
+    bench.call("export --only pytest,curl").exits(0);
+    let script = std::fs::read_to_string(bench.exported(0).join("request.sh")).unwrap();
+    assert!(
+        ["it took over the command", "MAIL_COMMAND=", "\ninbox 2 "].iter().all(|part| script.contains(part)),
+        "{script}"
+    );
+    bench.pytest(0).exits(1).says("the flaw is open");
+    let quoted = "+ __import__('shlex').quote(request.args[\"topic\"])";
+    bench.edited("source/app.py", "+ request.args[\"topic\"]", quoted, || bench.pytest(0).says("1 passed").exits(0));
+}

@@ -35,6 +35,8 @@ pub fn script(played: &Played, csrf_cookie: &str) -> Result<String, Refusal> {
             script.lines.extend((number == played.varied).then(|| "# This step carries the input.".into()));
             script.lines.extend(step.setup.then(|| "# The operator's own step, on a new installation.".into()));
             script.request(number, step, has_account)?;
+        } else if step.method == ScenarioStep::MAIL {
+            script.mail(number, step);
         } else {
             script.preparation(number, step, earlier.iter().any(ScenarioStep::is_request));
         }
@@ -64,6 +66,15 @@ impl Script {
     fn call(&mut self, function: &'static str, words: &str) {
         self.calls.push(function);
         self.lines.push(format!("{function} {words}"));
+    }
+
+    fn mail(&mut self, number: usize, step: &ScenarioStep) {
+        if !self.calls.contains(&"inbox") {
+            self.settings
+                .push("# A command that prints the mail to the address it is given. Without one, paste it.".into());
+            self.settings.push("MAIL_COMMAND=${MAIL_COMMAND-}".into());
+        }
+        self.call("inbox", &format!("{number} {}", word(step.path.as_bytes())));
     }
 
     /// What only the operator can do is said among the settings, and again in its turn if that comes after a request.

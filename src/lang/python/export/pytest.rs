@@ -224,7 +224,7 @@ impl<'a> Test<'a> {
             (Some(played), _) => {
                 pieces.extend(["browser", "scenario"]);
                 pieces.extend(played.is_django.then_some("django_site"));
-                pieces.extend(["project", "forks", "web"]);
+                pieces.extend(["project", "mailbox", "forks", "web"]);
                 let start = format!("in_steps({}, lead_in)", played.site_class());
                 (played.functions(spec.setup.login.as_ref(), statuses)?, start)
             }

@@ -62,6 +62,7 @@ impl Played {
         let actor = string(&step.actor);
         let texts = |members: &BTreeMap<String, String>| dict(members.iter().map(|(name, text)| (name, string(text))));
         match (step.method.as_str(), step.path.as_str(), login) {
+            (ScenarioStep::MAIL, address, _) => Ok(format!("site.read_mail({number}, {})", string(address))),
             // The trial shows whether the account works without the rows that extend it.
             (ScenarioStep::ACCOUNT, "django" | "profile", _) => Ok(format!("site.account({actor})")),
             (ScenarioStep::ACCOUNT, "session", _) if self.is_django => Ok(format!("site.session({actor})")),

@@ -90,3 +90,11 @@ operator() {
     printf '%s\n' "$1" >&2
     if [ -t 0 ]; then printf 'Press Enter when that is done. ' >&2; read -r _; fi
 }
+
+# inbox STEP ADDRESS: the decoded text of the mail to that address, the newest first, becomes that step's reply.
+inbox() {
+    printf '%s. the mail to %s\n' "$1" "$2" >&2
+    [ -n "$MAIL_COMMAND" ] || printf 'Paste its text, and then press Ctrl-D.\n' >&2
+    if [ -n "$MAIL_COMMAND" ]; then $MAIL_COMMAND "$2"; else cat; fi >"$work/$1.mail"
+    printf '\n\n' | cat "$work/$1.mail" - | tr -d '\r' >"$work/$1"
+}

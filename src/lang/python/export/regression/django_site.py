@@ -82,6 +82,8 @@ def without_servers(settings: Any) -> None:
     settings.SECRET_KEY = getattr(settings, "SECRET_KEY", None) or PASSWORD
     settings.DEBUG = False
     settings.EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
+    if hasattr(settings, "MAILERS"):
+        settings.MAILERS = {alias: {"BACKEND": settings.EMAIL_BACKEND} for alias in settings.MAILERS}
     # A manifest of static files exists only after a build.
     if hasattr(settings, "STORAGES"):
         settings.STORAGES = {**settings.STORAGES, "staticfiles": {"BACKEND": PLAIN_STATIC_FILES}}

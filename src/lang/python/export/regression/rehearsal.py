@@ -16,10 +16,11 @@ from .case import Answer, RegressionCase, Trial
 from .forks import SavedFiles
 from .guard import scratch
 from .isolation import attempt
+from .mailbox import mail_to
 from .scenario import Site, apart, deployed
 from .web import exchange, started
 
-# It says when `words` holds a call of curl, and goes on when it is told to.
+# It says when `words` holds a call of curl, or `address` one for mail, and goes on when it is told to.
 WRAPPER = """
 exec 8>&1 9<&0 >/dev/null </dev/null
 curl() {
@@ -28,6 +29,13 @@ curl() {
     echo >&8
     read -r _ <&9
 }
+mail_to() {
+    printf %s "$1" >"$REHEARSAL/address"
+    echo >&8
+    read -r _ <&9
+    cat "$REHEARSAL/mail"
+}
+MAIL_COMMAND=mail_to
 . "$REHEARSAL/script"
 """
 SWITCHES = ("--include", "--silent", "--show-error", "--path-as-is", "--globoff", "--head")
@@ -95,8 +103,12 @@ def run_script(site: Site, script: str, preparations: Preparations, sessions: di
             if number not in sessions:
                 preparations[number](site)
             number += 1
-        answer = answer_curl(site, folder)
-        site.statuses[number], number = answer.status, number + 1
+        if (address := folder / "address").exists():
+            (folder / "mail").write_bytes(mail_to(address.read_text()).encode())
+            address.unlink()
+        else:
+            answer = answer_curl(site, folder)
+            site.statuses[number], number = answer.status, number + 1
         shell.stdin.write(b"\n")
     if shell.wait():
         answer.error = (folder / "errors").read_text(errors="replace").strip().rpartition("\n")[2] or "it failed"

@@ -16,6 +16,7 @@ from .browser import Browser
 from .case import Answer, RegressionCase, Trial
 from .forks import SavedFiles, in_fork
 from .isolation import attempt, load
+from .mailbox import catch_mail, mail_to
 from .project import make_tables, run_click_command, run_command, run_program
 from .web import application_of, is_asgi, request, started
 
@@ -82,6 +83,9 @@ class Site:
             self.surprise = self.surprise or f"status {status} at step {number} ({method} {path})"
         return answer
 
+    def read_mail(self, number: int, address: str) -> None:
+        self.replies[number] = f"\n{mail_to(address)}"
+
     def taken(self, number: int, after: str, until: str) -> str:
         """What stands between these in the reply to a step."""
         text = self.replies[number].partition(after)[2].partition(until)[0]
@@ -93,6 +97,7 @@ class Site:
 def deployed(case: RegressionCase, kind: type[Site]) -> Site:
     root = os.getcwd()
     kind.install()
+    catch_mail()
     for folder, words in case.commands:
         run_command(words, os.path.join(root, folder), run_program)
     application = application_of(load(case.entry))
