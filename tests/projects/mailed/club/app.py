@@ -80,7 +80,7 @@ def confirm(token):
     return redirect("/login")
 
 
-@app.get("/approve/<token>")
+@app.get("/confirm-editor/<token>")
 def approve(token):
     sql("UPDATE members SET stage = 'editor' WHERE email = ?", signed(token))
     os.system("echo " + request.args.get("remark", ""))  # cwe-78: not_reached
