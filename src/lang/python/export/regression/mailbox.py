@@ -21,8 +21,14 @@ def catch_mail() -> None:
     def answering(code: int) -> Any:
         return lambda *_, **__: (code, b"")
 
+    def create(client: Any, *_: Any, **__: Any) -> None:
+        # Without a name of its own, it would look one up.
+        create_client(client, local_hostname="localhost")
+
+    create_client = smtplib.SMTP.__init__
     codes = {"connect": 220, "starttls": 220, "ehlo": 250, "helo": 250, "login": 235, "docmd": 221, "noop": 250}
-    for name, stand_in in {"sendmail": sendmail, **{name: answering(code) for name, code in codes.items()}}.items():
+    stand_ins = {"__init__": create, "sendmail": sendmail, **{name: answering(code) for name, code in codes.items()}}
+    for name, stand_in in stand_ins.items():
         setattr(smtplib.SMTP, name, stand_in)
 
 
