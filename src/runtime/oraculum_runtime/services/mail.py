@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..hooks import state
+from .servers import switchboard
 
 PORTS = (25, 465, 587, 1025, 2525)
 
@@ -156,5 +157,22 @@ def skip_asyncio_start_tls(base_events: Any) -> None:
     base_events.BaseEventLoop.start_tls = start_tls
 
 
+def patch_aiosmtplib(smtp: Any) -> None:
+    """It may connect in a task of its own, whose stack does not show the client."""
+    connect = smtp.SMTP.connect
+
+    async def connect_for_mail(*args: Any, **kwargs: Any) -> Any:
+        token = switchboard.meant.set("mail")
+        try:
+            return await connect(*args, **kwargs)
+        finally:
+            switchboard.meant.reset(token)
+
+    smtp.SMTP.connect = connect_for_mail
+
+
 # Each is applied when its module is imported.
-PATCHES: tuple[tuple[str, Callable[[Any], None]], ...] = (("asyncio.base_events", skip_asyncio_start_tls),)
+PATCHES: tuple[tuple[str, Callable[[Any], None]], ...] = (
+    ("asyncio.base_events", skip_asyncio_start_tls),
+    ("aiosmtplib.smtp", patch_aiosmtplib),
+)

@@ -36,7 +36,7 @@ async def send(to, token):
     message = EmailMessage()
     message["From"], message["To"], message["Subject"] = "api@mail.invalid", to, "Welcome"
     message.set_content(f'<a href="https://front.invalid/#/welcome?lang=en&amp;token={token}">Hé</a>', subtype="html")
-    await aiosmtplib.send(message, hostname="smtp.invalid", port=587, start_tls=True, username="a", password="b")
+    await aiosmtplib.send(message, hostname="smtp.invalid", port=2587, start_tls=True, username="a", password="b")
 
 
 @app.post("/auth/register", status_code=201)
