@@ -37,6 +37,8 @@ def for_places_in(statement: str) -> Iterator[str]:
         elif start == "'":
             # Where only a literal may stand, as for an alias or an interval.
             yield from (f"x',({MARKER}),'y", f"1')OR({MARKER})OR('")
+            # A search language splits its input at blanks and signs, but not within a quoted phrase.
+            yield f"\"x' OR {MARKER} OR 'y\""
         else:
             yield from _as_name("", "")
             # As a direction, an operator, and a type or a function's first word.
