@@ -16,6 +16,7 @@ from ...drivers import asked, key_names, samples
 from ...drivers.identity import OWN_TEXTS, PASSWORD, USER, address_of
 from ...drivers.player import Moment
 from ...drivers.views import functions_behind
+from ...services.tables import choices
 from ..constants import compared_near
 from ..coverage import SAME_FILE, Edge
 from . import documents
@@ -236,6 +237,7 @@ class Solver:
             declared = self._visitor.table.samples(step.method, step.path)
             yield putting(first if first.text in OWN_TEXTS else declared.get(where, first))
         yield from map(putting, asked.suggestions.get(where, ()))
+        yield from (putting(Value(text)) for text in _database_choices(visit, where))
         for one in self._resources.for_slot(step, where)[:_MAX_SHOWN]:
             yield lambda step, one=one: with_shown(step, where, one.text, one.source, one.name)  # type: ignore[misc]
         yield from map(putting, documents.named_like(where)) if self._is_near(visit) else ()
@@ -296,6 +298,14 @@ def _can_be_guessed(where: Slot, step: Step) -> bool:
     return where.kind != "path" and not (where.kind == "json" and (is_parent or not where.name))
 
 
+def _database_choices(visit: Visit, where: Slot) -> list[str]:
+    """After a write that failed, what an enum or a foreign key would take in place of the value that was sent."""
+    if visit.code < 400 or not visit.written or where.kind == "path" or where not in visit.step.values:
+        return []
+    taken = choices.for_parameter(where.name.rpartition(".")[2], visit.written)
+    return [] if visit.step.values[where].text in taken else taken[:_MAX_SHOWN]
+
+
 def _with_values(step: Step, values: dict[Slot, Value]) -> Step:
     taken = {where: one for where, one in step.taken.items() if where not in values and Case(values).accepts(where)}
     return replace(step, values=values, taken=taken)
@@ -303,6 +313,7 @@ def _with_values(step: Step, values: dict[Slot, Value]) -> Step:
 
 def _complaints(visit: Visit) -> Iterator[Slot]:
     """The slots that an API's refusal names: as its keys, in its text, or as pydantic's `loc`."""
+    yield from (where for where in visit.step.values if _database_choices(visit, where))
     if visit.code not in (400, 422) or visit.response.body[:1] not in ("{", "["):
         return
     names = set(re.findall(r"\w+", visit.response.body))
