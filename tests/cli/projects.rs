@@ -105,6 +105,8 @@ projects! {
     pin_in_constraints: 20,
     pin_in_poetry_lock: 20,
     postgres_asyncpg: 30,
+    postgres_choices: 30,
+    postgres_compose: 30,
     postgres_django: 30,
     postgres_drivers: 30,
     postgres_sqlalchemy: 30,

@@ -1,11 +1,13 @@
 """Reading entry scripts, and diagnosing a failed start."""
 
 import os
+import typing
 
 import pytest
-from oraculum_runtime.drivers.start import repairs
+from oraculum_runtime.drivers.start import images, migration_scripts, newer_syntax, repairs
 from oraculum_runtime.drivers.start.launch import Command, Launch
 from oraculum_runtime.drivers.start.shell import Shell
+from oraculum_runtime.hooks import rewrite
 from oraculum_runtime.services import variables
 
 SORTS_ARGUMENTS = """
@@ -53,3 +55,60 @@ def test_a_fault_in_a_repair_is_told_beside_the_targets_error(source):
     assert diagnosis["reason"] == "ValueError: theirs"
     assert "`broken` failed with TypeError: ours" in diagnosis["traceback"]
     assert diagnosis["repaired"]["repairs"] == ["the next one ran"]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("except KeyError, os.error, Late: go()", "except(KeyError,os.error, Late): go()"),
+        ("  except* KeyError, OSError:", "  except*(KeyError,OSError):"),
+        ("except KeyError, error:", "except KeyError, error:"),
+    ],
+)
+def test_bare_exception_classes_get_brackets_and_python_2_does_not(written, read):
+    assert newer_syntax.with_brackets(written.encode()).decode() == read
+
+
+def test_newer_syntax_is_repaired_without_trying_other_interpreters(source):
+    path = source / "shop.py"
+    path.write_text("try: pass\nexcept KeyError, OSError: pass\n")
+    diagnosis = repairs.diagnose(SyntaxError("brackets", (str(path), 2, 8, "")), Launch(Command(["shop"]), ""))
+    assert not diagnosis["blames_python"]
+    newer_syntax.apply(diagnosis["repaired"]["bracketed_files"])
+    assert "except(KeyError,OSError):" in path.read_text()
+
+
+def test_lazy_annotations_of_a_class_are_types_with_forward_references(source):
+    rewrite.with_lazy_annotations.add("shop.py")
+    text = "class Shelf:\n  items: list[Item]\n  int: int = 1\n  odd: Item.part\ndef put(one: Item): pass\n"
+    names = {}
+    exec(rewrite.compile_target(text, str(source / "shop.py")), names)
+    assert names["Shelf"].__annotations__ == {"items": list[typing.ForwardRef("Item")], "int": int, "odd": "Item.part"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "has_server", "is_kept"),
+    [("DB_HOST: db", True, True), ("DB_HOST: db", False, False), ("DB_HOST: other", True, False)],
+)
+def test_a_compose_files_database_comes_first_only_if_it_is_real(source, setting, has_server, is_kept):
+    variables.has_postgres = lambda: has_server
+    (source / "Dockerfile").write_text("FROM base\nCMD serve\n")
+    services = f"web: {{build: ., environment: {{{setting}}}}}, db: {{image: postgres}}, other: {{image: mysql}}"
+    (source / "compose.yml").write_text(f"services: {{{services}}}")
+    assert ("DB_HOST" in images.images()[0].environment) == is_kept
+
+
+def test_variables_that_compose_requires_are_made_up_or_left_to_a_repair(source):
+    (source / "Dockerfile").write_text("FROM base\nCMD serve\n")
+    listed = '["SITE=https://${DOMAIN:?unset}", "SIGNING=${SECRET_KEY?}", "OWNER=${OWNER:?}"]'
+    (source / "compose.yml").write_text(f"services: {{web: {{build: ., environment: {listed}}}}}")
+    assert images.images()[0].environment == {"SITE": "https://localhost", "SIGNING": variables.MADE_UP}
+
+
+def test_a_script_that_also_resets_the_database_is_not_taken_for_its_migration(source):
+    (source / "alembic.ini").touch()
+    (source / "init.sh").write_text("python -m alembic downgrade base\npython -m alembic upgrade head\n")
+    (source / "release.sh").write_text("python -m alembic upgrade head\npython rows.py\n")
+    (source / "rows.py").touch()
+    steps = migration_scripts.steps(Command(["shop"]), "")
+    assert list(map(str, steps)) == ["python -m alembic upgrade head", "python rows.py"]

@@ -17,7 +17,7 @@ from types import CodeType
 
 from ..core import workspace
 from ..core.sites import Site
-from . import system_folders
+from . import lazy_annotations, system_folders
 
 _CALL_HOOK = "__oraculum_call__"
 _VALUE_HOOK = "__oraculum_value__"
@@ -59,7 +59,7 @@ def _patch_loader() -> None:
 def compile_target(source: str, path: str) -> CodeType:
     sites, names_system_folders = _sites_by_file.get(path, ()), system_folders.are_named_in(source)
     flags = __future__.annotations.compiler_flag if workspace.relative(path) in with_lazy_annotations else 0
-    if not sites and not names_system_folders:
+    if not (sites or names_system_folders or flags):
         return _compile(source, path, flags)
     tree = ast.parse(source, path)
     if names_system_folders:
@@ -73,6 +73,8 @@ def compile_target(source: str, path: str) -> CodeType:
         else:
             wrapped.setdefault(node, []).append(site)
     _Wrapper(wrapped).visit(tree)
+    if flags:
+        lazy_annotations.evaluate_in_classes(tree)
     return _compile(ast.fix_missing_locations(tree), path, flags)
 
 

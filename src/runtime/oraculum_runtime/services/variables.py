@@ -69,21 +69,29 @@ def guesses(name: str) -> list[str]:
         return ["production", "prod", "PRODUCTION"]
     if name.endswith(("URL", "URI", "DSN")):
         server = "postgresql://oraculum:oraculum@service.invalid/data"
-        databases = [server, database] if _has_postgres() else [database, server]
+        databases = [server, database] if has_postgres() else [database, server]
         return databases if re.search("DATABASE|SQL|(^|_)DB", name) else [address, server]
     if name.endswith("PORT") and "REDIS" in name:
         return [str(redis.PORT)]
     if name.endswith(("DIR", "DIRECTORY", "FOLDER", "ROOT", "PATH", "HOME")):
         return [_folder_for(name), *[f"{_folder_for(name)}/file"] * name.endswith("PATH")]
-    named = [value for ending, value in _BY_ENDING if re.search(f"({ending})$", name)][:1]
-    return list(dict.fromkeys([*(named or [secret]), "1", "False", "[]", "{}", address, '["localhost"]']))
+    return list(dict.fromkeys([_usual_value(name) or secret, "1", "False", "[]", "{}", address, '["localhost"]']))
+
+
+def placeholder(name: str) -> str:
+    """For a part of another variable's value. It is the same at each survey, and `filled` completes it."""
+    return MADE_UP if is_secret_variable(name) else _usual_value(name.upper()) or "oraculum"
+
+
+def _usual_value(name: str) -> str | None:
+    return next((value for ending, value in _BY_ENDING if re.search(f"({ending})$", name)), None)
 
 
 def _sqlite_address() -> str:
     return f"sqlite:///{workspace.scratch}/tmp/database.sqlite3"
 
 
-def _has_postgres() -> bool:
+def has_postgres() -> bool:
     """A project that installs a driver for it is deployed on it."""
     drivers = ("psycopg2", "psycopg", "asyncpg", "pg8000")
     return switchboard.POSTGRES in switchboard.available and any(map(importlib.util.find_spec, drivers))
@@ -130,7 +138,7 @@ def read_samples(folder: Path) -> None:
             listed = {name: "".join(texts) for name, *texts in _ASSIGNMENT.findall(text)}
             for name, value in as_deployed(listed).items():
                 is_database = value and name.endswith(("DATABASE_URL", "DATABASE_URI"))
-                is_database = is_database and not (value.startswith("postgres") and _has_postgres())
+                is_database = is_database and not (value.startswith("postgres") and has_postgres())
                 if name not in dict(os.environ):
                     os.environ[name] = _sqlite_address() if is_database else filled(os.path.expandvars(value))
             assumption = f"the environment is as in {workspace.relative(str(path))}, with other secrets"

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...services import packages
-from . import checkout, deployments, images
+from . import checkout, deployments, images, migration_scripts
 from .launch import INITIALISE, LOAD, MIGRATE, SERVE, Command, Launch
 from .references import DJANGO, SCRIPT, Reference
 from .subcommands import is_initialiser
@@ -29,7 +29,8 @@ def survey(reference: Reference | None, setup: dict[str, Any]) -> list[Launch]:
         identity = json.dumps({**launch.to_json(), "why": ""})
         if identity not in seen:
             seen.add(identity)
-            launches.append(replace(launch, initialisers=list(_initialisers(launch))))
+            migrations = migration_scripts.steps(launch.serve, reference.file if reference else "")
+            launches.append(replace(launch, initialisers=list(_initialisers(launch)), migrations=migrations))
     return launches
 
 

@@ -108,6 +108,14 @@ def launch_of(image: Image) -> Launch | None:
     return _placed(image, serve, [step for step in before if _is_needed(step)])
 
 
+def programs_of(image: Image) -> list[Command]:
+    """Those of a script that serves nothing."""
+    reader = _Reader(image)
+    reader.follow(Command(image.command, image.folder))
+    needed = [step for step in reader.steps if _is_needed(step) and commands.is_python_program(step.words[0])]
+    return _placed(image, Command(["sh"], image.folder), needed).prepare
+
+
 def _is_needed(step: Command) -> bool:
     return step.words[0] == WRITE or not any(_NOT_NEEDED.fullmatch(word) for word in step.words[:4])
 

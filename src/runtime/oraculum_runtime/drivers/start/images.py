@@ -10,11 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...services import variables
 from . import checkout
 from .launch import Command
 from .shell import expand
 
 _SERVICE_VARIABLE = re.compile(r"(^|_)(DB|DATABASES?|SQL|SQLALCHEMY|POSTGRES\w*|PG\w*|MYSQL|REDIS|CACHE|BROKER)(_|$)")
+_POSTGRES_IMAGE = re.compile(r"postgres|postgis|pgvector|timescale")
+_POSTGRES_VARIABLE = re.compile(r"(^|_)(POSTGRES\w*|PG_?(HOST|DATABASE|USER))(_|$)")
+_REQUIRED = re.compile(r"(?<!\$)\$\{(\w+):?\?[^{}]*\}")
 _HEREDOC = re.compile(r"<<-?[\"']?(\w+)[\"']?.*?^\1$", re.DOTALL | re.MULTILINE)
 
 # Files that could not be read, each with why.
@@ -34,6 +38,8 @@ class Image:
     build: list[Command] = field(default_factory=list)
     entrypoint: list[str] = field(default_factory=list)
     command: list[str] = field(default_factory=list)
+    # Whether its compose file points it at PostgreSQL.
+    uses_postgres: bool = False
 
     def in_checkout(self, path: str, folder: str = "") -> str | None:
         """The checkout's own file or folder for a path in the image."""
@@ -56,9 +62,10 @@ def images() -> list[Image]:
         if not checkout.is_for_development(file) and "override" not in file
         for image in _composed(file, built)
     ]
-    # A project's own embedded database is truer than our stand-in for the server that its compose file names.
+    # A project's own embedded database is truer than a stand-in for the server that its compose file names.
     plain = [replace(image, environment=_without_services(image.environment, built)) for image in composed]
-    return [*plain[:2], *built[:3], *composed[:2], *_procfiles()]
+    real = [image for image in composed if image.uses_postgres and variables.has_postgres()]
+    return [*real[:2], *plain[:2], *built[:3], *composed[:2], *_procfiles()]
 
 
 def _without_services(environment: dict[str, str], built: list[Image]) -> dict[str, str]:
@@ -167,20 +174,38 @@ def _composed(file: str, built: list[Image]) -> Iterator[Image]:
         problems.append(f"{file} does not parse, and was not used: {' '.join(str(error).split())}")
         return
     services = document.get("services") if isinstance(document, dict) else None
-    for name, service in services.items() if isinstance(services, dict) else ():
+    services = services if isinstance(services, dict) else {}
+    for name, service in services.items():
         image = _image_of(service, os.path.dirname(file), built) if isinstance(service, dict) else None
         if image is None or re.search("worker|beat|celery|cron|sched|migrat|flower", str(name)):
             continue
         listed = service.get("environment") or {}
         pairs = listed.items() if isinstance(listed, dict) else (str(one).partition("=")[::2] for one in listed)
-        given = {key: expand(json.dumps(value) if isinstance(value, bool) else str(value), {}) for key, value in pairs}
+        given = {key: _interpolated(json.dumps(one) if isinstance(one, bool) else str(one)) for key, one in pairs}
         environment = {**image.environment, **{key: text for key, text in given.items() if text not in ("", "None")}}
         mounted = [one.split(":")[1] for one in service.get("volumes") or () if isinstance(one, str) and ":/" in one]
         image = replace(image, source=file, environment=environment, volumes=[*image.volumes, *mounted])
+        image.uses_postgres = _names_postgres(environment, services)
         for key in (key for key in ("entrypoint", "command") if service.get(key)):
             words = service[key] if isinstance(service[key], list) else _split(service[key])
             setattr(image, key, [str(word).replace("$$", "$") for word in words])
         yield image
+
+
+def _interpolated(text: str) -> str:
+    """A required variable that is the whole value is left to a repair, which knows its type, unless it is a secret."""
+    required = {name: variables.placeholder(name) for name in _REQUIRED.findall(text)}
+    is_left = _REQUIRED.fullmatch(text) and variables.MADE_UP not in required.values()
+    return "" if is_left else expand(text, required)
+
+
+def _names_postgres(environment: dict[str, str], services: dict[str, Any]) -> bool:
+    images = {name: str(service.get("image")) for name, service in services.items() if isinstance(service, dict)}
+    return any(
+        _POSTGRES_VARIABLE.search(name) or _POSTGRES_IMAGE.search(images.get(value, value.partition("://")[0]))
+        for name, value in environment.items()
+        if _SERVICE_VARIABLE.search(name)
+    )
 
 
 def _image_of(service: dict[str, Any], folder: str, built: list[Image]) -> Image | None:

@@ -36,6 +36,8 @@ class Launch:
     prepare: list[Command] = field(default_factory=list)
     # The project's own commands that may make its tables and settings, if it turns out to lack them.
     initialisers: list[Command] = field(default_factory=list)
+    # What the project's own script for migrating runs, if the database turns out to lack its tables.
+    migrations: list[Command] = field(default_factory=list)
     # Where its image has folders of the checkout.
     mounts: dict[str, str] = field(default_factory=dict)
     # Folders outside the checkout that it uses, which are empty ones in scratch.
@@ -46,6 +48,8 @@ class Launch:
     # Modules that nothing could provide.
     stubbed_modules: list[str] = field(default_factory=list)
     lazily_annotated_files: list[str] = field(default_factory=list)
+    # Files with `except A, B:`, for a Python before 3.14.
+    bracketed_files: list[str] = field(default_factory=list)
     # Template tags that fail for want of built assets.
     silenced_tags: list[str] = field(default_factory=list)
     # Whether connections are refused until it is up.
@@ -72,7 +76,8 @@ class Launch:
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> Launch:
-        commands = {name: [Command(**one) for one in data[name]] for name in ("prepare", "initialisers")}
+        lists = ("prepare", "initialisers", "migrations")
+        commands = {name: [Command(**one) for one in data.get(name, ())] for name in lists}
         members = {**data, **commands, "serve": Command(**data["serve"])}
         del members["entry"]
         return Launch(**members)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...core import workspace
 from ...services.servers import postgres_models, postgres_scripts
-from . import checkout
+from . import checkout, migration_scripts
 from .launch import Command, Launch
 
 NO_TABLES = "its database has no tables"
@@ -22,11 +22,13 @@ _BEYOND_THE_SERVER = re.compile(
 
 def wants_migrations(launch: Launch) -> bool:
     """Tables that are made from the models lack what only the migrations have, such as triggers."""
-    return postgres_models.was_empty and _migration(launch) is not None
+    return postgres_models.was_empty and bool(_migrations(launch))
 
 
-def _migration(launch: Launch) -> Command | None:
-    """None if the project has none, or the launch has it already."""
+def _migrations(launch: Launch) -> list[Command]:
+    """Empty if the project has none, or the launch has them already. The project's own script comes first."""
+    if launch.migrations and not any(map(migration_scripts.is_upgrade, launch.prepare)):
+        return launch.migrations
     serve = launch.serve
     folder = os.path.relpath(os.getcwd(), workspace.root)
     for file in sorted(checkout.named(r"alembic\.ini"), key=lambda one: -checkout.shared_depth(one, f"{folder}/"))[:1]:
@@ -37,14 +39,14 @@ def _migration(launch: Launch) -> Command | None:
         else:
             # `alembic` adds no folder to the module path unless its settings say so.
             command = Command(["python", "-m", "alembic", "upgrade", "heads"], os.path.dirname(file), serve.environment)
-        return None if any(step.words == command.words for step in launch.prepare) else command
-    return None
+        return [] if any(step.words == command.words for step in launch.prepare) else [command]
+    return []
 
 
 def migrations(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    command = _migration(launch) if _UNDEFINED.search(said) else None
-    launch.prepare += [command] if command else []
-    return command is not None
+    commands = _migrations(launch) if _UNDEFINED.search(said) else []
+    launch.prepare += commands
+    return bool(commands)
 
 
 def scripts(launch: Launch, causes: list[BaseException], said: str) -> bool:

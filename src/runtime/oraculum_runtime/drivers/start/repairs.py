@@ -17,7 +17,7 @@ from typing import Any
 from ...core import workspace
 from ...core.errors import Blocked, describe
 from ...services import django_settings, network, packages, template_tags, variables
-from . import checkout, missing_files, missing_tables, missing_variables
+from . import checkout, missing_files, missing_tables, missing_variables, newer_syntax
 from .launch import INITIALISE, Launch
 from .subcommands import is_initialiser
 
@@ -126,7 +126,9 @@ def _blames_python(causes: list[BaseException], said: str) -> bool:
         inside = os.path.relpath(vars(module).get("__file__") or os.__file__, os.path.dirname(os.__file__))
         return not inside.startswith(("..", "site-packages")) and vars(module).get("__file__", "") is not None
     is_absent = _ONLY_IN_SOME_PYTHONS.fullmatch(_missing_module(causes, said) or "") is not None
-    return is_absent or any(type(cause) is SyntaxError for cause in causes)
+    # Were there an interpreter for the newer syntax, it would have been chosen.
+    is_unparsed = any(type(cause) is SyntaxError for cause in causes) and not newer_syntax.file_to_repair(causes)
+    return is_absent or is_unparsed
 
 
 def _module(launch: Launch, causes: list[BaseException], said: str) -> bool:
@@ -231,6 +233,7 @@ def _initialiser(launch: Launch, causes: list[BaseException], said: str) -> bool
 
 _REPAIRS: tuple[Repair, ...] = (
     _module,
+    newer_syntax.repair,
     _annotation,
     _template_tag,
     missing_files.outside_folder,

@@ -19,7 +19,7 @@ from ...services import django_database, network, outside_paths, stubs, template
 from ...services.servers import postgres_scripts, switchboard
 from .. import applications, frameworks, handover, loader
 from ..frameworks.base import Application
-from . import commands, missing_files, missing_tables, repairs, saved_files, subcommands
+from . import commands, missing_files, missing_tables, newer_syntax, repairs, saved_files, subcommands
 from .launch import LOAD, Command, Launch
 
 # What the commands before the server failed with, and what might repair each.
@@ -68,6 +68,7 @@ def prepare_environment(launch: Launch, reference: str | None) -> None:
     network.is_offline_at_start = launch.is_offline
     stubs.install(launch.stubbed_modules)
     rewrite.with_lazy_annotations.update(launch.lazily_annotated_files)
+    newer_syntax.apply(launch.bracketed_files)
     template_tags.silence(launch.silenced_tags)
     subcommands.answer_prompts()
     sys.path += [os.path.join(workspace.root, folder) for folder in launch.module_folders]

@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+alembic upgrade head
+python -m shop.first_rows
