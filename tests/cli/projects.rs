@@ -116,6 +116,8 @@ projects! {
     shown_by_django_tests: 20,
     shown_by_fixtures: 20,
     shown_by_pytest: 20,
+    postgres_rows: 20,
+    postgres_django_tests: 20,
     slow_first_request: 20,
     uv_workspace: 20,
 }

@@ -195,8 +195,8 @@ def test_an_accounts_rank_is_one_of_its_enum(source, postgres, is_administrator,
 
 def test_tables_are_named_with_their_schema_and_only_the_applications_count(source, postgres):
     postgres.make("""
-        CREATE SCHEMA shop; CREATE SCHEMA oraculum;
-        CREATE TABLE oraculum.saved (id int);
+        CREATE SCHEMA shop; CREATE SCHEMA oraculum_state;
+        CREATE TABLE oraculum_state.saved (id int);
         CREATE TABLE shop."Orders" (id serial PRIMARY KEY);
         CREATE TABLE shop.auth_groups (id int);
         CREATE TABLE events (id int) PARTITION BY RANGE (id);

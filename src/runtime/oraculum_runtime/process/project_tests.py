@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -16,12 +17,15 @@ from ..core.errors import Blocked, describe
 from ..drivers.start import commands, preparation, run, saved_files
 from ..drivers.start.launch import Command, Launch
 from ..hooks import imports
-from ..recording import ranking, supervisor, ways, with_django, with_pytest
+from ..recording import django_databases, ranking, supervisor, ways, with_django, with_pytest
 from ..recording.goals import Goal
 from ..recording.ledger import Ledger
 from ..recording.requests import RequestRecorder
 from ..services import packages, stubs
+from ..services.servers import postgres_scripts
 from . import channel, library_calls, patches
+
+_MAKES_TABLES = re.compile(rb"\.sql\b|create_all|CREATE TABLE|alembic|migrate|(init|create|setup)_(db|database|tables)")
 
 
 def main() -> None:
@@ -77,6 +81,8 @@ def _run(request: dict[str, Any], ledger: Ledger) -> list[str]:
     launch = Launch.from_json(request["launch"])
     run.prepare_environment(launch, request["application"])
     saved_files.restore(launch)
+    # A suite that makes its own tables would fail on those of the project's SQL scripts.
+    postgres_scripts.is_due = not any(map(_makes_tables, request["tests"]))
     migrated = _migrated_database() if request["is_django"] else None
     notes: list[str] = []
     for way in ways.find(
@@ -101,6 +107,10 @@ def _run(request: dict[str, Any], ledger: Ledger) -> list[str]:
     return notes
 
 
+def _makes_tables(file: str) -> bool:
+    return bool(_MAKES_TABLES.search(Path(workspace.root, file).read_bytes()))
+
+
 def _migrated_database() -> str | None:
     """A copy of the largest database that the start's migrations left."""
     found = []
@@ -117,7 +127,7 @@ def _run_tests(way: ways.Way, launch: Launch, migrated: str | None, recorder: Re
     sys.path.append(workspace.root)
     # Settings for tests may take their language from it, and ours names none.
     os.environ.pop("LANG", None)
-    with_django.spare_migrations(recorder, migrated)
+    django_databases.spare_migrations(recorder, migrated)
     try:
         if way.words is None:
             with_pytest.run(recorder)

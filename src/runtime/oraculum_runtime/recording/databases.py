@@ -1,4 +1,4 @@
-"""Reads the tests' SQLite databases, through the tests' own connections where a transaction hides the rows."""
+"""Reads the tests' databases, through the tests' own connections where a transaction hides the rows."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ import sqlite3
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Union
 
 from ..core import workspace
+from ..services.servers.postgres_wire import PostgresError
 from ..services.sqlite_state import rows_of
 from ..services.tables.base import Database, DatabaseError
 from ..services.tables.schema import Row, Table
 from ..services.tables.sqlite import Sqlite
+from . import postgres_sources
 
 # The newest of each table. Older ones come from migrations, which the deployed application has run too.
 MAX_ROWS = 500
@@ -24,6 +26,8 @@ _connections: weakref.WeakValueDictionary[int, sqlite3.Connection] = weakref.Wea
 _files: set[str] = set()
 # What was read last from each file and connection, with a stamp that changes when it is written to.
 _known: dict[object, tuple[object, Contents]] = {}
+
+_Source = Union[str, sqlite3.Connection, postgres_sources.Source]
 
 
 class _Connection(sqlite3.Connection):
@@ -38,6 +42,7 @@ class Contents:
 
 
 def install() -> None:
+    postgres_sources.install()
     connect = sqlite3.connect
 
     @functools.wraps(connect)
@@ -67,7 +72,7 @@ def _stamp(path: str) -> list[tuple[int, int]]:
     return stamps
 
 
-def _sources() -> Iterator[tuple[str | sqlite3.Connection, object]]:
+def _sources(problems: list[str]) -> Iterator[tuple[_Source, object]]:
     """The files that were last written come last, and connections that see more than their files after those."""
     _files.intersection_update([path for path in _files if os.path.exists(path)])
     yield from ((path, _stamp(path)) for path in sorted(_files, key=os.path.getmtime))
@@ -76,6 +81,10 @@ def _sources() -> Iterator[tuple[str | sqlite3.Connection, object]]:
         with contextlib.suppress(sqlite3.ProgrammingError):
             if connection.in_transaction or not _file_of(connection):
                 yield connection, connection.total_changes
+    try:
+        yield from postgres_sources.sources(problems)
+    except PostgresError as error:
+        problems.append(f"the tests' PostgreSQL could not be read: {error}")
 
 
 def forget() -> None:
@@ -87,12 +96,12 @@ def forget() -> None:
 def read(problems: list[str]) -> Contents:
     """Of tables with one name, that which has rows and was read last counts."""
     whole = Contents()
-    for source, stamp in _sources():
+    for source, stamp in _sources(problems):
         key = source if isinstance(source, str) else id(source)
         try:
             if key not in _known or _known[key][0] != stamp:
-                _known[key] = stamp, _read_file(source) if isinstance(source, str) else _read(Sqlite(source))
-        except (sqlite3.Error, DatabaseError) as error:
+                _known[key] = stamp, _read(source)
+        except (sqlite3.Error, PostgresError, DatabaseError) as error:
             # Whoever holds the lock is read in its turn.
             problems += [] if "locked" in str(error) else [f"a test's database could not be read: {error}"]
             continue
@@ -102,12 +111,17 @@ def read(problems: list[str]) -> Contents:
     return whole
 
 
-def _read_file(path: str) -> Contents:
-    with contextlib.closing(sqlite3.Connection(path, timeout=0)) as connection:
-        return _read(Sqlite(connection))
+def _read(source: _Source) -> Contents:
+    if isinstance(source, str):
+        with contextlib.closing(sqlite3.Connection(source, timeout=0)) as connection:
+            return _contents(Sqlite(connection))
+    if isinstance(source, sqlite3.Connection):
+        return _contents(Sqlite(source))
+    with source.opened() as database:
+        return _contents(database)
 
 
-def _read(database: Database) -> Contents:
+def _contents(database: Database) -> Contents:
     contents = Contents()
     for table in (table for table in database.tables.values() if not (table.is_bookkeeping or table.is_virtual)):
         contents.schema[table.name] = table

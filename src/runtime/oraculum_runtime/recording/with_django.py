@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import itertools
 import os
-import sqlite3
 import sys
 import unittest
 from collections.abc import Iterator
@@ -14,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core import workspace
-from ..core.errors import describe
 from ..hooks.imports import after_import
-from ..services.sqlite_state import tables
+from . import django_databases
 from .requests import RequestRecorder
 
 
@@ -31,58 +28,19 @@ def take_over(recorder: RequestRecorder) -> None:
     after_import("django.test.runner", patch)
 
 
-def spare_migrations(recorder: RequestRecorder, migrated: str | None) -> None:
-    """A test's database starts as a copy of the deployed one, since migrating can take minutes."""
-
-    def patch(module: Any) -> None:
-        migrate = module.Command.handle
-
-        def handle(command: Any, *args: Any, **options: Any) -> Any:
-            from django.db import connections
-
-            database = connections[options["database"]]
-            database.ensure_connection()
-            if migrated and database.alias == "default" and not tables(database.connection):
-                _copy(migrated, database.connection)
-                try:
-                    migrate(command, *args, **options)
-                except Exception as error:
-                    recorder.enter("problem", f"the tests' database was made anew, after {describe(error)}")
-                    _copy(":memory:", database.connection)
-                    migrate(command, *args, **options)
-            else:
-                migrate(command, *args, **options)
-            recorder.note_baseline()
-
-        module.Command.handle = handle
-
-    after_import("django.core.management.commands.migrate", patch)
-
-
-def _copy(path: str, into: sqlite3.Connection) -> None:
-    with contextlib.closing(sqlite3.Connection(path)) as source:
-        source.backup(into)
-
-
 def _run(runner: Any, recorder: RequestRecorder) -> None:
     from django.db import connections
 
     runner.interactive, runner.parallel, runner.verbosity = False, 0, 0
     runner.setup_test_environment()
     runner.setup_databases()
-    saved = {}
-    for database in (one for one in connections.all() if one.vendor == "sqlite"):
-        database.ensure_connection()
-        saved[database] = sqlite3.Connection(":memory:")
-        database.connection.backup(saved[database])
+    restorers = [django_databases.saved(database) for database in connections.all()]
     for batch in recorder.batches(lambda file: _collect(file, recorder)):
         for _, tests in itertools.groupby(sorted(batch, key=lambda test: type(test).__name__), type):
             unittest.TestSuite(tests).run(_Result(recorder))
             # A TransactionTestCase empties the tables, and with them what the migrations put there.
-            for database, copy in saved.items():
-                database.ensure_connection()
-                database.connection.rollback()
-                copy.backup(database.connection)
+            for restore in restorers:
+                restore()
     raise Finished
 
 
