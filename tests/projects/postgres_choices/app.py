@@ -32,8 +32,10 @@ def labels():
 
 @app.get("/search")
 def search():
+    if request.args.get("repeat") == "never":
+        return []
     text = request.args["q"]
     terms = [text[1:-1]] if text[:1] == text[-1:] == '"' else re.findall(r"\w+", text)
     query = "SELECT note FROM parcels WHERE " + " OR ".join(f"note ILIKE '{term}'" for term in terms)
     with psycopg.connect(ADDRESS) as connection:
-        return connection.execute(query).fetchall()  # cwe-89: confirmed
+        return connection.execute(query).fetchall()  # cwe-89: confirmed "through query `q`"

@@ -99,6 +99,9 @@ def minimise(attempt: Attempt, evidence: Evidence, runner: Runner, *, shrink_pro
         return keep(replace(attempt, point=replace(attempt.point, **changes)))
 
     entry = attempt.point.entry
+    # A field may only be named like a confirmation.
+    if attempt.point.confirmation:
+        keep_point(confirmation=None)
     for other, value in list(attempt.point.case.values.items()):
         if other in (attempt.point.slot, attempt.point.confirmation):
             continue
