@@ -109,6 +109,7 @@ projects! {
     postgres_compose: 30,
     postgres_django: 30,
     postgres_drivers: 30,
+    postgres_races: 30,
     postgres_sqlalchemy: 30,
     pydantic_settings: 20,
     shown_by_calls: 60,

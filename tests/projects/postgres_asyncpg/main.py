@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import asyncpg
+import psycopg
 from fastapi import FastAPI, Request
 from redis.asyncio import Redis
 
@@ -16,6 +17,7 @@ async def lifespan(app):
             if await pool.fetchval("INSERT INTO applied VALUES ($1) ON CONFLICT DO NOTHING RETURNING name", path.name):
                 await pool.execute(path.read_text())
         app.state.pool = pool
+        app.state.reader = await psycopg.AsyncConnection.connect("host=replica.invalid user=reader dbname=postgres")
         app.state.cache = Redis(host="cache.invalid", port=7001, username="desk", password="word", protocol=3)
         yield
 
@@ -48,3 +50,11 @@ async def first(request: Request, subject: str):
     await state.pool.execute("INSERT INTO tickets (subject) VALUES ($1)", subject)
     if await state.pool.fetchval("SELECT count(*) FROM tickets") == 1 and await state.cache.incr("tickets") == 1:
         os.system(f"celebrate {subject}")  # cwe-78: confirmed
+
+
+@app.get("/archive")
+async def archive(request: Request, subject: str):
+    """A probe that does not parse leaves the one connection's transaction failed."""
+    reader = request.app.state.reader
+    await reader.execute("SELECT count(*) FROM tickets")
+    await reader.execute(f"SELECT id FROM tickets WHERE ((subject = '{subject}'))")  # cwe-89: confirmed

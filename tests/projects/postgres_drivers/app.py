@@ -53,3 +53,11 @@ def sizes():
         cursor = one.cursor()
         cursor.execute(f"SELECT sizes FROM parts WHERE name = '{request.args['name']}'")  # cwe-89: confirmed
         return list(cursor.fetchall())
+
+
+@app.get("/recent")
+def recent():
+    query = f"SELECT id FROM parts WHERE id IN %s AND now() - INTERVAL %s < now() AND name = '{request.args['name']}'"
+    cursor = old.cursor()
+    cursor.execute(query, [(1, 2), "1 day"])  # cwe-89: confirmed
+    return cursor.fetchall()

@@ -1,6 +1,5 @@
 """No page adds a row. Any poster will do, but only the tests know what a valid plate holds."""
 
-import contextlib
 import json
 import subprocess
 
@@ -9,14 +8,7 @@ from fastapi import Depends, FastAPI, HTTPException
 
 ADDRESS = "postgresql://printer@db.invalid/printing"
 
-
-@contextlib.asynccontextmanager
-async def lifespan(_app):
-    await (await asyncpg.connect(ADDRESS)).close()
-    yield
-
-
-app = FastAPI(lifespan=lifespan)
+app = FastAPI()
 
 
 async def database():

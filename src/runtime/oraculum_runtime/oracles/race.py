@@ -28,7 +28,8 @@ from .shared.observed import Observed
 CallEntry = Callable[[Observation], None]
 
 _MAX_REPEATS = 12
-_TRIAL_SECONDS = 1.2
+_TRIAL_SECONDS = 2.0
+_TOO_SLOW = f"a trial of repeated requests was cut off after {_TRIAL_SECONDS} s"
 # A lock keeps the second request waiting, and then the first goes on.
 _PAUSE_SECONDS = 0.3
 _SERVER_LOCKS = re.compile(r"for[_ ]update|advisory|get_lock|lock table|serializable\b|repeatable.read", re.IGNORECASE)
@@ -55,11 +56,14 @@ class Race(Observed):
     def before_call(self, call_entry: CallEntry) -> None:
         self._shown = self._checked_path = None
         sequential = None if state.mutating else _trial(lambda: self._in_sequence(call_entry))
+        if sequential == forked.CUT_OFF:
+            state.seen.unfaithful = state.seen.unfaithful or _TOO_SLOW
         if not isinstance(sequential, dict):
             return
         if sequential["path"]:
             self._shown = self._race_for_file(call_entry, sequential["path"])
-        if not self._shown and sequential["allowed"] and not _relies_on_server_locks():
+        has_its_locks = postgres_state.is_only_engine() or not _relies_on_server_locks()
+        if not self._shown and sequential["allowed"] and has_its_locks:
             self._shown = self._race_requests(call_entry, sequential["allowed"], sequential["success"])
 
     def _in_sequence(self, call_entry: CallEntry) -> dict[str, Any] | None:
@@ -80,6 +84,7 @@ class Race(Observed):
         def overlap() -> bool:
             for _ in range(allowed - 1):
                 _outcome(call_entry)
+            storage.do_requests_overlap = True
             second = Observation()
             thread = threading.Thread(target=_attempt, args=(call_entry, second))
 
@@ -93,7 +98,10 @@ class Race(Observed):
             both_passed = first["checks"] == success["checks"] * 2
             return bool(both_passed and first["answer"] == _answer(second) == success["answer"])
 
-        if _trial(overlap) is not True:
+        result = _trial(overlap)
+        if result == forked.CUT_OFF:
+            state.seen.unfaithful = state.seen.unfaithful or _TOO_SLOW
+        if result is not True:
             return None
         summary = f"in turn the check lets {allowed} through, and {allowed + 1} succeeded when the last two overlapped"
         return {"text": "", "weak": summary, "assumes": "the application serves requests side by side"}
@@ -135,8 +143,6 @@ class Race(Observed):
 @functools.cache
 def _relies_on_server_locks() -> bool:
     """SQLite has none of these, so it would show a race that the real database prevents."""
-    if postgres_state.is_in_use() and not state.replaced_dialect:
-        return False
     paths = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
     sources = ("".join(linecache.getlines(path)) for path in paths if path and workspace.is_target(path))
     return any(map(_SERVER_LOCKS.search, sources))

@@ -17,7 +17,7 @@ from ..hooks import state, statements
 from ..hooks.call import Call
 from ..hooks.imports import after_import
 from ..hooks.texts import query_text, texts_in
-from ..services import database, sqlite_state
+from ..services import database
 from ..services.servers import postgres_links, postgres_state, switchboard
 from ..services.sql_engine import dialect_named
 from .shared import sql_probes, trail
@@ -29,7 +29,10 @@ _WHEN_UNKNOWN = ("sqlite", "mysql", "postgres")
 # Commas, dots and signs do not count: lists of validated names and `-column` orderings use them.
 _JOINERS = frozenset({"OR", "AND", "XOR", "SELECT", "WHERE", "DPIPE", "EQ", "L_PAREN", "WHEN"})
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?s\b")
-_NAMED_PLACEHOLDER = re.compile(r"(?<![:\w]):[^\W\d]\w*|\?(?![|&])")
+_OTHER_PLACEHOLDERS = [re.compile(one) for one in (r"(?<![:\w]):[^\W\d]\w*|%(\(\w+\))?[bt]\b", r"\?")]
+# Where a driver puts a list or a quoted text, and NULL would not parse.
+_BEFORE_LIST = re.compile(r"\b(IN|VALUES)\s+NULL\b", re.IGNORECASE)
+_BEFORE_TEXT = re.compile(r"\b(INTERVAL|DATE|TIME|TIMESTAMP|TIMESTAMPTZ|ZONE|UUID|JSONB?)\s+NULL\b", re.IGNORECASE)
 _NOT_SQL = re.compile("syntax error|unrecognized token|incomplete input|null character")
 # An ORM runs these later, or never.
 _ONLY_BUILDS = frozenset({"raw", "extra", "rawsql", "text", "literal_column"})
@@ -180,8 +183,7 @@ def _dialect(owner: Any) -> str | None:
 def _only_engine() -> str | None:
     """For a wrapper that does not say what it wraps."""
     imported = {dialect for driver, dialect in database.DRIVERS.items() if driver in sys.modules}
-    is_alone = imported == {switchboard.POSTGRES} and postgres_state.is_in_use() and not sqlite_state.connections()
-    return switchboard.POSTGRES if is_alone else None
+    return switchboard.POSTGRES if imported == {switchboard.POSTGRES} and postgres_state.is_only_engine() else None
 
 
 @functools.lru_cache(maxsize=512)
@@ -221,13 +223,15 @@ def _is_valid(text: str, dialect: Any, dialect_name: str) -> bool:
 
 
 def _postgres_parses(text: str, tokens: list[Any]) -> bool:
-    """A library fills in `:name` and `?` before the server sees the statement."""
-    filled = text
-    for token in reversed(tokens):
-        if found := _NAMED_PLACEHOLDER.match(text, token.start):
-            filled = f"{filled[: token.start]}NULL{filled[found.end() :]}"
-    readings = dict.fromkeys((text, filled))
-    return any(postgres_links.parses(around.format(one)) for around in _SURROUNDINGS for one in readings)
+    """A library fills its placeholders in before the server sees the statement. `?` is also an operator."""
+    readings = [text]
+    for placeholder in _OTHER_PLACEHOLDERS:
+        filled = text
+        for token in reversed(tokens):
+            if found := placeholder.match(text, token.start):
+                filled = f"{filled[: token.start]}NULL{filled[found.end() :]}"
+        readings.append(_BEFORE_TEXT.sub(r"\1 '1'", _BEFORE_LIST.sub(r"\1 (NULL)", filled)))
+    return any(postgres_links.parses(around.format(one)) for around in _SURROUNDINGS for one in dict.fromkeys(readings))
 
 
 def _sqlite_parses(statement: str) -> bool:

@@ -7,6 +7,7 @@ Others depend on the job. An oracle adds its own in `Oracle.install`, a launch's
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -36,10 +37,16 @@ from ..services import (
     ssh,
     task_queues,
 )
-from ..services.servers import postgres_drivers, switchboard
+from ..services.servers import postgres_drivers, postgres_scripts, switchboard
 
 
 def _patch_driver(name: str, driver: Any) -> None:
+    is_for_server = database.DRIVERS[name] in switchboard.available
+    if is_for_server and "sqlalchemy" not in sys.modules and postgres_scripts.has_no_schema():
+        switchboard.available.discard(switchboard.POSTGRES)
+        postgres_scripts.assumptions.append(
+            "PostgreSQL has a stand-in, since the project has nothing that makes its tables"
+        )
     has_server = database.DRIVERS[name] in switchboard.available
     (postgres_drivers.patch if has_server else database.patch_driver)(name, driver)
 

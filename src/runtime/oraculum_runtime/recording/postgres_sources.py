@@ -12,7 +12,7 @@ from typing import Any
 from ..hooks import statements
 from ..services.servers import postgres_drivers, postgres_links
 from ..services.servers.postgres_links import KEEPER, PLANTER, link
-from ..services.servers.postgres_sessions import _Borrowed
+from ..services.servers.postgres_sessions import Borrowed
 from ..services.servers.postgres_wire import Connection, PostgresError
 from ..services.tables.postgres import Postgres
 
@@ -40,7 +40,7 @@ class Source:
         if self.descriptor is None:
             self._session = postgres_links.connect(PLANTER, self.name)
         else:
-            self._session = Connection(_Borrowed(self.descriptor))
+            self._session = Connection(Borrowed(self.descriptor))
         # A borrowed socket stays open.
         with contextlib.closing(self._session):
             yield Postgres(self, self.rows(_SCHEMA_VERSION))

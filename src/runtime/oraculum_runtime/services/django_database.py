@@ -61,12 +61,12 @@ def skip_failed_migrations(executor: Any) -> None:
     apply = executor.MigrationExecutor.apply_migration
 
     def apply_migration(self: Any, models: Any, migration: Any, **options: Any) -> Any:
-        before = models.clone() if django_settings.replaced else None
+        # A migration that fails may have changed the models in part.
+        is_for_server = django_settings.replaced or self.connection.vendor != "sqlite"
+        before = models.clone() if is_for_server else models
         try:
             return apply(self, models, migration, **options)
         except Exception as error:
-            # The models as the earlier migrations left them, which the failed one may have changed in part.
-            before = before or self.loader.project_state((migration.app_label, migration.name), at_end=False)
             with Path(workspace.scratch, SKIPPED_FILE).open("a") as skipped:
                 print(
                     f"{migration.app_label}.{migration.name} ({' '.join(describe(error).split())[:80]})", file=skipped
@@ -75,7 +75,7 @@ def skip_failed_migrations(executor: Any) -> None:
             self.connection.in_atomic_block = False
             self.connection.close()
             self.recorder.record_applied(migration.app_label, migration.name)
-            return migration.mutate_state(before if django_settings.replaced else models, preserve=False)
+            return migration.mutate_state(before, preserve=False)
 
     executor.MigrationExecutor.apply_migration = apply_migration
 
@@ -124,7 +124,7 @@ def _fit_tables_to_models(connection: Any) -> bool:
     from django.apps import apps
     from django.db import router
 
-    failed, has_made_any = [], False
+    failed, made, deferred = [], [], list[Any]()
     for model in apps.get_models(include_auto_created=True):
         options = model._meta
         if options.proxy or not options.managed or not router.allow_migrate_model(connection.alias, model):
@@ -136,14 +136,28 @@ def _fit_tables_to_models(connection: Any) -> bool:
             with connection.schema_editor() as editor:
                 editor.execute(f"DROP TABLE IF EXISTS {table}{'' if connection.vendor == 'sqlite' else ' CASCADE'}")
                 editor.execute(*_table_of(editor, model))
-                # PostgreSQL would refuse a key that refers to a table which comes later.
-                editor.deferred_sql[:] = editor.deferred_sql if connection.vendor == "sqlite" else ()
-            has_made_any = True
+                if connection.vendor != "sqlite":
+                    # A key may refer to a table that comes later.
+                    deferred, editor.deferred_sql = [*deferred, *editor.deferred_sql], []
+            made.append(model)
         except Exception:
             failed.append(options.db_table)
     if failed:
         assumptions.append(f"{connection.display_name} cannot make these tables: {', '.join(failed)}")
-    return has_made_any
+    if made and connection.vendor != "sqlite":
+        names = ", ".join(model._meta.db_table for model in made)
+        assumptions.append(f"these tables are made from their models: {names}")
+        _add_constraints(connection, deferred)
+    return bool(made)
+
+
+def _add_constraints(connection: Any, statements: list[Any]) -> None:
+    for statement in statements:
+        try:
+            with connection.schema_editor() as editor:
+                editor.execute(statement, None)
+        except Exception as error:
+            assumptions.append(f"a constraint of those tables is left out, since it fails with {describe(error)}")
 
 
 def _columns_of(connection: Any, table: str) -> set[str]:

@@ -56,11 +56,13 @@ _peers: dict[int, str] = {}
 _far_ends: dict[int, socket.socket] = {}
 # Answered inside the client's `send`, since a lasting thread would rule out forking.
 _answered_here: dict[int, tuple[socket.socket, redis.Connection | mail.Connection]] = {}
+_to_real_redis: set[int] = set()
 
 
 def install() -> None:
     socket.getaddrinfo = _getaddrinfo
     socket.gethostbyname = _address_of
+    socket.gethostbyname_ex = lambda host: (host, [], [_address_of(host)])
     _patch_socket()
 
 
@@ -97,6 +99,7 @@ def _patch_socket() -> None:
             fileno = near.detach()
             _far_ends[fileno] = far
             _answered_here.pop(fileno, None)
+            _to_real_redis.discard(fileno)
             family, type, proto = socket.AF_INET if family == -1 else family, socket.SOCK_STREAM, max(proto, 0)
         create(sock, family, type, proto, fileno)
 
@@ -151,7 +154,8 @@ def _connect(sock: socket.socket, address: tuple[Any, ...]) -> None:
 def _connect_to_server(sock: socket.socket, service: str | None) -> None:
     switchboard.replace(sock.fileno(), switchboard.open_stream())
     if service == switchboard.REDIS:
-        redis_state.note_connection()
+        _to_real_redis.add(sock.fileno())
+        redis_state.note_use()
 
 
 def _connect_to_path(sock: socket.socket, real: Callable[..., Any], path: Any) -> None:
@@ -180,6 +184,8 @@ def _connect_ex(sock: socket.socket, address: tuple[Any, ...]) -> int:
 
 
 def _send(real: Callable[..., Any], sock: socket.socket, data: Any, *rest: Any) -> Any:
+    if sock.fileno() in _to_real_redis:
+        redis_state.note_use()
     if sock.fileno() not in _answered_here:
         return real(sock, data, *rest)
     far, connection = _answered_here[sock.fileno()]

@@ -50,7 +50,7 @@ def note_statement(statement: str, values: object) -> None:
     written, sent = _WRITES.match(statement), f"{statement} {values}"
     if written and has_marker(sent) and written[1].lower() in _checked_tables():
         state.note_unfaithful(
-            sent, f"the input was first written to {written[1]}, whose triggers and added constraints SQLite lacks"
+            sent, f"the input was first written to {written[1]}, which lacks its triggers and added constraints here"
         )
 
 

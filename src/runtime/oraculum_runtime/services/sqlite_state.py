@@ -189,6 +189,10 @@ def restore() -> bool:
     return has_changed
 
 
+def is_in_use() -> bool:
+    return bool(_paths or _in_memory)
+
+
 def connections() -> list[sqlite3.Connection]:
     return [database.live for database in _snapshots.values()]
 

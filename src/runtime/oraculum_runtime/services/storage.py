@@ -32,6 +32,9 @@ _NOT_TABLES: dict[str, Any] = {
     "(memory)": memory,
 }
 
+# In a trial of a race, where the end of one request must not end the other's transaction.
+do_requests_overlap = False
+
 _current: Checkpoint | None = None
 # The state that the application starts in.
 _beginning: Checkpoint | None = None
@@ -39,8 +42,9 @@ _beginning: Checkpoint | None = None
 
 def end_request() -> None:
     """What a request has not committed, no other sees."""
-    sql_engine.end_request()
-    postgres_drivers.end_request()
+    if not do_requests_overlap:
+        sql_engine.end_request()
+        postgres_drivers.end_request()
 
 
 def snapshot() -> Checkpoint:

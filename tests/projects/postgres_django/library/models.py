@@ -10,3 +10,13 @@ class Book(models.Model):
 
 class Shelf(models.Model):
     label = models.TextField()
+
+
+class Vote(models.Model):
+    """No migration makes its table."""
+
+    voter = models.IntegerField()
+    book = models.IntegerField()
+
+    class Meta:
+        unique_together = ("voter", "book")

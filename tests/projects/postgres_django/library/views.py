@@ -2,11 +2,11 @@ import os
 
 from django.contrib.postgres.search import TrigramSimilarity
 from django.core.cache import cache
-from django.db import connection
+from django.db import IntegrityError, connection
 from django.http import HttpResponse, JsonResponse
 from django.urls import path
 
-from .models import Book, Shelf
+from .models import Book, Shelf, Vote
 
 
 def has_sea_stories():
@@ -45,4 +45,14 @@ def first_order(request):
     return HttpResponse()
 
 
-urlpatterns = [path(f"{view.__name__}/", view) for view in (search, bound_search, label, first_order)]
+def vote(request):
+    if Vote.objects.filter(voter=7, book=1).exists():  # cwe-362: not_confirmed
+        return HttpResponse("again", status=409)
+    try:
+        Vote.objects.create(voter=7, book=1)
+    except IntegrityError:
+        return HttpResponse("again", status=409)
+    return HttpResponse("counted")
+
+
+urlpatterns = [path(f"{view.__name__}/", view) for view in (search, bound_search, label, first_order, vote)]

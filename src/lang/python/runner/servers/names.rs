@@ -9,8 +9,9 @@ pub const PORT: u16 = 53;
 /// Makes the C library ask by a stream, since datagrams are refused.
 pub const RESOLVER_OPTIONS: (&str, &str) = ("RES_OPTIONS", "use-vc");
 const HEADER_BYTES: usize = 12;
-/// The question's own name, type A, class IN, a minute to live, and an address that RFC 7526 has withdrawn.
-const RECORD: [u8; 16] = [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, 192, 88, 99, 254];
+/// The question's own name, type A, class IN, a minute to live, and an address on loopback, so that
+/// no guard takes a probe's host for a public one.
+const RECORD: [u8; 16] = [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, 127, 77, 0, 254];
 
 pub async fn answer(mut client: UnixStream) -> io::Result<()> {
     loop {

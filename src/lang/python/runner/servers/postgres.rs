@@ -19,6 +19,8 @@ const SETTINGS: &str = "listen_addresses= port=5432 unix_socket_directories=. ma
     update_process_title=off log_min_messages=fatal log_min_error_statement=panic log_checkpoints=off";
 const SOCKET: &str = ".s.PGSQL.5432";
 const OWN_DATABASE: &str = "oraculum";
+/// The runtime makes it for an application that has yet to say which database it wants. It then stands for any.
+const ANY_DATABASE: &str = "oraculum_application";
 /// A member of each of the application's roles.
 const PLANTER: &str = "oraculum_planter";
 
@@ -38,43 +40,58 @@ impl Postgres {
         let settings = SETTINGS.split_ascii_whitespace().flat_map(|setting| ["-c", setting]);
         let arguments: Vec<_> = ["-D", "."].into_iter().chain(settings).collect();
         let mut running = Running::start(server, &arguments, filled.await??, SOCKET).await?;
-        let administrator = running.first(|stream| Session::open(stream, ADMINISTRATOR, OWN_DATABASE)).await?;
+        let administrator = running.first(as_administrator).await?;
         release_segment(&running.folder)?;
         Ok(Self { running, administrator, major_version: server.version[0] })
     }
 
     /// Opens a connection for this client, once its role and its database are there.
-    pub async fn admit(&mut self, startup: &Startup) -> io::Result<UnixStream> {
+    pub async fn admit(&mut self, mut startup: Startup) -> io::Result<UnixStream> {
         if startup.mentions(ADMINISTRATOR) {
             return Err(io::Error::other("that role is not for applications"));
         }
         if !startup.is_cancellation() {
             let user = startup.parameter("user").ok_or_else(|| io::Error::other("no user is named"))?;
-            self.provide(&user, &startup.parameter("database").unwrap_or_else(|| user.clone())).await?;
+            let database = startup.parameter("database").unwrap_or_else(|| user.clone());
+            // When one backend crashes, the server ends them all and starts again.
+            if self.administrator.run("").await.is_err() {
+                self.administrator = self.running.first(as_administrator).await?;
+            }
+            self.provide_role(&user).await?;
+            startup = startup.with("database", self.provide_database(&database, &user).await?);
         }
         let mut stream = self.running.connect().await?;
         stream.write_all(&startup.0).await.map(|()| stream)
     }
 
-    async fn provide(&mut self, user: &str, database: &str) -> io::Result<()> {
-        let (role, name) = (literal(user), literal(database));
-        let present = format!(
-            "SELECT 'role' FROM pg_roles WHERE rolname = {role}::name \
-             UNION ALL SELECT 'database' FROM pg_database WHERE datname = {name}::name"
+    /// One role may migrate and another serve, in either order.
+    async fn provide_role(&mut self, user: &str) -> io::Result<()> {
+        let known = format!("SELECT 1 FROM pg_roles WHERE rolname = {}::name", literal(user));
+        if !self.administrator.run(&known).await?.is_empty() {
+            return Ok(());
+        }
+        let earlier = format!("SELECT roleid::regrole FROM pg_auth_members WHERE member = '{PLANTER}'::regrole");
+        let mut roles = self.administrator.run(&earlier).await?;
+        roles.extend((self.major_version >= 14).then(|| "pg_read_all_data, pg_write_all_data".into()));
+        let inherited = if roles.is_empty() { String::new() } else { format!("IN ROLE {}", roles.join(", ")) };
+        let create = format!("CREATE ROLE {} LOGIN CREATEDB {inherited} ROLE {PLANTER}", quoted(user));
+        self.administrator.run(&create).await.map(drop)
+    }
+
+    /// Gives the one to connect to.
+    async fn provide_database<'a>(&mut self, database: &'a str, owner: &str) -> io::Result<&'a str> {
+        let is_own = format!(
+            "SELECT datname = {0}::name FROM pg_database WHERE datname IN ({0}::name, '{ANY_DATABASE}')",
+            literal(database)
         );
-        let (present, role, name) = (self.administrator.run(&present).await?, quoted(user), quoted(database));
-        if !present.iter().any(|one| one == "role") {
-            // One role may migrate and another serve, so each has what the earlier ones own.
-            let earlier = format!("SELECT roleid::regrole FROM pg_auth_members WHERE member = '{PLANTER}'::regrole");
-            let earlier = self.administrator.run(&earlier).await?.join(", ");
-            let inherited = if earlier.is_empty() { earlier } else { format!("IN ROLE {earlier}") };
-            self.administrator.run(&format!("CREATE ROLE {role} LOGIN CREATEDB {inherited} ROLE {PLANTER}")).await?;
-        }
-        if !present.iter().any(|one| one == "database") {
+        let found = self.administrator.run(&is_own).await?;
+        if found.is_empty() {
             let quickly = if self.major_version >= 15 { "STRATEGY FILE_COPY" } else { "" };
-            self.administrator.run(&format!("CREATE DATABASE {name} OWNER {role} {quickly}")).await?;
+            self.administrator
+                .run(&format!("CREATE DATABASE {} OWNER {} {quickly}", quoted(database), quoted(owner)))
+                .await?;
         }
-        Ok(())
+        Ok(if found == ["f"] { ANY_DATABASE } else { database })
     }
 
     pub async fn archive(&mut self) -> io::Result<Arc<[u8]>> {
@@ -82,6 +99,10 @@ impl Postgres {
         let data = self.running.folder.data.clone();
         tokio::task::spawn_blocking(move || postgres_files::archive(&data).map(Arc::from)).await?
     }
+}
+
+async fn as_administrator(stream: UnixStream) -> io::Result<Session> {
+    Session::open(stream, ADMINISTRATOR, OWN_DATABASE).await
 }
 
 /// Passes the server's greeting on. Gives the number of the process that serves the connection.

@@ -49,6 +49,14 @@ impl Startup {
         (!value.is_empty()).then(|| String::from_utf8_lossy(value).into_owned())
     }
 
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.0.pop();
+        self.0.extend(format!("{name}\0{value}\0\0").bytes());
+        let length = self.0.len() as u32;
+        self.0[..4].copy_from_slice(&length.to_be_bytes());
+        self
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.0.windows(word.len()).any(|part| part == word.as_bytes())
     }

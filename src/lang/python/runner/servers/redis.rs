@@ -15,7 +15,7 @@ databases 128
 maxmemory 512mb
 logfile ""
 loglevel warning
-user default on nopass ~* &* +@all -@admin -migrate +config|get +client|list
+user default on nopass ~* &* +@all -@admin -migrate +config|get +client|list +client|setname +client|getname +client|id +client|info
 "#;
 const MAX_GREETING_BYTES: u64 = 64 << 10;
 

@@ -109,7 +109,7 @@ impl Switchboard {
 
     async fn relay_to_postgres(&self, mut client: BufReader<UnixStream>) -> io::Result<()> {
         let startup = Startup::read(&mut client).await?;
-        let admitted = async { self.postgres(&mut *self.state.lock().await).await?.admit(&startup).await };
+        let admitted = async { self.postgres(&mut *self.state.lock().await).await?.admit(startup).await };
         let mut server = match admitted.await {
             Ok(server) => server,
             Err(cause) => return client.write_all(&Message::refusal(&cause.to_string()).bytes()).await,

@@ -64,7 +64,10 @@ impl Cache {
         let description = serde_json::to_vec(start)?;
         let archives = ARCHIVES.into_iter().zip([start.saved.files.as_deref(), start.saved.databases.as_deref()]);
         for (ending, content) in archives.chain([("json", Some(&description[..]))]) {
-            let Some(content) = content else { continue };
+            let Some(content) = content else {
+                let _ = fs::remove_file(path.with_extension(ending));
+                continue;
+            };
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(content)?;
             file.persist(path.with_extension(ending))?;

@@ -56,7 +56,7 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
         if not routes:
             raise Blocked("it has no routes")
     except BaseException as error:
-        report["wanted_servers"] = _wanted_servers(launch)
+        report["wanted_servers"] = _wanted_servers()
         report["assumptions"] = list(dict.fromkeys(map(workspace.portable, run.assumptions(launch))))
         send({**report, "failure": _with_earlier_repair(repairs.diagnose(error, launch)), "is_final": True})
         return
@@ -82,7 +82,7 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
     for path in _pages(application):
         threads = threading.active_count()
         answers.append(visit(application, path))
-        report.update(routes=_listed_routes(application), wanted_servers=_wanted_servers(launch))
+        report.update(routes=_listed_routes(application), wanted_servers=_wanted_servers())
         if path == "/" and answers[0].status < 500 and _is_slow_at_first(application, answers[0].path):
             is_safe = threading.active_count() == threads and not application.runs_event_loop
             report["launch"] = replace(launch, warm_paths=[answers[0].path] * is_safe).to_json()
@@ -90,10 +90,11 @@ def check(setup: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None
     send({**report, **_verdict(answers, launch, is_final=True)})
 
 
-def _wanted_servers(launch: Launch) -> list[str]:
+def _wanted_servers() -> list[str]:
     """Those whose clients it has imported, or that SQLite stands in for."""
     imported = {dialect for name, dialect in database.DRIVERS.items() if name in sys.modules} | {state.replaced_dialect}
-    has_postgres = switchboard.POSTGRES in imported and not launch.has_postgres_stand_in
+    is_withdrawn = switchboard.POSTGRES in switchboard.installed - switchboard.available
+    has_postgres = switchboard.POSTGRES in imported and not is_withdrawn
     return [switchboard.POSTGRES] * has_postgres + [switchboard.REDIS] * bool({"redis", "valkey"} & sys.modules.keys())
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...core import workspace
 from ...services import django_database
-from ...services.servers import switchboard
+from ...services.servers import redis_state, switchboard
 from .commands import FILE_COMMANDS
 from .launch import WRITE, Launch
 
@@ -45,7 +45,8 @@ def save(launch: Launch, before: Listing, notes: list[str]) -> None:
     contents = [(path, _content(Path(workspace.scratch, path))) for path in changed]
     removed = sorted(before.keys() - now.keys(), reverse=True)
     made_by = (workspace.scratch, _identity(launch), _programs(launch))
-    archive.write_bytes(marshal.dumps((made_by, contents, removed, notes, django_database.is_migrated)))
+    keys = redis_state.snapshot()
+    archive.write_bytes(marshal.dumps((made_by, contents, removed, keys, notes, django_database.is_migrated)))
 
 
 def _with_databases(command: str) -> bool:
@@ -86,7 +87,7 @@ def restore(launch: Launch) -> list[str] | None:
     archive = Path(workspace.scratch, _ARCHIVE)
     if not archive.exists():
         return None
-    (scratch, identity, programs), contents, removed, notes, has_tables = marshal.loads(archive.read_bytes())
+    (scratch, identity, programs), contents, removed, keys, notes, has_tables = marshal.loads(archive.read_bytes())
     archive.unlink()
     # Files may name the scratch folder that they were made in. A name of the same length can replace it in any file.
     if len(os.fsencode(scratch)) != len(os.fsencode(workspace.scratch)):
@@ -111,5 +112,6 @@ def restore(launch: Launch) -> list[str] | None:
             path.symlink_to(content.replace(scratch, workspace.scratch))
         else:
             path.write_bytes(content.replace(os.fsencode(scratch), os.fsencode(workspace.scratch)))
+    redis_state.recall(keys)
     has_django_tables = has_tables
     return list(notes)

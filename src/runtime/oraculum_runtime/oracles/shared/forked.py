@@ -36,4 +36,5 @@ def in_child(work: Callable[[], Any], seconds: float, *, of_processor: bool) -> 
         raise
     finally:
         status = os.waitpid(child, 0)[1]
+    forks.follow_child()
     return CUT_OFF if os.waitstatus_to_exitcode(status) == -alarm else json.loads(reported or "null")

@@ -29,6 +29,12 @@ def fork() -> int:
     return child
 
 
+def follow_child() -> None:
+    """After a child that made calls, and before restoring. It may have been the first to use a server."""
+    redis_state.notice_server()
+    postgres_state.drop_childs_databases()
+
+
 def undo_worker() -> bool:
     """False if the next worker needs new servers."""
     try:

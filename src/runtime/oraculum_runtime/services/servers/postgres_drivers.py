@@ -18,6 +18,7 @@ from . import postgres_state, switchboard
 _NEEDS_TLS = ("ssl", "channel_binding", "require_auth", "gssencmode", "requiressl", "requirepeer")
 # libpq's numbers for a transaction's state.
 IDLE, _IN_TRANSACTION, _IN_FAILED_TRANSACTION = 0, 2, 3
+_UNFINISHED = (_IN_TRANSACTION, _IN_FAILED_TRANSACTION)
 
 # Each of the target's connections that blocks, with what gives its descriptor and its transaction's state.
 blocking: weakref.WeakKeyDictionary[Any, Callable[[Any], tuple[int, int] | None]] = weakref.WeakKeyDictionary()
@@ -27,6 +28,7 @@ _in_use: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def patch(name: str, driver: Any) -> None:
+    postgres_state.has_driver = True
     # The first time takes seconds, which no call should wait for. A failure shows when it connects.
     with contextlib.suppress(switchboard.ServerError):
         switchboard.ask("prepare")
@@ -38,15 +40,26 @@ def patch(name: str, driver: Any) -> None:
 def end_request(*, commits: bool = False) -> None:
     """What a request has not committed, no other sees, and one that failed must not spoil the next."""
     for connection in list(_in_use):
-        found = blocking[connection](connection) if connection in blocking else None
-        if found and found[1] in (_IN_TRANSACTION, _IN_FAILED_TRANSACTION):
-            # The driver refuses within a block of its own. Restoring then ends the session, if it holds a lock.
-            with contextlib.suppress(Exception):
-                if connection.autocommit:
-                    connection.cursor().execute("COMMIT" if commits else "ROLLBACK")
-                else:
-                    connection.commit() if commits else connection.rollback()
+        # A driver refuses within a block of its own. Restoring then ends the session, if it holds a lock.
+        with contextlib.suppress(Exception):
+            (_end_blocking if connection in blocking else _end_awaited)(connection, "COMMIT" if commits else "ROLLBACK")
     _in_use.clear()
+
+
+def _end_blocking(connection: Any, statement: str) -> None:
+    found = blocking[connection](connection)
+    if found and found[1] in _UNFINISHED:
+        connection.cursor().execute(statement) if connection.autocommit else getattr(connection, statement.lower())()
+
+
+def _end_awaited(connection: Any, statement: str) -> None:
+    """Between requests no loop runs. A transaction of a block that is still open belongs to a task that goes on."""
+    if hasattr(connection, "pgconn"):
+        if connection.pgconn.transaction_status in _UNFINISHED and not getattr(connection, "_num_transactions", 0):
+            connection.pgconn.exec_(statement.encode())
+    elif hasattr(connection, "_protocol") and connection.is_in_transaction() and connection._top_xact is None:
+        if not connection._loop.is_running():
+            connection._loop.run_until_complete(connection._protocol.query(statement, None))
 
 
 @contextlib.contextmanager
@@ -62,7 +75,8 @@ def _connecting() -> Iterator[None]:
 
 def _note(connection: Any, query: Any, parameters: Any) -> None:
     postgres_state.note_use()
-    if connection in blocking and threading.current_thread() not in state.lasting_threads:
+    is_known = connection in blocking or connection in awaited
+    if is_known and threading.current_thread() not in state.lasting_threads:
         _in_use.add(connection)
     if statements.listeners and (text := query_text(query)) is not None:
         statements.note(text, parameters, "postgres")
@@ -118,7 +132,7 @@ def _patch_psycopg(driver: Any) -> None:
     connect, connect_async = driver.Connection.connect.__func__, driver.AsyncConnection.connect.__func__
 
     def settings(conninfo: str, options: dict[str, Any]) -> dict[str, Any]:
-        given = {name: one for name, one in options.items() if one is not None}
+        given = {name: one for name, one in options.items() if one is not None or name == "prepare_threshold"}
         return _without_tls({**driver.conninfo.conninfo_to_dict(conninfo), **given})
 
     def connect_plainly(kind: type, /, conninfo: str = "", **options: Any) -> Any:
@@ -146,7 +160,7 @@ def _patch_asyncpg(driver: Any) -> None:
     connect = driver.connect_utils._connect
 
     async def connect_plainly(**options: Any) -> Any:
-        plain = {name: False for name in ("ssl", "direct_tls") if name in options}
+        plain: dict[str, Any] = dict.fromkeys(options.keys() & {"ssl", "direct_tls"}, False)
         with _connecting():
             connection = await connect(**{**options, **plain})
         awaited[connection] = lambda one: bool(one.is_closed())

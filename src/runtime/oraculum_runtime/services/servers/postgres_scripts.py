@@ -18,6 +18,8 @@ from .postgres_wire import PostgresError
 _NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$|mysql|mariadb|sqlite|mssql|oracle", re.IGNORECASE)
 _MAKES_OR_FILLS = re.compile(r"^\s*(CREATE|ALTER|INSERT|COPY)\s", re.IGNORECASE | re.MULTILINE)
 _MAKES_TABLES = re.compile(r"\bCREATE\s+(UNLOGGED\s+)?TABLE\b", re.IGNORECASE)
+_HAS_MODELS = re.compile(r"(?<!Base)Model\b|[Mm]igrat|[Mm]eta[Dd]ata|[Dd]eclarative|Table\(|Entity\b|django\.")
+_QUERIES_TABLE = re.compile(r"\b(SELECT\b.*\bFROM|INSERT\s+INTO|DELETE\s+FROM)\s+(?!pg_)[a-z_]", re.IGNORECASE)
 _TOKEN = re.compile(
     r"""(?P<skipped>--[^\n]*|/\*.*?\*/|^[ \t]*\\[^\n]*)
     |\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)
@@ -60,6 +62,20 @@ def fill_if_empty(database: str) -> None:
     for note in notes:
         state.seen.assume(note)
     assumptions.extend(note for note in notes if note not in assumptions)
+
+
+@functools.cache
+def has_no_schema() -> bool:
+    """Whether the project queries tables that nothing in it could make. A stand-in takes those for empty."""
+    with files.unobserved():
+        paths = [path for ending in ("py", "sql", "sh", "toml") for path in Path(workspace.root).rglob(f"*.{ending}")]
+        is_queried = False
+        for path in (path for path in paths if path.is_file()):
+            text = path.read_text(errors="replace")
+            if _MAKES_TABLES.search(text) or _HAS_MODELS.search(text):
+                return False
+            is_queried = is_queried or bool(_QUERIES_TABLE.search(text))
+    return is_queried
 
 
 @functools.cache

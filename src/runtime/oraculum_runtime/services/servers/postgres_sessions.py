@@ -32,7 +32,7 @@ class Session:
 
 
 @dataclass
-class _Borrowed:
+class Borrowed:
     """A driver's socket, between two of its queries."""
 
     descriptor: int
@@ -61,7 +61,7 @@ def describe() -> list[Session]:
     for connection, status_of in list(postgres_drivers.blocking.items()):
         if (status := status_of(connection)) and status[1] == postgres_drivers.IDLE:
             try:
-                ((user, database, role, settings, prepared),) = Connection(_Borrowed(status[0])).rows(_DESCRIPTION)
+                ((user, database, role, settings, prepared),) = Connection(Borrowed(status[0])).rows(_DESCRIPTION)
             except PostgresError:
                 # It is as broken for the child as for its parent.
                 continue

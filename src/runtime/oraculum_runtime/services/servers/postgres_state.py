@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from ...hooks import state
+from .. import sqlite_state
 from . import postgres_links, postgres_scripts, switchboard
 from .postgres_database import Database, Saved
 from .postgres_links import KEEPER, PLANTER, link
@@ -15,6 +16,8 @@ from .postgres_wire import Connection, PostgresError, quoted
 _Result = TypeVar("_Result")
 _NAMES = f"SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> '{postgres_links.OWN_DATABASE}'"
 _BUSY = "SELECT 1 FROM pg_stat_activity WHERE state <> 'idle' AND pid <> pg_backend_pid() AND datname IS NOT NULL"
+# oraculum gives it to each client that names a database which is not there.
+_ANY_DATABASE, _ITS_OWNER = "oraculum_application", "oraculum_owner"
 _SETTLING_SECONDS = 3.0
 _PRIVATE = "PostgreSQL is a private server, with only the rows that the application and these steps put there"
 _SCHEMA_CHANGED = (
@@ -26,6 +29,7 @@ listeners: list[Callable[[Connection], None]] = []
 
 _databases: dict[str, Database] = {}
 _is_saving = False
+has_driver = False
 # Why each of these databases may still hold an earlier call's rows.
 _failures: dict[str, str] = {}
 
@@ -38,10 +42,6 @@ def connections() -> list[Connection]:
 def schema_version() -> int:
     """It differs once a database has been added, or a schema has changed."""
     return sum(1 + database.schema_version for database in _databases.values())
-
-
-def is_in_use() -> bool:
-    return bool(_databases)
 
 
 def database_names() -> list[str]:
@@ -62,21 +62,31 @@ def note_use() -> None:
     seen = state.seen
     seen.opened_database = True
     seen.assume(_PRIVATE)
-    for name, database in list(_databases.items()):
+    seen.unfaithful = seen.unfaithful or next(iter(_failures.values()), None)
+    for database in list(_databases.values()):
         if tables := database.catalog.with_policies:
             seen.assume(f"the application owns its tables, so row security does not bind it in {', '.join(tables)}")
         if database.schema_version:
             seen.assume(_SCHEMA_CHANGED)
-        seen.unfaithful = seen.unfaithful or _failures.get(name)
 
 
 def end_start() -> None:
     """The application has had its chance to make its own tables."""
-    if not postgres_scripts.is_due:
-        postgres_scripts.is_due = True
-        with postgres_links.in_turn:
-            for name in database_names():
-                postgres_scripts.fill_if_empty(name)
+    if postgres_scripts.is_due:
+        return
+    postgres_scripts.is_due = True
+    with postgres_links.in_turn:
+        names = database_names()
+        if not names and is_only_engine() and postgres_scripts.is_wanted and postgres_scripts.scripts():
+            # It connects only within a request, and a scenario may plant its rows before the first.
+            postgres_links.connect(_ITS_OWNER, _ANY_DATABASE).close()
+            names = [_ANY_DATABASE]
+        for name in names:
+            postgres_scripts.fill_if_empty(name)
+
+
+def is_only_engine() -> bool:
+    return has_driver and not (state.replaced_dialect or sqlite_state.is_in_use())
 
 
 def _adopt() -> list[str]:
@@ -104,7 +114,10 @@ def _each(work: Callable[[Database], _Result]) -> Iterator[tuple[str, _Result]]:
 def snapshot() -> dict[str, Saved]:
     global _is_saving
     _is_saving = True
-    _adopt()
+    try:
+        _adopt()
+    except PostgresError as error:
+        _failures[postgres_links.OWN_DATABASE] = f"PostgreSQL's content could not be saved ({error})"
     return dict(_each(Database.snapshot))
 
 
@@ -120,19 +133,25 @@ def growth() -> dict[str, int]:
     return {table: gain for _, gains in _each(Database.growth) for table, gain in gains.items()}
 
 
+def drop_childs_databases() -> None:
+    """Only the child knew what one that it was the first to open had held."""
+    with postgres_links.in_turn:
+        for name in (name for name in database_names() if _is_saving and name not in _databases):
+            link(KEEPER).run(f"DROP DATABASE {quoted(name)}")
+
+
 def undo_worker() -> bool:
     """Returns to this process's snapshot after a child has ended. False if that takes a new server."""
-    if not (names := database_names()):
-        return not _databases
     deadline = time.monotonic() + _SETTLING_SECONDS
     try:
+        if not (names := database_names()):
+            return not _databases
         # The child's last commit may still be on its way.
         while link(KEEPER).rows(_BUSY):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.002)
-        for name in (name for name in names if name not in _databases):
-            link(KEEPER).run(f"DROP DATABASE {quoted(name)}")
+        drop_childs_databases()
         return set(_databases) <= set(names) and all(database.undo_worker() for database in _databases.values())
     except PostgresError:
         return False

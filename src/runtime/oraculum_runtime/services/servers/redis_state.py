@@ -62,12 +62,15 @@ _is_running = False
 _saved: Saved = {}
 # The server's count of writes when it last held what is saved.
 _changes = 0
+_failure: str | None = None
 
 
-def note_connection() -> None:
+def note_use() -> None:
+    """Tells the call in progress what it rests on."""
     global _is_running
     _is_running = state.seen.opened_database = True
     state.seen.assume(ASSUMPTION)
+    state.seen.unfaithful = state.seen.unfaithful or _failure
 
 
 def _run(*commands: tuple[Any, ...]) -> list[Any]:
@@ -109,18 +112,23 @@ def _put_back() -> None:
 
 
 def snapshot() -> Saved:
-    global _saved, _changes, _is_running
-    _is_running = _is_running or switchboard.is_running(switchboard.REDIS)
+    global _saved, _changes
+    notice_server()
     if _has_changed():
         _changes, _saved = _count_changes(), _dump()
     return _saved
 
 
 def restore() -> bool:
-    has_changed = _has_changed()
-    # A key that expires is no write, and a saved one must not run out in the middle of a search.
-    if has_changed or any(left for left, _ in _saved.values()):
-        _put_back()
+    global _failure
+    try:
+        has_changed = _has_changed()
+        # A key that expires is no write, and a saved one must not run out in the middle of a search.
+        if has_changed or any(left for left, _ in _saved.values()):
+            _put_back()
+    except (switchboard.ServerError, OSError) as error:
+        _failure = f"Redis could not be restored between calls ({error})"
+        return True
     return has_changed
 
 
@@ -131,9 +139,21 @@ def load(saved: Saved) -> None:
         _put_back()
 
 
-def undo_worker() -> None:
+def recall(saved: Saved) -> None:
+    """Fills a new server with what another held."""
+    global _is_running
+    _is_running = _is_running or bool(saved)
+    load(saved)
+
+
+def notice_server() -> None:
+    """Another process may have been the first to connect."""
     global _is_running
     _is_running = _is_running or switchboard.is_running(switchboard.REDIS)
+
+
+def undo_worker() -> None:
+    notice_server()
     if _is_running:
         _put_back()
 

@@ -15,8 +15,9 @@ POSTGRES, REDIS = "postgres", "redis"
 # The first bytes choose the server, so any address that is let through will do.
 _SERVER, _CONTROL = "/.s.PGSQL.5432", "oraculum-servers"
 
-# The kinds of server that this process can have. Any other has a stand-in.
-available: set[str] = set(json.loads(os.environ.pop("ORACULUM_PRIVATE_SERVERS", "[]")))
+installed = frozenset[str](json.loads(os.environ.pop("ORACULUM_PRIVATE_SERVERS", "[]")))
+# The kinds of server that this process uses. Any other has a stand-in.
+available = set(installed)
 # The kind of server that a driver is connecting to, for the tasks that it starts to do so.
 meant: ContextVar[str | None] = ContextVar("meant", default=None)
 

@@ -1,0 +1,3 @@
+import redis
+
+redis.Redis("cache.invalid").set("exports-are-off", 1)

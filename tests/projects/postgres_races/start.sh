@@ -1,0 +1,3 @@
+#!/bin/sh
+python seed.py
+python app.py
