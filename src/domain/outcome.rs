@@ -70,6 +70,16 @@ pub struct Proof {
     /// Whether the argument is itself the path, command, address or statement that the sink takes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_chosen_by_caller: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<TaskStep>,
+}
+
+/// A worker's run of a queued task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskStep {
+    /// The number of the step that it follows, from 1.
+    pub after: usize,
+    pub text: String,
 }
 
 /// How a call of the entry ended.
@@ -156,6 +166,19 @@ impl Provenance {
 }
 
 impl Violation {
+    /// The entry's outline, with the workers' runs after step 2 as `2.1.`, `2.2.` and so on.
+    pub fn outline(&self) -> Vec<String> {
+        let mut steps = self.entry.outline();
+        if steps.is_empty() && !self.proof.tasks.is_empty() {
+            steps.push(format!("1. {}", self.entry));
+        }
+        let with_tasks = |(step, number): (String, usize)| {
+            let tasks = self.proof.tasks.iter().filter(move |task| task.after == number).zip(1..);
+            [step].into_iter().chain(tasks.map(move |(task, place)| format!("{number}.{place}. {}", task.text)))
+        };
+        steps.into_iter().zip(1..).flat_map(with_tasks).collect()
+    }
+
     /// One for each of a scenario's steps that is a request. None if they cannot be told apart.
     pub fn requests(&self) -> Vec<&str> {
         let text = self.proof.request.as_str();

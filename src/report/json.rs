@@ -251,13 +251,13 @@ fn row<'a>(item: &'a Item) -> Row<'a> {
 }
 
 pub fn violation(found: domain::Violation) -> Violation {
-    let access = found.access().name();
+    let (access, steps) = (found.access().name(), found.outline());
     let domain::Violation { proof, entry, provenance, inputs, .. } = found;
     Violation {
         access,
         summary: proof.summary,
         entry: entry.to_string(),
-        steps: entry.outline(),
+        steps,
         slot: proof.slot,
         input: proof.probe,
         input_base64: inputs.probe["base64"].as_str().map(str::to_owned),

@@ -96,7 +96,7 @@ fn proof(violation: &Violation, language: Language) -> Vec<String> {
         blocks.extend((!text.is_empty()).then(|| [label, fenced(language, text)]).into_iter().flatten());
     };
     show("**Input**".into(), "text", &proof.probe);
-    show("**Steps**".into(), "text", &violation.entry.outline().join("\n"));
+    show("**Steps**".into(), "text", &violation.outline().join("\n"));
     match curl(violation) {
         Ok(command) => show("**To reproduce**, on a test copy in place of the placeholder host".into(), "sh", &command),
         Err(_) => show("**To reproduce**".into(), "text", &proof.request),

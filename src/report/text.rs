@@ -96,7 +96,7 @@ fn in_full(group: &Group, shared: &[String], lines: &mut Vec<String>) {
         if !proof.probe.is_empty() {
             field("input", &proof.probe);
         }
-        for (index, step) in violation.entry.outline().iter().enumerate() {
+        for (index, step) in violation.outline().iter().enumerate() {
             field(if index == 0 { "steps" } else { "" }, &abridged(step, MAX_LINE_LENGTH));
         }
         let request = violation.varied_request().lines().filter(|line| {

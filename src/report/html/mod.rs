@@ -102,7 +102,7 @@ fn proof(violation: &Violation, language: Language) -> Value {
     let Violation { proof, provenance, .. } = violation;
     json!({
         "input": proof.probe,
-        "steps": violation.entry.outline(),
+        "steps": violation.outline(),
         "request": proof.request.replace("\r\n", "\n"),
         "curl": curl(violation).ok(),
         "value": split_at_range(&proof.sink_value, proof.injected),

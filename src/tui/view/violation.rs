@@ -67,7 +67,7 @@ pub fn evidence(page: &mut Page, violation: &Violation, record: &Record) {
     let hex = |row: &[u8]| row.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
     let rest = bytes.len().checked_sub(MAX_HEX_BYTES + 1).map(|more| format!("and {} more", more + 1));
     page.field("hex", bytes[..bytes.len().min(MAX_HEX_BYTES)].chunks(per_row).map(hex).chain(rest));
-    let steps = violation.entry.outline();
+    let steps = violation.outline();
     if !steps.is_empty() {
         page.field("steps", steps);
     }

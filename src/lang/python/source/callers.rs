@@ -77,7 +77,7 @@ pub fn links_above(project: &Project, function: Definition) -> Vec<Link> {
 }
 
 /// Functions that queue this one as a task, by its dotted path or by the name that its decorator gives it.
-fn senders(project: &Project, task: Definition) -> Vec<Link> {
+pub fn senders(project: &Project, task: Definition) -> Vec<Link> {
     let home = &project.modules[task.module];
     let scope = &home.scopes[task.scope];
     let path = format!("{}.{}", home.file.trim_end_matches(".py").replace('/', "."), scope.name);

@@ -210,7 +210,8 @@ fn has_no_visible_use(project: &Project, function: Definition) -> bool {
     let is_called = |(index, mention): &(usize, &Reference)| {
         project.modules[*index].calls.iter().any(|call| call.callee == mention.range)
     };
-    callers(project, function).iter().all(is_called)
+    // With huey, to call a task is to queue it.
+    !super::tasks::is_task(project, function) && callers(project, function).iter().all(is_called)
 }
 
 /// Whether it is a method of a class that derives from another package's.

@@ -22,6 +22,7 @@ mod routes;
 mod settings;
 mod started;
 mod startup;
+mod tasks;
 mod tools;
 mod unlisted;
 mod walker;

@@ -61,6 +61,14 @@ class Observation:
     mailed: list[str] = field(default_factory=list)
     # How a stand-in may have let the input further than the real thing would.
     unfaithful: str | None = None
+    # The queued tasks that workers ran.
+    tasks: list[protocol.TaskStep] = field(default_factory=list)
+    # What became of those that failed or were refused, by their names.
+    task_troubles: dict[str, str] = field(default_factory=dict)
+    # If the sink is in one of those, the file and line where that starts, and what became of it.
+    sinks_task: tuple[str, int, str] | None = None
+    # Why tasks were left that a real worker might have run.
+    tasks_left: str | None = None
     # Filled only on replay.
     access: str | None = None
     request: str = ""

@@ -493,6 +493,14 @@ class Ended(TypedDict):
     has_strays: bool
 
 
+class TaskStep(TypedDict):
+    """A worker's run of a queued task."""
+
+    # The number of the step that it follows, from 1.
+    after: int
+    text: str
+
+
 class Proven(TypedDict):
     event: Literal["proven"]
     summary: str
@@ -510,6 +518,7 @@ class Proven(TypedDict):
     access: str | None
     # Whether the argument is itself what the sink opens or runs.
     is_chosen_by_caller: bool
+    tasks: list[TaskStep]
 
 
 class Unproven(TypedDict):

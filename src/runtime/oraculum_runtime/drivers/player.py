@@ -7,6 +7,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..core import protocol
 from ..core.errors import Blocked, TooSlow, describe
 from ..core.inputs import Case, Slot, Value
 from ..core.observation import Observation, Response
@@ -39,6 +40,7 @@ class Moment:
     assumptions: tuple[str, ...] = ()
     # Of the first step that failed.
     error: str | None = None
+    tasks: tuple[protocol.TaskStep, ...] = ()
 
 
 def text_of_reply(response: Response) -> str:
@@ -164,6 +166,7 @@ class Player:
                 requests=(*moment.requests, str(request or "")),
                 error=moment.error or (seen.error and f"{seen.error}, in step {count} ({step})"),
                 assumptions=tuple(dict.fromkeys((*moment.assumptions, *seen.assumptions))),
+                tasks=(*moment.tasks, *(protocol.TaskStep(after=count, text=one["text"]) for one in seen.tasks)),
             )
             if len(self._moments) >= _MAX_MOMENTS:
                 del self._moments[max(self._moments, key=len)]

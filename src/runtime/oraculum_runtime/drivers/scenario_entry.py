@@ -207,10 +207,13 @@ class ScenarioEntry(WebEntry):
             self._describe(before, case, seen)
             earlier = zip(self.steps, before.replies)
             self.exchanges = [(step, text, reply) for (step, reply), text in zip(earlier, before.requests)]
-        for step in (self._with(case), *self._later_steps(case)):
+        for number, step in enumerate((self._with(case), *self._later_steps(case)), self.varied + 1):
+            earlier_tasks = len(seen.tasks)
             is_watched = self._is_discovering and step.key == self._step.key
             with super().discovering() if is_watched else contextlib.nullcontext():
                 request = player.play(step, seen)
+            for task in seen.tasks[earlier_tasks:]:
+                task["after"] = number
             if describe_request:
                 is_mail = step.method == MAIL
                 self.exchanges.append((step, str(request or ""), seen.response if request or is_mail else None))
@@ -220,6 +223,7 @@ class ScenarioEntry(WebEntry):
 
     def _describe(self, before: Moment, case: Case, seen: Observation) -> None:
         seen.assumptions += [*self._application.assumptions, *before.assumptions]
+        seen.tasks += before.tasks
         sender = self._step.actor
         seen.is_read_by_sender = seen.is_stored and self.steps[-1].actor == sender != ANONYMOUS
         # To know a token, the outsider must be whoever was shown it. A number can be guessed.

@@ -74,6 +74,7 @@ def judge(request: protocol.Judge) -> protocol.Proven:
         "harmless_reply": _reply(runs["harmless"]),
         "access": probe.access if probe.access in _ACCESS else None,
         "is_chosen_by_caller": _is_chosen_by_caller(oracle, where, cases, runs),
+        "tasks": [{"after": int(one["after"]), "text": printable(one["text"])} for one in probe.tasks],
     }
 
 

@@ -36,6 +36,7 @@ from ..services import (
     sqlite_state,
     ssh,
     task_queues,
+    thread_locals,
 )
 from ..services.servers import postgres_drivers, postgres_scripts, switchboard
 
@@ -61,6 +62,7 @@ def _prepare_redis(_client: Any) -> None:
 _AT_START: tuple[Callable[[], None], ...] = (
     watch.follow_into_threads,
     background.install,
+    thread_locals.install,
     regexes.watch_compiling,
     files.install,
     network.install,

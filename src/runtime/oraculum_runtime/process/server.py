@@ -29,7 +29,7 @@ from ..drivers.start.launch import Launch
 from ..drivers.start.references import Reference
 from ..hooks import limits, state
 from ..search import instrument
-from ..services import locks, packages
+from ..services import locks, packages, task_queues
 from ..services.servers import forks
 from . import channel, patches, repeater, tasks, warm_up
 
@@ -105,6 +105,7 @@ def _load(request: protocol.Serve) -> None:
     if request["launch"]:
         _start(request, Launch.from_json(request["launch"]))
     entries.import_target(request["target"])
+    task_queues.begin()
     warm_up.warm_libraries(site["file"] for site in request["sites"])
     instrument.index_functions()
     gc.freeze()

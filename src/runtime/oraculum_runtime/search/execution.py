@@ -14,7 +14,8 @@ from ..drivers.base import Entry
 from ..hooks import imports, limits, rewrite, state, system_folders, templates, watch
 from ..oracles.shared import forked
 from ..oracles.shared.base import Oracle
-from ..services import background, files, rows, storage, variables
+from ..services import background, files, rows, storage, task_queues, variables
+from . import stops
 from .gaps import Gaps
 
 
@@ -111,6 +112,9 @@ class Runner:
             templates.collect(seen, self._templates)
         if self.detailed:
             seen.assumptions += variables.assumptions + system_folders.assumptions + imports.failures
+            seen.assumptions += task_queues.assumptions
+        if seen.task_troubles and not seen.reached:
+            seen.sinks_task = stops.sinks_task(seen, self.places)
         self.oracle.finish(seen)
         state.seen, state.is_in_call = self._between_calls, False
         files.end()

@@ -38,6 +38,7 @@ class Gaps:
             self._filled.setdefault(entry, set()).update(case.values, entry.supplied_slots())
             self._could_judge = self._could_judge or self._oracle.can_judge(seen)
         self.add(seen.unfaithful)
+        self.add(seen.tasks_left)
         if seen.error and seen.error.startswith(_TOO_SLOW):
             self.add("a call ran out of time")
 

@@ -47,7 +47,7 @@ class Status:
         self.captured = False
         self.arrived_by: list[str] = []
         self.probes = 0
-        self._furthest = (-FAR, -1)
+        self._furthest = (-FAR, False, -1)
         self._stop: protocol.Stop | None = None
         self._next_report = 0.0
         self._last_progress = 0
@@ -107,8 +107,9 @@ class Status:
 
     def note_trace(self, entry: Entry, trace: Trace, seen: Observation, stop: tuple[str, int] | None) -> bool:
         """Says whether the run took an edge that no other had."""
-        if (-seen.distance, len(trace.edges)) > self._furthest:
-            self._furthest = (-seen.distance, len(trace.edges))
+        nearness = -seen.distance, seen.sinks_task is not None, len(trace.edges)
+        if nearness > self._furthest:
+            self._furthest = nearness
             self._stop = stops.describe(trace, seen, entry, stop)
         for place in trace.raised:
             self._has_passed.setdefault(place, False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import os
 import sys
@@ -9,25 +10,36 @@ import threading
 import time
 import traceback
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Queue
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core import workspace
+from ..hooks import state
 
 # Turns are counted, not seconds, so that a busy machine gives the work longer.
 _MAX_TURNS = 250
 _TURN_SECONDS = 0.002
 _MAX_STEPS_AT_ONCE = 20
 # A job may queue itself again.
-_MAX_JOBS = 20
+_MAX_JOBS = 50
 # Their workers never end. What they are given is waited for instead.
 _POOLS = ("concurrent.futures", "anyio", "multiprocessing.pool")
 
+
+class _Job(NamedTuple):
+    # In seconds after the request. Nothing waits for it: it only gives the order.
+    due: float
+    run: Callable[[], None]
+    key: Hashable
+
+
 # Each says whether one piece of work is done.
 _unfinished: collections.deque[Callable[[], bool]] = collections.deque()
-_jobs: collections.deque[Callable[[], None]] = collections.deque()
+_jobs: list[_Job] = []
+_now = 0.0
+_questions: collections.Counter[Hashable] = collections.Counter()
 _futures: list[Future[Any]] = []
 _loops: weakref.WeakKeyDictionary[Any, threading.Thread] = weakref.WeakKeyDictionary()
 # The threads and tasks of the target's that take items from a queue, and whether each is busy with one.
@@ -39,17 +51,31 @@ def settle() -> None:
     """Waits for the work that was started since the last call, and runs the jobs that were queued."""
     try:
         _wait()
-        for _ in range(_MAX_JOBS):
-            if not _jobs:
-                break
-            _jobs.popleft()()
-            _wait()
+        run_jobs(_wait)
     finally:
         forget()
 
 
+def run_jobs(after_each: Callable[[], None] = lambda: None) -> None:
+    """In the order in which they are due."""
+    global _now
+    for _ in range(_MAX_JOBS):
+        if not _jobs:
+            return
+        job = _jobs.pop(0)
+        _now = job.due
+        job.run()
+        after_each()
+    if _jobs:
+        state.seen.tasks_left = f"only the first {_MAX_JOBS} of a request's queued tasks were run"
+        state.seen.assume(state.seen.tasks_left)
+
+
 def forget() -> None:
     """Work that goes on for ever is waited for only once."""
+    global _now
+    _now = 0.0
+    _questions.clear()
     _unfinished.clear()
     _futures.clear()
     _jobs.clear()
@@ -63,8 +89,16 @@ def wait_for(is_done: Callable[[], bool]) -> None:
     _unfinished.append(is_done)
 
 
-def run_later(job: Callable[[], None]) -> None:
-    _jobs.append(job)
+def run_later(job: Callable[[], None], delay: float = 0.0, key: Hashable = None) -> None:
+    """Of the jobs with one key, only one waits at a time."""
+    if key is None or all(one.key != key for one in _jobs):
+        _jobs.insert(bisect.bisect([one.due for one in _jobs], _now + delay), _Job(_now + delay, job, key))
+
+
+def count_question(subject: Hashable) -> int:
+    """How often this request has now asked about it."""
+    _questions[subject] += 1
+    return _questions[subject]
 
 
 def _wait() -> None:

@@ -38,7 +38,7 @@ def start() -> None:
     """Finds the containers. Only scenarios need it."""
     global _is_started
     _is_started = True
-    _own[:] = itertools.islice(_own_containers(), _MAX_CONTAINERS)
+    _own[:] = itertools.islice(own_containers(), _MAX_CONTAINERS)
     if any(name in sys.modules for name in _CACHES):
         gc.unfreeze()
         stores = [(one, _CACHES.get(str(type(one).__module__), ())) for one in gc.get_objects()]
@@ -58,7 +58,7 @@ def _is_own_class(kind: type) -> bool:
     return workspace.is_target(str(_attributes(sys.modules.get(str(kind.__module__))).get("__file__")))
 
 
-def _members(thing: Any) -> list[Any]:
+def members_of(thing: Any) -> list[Any]:
     kind: Any = type(thing)
     if issubclass(kind, dict):
         return [*dict.keys(thing), *dict.values(thing)]
@@ -67,7 +67,7 @@ def _members(thing: Any) -> list[Any]:
     return [_attributes(thing)] if not issubclass(kind, type) and _is_own_class(kind) else []
 
 
-def _own_containers() -> Iterator[Any]:
+def own_containers() -> Iterator[Any]:
     modules = [
         one for one in map(_attributes, list(sys.modules.values())) if workspace.is_target(str(one.get("__file__")))
     ]
@@ -75,7 +75,7 @@ def _own_containers() -> Iterator[Any]:
     met = set()
     while pending:
         thing, depth = pending.popleft()
-        if type(thing) in (str, int) or id(thing) in met or len(members := _members(thing)) > _MAX_ITEMS:
+        if type(thing) in (str, int) or id(thing) in met or len(members := members_of(thing)) > _MAX_ITEMS:
             continue
         met.add(id(thing))
         if issubclass(type(thing), dict) or type(thing) is list:
@@ -86,7 +86,7 @@ def _own_containers() -> Iterator[Any]:
 def _holds_input(thing: Any, depth: int = 3) -> bool:
     if issubclass(type(thing), str):
         return count_ours(thing) > 0
-    return depth > 0 and any(_holds_input(member, depth - 1) for member in _members(thing)[:_MAX_ITEMS])
+    return depth > 0 and any(_holds_input(member, depth - 1) for member in members_of(thing)[:_MAX_ITEMS])
 
 
 def _cache_containers() -> list[Any]:
@@ -98,7 +98,7 @@ def _copy(container: Any) -> Any:
     return list(container) if type(container) is list else dict(dict.items(container))
 
 
-def _is_changed(container: Any, kept: Any) -> bool:
+def is_changed(container: Any, kept: Any) -> bool:
     if type(container) is list:
         return len(container) != len(kept)
     return dict.__len__(container) != len(kept) or any(map(operator.is_not, dict.values(container), kept.values()))
@@ -108,8 +108,8 @@ def _changed_by_input(saved: Saved) -> Iterator[tuple[Any, Any]]:
     """Any other change may be the target's own lazy start, which it would not make again."""
     for container in _own:
         kept = saved[id(container)][1] if id(container) in saved else container
-        if _is_changed(container, kept):
-            now, then = ({id(one): one for one in _members(side)} for side in (container, kept))
+        if is_changed(container, kept):
+            now, then = ({id(one): one for one in members_of(side)} for side in (container, kept))
             if any(_holds_input(now.get(key, then.get(key))) for key in now.keys() ^ then.keys()):
                 yield container, kept
 
@@ -137,7 +137,7 @@ def restore() -> bool:
         return False
     for container in _cache_containers():
         kept = _saved.get(id(container), (None, {}))[1]
-        if _is_changed(container, kept):
+        if is_changed(container, kept):
             _fill(container, kept)
     changed = list(_changed_by_input(_saved))
     for container, kept in changed:
@@ -155,7 +155,7 @@ def content() -> str:
     """The texts in the containers that have changed."""
     things = [container for container, _ in _changed_by_input(_saved)]
     for _ in range(3):
-        things = [member for thing in things for member in ([thing] if type(thing) is str else _members(thing))]
+        things = [member for thing in things for member in ([thing] if type(thing) is str else members_of(thing))]
     return " ".join(thing for thing in things if type(thing) is str)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from . import file_journal, mail, memory, mongo, redis, sql_engine, sqlite_state
+from . import file_journal, mail, memory, mongo, redis, sql_engine, sqlite_state, task_results
 from .servers import postgres_drivers, postgres_state, redis_state, switchboard
 
 
@@ -24,12 +24,23 @@ class Service(Protocol):
 # What each service saved.
 Checkpoint = tuple[Any, ...]
 
-_SERVICES: tuple[Service, ...] = (sqlite_state, postgres_state, redis, redis_state, mongo, mail, file_journal, memory)
+_SERVICES: tuple[Service, ...] = (
+    sqlite_state,
+    postgres_state,
+    redis,
+    redis_state,
+    mongo,
+    mail,
+    file_journal,
+    memory,
+    task_results,
+)
 _NOT_TABLES: dict[str, Any] = {
     "(redis)": redis_state if switchboard.REDIS in switchboard.available else redis,
     "(mongo)": mongo,
     "(files)": file_journal,
     "(memory)": memory,
+    "(tasks)": task_results,
 }
 
 # In a trial of a race, where the end of one request must not end the other's transaction.

@@ -62,6 +62,7 @@ impl Campaign {
         let proof = Proof {
             access: None,
             is_chosen_by_caller: false,
+            tasks: Vec::new(),
             summary: crash.summary(),
             evidence: Evidence::Differential,
             slot: "the harness's input".into(),

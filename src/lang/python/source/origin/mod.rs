@@ -15,6 +15,7 @@ use super::module::{Binding, MODULE_SCOPE, Reference, ScopeKind, StatementKind};
 use super::place::Place;
 use super::project::{Definition, Project};
 use super::routes::{SOCKET_NAMES, Served, served_by};
+use super::tasks::queuings;
 use super::walker::variable;
 use crate::domain::text::abridged;
 use crate::domain::{Entry, Lines, Origin, Sink, Site, TracedValue};
@@ -291,6 +292,10 @@ impl<'a> Tracer<'a> {
             let is_plain = is_plain && !SOCKET_NAMES.contains(&name);
             return (is_plain && !header.contains("Depends(")) || self.give_up(name);
         }
+        if let Some(calls) = queuings(self.project, function) {
+            // Queues differ in how they pass values on, so the parameter may be any of them.
+            return calls.iter().filter(|(index, call, values)| self.passed(*index, call.range, values)).count() > 0;
+        }
         let mentions = callers(self.project, function);
         if mentions.is_empty() || !scope.decorators.is_empty() {
             return self.give_up(name);
@@ -308,12 +313,19 @@ impl<'a> Tracer<'a> {
             let given = call.argument(position.map(|position| position as u32), Some(name));
             let gathers = module.text[scope.range].contains(&format!("*{name}"));
             let arguments: Vec<_> = if gathers { call.arguments.iter().collect() } else { given.into_iter().collect() };
-            if arguments.iter().filter(|one| self.expression(index, one.range, None)).count() > 0 {
-                has_input = true;
-                self.note(index, call.range);
-            } else {
-                self.callers.push(format!("{}:{}", outer.file, outer.line_of(call.range.start())));
-            }
+            has_input |= self.passed(index, call.range, &arguments.iter().map(|one| one.range).collect::<Vec<_>>());
+        }
+        has_input
+    }
+
+    /// Whether any of these values of a call holds input.
+    fn passed(&mut self, index: usize, call: TextRange, values: &[TextRange]) -> bool {
+        let has_input = values.iter().filter(|value| self.expression(index, **value, None)).count() > 0;
+        if has_input {
+            self.note(index, call);
+        } else {
+            let module = &self.project.modules[index];
+            self.callers.push(format!("{}:{}", module.file, module.line_of(call.start())));
         }
         has_input
     }
