@@ -109,6 +109,10 @@ def _session_class(base: Any, helpers: Any, is_write: Callable[[bytes], bool]) -
             if words[:1] in ([b"AUTH"], [b"QUIT"]):
                 self.put_response(helpers.OK)
                 return
+            # RQ asks for the version before it queues a job.
+            if words == [b"INFO", b"SERVER"]:
+                self.put_response(f"# Server\r\nredis_version:{VERSION}\r\nredis_mode:standalone\r\n".encode())
+                return
             try:
                 super()._process_command(fields)
             except Exception as error:
