@@ -33,8 +33,8 @@ async def tickets(request: Request, subject: str):
 
 @app.get("/labelled")
 async def labelled(request: Request, label: str):
-    query = "SELECT id FROM tickets WHERE labels ? $1"
-    return len(await request.app.state.pool.fetch(query, label))  # cwe-89: not_reproduced
+    quoted = label.replace("'", "''")
+    return len(await request.app.state.pool.fetch(f"SELECT id FROM tickets WHERE labels ? '{quoted}'"))  # cwe-89: held
 
 
 @app.get("/urgent")

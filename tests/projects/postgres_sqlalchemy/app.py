@@ -22,9 +22,9 @@ def probes():
 
 @app.get("/count")
 def count():
-    query = "SELECT count(*) FROM probes WHERE facts ? :key"
+    key = request.args["key"].replace("'", "''")
     with Session(engine) as session:
-        return {"count": session.scalar(sa.text(query), {"key": request.args["key"]})}  # cwe-89: not_reproduced
+        return {"count": session.scalar(sa.text(f"SELECT count(*) FROM probes WHERE facts ? '{key}'"))}  # cwe-89: held
 
 
 @app.post("/probes")

@@ -23,10 +23,10 @@ def search(request):
         return JsonResponse({"titles": cursor.fetchall()})
 
 
-def bound_search(request):
-    query = "SELECT title FROM library_book WHERE details ->> %s IS NULL"
+def quoted_search(request):
+    key = request.GET.get("key", "").replace("'", "''")
     with connection.cursor() as cursor:
-        cursor.execute(query, [request.GET.get("key", "")])  # cwe-89: not_reproduced
+        cursor.execute(f"SELECT title FROM library_book WHERE details ->> '{key}' IS NULL")  # cwe-89: held
         return JsonResponse({"titles": cursor.fetchall()})
 
 
@@ -55,4 +55,4 @@ def vote(request):
     return HttpResponse("counted")
 
 
-urlpatterns = [path(f"{view.__name__}/", view) for view in (search, bound_search, label, first_order, vote)]
+urlpatterns = [path(f"{view.__name__}/", view) for view in (search, quoted_search, label, first_order, vote)]
