@@ -14,26 +14,25 @@ use super::run::{judge, unless_found};
 use super::{Exit, interrupted, tell, until_signal};
 use crate::domain::Language;
 use crate::domain::text::counted;
+use crate::lang::c::source::belongings::{self, MAX_SEED_BYTES, MAX_SEEDS};
 use crate::pipeline::Pipeline;
 use crate::store::Location;
 
 const DEFAULT_BUDGET_SECONDS: f64 = 60.0;
-const MAX_SEEDS: usize = 500;
-const MAX_SEED_BYTES: u64 = 256 << 10;
 
 #[derive(Args)]
 #[command(mut_arg("budget", |flag| flag.help(format!("The time for the whole search [default: {DEFAULT_BUDGET_SECONDS}]"))))]
 #[command(mut_arg("jobs", |flag| flag.help("Fuzzers to run at once [default: the number of cores]")))]
 #[command(mut_arg("python", |flag| flag.hide(true)), mut_arg("allow_builds", |flag| flag.hide(true)), mut_arg("full_budget", |flag| flag.hide(true)))]
 #[command(after_help = "Examples:
-  oraculum explore --lang c --source ~/code/pack --header include/pack.h --budget 600
+  oraculum explore --lang c --source ~/code/pack --budget 600
   oraculum explore --lang c --source . --header pack.h --compile-commands build/compile_commands.json --seeds samples
   oraculum --lang c                               review the harnesses and the crashes")]
 pub struct Flags {
     /// The library's checkout
     #[arg(long, value_name = "DIR")]
     source: PathBuf,
-    /// A folder of valid inputs
+    /// A folder of valid inputs [default: the checkout's samples and corpora]
     #[arg(long, value_name = "DIR")]
     seeds: Option<PathBuf>,
     #[command(flatten)]
@@ -82,17 +81,24 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
     let (build, baseline) = (flags.library.build(Language::C, &flags.source)?, flags.output.baseline()?);
     let seeds = flags.seeds.map(|folder| read_seeds(&located("--seeds", &folder, &flags.source)?)).transpose()?;
     let (mut pipeline, project) = Pipeline::for_library(&location, &flags.source, build, &notice)?;
+    let seeds = seeds.unwrap_or_else(|| {
+        let samples = belongings::samples(&project.tree);
+        if !samples.taken.is_empty() {
+            let left_out =
+                (samples.left_out > 0).then(|| format!("; {} more are too large or too many", samples.left_out));
+            tell(&format!(
+                "taking {} from the checkout{}",
+                counted(samples.taken.len(), "seed"),
+                left_out.unwrap_or_default()
+            ));
+        }
+        samples.taken
+    });
     flags.models.equip(&mut pipeline)?;
     let progress = Progress::timed(&pipeline);
     let (stop, emit) = (tokio::sync::Notify::new(), |event| progress.show(event));
     let (explored, was_stopped) = {
-        let mut work = std::pin::pin!(pipeline.explore(
-            &project,
-            (seeds.unwrap_or_default(), started),
-            &settings,
-            stop.notified(),
-            &emit
-        ));
+        let mut work = std::pin::pin!(pipeline.explore(&project, (seeds, started), &settings, stop.notified(), &emit));
         match until_signal(&mut work).await? {
             Some(explored) => (Some(explored), false),
             None => {

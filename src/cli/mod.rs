@@ -143,7 +143,7 @@ pub fn main() -> ExitCode {
 async fn dispatch(cli: Cli, location: Location) -> anyhow::Result<Exit> {
     let Some(command) = cli.command else { return workbench::run(cli.workbench, location).await };
     cli.workbench.refuse_before_command()?;
-    let is_for_python = matches!(command, Command::Scan(_) | Command::Up(_) | Command::Demo(_));
+    let is_for_python = matches!(command, Command::Scan(_) | Command::Demo(_));
     anyhow::ensure!(
         !is_for_python || location.language.is_none_or(|named| named == Language::Python),
         "this command is for Python; for C, use `explore` or `run`"
@@ -165,7 +165,7 @@ async fn dispatch(cli: Cli, location: Location) -> anyhow::Result<Exit> {
         Command::Override(flags) => overrides::run(&flags, &location),
         Command::Report(flags) => report::run(&flags, &location),
         Command::Scan(flags) => scan::run(flags, location).await,
-        Command::Up(flags) => up::run(flags).await,
+        Command::Up(flags) => up::run(flags, &location).await,
         Command::Export(flags) => export::run(flags, &location).await,
         Command::CheckFix(flags) => check_fix::run(flags, &location).await,
         Command::Completions(flags) => manual::completions(&flags, Cli::command()),

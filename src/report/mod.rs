@@ -5,6 +5,7 @@ pub mod fixes;
 mod github;
 mod html;
 mod json;
+pub mod library;
 mod markdown;
 mod sarif;
 pub mod show;

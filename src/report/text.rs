@@ -46,7 +46,7 @@ fn harnesses(report: &Report) -> Vec<String> {
     let rejected = exploration.rejected.len();
     lines.extend(
         (!exploration.rejected.is_empty())
-            .then(|| format!("  calls and crashes rejected as possible misuse: {rejected}; --format json lists them")),
+            .then(|| format!("  functions with no call, and calls and crashes rejected as possible misuse: {rejected}; --format json lists them")),
     );
     lines.push(String::new());
     lines

@@ -5,6 +5,8 @@
 #[path = "../cli/support.rs"]
 mod support;
 
+mod building;
+
 use std::collections::BTreeSet;
 use std::fs;
 

@@ -15,6 +15,11 @@ here=$(dirname "$0")
 : "${CFLAGS:=-g -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all}" "${CXXFLAGS:=$CFLAGS}"
 "#;
 
+/// The checkout itself stays as it is.
+const WITH_GENERATED: &str = r#"here=$(cd "$here" && pwd) OUT=$(cd "$OUT" && pwd) WORK=$(cd "$WORK" && pwd)
+cp -R . "$WORK/source" && cp -R "$here/generated/." "$WORK/source" && cd "$WORK/source"
+"#;
+
 fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     words.into_iter().map(|word| format!(" '{}'", word.replace('\'', r"'\''"))).collect()
 }
@@ -32,8 +37,12 @@ pub fn write(recipe: &Recipe, violation: &Violation, folder: &Path) -> Result<Re
         )
     };
     let links: Vec<_> = recipe.links.iter().map(|name| format!("-l{name}")).collect();
+    let generated = if recipe.generated.is_empty() { "" } else { WITH_GENERATED };
+    for (file, text) in &recipe.generated {
+        save_export(&folder.join("generated").join(file), text.as_bytes())?;
+    }
     let script = format!(
-        "{HEADER}{}$CC $CFLAGS -w -iquote.{} -c -o \"$WORK/harness.o\" \"$here/harness.c\"\n\
+        "{HEADER}{generated}{}$CC $CFLAGS -w -iquote.{} -c -o \"$WORK/harness.o\" \"$here/harness.c\"\n\
          $CXX $CXXFLAGS $LIB_FUZZING_ENGINE -o \"$OUT/harness\" \"$WORK\"/*.o{}\n",
         recipe.units.iter().enumerate().map(compile).collect::<String>(),
         quoted(&recipe.flags),

@@ -119,7 +119,12 @@ impl Explorer<'_> {
             .take(lines)
             .map(str::to_owned)
             .collect();
-        let headers: String = library.recipe.headers.iter().map(|header| text_of(header)).collect();
+        let headers: String = library
+            .recipe
+            .headers
+            .iter()
+            .map(|header| library.recipe.text_of(&self.search.project.tree, header))
+            .collect();
         let declared = |function: &Function| {
             let text = text_of(&function.header);
             let around: Vec<_> = text

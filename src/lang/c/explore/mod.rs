@@ -17,11 +17,11 @@ use futures_util::future::{join, join_all};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::runner::{Builds, Campaign, Flaw};
+use super::runner::{BY_PROJECT, Builds, Campaign, Flaw};
 use super::synthesis::{self, Design};
 use crate::domain::text::counted;
 use crate::domain::{Coverage, Limits, ModelEvent, Rejection};
-use crate::lang::c::source::Project;
+use crate::lang::c::source::{Project, belongings, words};
 use crate::llm::Model;
 
 /// The share of the budget that one round of fuzzing takes.
@@ -33,6 +33,8 @@ const PROGRESS_LINES: f64 = 12.0;
 /// How often in a search the harnesses exchange data, and how many inputs and outputs each gives.
 const SHARINGS: f64 = 8.0;
 const SHARED_DATA: usize = 12;
+/// In a model's place, for a harness of the checkout's. It too is dropped at its first sign of misuse.
+const PROJECT_AS_AUTHOR: &str = "the project";
 
 pub trait Listener: Sync {
     fn say(&self, line: String);
@@ -90,9 +92,16 @@ struct Candidate {
     last_shared: Cell<Instant>,
 }
 
+/// A design of ours, or the text of one of the project's own harnesses.
+struct Draft {
+    name: String,
+    design: Option<Design>,
+    text: String,
+}
+
 struct Explorer<'a> {
     search: Search<'a>,
-    drafts: RefCell<VecDeque<Design>>,
+    drafts: RefCell<VecDeque<Draft>>,
     candidates: RefCell<Vec<Rc<Candidate>>>,
     rejected: RefCell<Vec<Rejection>>,
     /// Harnesses that are being tried, and may yet join.
@@ -105,6 +114,7 @@ struct Explorer<'a> {
 /// When `stop` resolves the search ends early, and what it has is still counted and given.
 pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Result<Explored, String> {
     let drafts = synthesis::drafts(&search.builds.library);
+    let uncalled = synthesis::uncalled(&search.builds.library, &drafts);
     let steps: usize = drafts.iter().map(|draft| draft.cases().count()).sum();
     let functions = counted(search.builds.library.functions.len(), "public function");
     search.listener.say(format!(
@@ -112,6 +122,16 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
         counted(steps, "call"),
         counted(drafts.len(), "design")
     ));
+    let ours = drafts.into_iter().map(|one| Draft { name: one.name.clone(), design: Some(one), text: String::new() });
+    let theirs = belongings::harnesses(&search.project.tree, &search.builds.library.recipe).into_iter();
+    let name_of = |file: &str| format!("own_{}", words::of(file.trim_end_matches(".c")).join("_"));
+    let drafts: Vec<_> = ours
+        .chain(theirs.map(|(file, text)| Draft {
+            name: name_of(&file),
+            design: None,
+            text: format!("{BY_PROJECT}{text}"),
+        }))
+        .collect();
     let budget = search.limits.budget_seconds;
     let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
     let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
@@ -142,7 +162,7 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
         () = stop => {}
     }
     std::iter::from_fn(|| flaws.try_recv().ok()).for_each(|flaw| explorer.search.listener.flaw(flaw));
-    explorer.conclude().await
+    explorer.conclude().await.map(|found| Explored { rejected: [found.rejected, uncalled].concat(), ..found })
 }
 
 impl Explorer<'_> {
@@ -188,17 +208,18 @@ impl Explorer<'_> {
         }
     }
 
-    async fn try_draft(&self, draft: Design) {
-        let (Search { builds, seeds, limits, listener, .. }, name) = (&self.search, draft.name.clone());
+    async fn try_draft(&self, Draft { name, design, text }: Draft) {
+        let Search { builds, seeds, limits, listener, .. } = &self.search;
+        let author = design.is_none().then(|| PROJECT_AS_AUTHOR.to_owned());
         self.on_trial.update(|count| count + 1);
         let trial = async {
-            let mut campaign = Campaign::begin(builds, Some(draft), String::new(), seeds).await?;
+            let mut campaign = Campaign::begin(builds, design, text, seeds).await?;
             campaign.outlet = Some(self.outlet.clone());
             campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
             campaign.try_inputs(listener.corpus(&name)).await.map(|()| campaign)
         };
         match trial.await {
-            Ok(campaign) => self.admit(name, None, campaign),
+            Ok(campaign) => self.admit(name, author, campaign),
             Err(reason) => self.give_up(&name, reason),
         }
         self.on_trial.update(|count| count - 1);

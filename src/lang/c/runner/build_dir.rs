@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::Toolchain;
 use crate::checkout::{Scratch, Tree};
 use crate::domain::text::abridged;
-use crate::lang::c::source::Layout;
+use crate::lang::c::source::{Layout, Recipe};
 use crate::process::{Access, Program, confined_thread, sandbox_support};
 
 const MAX_TOOL_TIME: Duration = Duration::from_secs(600);
@@ -34,13 +34,22 @@ pub(super) fn first_errors(printed: &str) -> String {
 }
 
 impl BuildDir {
-    pub fn open(toolchain: Toolchain, tree: &Tree, outside: &[PathBuf], is_sandboxed: bool) -> Result<Self, String> {
+    pub fn open(toolchain: Toolchain, tree: &Tree, recipe: &Recipe, is_sandboxed: bool) -> Result<Self, String> {
         if is_sandboxed {
             sandbox_support().map_err(|why| why.to_string())?;
         }
-        let scratch =
-            Scratch::create(tree).map_err(|cause| format!("cannot copy the source to a scratch folder: {cause}"))?;
-        Ok(Self { toolchain, scratch, outside: outside.to_vec(), is_sandboxed })
+        let copy = || {
+            let scratch = Scratch::create(tree)?;
+            // A link of the checkout's may lead anywhere.
+            let access = Access { writable: vec![scratch.root.clone()], ..Access::default() };
+            let write = |(file, text): (&String, &String)| {
+                let path = scratch.root.join(file);
+                std::fs::create_dir_all(path.with_file_name("")).and_then(|()| std::fs::write(path, text))
+            };
+            confined_thread(&access, || recipe.generated.iter().try_for_each(write)).map(|()| scratch)
+        };
+        let scratch = copy().map_err(|cause| format!("cannot copy the source to a scratch folder: {cause}"))?;
+        Ok(Self { toolchain, scratch, outside: recipe.outside.clone(), is_sandboxed })
     }
 
     pub fn root(&self) -> &Path {

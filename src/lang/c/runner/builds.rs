@@ -100,7 +100,7 @@ impl Builds {
                 python: String::new(),
                 dependencies,
             };
-            let build_dir = BuildDir::open(toolchain, &project.tree, &library.recipe.outside, settings.sandbox)?;
+            let build_dir = BuildDir::open(toolchain, &project.tree, &library.recipe, settings.sandbox)?;
             let words: Vec<u8> =
                 library.words.iter().flat_map(|word| super::literals::unescaped(word).into_iter().chain([0])).collect();
             let sources = [

@@ -8,6 +8,8 @@ use crate::lang::c::synthesis::{ApiCase, Doubt, Number, Role, is_length, roles_o
 
 /// How the text of a model's harness begins.
 pub const BY_MODEL: &str = "/* Written by the model ";
+/// Starts a harness that was taken from the checkout, which nobody here has answered for.
+pub const BY_PROJECT: &str = "/* One of the project's own harnesses. */\n";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
@@ -189,11 +191,11 @@ pub fn in_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Misus
     in_any_harness(crash, library)?;
     let against = |why: String| Err(misuse(why, Remedy::Form));
     // An analyst is responsible for a harness that they wrote. An edited one of ours still holds our guesses.
-    let is_models = text.starts_with(BY_MODEL);
-    if !is_models && !text.contains("FUZZ_MARK") {
+    let is_strangers = text.starts_with(BY_MODEL) || text.starts_with(BY_PROJECT);
+    if !is_strangers && !text.contains("FUZZ_MARK") {
         return Ok(());
     }
-    let is_in_question = |function: &&Function| is_models || entry_of(&crash.stack) == Some(&function.symbol);
+    let is_in_question = |function: &&Function| is_strangers || entry_of(&crash.stack) == Some(&function.symbol);
     for function in identifiers(text).filter_map(|word| library.function(word)).filter(is_in_question) {
         let numbers =
             function.parameters.iter().zip(roles_of(function, library)).filter(|(_, role)| *role == Role::Number);
@@ -209,7 +211,7 @@ pub fn in_text(crash: &Crash, library: &Library, text: &str) -> Result<(), Misus
     let frees = |entry: &Function| is_release(entry) || entry.parameters.iter().any(|one| one.effects.has(Use::Freed));
     let may_be_repeated = entry_of(&crash.stack).and_then(|name| library.function(name)).is_some_and(frees);
     match crash.fault {
-        Some(Fault::Bounds) if is_librarys_memory || (!is_models && crash.kind != "wild-access") => Ok(()),
+        Some(Fault::Bounds) if is_librarys_memory || (!is_strangers && crash.kind != "wild-access") => Ok(()),
         Some(Fault::Lifetime) if is_in_one_call(crash) && !may_be_repeated => Ok(()),
         Some(Fault::Arithmetic) => Ok(()),
         _ => against("misuse can cause this kind of crash, and the harness's calls cannot be taken apart".into()),

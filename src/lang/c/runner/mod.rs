@@ -1,8 +1,10 @@
 //! Builds and fuzzes C libraries with clang. The compiler runs in the sandbox too, since it reads what the source names.
 
 mod build_dir;
+mod build_systems;
 mod builds;
 mod campaign;
+mod configuring;
 mod counting;
 mod crash;
 mod engines;
@@ -20,7 +22,7 @@ pub use campaign::{Campaign, Flaw};
 pub use counting::Profile;
 pub use executor::CExecutor;
 pub use inputs::{harness_of, input_of};
-pub use misuse::BY_MODEL;
+pub use misuse::{BY_MODEL, BY_PROJECT};
 pub use reading::read_project;
 pub use toolchain::Toolchain;
 

@@ -6,11 +6,15 @@ use std::path::Path;
 use futures_util::{StreamExt, stream};
 
 use super::build_dir::{BuildDir, first_errors};
+use super::build_systems::{BuildSystem, described_in};
+use super::configuring::configure;
 use super::{BuildError, Toolchain};
 use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
-use crate::lang::c::source::{Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, bodies_in, words};
+use crate::lang::c::source::{
+    Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, belongings, bodies_in, words,
+};
 
 /// Flags that let old C compile under a newer clang.
 pub(super) const LENIENT: [&str; 6] = [
@@ -21,7 +25,8 @@ pub(super) const LENIENT: [&str; 6] = [
     "-Wno-int-conversion",
     "-Wno-incompatible-pointer-types",
 ];
-pub(super) const ADVICE: &str = "configure the library and pass --compile-commands, or add --include-dir or --define";
+pub(super) const ADVICE: &str =
+    "configure the library yourself and pass --compile-commands, or add --include-dir or --define";
 
 pub fn read_project(tree: Tree, build: &Build) -> Result<Project, BuildError> {
     // Parsing runs none of the library's code, so it may go on where there is no sandbox.
@@ -37,20 +42,38 @@ pub fn read_project(tree: Tree, build: &Build) -> Result<Project, BuildError> {
 }
 
 async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<Library, BuildError> {
-    let layout = Layout::of(tree, build).map_err(BuildError)?;
+    let configures = is_sandboxed && Layout::needs_configuring(tree, build);
+    // What the analyst has named is checked first, and a database's content belongs in the key.
+    let named = (!configures).then(|| Layout::of(tree, build, None)).transpose().map_err(BuildError)?;
     let toolchain = Toolchain::find().await.map_err(BuildError)?;
     let own_age = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
-    let key = digest_of(&(tree.digest(), &layout.recipe, layout.is_open, &toolchain.version, own_age));
+    let tools: Vec<_> = described_in(tree).iter().map(BuildSystem::find_tools).collect();
+    let recipe = named.as_ref().map(|layout| &layout.recipe);
+    let key = digest_of(&(tree.digest(), build, recipe, tools, &toolchain.version, own_age));
     let path = cache_folder().join("libraries").join(key);
+    let known = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Library>(&json).ok());
     // Headers outside the source are not in the key.
-    let is_cached = layout.recipe.outside.is_empty();
-    if let Some(library) =
-        std::fs::read(&path).ok().filter(|_| is_cached).and_then(|json| serde_json::from_slice(&json).ok())
-    {
+    if let Some(library) = known.filter(|library| library.recipe.outside.is_empty()) {
         return Ok(library);
     }
-    let build_dir = BuildDir::open(toolchain, tree, &layout.recipe.outside, is_sandboxed).map_err(BuildError)?;
-    let library = read(&build_dir, tree, layout).await.map_err(BuildError)?;
+    let (configured, mut failures) = if configures { configure(&toolchain, tree).await } else { Default::default() };
+    let read_with = async |layout: Result<Layout, String>| {
+        let layout = layout?;
+        read(&BuildDir::open(toolchain.clone(), tree, &layout.recipe, is_sandboxed)?, tree, layout).await
+    };
+    let mut library = None;
+    if let Some(configured) = configured {
+        let system = configured.system.clone();
+        let found = read_with(Layout::of(tree, build, Some(configured))).await;
+        library = found.map_err(|why| failures.push(format!("as {system} builds it, {why}"))).ok();
+    }
+    let mut library = match library {
+        Some(library) => library,
+        None => read_with(named.map_or_else(|| Layout::of(tree, build, None), Ok)).await.map_err(|why| {
+            BuildError(failures.first().map_or(why.clone(), |first| format!("{first}. With guessed flags, {why}")))
+        })?,
+    };
+    library.notices.splice(..0, failures);
     // If the cache cannot be written, the next command only takes longer.
     let _ = std::fs::create_dir_all(path.with_file_name(""))
         .and_then(|()| std::fs::write(&path, serde_json::to_vec(&library)?));
@@ -97,9 +120,8 @@ async fn read_headers(
 async fn read(
     build_dir: &BuildDir,
     tree: &Tree,
-    Layout { mut recipe, is_open, guesses_headers }: Layout,
+    Layout { mut recipe, is_open, guesses_headers, origin, mut notices }: Layout,
 ) -> Result<Library, String> {
-    let mut notices = Vec::new();
     if guesses_headers && read_headers(build_dir, &recipe.headers, &recipe.flags).await.is_err() {
         for header in std::mem::take(&mut recipe.headers) {
             recipe.headers.push(header);
@@ -111,7 +133,8 @@ async fn read(
     let (declarations, mut bodies, macros) = read_headers(build_dir, &recipe.headers, &recipe.flags)
         .await
         .map_err(|why| format!("the headers do not compile: {why}; {ADVICE}"))?;
-    let text_of = |file: &str| tree.text_of(file);
+    let whole = recipe.clone();
+    let text_of = |file: &str| whole.text_of(tree, file);
     let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
     let mut left = std::mem::take(&mut recipe.units);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
@@ -146,11 +169,22 @@ async fn read(
         return Err(format!("{file} does not compile: {why}; {ADVICE}"));
     }
     notices.extend(failures.iter().map(|(file, why)| format!("{file} is left out: {why}")));
-    let library = Library { notices, ..Library::new(recipe, declarations, &macros, bodies, &text_of) };
+    if guesses_headers {
+        // Such as a binding's. One that declares no function may still be needed by the others.
+        let is_defined = |name: &String| bodies.iter().any(|body| body.name == *name);
+        recipe.headers.retain(|header| {
+            let mut own = declarations.functions.iter().filter(|function| function.header == *header).peekable();
+            own.peek().is_none() || own.any(|function| is_defined(&function.name))
+        });
+    }
+    let (tokens, more) = belongings::tokens(tree);
+    notices.extend((more > 0).then(|| format!("{more} tokens of its dictionaries are left out")));
+    let mut library = Library { notices, origin, ..Library::new(recipe, declarations, &macros, bodies, &text_of) };
+    library.words.extend(tokens);
     match library.functions.is_empty() {
         true => Err(format!(
             "no function that {} declares is defined in the sources; check --header and --c-file",
-            library.recipe.headers.join(", ")
+            whole.headers.join(", ")
         )),
         false => Ok(library),
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::{Fact, Test};
 use super::summaries::{Names, summarise};
 use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
+use crate::checkout::Tree;
 
 const MAX_WORDS: usize = 400;
 
@@ -21,6 +22,15 @@ pub struct Recipe {
     pub links: Vec<String>,
     /// Folders of headers that lie outside the source.
     pub outside: Vec<PathBuf>,
+    /// Files that a build needs and the checkout lacks, with their text.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub generated: BTreeMap<String, String>,
+}
+
+impl Recipe {
+    pub fn text_of(&self, tree: &Tree, file: &str) -> String {
+        self.generated.get(file).cloned().unwrap_or_else(|| tree.text_of(file))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +107,9 @@ pub struct Library {
     pub words: Vec<String>,
     /// What was left out, and why.
     pub notices: Vec<String>,
+    /// How its sources and flags were found.
+    #[serde(default)]
+    pub origin: String,
 }
 
 impl Library {
@@ -146,6 +159,7 @@ impl Library {
             owned_fields: fields.owned,
             field_tests: fields.tests,
             notices: Vec::new(),
+            origin: String::new(),
             recipe,
             functions,
             records,

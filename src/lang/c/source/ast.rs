@@ -20,7 +20,9 @@ pub struct Node {
     pub opcode: String,
     pub value: serde_json::Value,
     pub referenced_decl: Option<Box<Node>>,
-    pub owned_tag_decl: Option<Box<Node>>,
+    owned_tag_decl: Option<Box<Node>>,
+    decl: Option<Box<Node>>,
+    is_tag_owned: bool,
     pub storage_class: String,
     pub tag_used: String,
     pub is_arrow: bool,
@@ -139,6 +141,11 @@ impl Node {
     pub fn callee(&self) -> Option<&str> {
         let named = self.inner.first().filter(|_| self.kind == "CallExpr")?.bare().referenced_decl.as_ref()?;
         (named.kind == "FunctionDecl").then_some(&named.name)
+    }
+
+    /// For a type, the struct, union or enum that is defined where it is written. clang 22 changed how it says so.
+    pub fn owned_tag(&self) -> Option<&Self> {
+        self.owned_tag_decl.as_deref().or(self.decl.as_deref().filter(|_| self.is_tag_owned))
     }
 
     pub fn integer(&self) -> Option<i64> {

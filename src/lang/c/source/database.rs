@@ -1,26 +1,15 @@
 //! Reads `compile_commands.json`. Its commands are never run: only flags that shape the source are taken from them.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::Unit;
+use super::flags::{SYSTEM_HEADERS, shaping, spelt_out};
 use crate::checkout::Resolver;
 
 const MAX_BYTES: u64 = 256 << 20;
-const TAKE_PATHS: [&str; 5] = ["-isystem", "-iquote", "-idirafter", "-include", "-I"];
-const PLAIN_FLAGS: [&str; 8] = [
-    "-pthread",
-    "-fwrapv",
-    "-fno-strict-aliasing",
-    "-funsigned-char",
-    "-fsigned-char",
-    "-fcommon",
-    "-fms-extensions",
-    "-ansi",
-];
-const INSTRUCTION_SETS: [&str; 7] = ["-msse", "-mssse", "-mavx", "-mpclmul", "-maes", "-mbmi", "-mpopcnt"];
-const SYSTEM_HEADERS: [&str; 4] = ["/usr/include", "/usr/local/include", "/usr/lib", "/nix/store"];
 
 #[derive(Deserialize)]
 struct Command {
@@ -33,6 +22,8 @@ struct Command {
 pub(super) struct Database {
     pub units: Vec<Unit>,
     pub outside: Vec<PathBuf>,
+    /// The paths that its commands name and ours may not.
+    pub left_out: BTreeSet<String>,
 }
 
 /// Without `.` and `..`, by the text alone.
@@ -55,7 +46,7 @@ pub(super) fn read(path: &Path, root: &Path, paths: &Resolver) -> Result<Databas
     let commands: Vec<Command> = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|why| format!("{} is not a compilation database: {why}", path.display()))?;
     let build_folder = path.parent().unwrap_or(path);
-    let mut database = Database { units: Vec::new(), outside: Vec::new() };
+    let mut database = Database { units: Vec::new(), outside: Vec::new(), left_out: BTreeSet::new() };
     for command in commands {
         let folder = build_folder.join(&command.directory);
         let stated = tidied(&folder.join(&command.file));
@@ -67,7 +58,7 @@ pub(super) fn read(path: &Path, root: &Path, paths: &Resolver) -> Result<Databas
         let arguments = arguments.ok_or_else(|| format!("{} has no readable command for {file}", path.display()))?;
         // The checkout may have been elsewhere when the database was written.
         let old_root = stated.ancestors().nth(Path::new(file).components().count()).unwrap_or(root);
-        let place = |given: &str| {
+        let find = |given: &str| {
             let given = tidied(&folder.join(given));
             if let Some(inside) = [root, old_root].iter().find_map(|root| given.strip_prefix(root).ok()) {
                 return Some(Path::new(".").join(inside));
@@ -75,35 +66,30 @@ pub(super) fn read(path: &Path, root: &Path, paths: &Resolver) -> Result<Databas
             let real = given.canonicalize().ok()?;
             let is_allowed = (real.starts_with(build_folder) && !root.starts_with(&real))
                 || SYSTEM_HEADERS.iter().any(|system| real.starts_with(system));
-            is_allowed.then_some(real).inspect(|real| database.outside.push(real.clone()))
+            is_allowed.then_some(real)
         };
-        let flags = flags(&arguments, place);
+        let read = |name: &str| {
+            let path = root.join(find(name)?);
+            path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
+            Some(encoding_rs::UTF_8.decode(&std::fs::read(path).ok()?).0.into_owned())
+        };
+        let gone = |name| format!("{} compiles {file} with @{name}, which cannot be read", path.display());
+        let arguments = spelt_out(arguments.get(1..).unwrap_or_default(), read).map_err(gone)?;
+        let place = |given: &str| {
+            let found = find(given);
+            match &found {
+                Some(path) => database.outside.extend(path.is_absolute().then(|| path.clone())),
+                None => drop(database.left_out.insert(given.to_owned())),
+            }
+            found
+        };
+        let flags = shaping(&arguments, place);
         database.units.push(Unit { file: file.to_owned(), flags });
     }
     match database.units.is_empty() {
         true => Err(format!("{} names no .c file under {}", path.display(), root.display())),
         false => Ok(database),
     }
-}
-
-fn flags(arguments: &[String], mut place: impl FnMut(&str) -> Option<PathBuf>) -> Vec<String> {
-    let (mut kept, mut arguments) = (Vec::new(), arguments.iter().skip(1));
-    while let Some(argument) = arguments.next() {
-        let mut value_of = |flag: &str| match argument.strip_prefix(flag)? {
-            "" => arguments.next().map(String::as_str),
-            joined => Some(joined),
-        };
-        if let Some((flag, path)) = TAKE_PATHS.iter().find_map(|flag| Some((flag, value_of(flag)?))) {
-            kept.extend(place(path).map(|path| format!("{flag}{}", path.display())));
-        } else if let Some((flag, name)) = ["-D", "-U"].iter().find_map(|flag| Some((flag, value_of(flag)?))) {
-            kept.push(format!("{flag}{name}"));
-        } else if PLAIN_FLAGS.contains(&argument.as_str())
-            || INSTRUCTION_SETS.iter().chain(&["-std="]).any(|start| argument.starts_with(start))
-        {
-            kept.push(argument.clone());
-        }
-    }
-    kept
 }
 
 #[cfg(test)]
@@ -121,6 +107,6 @@ mod tests {
         let database = read(&path, folder.path(), &Resolver::new(folder.path(), ["src/a.c"].into_iter())).unwrap();
         let flags = ["-I./inc", "-DNAME=\"a b\"", "-std=c99"].map(String::from).into();
         assert_eq!(database.units, [Unit { file: "src/a.c".into(), flags }]);
-        assert!(database.outside.is_empty());
+        assert_eq!((database.outside, database.left_out), (Vec::new(), ["/etc".to_owned()].into()));
     }
 }

@@ -20,7 +20,7 @@ impl Declarations {
         // A struct or enum without a tag goes by its typedef's name.
         let mut given_names: HashMap<&str, &str> = HashMap::new();
         for typedef in unit.children("TypedefDecl") {
-            let tag = typedef.all().find_map(|node| node.owned_tag_decl.as_ref()).filter(|tag| tag.name.is_empty());
+            let tag = typedef.all().find_map(Node::owned_tag).filter(|tag| tag.name.is_empty());
             let meaning = match tag {
                 Some(tag) => {
                     let name = given_names.entry(&tag.id).or_insert(&typedef.name);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::database::{self, tidied};
-use super::{Recipe, Unit, words};
+use super::{Configured, Recipe, Unit, single_header, words};
 use crate::checkout::{Resolver, Tree};
 use crate::domain::Build;
 
@@ -14,12 +14,17 @@ const AROUND: &str = "test tests testing unittest example examples sample sample
 const PRIVATE: &str = "private priv internal impl";
 const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 
+/// Holds what is generated for a build, in the copies of the source.
+pub const BUILD_FOLDER: &str = "oraculum-build";
+
 pub struct Layout {
     pub recipe: Recipe,
     /// Whether the units are only candidates, of which those are taken that the API needs.
     pub is_open: bool,
     /// Whether the headers are only candidates.
     pub guesses_headers: bool,
+    pub origin: String,
+    pub notices: Vec<String>,
 }
 
 pub fn is_c(path: &str) -> bool {
@@ -30,12 +35,19 @@ fn folder_of(file: &str) -> &str {
     file.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-fn is_around(file: &str) -> bool {
+pub fn is_around(file: &str) -> bool {
     words::has(folder_of(file), AROUND)
 }
 
 impl Layout {
-    pub fn of(tree: &Tree, build: &Build) -> Result<Self, String> {
+    /// Whether neither the analyst nor a compilation database says how it is built.
+    pub fn needs_configuring(tree: &Tree, build: &Build) -> bool {
+        build.c_files.is_empty()
+            && build.compile_commands.is_none()
+            && !tree.regular_files().any(|file| DATABASES.contains(&file))
+    }
+
+    pub fn of(tree: &Tree, build: &Build, configured: Option<Configured>) -> Result<Self, String> {
         let root = &tree.root;
         let mut files: Vec<&str> = tree.regular_files().collect();
         files.sort_by_key(|file| (file.matches('/').count(), *file));
@@ -44,8 +56,10 @@ impl Layout {
         }
         let own =
             |ending: &'static str| files.iter().copied().filter(move |file| file.ends_with(ending) && !is_around(file));
-        let headers =
-            if build.headers.is_empty() { public_headers(own(".h").collect()) } else { build.headers.clone() };
+        let Configured { system, libraries, units, links, headers, mut generated, mut notices } =
+            configured.unwrap_or_default();
+        let headers = [build.headers.clone(), headers].into_iter().find(|named| !named.is_empty());
+        let headers = headers.unwrap_or_else(|| public_headers(own(".h").collect()));
         if headers.is_empty() {
             return Err(format!("{} holds no C header; name the library's with --header", root.display()));
         }
@@ -55,23 +69,41 @@ impl Layout {
         let found = DATABASES.iter().find(|name| files.contains(name) && build.c_files.is_empty()).map(PathBuf::from);
         let database = build.compile_commands.clone().or(found);
         let database = database.map(|path| database::read(&root.join(path), root, &Resolver::of(tree))).transpose()?;
-        let (mut units, mut outside) = match database {
-            Some(database) => (database.units, database.outside),
+        let (mut units, mut outside, origin) = match database {
+            Some(database) => {
+                let why = "which is neither in the source, the database's folder nor the system's headers";
+                notices.extend(database.left_out.iter().map(|path| format!("{path} is left out, {why}")));
+                (database.units, database.outside, "a compilation database says how it is built".to_owned())
+            }
+            None if !units.is_empty() => {
+                let names: Vec<_> = libraries.iter().map(|name| format!("lib{name}")).collect();
+                let made = if names.is_empty() { "these sources".into() } else { names.join(", ") };
+                (units, Vec::new(), format!("{system} builds {made}"))
+            }
             None => {
                 let named = build.c_files.iter().map(String::as_str);
                 let sources: Vec<_> = if build.c_files.is_empty() { own(".c").collect() } else { named.collect() };
-                let flags = guessed_flags(
-                    &headers,
-                    &sources,
-                    own("config.h").find(|file| file.rsplit('/').next() == Some("config.h")),
-                );
+                let configuration = own("config.h").find(|file| file.rsplit('/').next() == Some("config.h"));
+                let flags = guessed_flags(&headers, &sources, configuration);
+                generated
+                    .extend(headers.iter().filter(|_| build.c_files.is_empty()).filter_map(|one| its_code(tree, one)));
+                let origin = if generated.is_empty() { "its flags are guessed" } else { "its code is in its headers" };
+                let files = sources.iter().copied().chain(generated.keys().map(String::as_str));
                 (
-                    sources.iter().map(|file| Unit { file: (*file).to_owned(), flags: flags.clone() }).collect(),
+                    files.map(|file| Unit { file: file.to_owned(), flags: flags.clone() }).collect(),
                     Vec::new(),
+                    origin.into(),
                 )
             }
         };
-        units.sort_by_key(|unit: &Unit| (is_around(&unit.file), unit.file.matches('/').count(), unit.file.clone()));
+        units.sort_by_key(|unit: &Unit| {
+            (
+                is_around(&unit.file),
+                generated.contains_key(&unit.file),
+                unit.file.matches('/').count(),
+                unit.file.clone(),
+            )
+        });
         units.dedup();
         let Some(first) = units.first() else {
             return Err(format!(
@@ -90,7 +122,9 @@ impl Layout {
         outside.sort();
         outside.dedup();
         Ok(Self {
-            recipe: Recipe { headers, units, flags, links: build.links.clone(), outside },
+            recipe: Recipe { headers, units, flags, links: [links, build.links.clone()].concat(), outside, generated },
+            origin,
+            notices,
             is_open: build.c_files.is_empty(),
             guesses_headers: build.headers.is_empty(),
         })
@@ -101,6 +135,13 @@ impl Layout {
         let path = tidied(&root.join(printed));
         path.strip_prefix(root).ok().filter(|_| !printed.starts_with(['<', '?']))?.to_str().map(str::to_owned)
     }
+}
+
+/// The name and the text of a file that compiles the header's code, if it holds any behind a macro.
+fn its_code(tree: &Tree, header: &str) -> Option<(String, String)> {
+    let name = single_header::implementation_macro(&tree.text_of(header))?.to_owned();
+    let up = "../".repeat(header.matches('/').count() + 1);
+    Some((format!("{BUILD_FOLDER}/{header}.c"), format!("#define {name} 1\n#include \"{up}{header}\"\n")))
 }
 
 /// Those under an `include` folder, or else those nearest to the root.

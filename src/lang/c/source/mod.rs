@@ -4,17 +4,21 @@
 
 mod api;
 mod ast;
+pub mod belongings;
 mod comments;
 mod database;
 mod declarations;
 mod effects;
 mod facts;
+mod flags;
 mod layout;
 mod libc;
 mod lowering;
 mod macros;
 mod program;
+mod single_header;
 mod summaries;
+mod targets;
 mod types;
 pub mod words;
 
@@ -26,9 +30,10 @@ pub use ast::Node;
 pub use declarations::Declarations;
 pub use effects::{Effects, Outcomes, Tests, Use};
 pub use facts::Body;
-pub use layout::{Layout, is_c};
+pub use layout::{BUILD_FOLDER, Layout, is_around, is_c};
 pub use lowering::bodies_in;
 pub use program::{Constant, Program};
+pub use targets::{Configured, Invocation, library_name};
 pub use types::{Shape, Signature, Type};
 
 /// A checkout that has been read as C.

@@ -16,6 +16,7 @@ mod render;
 mod roles;
 pub mod script;
 mod status;
+mod uncalled;
 
 pub use arguments::{Role, roles_of};
 pub use design::{ApiCase, Design, Doubt, Field, Form, Order};
@@ -23,3 +24,4 @@ pub use drafting::{aimed_at, drafts, recognised};
 pub use lengths::is_length;
 pub use numbers::Number;
 pub use render::{case_at_line, helper_lines, listing, render, with_helpers};
+pub use uncalled::uncalled;

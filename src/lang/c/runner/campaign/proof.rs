@@ -4,7 +4,7 @@ use super::Campaign;
 use crate::domain::{Entry, Evidence, Fault, Frame, Inputs, Proof, Violation};
 use crate::lang::c::runner::crash::{Crash, entry_of, in_library};
 use crate::lang::c::runner::inputs::stored;
-use crate::lang::c::runner::misuse::BY_MODEL;
+use crate::lang::c::runner::misuse::{BY_MODEL, BY_PROJECT};
 use crate::lang::c::synthesis::listing;
 use crate::lang::c::synthesis::script::Script;
 
@@ -58,7 +58,9 @@ impl Campaign {
         let (sink_value, trace) = described(&crash);
         let (input, control) = (self.bytes_of(script), stored(&self.bytes_of(control), None));
         let call = || format!("LLVMFuzzerTestOneInput, with {} bytes", input.len());
-        let author = if self.text.starts_with(BY_MODEL) { "the model's" } else { "the edited" };
+        let authors = [(BY_MODEL, "the model's"), (BY_PROJECT, "the project's")];
+        let author =
+            authors.iter().find(|(start, _)| self.text.starts_with(start)).map_or("the edited", |(_, one)| one);
         let proof = Proof {
             access: None,
             is_chosen_by_caller: false,

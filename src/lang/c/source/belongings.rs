@@ -1,0 +1,126 @@
+//! What a checkout has for fuzzing its library: sample inputs, dictionaries and harnesses.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use super::database::tidied;
+use super::{Recipe, single_header, words};
+use crate::checkout::Tree;
+
+pub const MAX_SEEDS: usize = 500;
+pub const MAX_SEED_BYTES: u64 = 256 << 10;
+const FOR_FUZZING: &str = "fuzz fuzzing fuzzer fuzzers corpus corpora seed seeds afl";
+const FOR_TESTING: &str = "test tests testing testdata testfiles testsuite data input inputs fixture fixtures sample \
+    samples example examples regress regression";
+/// Code, and the files of builds and manuals.
+const NOT_SAMPLES: &str = "c h cc cpp cxx hpp m s py sh pl rb go rs java bat cmake am ac mk m4 build sln vcxproj filters \
+    md rst dict options supp gitignore gitattributes";
+const NAMES_OF_OTHERS: &str = "makefile cmake readme license licence copying dockerfile meson";
+const MAX_TOKENS: usize = 500;
+
+#[derive(Default)]
+pub struct Samples {
+    /// The first few are of different kinds.
+    pub taken: Vec<Vec<u8>>,
+    /// Those that are too large, or too many.
+    pub left_out: usize,
+}
+
+fn ending_of(file: &str) -> String {
+    file.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or_else(String::new, |(_, end)| end.to_lowercase())
+}
+
+pub fn samples(tree: &Tree) -> Samples {
+    // By folder and ending, those for fuzzing first.
+    let mut kinds: BTreeMap<(bool, &str, String), Vec<Vec<u8>>> = BTreeMap::new();
+    let (mut found, mut seen) = (Samples::default(), HashSet::new());
+    for file in tree.regular_files() {
+        let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
+        let (is_for_fuzzing, ending) = (words::has(folder, FOR_FUZZING), ending_of(file));
+        let is_other = words::is_listed(&ending, NOT_SAMPLES)
+            || words::has(&name.to_lowercase().replace("lists", ""), NAMES_OF_OTHERS);
+        if is_other || !(is_for_fuzzing || words::has(folder, FOR_TESTING)) {
+            continue;
+        }
+        let path = tree.root.join(file);
+        match path.metadata().ok().filter(|file| file.len() <= MAX_SEED_BYTES).and_then(|_| std::fs::read(path).ok()) {
+            Some(content) if content.is_empty() || content.starts_with(b"#!") || !seen.insert(content.clone()) => {}
+            Some(content) => kinds.entry((!is_for_fuzzing, folder, ending)).or_default().push(content),
+            None => found.left_out += 1,
+        }
+    }
+    let mut ranked = Vec::new();
+    for ((is_for_testing, ..), mut contents) in kinds {
+        contents.sort_by_key(Vec::len);
+        // The smallest of a kind is often no valid input, and a kind with many files is seldom a stray one.
+        let (count, third) = (contents.len(), contents.len() / 3);
+        contents.rotate_left(third);
+        let rank = |(turn, content)| ((turn, is_for_testing, std::cmp::Reverse(count)), content);
+        ranked.extend(contents.into_iter().enumerate().map(rank));
+    }
+    ranked.sort();
+    found.left_out += ranked.len().saturating_sub(MAX_SEEDS);
+    found.taken = ranked.into_iter().take(MAX_SEEDS).map(|(_, content)| content).collect();
+    found
+}
+
+/// The tokens of dictionaries in AFL's format, as C writes them, and how many more there are.
+pub fn tokens(tree: &Tree) -> (Vec<String>, usize) {
+    let texts: Vec<_> =
+        tree.regular_files().filter(|file| file.ends_with(".dict")).map(|file| tree.text_of(file)).collect();
+    let mut seen = HashSet::new();
+    let all = texts.iter().flat_map(|text| text.lines()).filter_map(token).filter(|one| seen.insert(one.clone()));
+    let mut all: Vec<_> = all.collect();
+    let more = all.len().saturating_sub(MAX_TOKENS);
+    all.truncate(MAX_TOKENS);
+    (all, more)
+}
+
+fn token(line: &str) -> Option<String> {
+    let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
+    let (mut rest, mut literal) = (line.split_once('"')?.1.strip_suffix('"')?.as_bytes(), String::new());
+    while !rest.is_empty() {
+        let (byte, used) = match rest {
+            [b'\\', b'x', high, low, ..] => (u8::from_str_radix(str::from_utf8(&[*high, *low]).ok()?, 16).ok()?, 4),
+            [b'\\', byte, ..] => (*byte, 2),
+            _ => (rest[0], 1),
+        };
+        literal += &format!("\\{byte:03o}");
+        rest = &rest[used..];
+    }
+    (!literal.is_empty() && !literal.starts_with("\\000")).then(|| format!("\"{literal}\""))
+}
+
+/// Each one's file, and its text as it must be to compile from the root, against the library as we build it.
+pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
+    let files: HashSet<_> = tree.regular_files().collect();
+    let headers: Vec<_> = recipe.headers.iter().map(|header| tree.text_of(header)).collect();
+    let switches: Vec<_> = headers.iter().filter_map(|text| single_header::implementation_macro(text)).collect();
+    let adapted = |file: &str, line: &str| {
+        let directive: Vec<_> = words::identifiers(line.trim_start().strip_prefix('#').unwrap_or_default()).collect();
+        let beside = line.split('"').nth(1).map(|name| tidied(&Path::new(file).with_file_name(name)));
+        match (&directive[..], beside.as_deref().and_then(Path::to_str).filter(|path| files.contains(path))) {
+            (["define", name, ..], _) if switches.contains(name) => "\n".to_owned(),
+            (["include", ..], Some(path)) => format!("#include \"{path}\"\n"),
+            _ => format!("{line}\n"),
+        }
+    };
+    let sources = tree.regular_files().filter(|file| file.ends_with(".c")).map(|file| (file, tree.text_of(file)));
+    let defines_entry = |text: &str| {
+        let after = text.split("LLVMFuzzerTestOneInput").skip(1).filter_map(|rest| Some(rest.split_once(')')?.1));
+        after.map(str::trim_start).any(|rest| rest.starts_with('{'))
+    };
+    let own = sources.filter(|(_, text)| defines_entry(text));
+    own.map(|(file, text)| (file.to_owned(), text.lines().map(|line| adapted(file, line)).collect())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_dictionarys_lines() {
+        assert_eq!(token(r#"  magic@1="\x89P\"\\" "#).as_deref(), Some(r#""\211\120\042\134""#));
+        assert_eq!([r#"# "no""#, "", r#""""#, r#""\xzz""#].map(token), [None, None, None, None]);
+    }
+}

@@ -1,0 +1,120 @@
+//! A library from its bare checkout: its own build, a single header, and what the checkout has for fuzzing.
+
+use serde_json::{Value, json};
+
+use crate::support::{Bench, copy_folder, fixture};
+use crate::{EXPLORE, covers, json_of, place, until};
+
+const UP: &str = "up --lang c --source source --format json";
+
+/// With the files of one build system, and of no other.
+fn stamps_built_with(system: &str) -> Bench {
+    let bench = Bench::new();
+    copy_folder(&fixture("libraries/stamps/common"), &bench.path("source"));
+    copy_folder(&fixture(&format!("libraries/stamps/{system}")), &bench.path("source"));
+    bench
+}
+
+fn library_of(bench: &Bench) -> Value {
+    json_of(&bench.call(UP).exits(0))["library"].clone()
+}
+
+#[test]
+fn each_build_system_shows_the_library_its_public_header_and_what_is_generated() {
+    for (system, why) in
+        [("cmake", "CMake"), ("meson", "Meson"), ("autotools", "its configure script"), ("make", "make")]
+    {
+        let bench = stamps_built_with(system);
+        let before = bench.contents("source");
+        let library = library_of(&bench);
+        assert_eq!(library["why"], format!("{why} builds libstamps"), "{library}");
+        assert_eq!([&library["headers"], &library["sources"]], [&json!(["core/stamps.h"]), &json!(["core/stamps.c"])]);
+        assert_eq!(library["functions"], json!(["stamps_read"]), "{system}");
+        assert!(library["generated"].to_string().contains("stamps_width.h"), "{library}");
+        assert_eq!(bench.contents("source"), before);
+    }
+}
+
+#[test]
+fn the_checkouts_sample_leads_to_a_flaw_whose_export_builds() {
+    let bench = stamps_built_with("cmake");
+    let (ran, report) = until(&bench, EXPLORE, 30, |report| report["findings"][0].is_object());
+    ran.exits(1).says("taking 1 seed from the checkout");
+    let finding = &report["findings"][0];
+    assert_eq!(finding["line"], place(&bench, "// the flaw").1);
+    bench.call(&format!("export --finding-id {} --only fuzzer --to out", finding["id"].as_str().unwrap())).exits(0);
+    let (folder, before) = (bench.path("out").join(finding["target_id"].as_str().unwrap()), bench.contents("source"));
+    let built = std::process::Command::new(folder.join("build.sh")).current_dir(bench.path("source")).output().unwrap();
+    assert!(built.status.success() && folder.join("harness").is_file(), "{}", String::from_utf8_lossy(&built.stderr));
+    assert_eq!(bench.contents("source"), before);
+}
+
+#[test]
+fn a_build_that_fails_is_named_with_its_first_error_and_cannot_leave_the_sandbox() {
+    let bench = stamps_built_with("cmake");
+    let witness = bench.path("escaped");
+    let lines =
+        format!("execute_process(COMMAND touch {witness:?})\nmessage(FATAL_ERROR \"libink is missing\")\nproject(");
+    bench.edit("source/CMakeLists.txt", "project(", &lines);
+    bench.call(UP).exits(2).says("could not be built with CMake").says("libink is missing").says("stamps_width.h");
+    assert!(!witness.exists());
+}
+
+const SINGLE_HEADER: &str = "#include <stdarg.h>
+#include <stddef.h>
+typedef struct { int count; } tally;
+typedef enum { BY_ONE, BY_TWO } pace;
+void tally_init(tally *sum);
+int tally_add(tally *sum, const char *text, pace step);
+int tally_list(tally *sum, va_list texts);
+#ifdef TALLY_BODY
+void tally_init(tally *sum) { sum->count = 0; }
+int tally_add(tally *sum, const char *text, pace step) {
+    if (*text == 'a') sum->count += 1 + step;
+    return sum->count;
+}
+int tally_list(tally *sum, va_list texts) {
+    return sum->count + !!texts;
+}
+#endif
+";
+
+fn single_header() -> Bench {
+    let bench = Bench::new();
+    bench.write("source/tally.h", SINGLE_HEADER);
+    bench
+}
+
+#[test]
+fn a_single_header_needs_no_flag_and_a_function_with_no_call_is_listed() {
+    let bench = single_header();
+    assert_eq!(library_of(&bench)["why"], "its code is in its headers");
+    let (_, report) = until(&bench, EXPLORE, 8, covers("branches", 2));
+    let uncalled = report["rejected"].as_array().unwrap().iter().find(|one| one["function"] == "tally_list").unwrap();
+    assert!(uncalled["reason"].as_str().unwrap().starts_with("it gets no call, since no"), "{uncalled}");
+}
+
+#[test]
+fn the_projects_own_harness_is_kept_where_it_reaches_what_ours_cannot() {
+    let bench = single_header();
+    let harness = "#define TALLY_BODY\n#include \"../tally.h\"
+        static int list(tally *sum, ...) { va_list texts; va_start(texts, sum); return tally_list(sum, texts); }
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+            tally sum = {0};
+            return 0 * (size > 2 ? list(&sum) : tally_add(&sum, \"b\", BY_ONE));
+        }";
+    bench.write("source/fuzz/lists.c", harness);
+    let (_, report) = until(&bench, EXPLORE, 10, covers("functions", 3));
+    let own = report["harnesses"].as_array().unwrap().iter().find(|one| one["written_by"] == "the project").unwrap();
+    assert_eq!(own["target_id"], "harness_own_fuzz_lists");
+}
+
+#[test]
+fn the_newest_clang_shows_types_that_have_no_tag() {
+    let mut bench = single_header();
+    let clang = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("newest-clang/bin/clang");
+    assert!(clang.exists(), "run tests/libraries/install {}", clang.parent().unwrap().with_file_name("").display());
+    bench.variables.push(("ORACULUM_CLANG", clang.display().to_string()));
+    let (_, report) = until(&bench, EXPLORE, 10, covers("branches", 2));
+    assert_eq!(report["coverage"]["functions"]["covered"], 2);
+}

@@ -1,0 +1,2 @@
+/* Not installed. */
+unsigned stamps_seal(const unsigned char *data, size_t size);

@@ -1,0 +1,6 @@
+project('stamps', 'c')
+configure_file(input: 'core/stamps_width.h.in', output: 'stamps_width.h', configuration: {'WIDTH': 8})
+core = include_directories('core')
+stamps = library('stamps', 'core/stamps.c', c_args: '-DSTAMPS_SEAL=824639624u', install: true)
+executable('tool', 'cli/main.c', include_directories: core, link_with: stamps, install: true)
+install_headers('core/stamps.h')
