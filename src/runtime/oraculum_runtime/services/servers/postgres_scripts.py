@@ -27,7 +27,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _COPIES = re.compile(r"COPY\b.*\bFROM\s+stdin\b", re.IGNORECASE | re.DOTALL)
-_COPIED = re.compile(r"[^\n]*\n(.*?)(?:^\\\.$|\Z)", re.DOTALL | re.MULTILINE)
+_COPIED = re.compile(r"[^\n]*\n(.*?)(?:^\\\.[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
 # Any role and database is there when it is named, and all is the application's own.
 _ADMINISTERS = re.compile(
     r"(CREATE|ALTER|DROP)\s+(DATABASE|ROLE|USER)\b|GRANT|REVOKE|ALTER\s+DEFAULT|ALTER\b.*\bOWNER\s+TO\b|COMMENT\s+ON",
