@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::{Bench, copy_folder, fixture, result, sarif};
 
 /// These run as on a machine with no PostgreSQL and no Redis.
-const WITH_STAND_INS: &[&str] = &["services"];
+const WITH_STAND_INS: &[&str] = &["services", "verdicts"];
 
 fn has_outcome(row: &Value, wanted: &str) -> bool {
     row["outcome"] == wanted

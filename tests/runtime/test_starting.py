@@ -112,3 +112,20 @@ def test_a_script_that_also_resets_the_database_is_not_taken_for_its_migration(s
     (source / "rows.py").touch()
     steps = migration_scripts.steps(Command(["shop"]), "")
     assert list(map(str, steps)) == ["python -m alembic upgrade head", "python rows.py"]
+
+
+def test_a_driver_that_fails_in_itself_gives_way_to_the_stand_in(monkeypatch):
+    from oraculum_runtime.drivers.start import missing_tables
+    from oraculum_runtime.services.servers import switchboard
+
+    def failure_in(module):
+        try:
+            exec("iter(1)", {"__name__": module})
+        except TypeError as error:
+            return [error]
+
+    monkeypatch.setattr(switchboard, "available", {"postgres"})
+    launch = Launch(Command(["serve"]), "why")
+    assert not missing_tables.broken_driver(launch, failure_in("shop.views"), "")
+    assert missing_tables.broken_driver(launch, failure_in("aiopg.pool"), "") and launch.has_postgres_stand_in
+    assert not missing_tables.broken_driver(launch, failure_in("aiopg.pool"), "")

@@ -160,7 +160,7 @@ def alchemy_bound():
 def server():
     q = request.args.get("q", "")
     with psycopg2.connect(host="db.invalid").cursor() as cursor:
-        cursor.execute(f"SELECT a FROM t WHERE b = %s AND a = '{q}'", (1,))  # cwe-89: confirmed "stands in for PostgreSQL"
+        cursor.execute(f"SELECT a FROM t WHERE b = %s AND a = '{q}'", (1,))  # cwe-89: confirmed "PostgreSQL is a private server"
     return ""
 
 

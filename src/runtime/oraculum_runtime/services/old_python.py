@@ -6,6 +6,7 @@ import base64
 import builtins
 import collections
 import collections.abc
+import contextlib
 import functools
 import html
 import inspect
@@ -13,6 +14,7 @@ import re
 import threading
 import time
 import types
+from collections.abc import Generator
 from typing import Any
 
 from ..hooks.imports import after_import
@@ -40,6 +42,8 @@ def _patch_asyncio(asyncio: Any) -> None:
     _add_missing(asyncio, coroutine=types.coroutine)
     # Before 3.8 it had no `__slots__`, so a subclass could set attributes outside its own slots.
     asyncio.Protocol = type("Protocol", (asyncio.Protocol,), {})
+    for kind in (asyncio.Lock, asyncio.Condition, asyncio.Semaphore):
+        _add_missing(kind, __iter__=_held, __await__=_held)
     make_lock = asyncio.Lock.__init__
 
     def with_waiters(lock: Any, *args: Any, **kwargs: Any) -> None:
@@ -48,6 +52,14 @@ def _patch_asyncio(asyncio: Any) -> None:
         lock._waiters = collections.deque()
 
     asyncio.Lock.__init__ = with_waiters
+
+
+def _held(lock: Any) -> Generator[Any, None, contextlib.ExitStack]:
+    """For `with (yield from lock)` and `with await lock`, which went in 3.9."""
+    yield from lock.acquire().__await__()
+    releasing = contextlib.ExitStack()
+    releasing.callback(lock.release)
+    return releasing
 
 
 def _add_missing(owner: Any, **members: Any) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
+import traceback
 from dataclasses import replace
 
 from ...core import workspace
-from ...services.servers import postgres_models, postgres_scripts
+from ...services import database
+from ...services.servers import postgres_models, postgres_scripts, switchboard
 from . import checkout, migration_scripts
 from .launch import Command, Launch
 
@@ -58,7 +60,20 @@ def scripts(launch: Launch, causes: list[BaseException], said: str) -> bool:
 
 def stand_in(launch: Launch, causes: list[BaseException], said: str) -> bool:
     found = _BEYOND_THE_SERVER.search(said)
-    if found is None or launch.has_postgres_stand_in:
+    return found is not None and _use_stand_in(launch, f"with the real server: {found[0]}")
+
+
+def broken_driver(launch: Launch, causes: list[BaseException], said: str) -> bool:
+    """An old release may not run on this Python. The stand-in takes the whole driver's place."""
+    faults = (cause for cause in causes if isinstance(cause, (TypeError, AttributeError, NameError)))
+    innermost = (frame for fault in faults for frame, _ in list(traceback.walk_tb(fault.__traceback__))[-1:])
+    packages = (str(frame.f_globals.get("__name__")).partition(".")[0] for frame in innermost)
+    name = next((one for one in packages if database.DRIVERS.get(one) in switchboard.available), None)
+    return name is not None and _use_stand_in(launch, f"{name} itself fails on this Python")
+
+
+def _use_stand_in(launch: Launch, why: str) -> bool:
+    if launch.has_postgres_stand_in:
         return False
     launch.has_postgres_stand_in = True
-    return launch.add_repair(f"PostgreSQL has a stand-in, since with the real server: {found[0]}")
+    return launch.add_repair(f"PostgreSQL has a stand-in, since {why}")

@@ -251,4 +251,5 @@ _REPAIRS: tuple[Repair, ...] = (
     missing_variables.of_likely_kind,
     _initialiser,
     missing_files.empty,
+    missing_tables.broken_driver,
 )
