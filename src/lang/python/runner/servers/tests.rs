@@ -68,19 +68,16 @@ async fn an_unpatched_client_gets_the_role_and_database_that_it_names() {
 }
 
 /// Root runs the others again as a user with no rights. For anyone else they have just shown it.
-#[test]
-fn it_works_for_an_ordinary_user() {
-    use std::os::unix::process::CommandExt;
-
-    const NOBODY: u32 = 65534;
+#[tokio::test]
+async fn it_works_for_an_ordinary_user() {
     let home = tempfile::tempdir_in("/tmp").unwrap();
-    let mut tests = std::process::Command::new("/proc/self/exe");
-    tests.args(["servers::tests::", "--skip", "ordinary_user"]).current_dir("/");
-    tests.env("ORACULUM_CACHE_DIR", home.path()).env("TMPDIR", home.path());
-    if home.path().metadata().unwrap().uid() == 0 {
-        std::os::unix::fs::chown(home.path(), Some(NOBODY), Some(NOBODY)).unwrap();
-        tests.uid(NOBODY).gid(NOBODY);
-    }
-    let said = String::from_utf8(tests.output().unwrap().stdout).unwrap();
-    assert!(said.contains("test result: ok. 2 passed"), "{said}");
+    let (copy, is_root) = (home.path().join("tests"), home.path().metadata().unwrap().uid() == 0);
+    std::fs::copy(std::env::current_exe().unwrap(), &copy).unwrap();
+    crate::process::give_to_unprivileged(home.path()).unwrap();
+    let as_nobody = if is_root { "setpriv --reuid=65534 --regid=65534 --clear-groups" } else { "" };
+    let script = format!("exec {as_nobody} \"$0\" servers::tests:: --skip ordinary_user");
+    let tests = Program::new("/bin/sh", ["-c".as_ref(), script.as_ref(), copy.as_os_str()]);
+    let done =
+        tests.variable("ORACULUM_CACHE_DIR", home.path()).variable("TMPDIR", home.path()).run(DEADLINE).await.unwrap();
+    assert!(done.output.contains("test result: ok. 2 passed"), "{}{}", done.output, done.errors);
 }
