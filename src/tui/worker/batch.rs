@@ -54,7 +54,7 @@ impl Running {
 pub fn start_chore(shared: Arc<Shared>, id: BatchId, chore: Chore) -> Running {
     let (is_cancelled, mut cancellation) = watch::channel(false);
     let runtime = Handle::current();
-    let thread = std::thread::spawn(move || {
+    let thread = super::spawn_for_stages(move || {
         let ended = runtime.block_on(unless_cancelled(&mut cancellation, Box::pin(chores::run(&shared, id, chore))));
         shared.send(Message::Batch(id, Report::Ended(ended.map_err(|error| error.to_string()))));
     });
@@ -65,7 +65,7 @@ impl Task {
     pub fn start(self, shared: Arc<Shared>) -> Running {
         let (is_cancelled, cancellation) = watch::channel(false);
         let (steering, runtime) = (self.steering.clone(), Handle::current());
-        let thread = std::thread::spawn(move || {
+        let thread = super::spawn_for_stages(move || {
             let ended = self.run(&shared, &runtime, cancellation).map_err(|error| error.to_string());
             shared.send(Message::Batch(self.id, Report::Ended(ended)));
         });

@@ -26,6 +26,14 @@ use crate::stages::requests;
 use newest::Newest;
 use records::Request;
 
+/// The stages' futures nest deeper than a new thread's 2 MB allows. The command line runs them on the main thread.
+const STAGES_STACK_BYTES: usize = 16 << 20;
+
+fn spawn_for_stages<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    // As `thread::spawn` does where the system has no thread to give.
+    thread::Builder::new().stack_size(STAGES_STACK_BYTES).spawn(work).expect("a thread can be started")
+}
+
 /// What every worker needs.
 struct Shared {
     /// With the position of each target id among its rows. A scan adds rows, and moves none.

@@ -44,7 +44,7 @@ impl Sender {
                 tell(Sent::Ended(send.await));
             }
         };
-        let thread = std::thread::spawn(move || {
+        let thread = super::spawn_for_stages(move || {
             runtime.block_on(async {
                 tokio::select! {
                     _ = stop.wait_for(|is_stopped| *is_stopped) => {}

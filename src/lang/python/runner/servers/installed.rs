@@ -114,7 +114,7 @@ impl Installed {
             }
             Self(all)
         };
-        FOUND[usize::from(is_sandboxed)].get_or_init(find).await
+        FOUND[usize::from(is_sandboxed)].get_or_init(|| Box::pin(find())).await
     }
 
     pub fn get(&self, kind: Kind) -> Option<&Server> {
