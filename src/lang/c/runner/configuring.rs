@@ -28,10 +28,14 @@ const SCAFFOLDING: [&str; 3] = ["CompilerId", "meson-private", "conftest"];
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// With the first build system that makes a library. Also gives why any other was of no use.
-pub(super) async fn configure(toolchain: &Toolchain, tree: &Tree) -> (Option<Configured>, Vec<String>) {
+pub(super) async fn configure(
+    toolchain: &Toolchain,
+    tree: &Tree,
+    say: &(dyn Fn(String) + Sync),
+) -> (Option<Configured>, Vec<String>) {
     let mut failures = Vec::new();
     for system in build_systems::described_in(tree) {
-        match attempt(toolchain, tree, &system).await {
+        match attempt(toolchain, tree, &system, say).await {
             Ok(configured) if !configured.units.is_empty() => return (Some(configured), failures),
             Ok(configured) => {
                 let why = configured.notices.first().map_or("it compiles no library", String::as_str);
@@ -50,11 +54,18 @@ struct Workshop<'a> {
     scratch: Scratch,
 }
 
-async fn attempt(toolchain: &Toolchain, tree: &Tree, system: &BuildSystem) -> Result<Configured, String> {
+async fn attempt(
+    toolchain: &Toolchain,
+    tree: &Tree,
+    system: &BuildSystem,
+    say: &(dyn Fn(String) + Sync),
+) -> Result<Configured, String> {
     let (tools, unwritable) = (system.find_tools()?, |cause| format!("cannot write to a scratch folder ({cause})"));
     let workshop = Workshop { toolchain, system, tools, scratch: Scratch::create(tree).map_err(unwritable)? };
     workshop.furnish(tree).map_err(unwritable)?;
+    say(format!("configuring the project with {}", system.name));
     workshop.run(&system.configure, false).await?;
+    say(format!("running the project's build with {}, to learn its files and flags", system.name));
     // A test or a tool that does not build is no obstacle, and neither is a manual that cannot be installed.
     let built = workshop.run(system.build, true).await;
     let installed = workshop.run(system.install, true).await;

@@ -28,20 +28,26 @@ pub(super) const LENIENT: [&str; 6] = [
 pub(super) const ADVICE: &str =
     "configure the library yourself and pass --compile-commands, or add --include-dir or --define";
 
-pub fn read_project(tree: Tree, build: &Build) -> Result<Project, BuildError> {
-    // Parsing runs none of the library's code, so it may go on where there is no sandbox.
-    let is_sandboxed = crate::process::sandbox_support().is_ok();
-    let read = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|cause| BuildError(cause.to_string()))?.block_on(read_library(&tree, build, is_sandboxed))
-    };
-    // On a thread of its own, since the caller may or may not be in a runtime.
-    let library = std::thread::scope(|scope| scope.spawn(read).join());
-    let library = library.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    Ok(Project::new(tree, library))
+impl Project {
+    /// It may take minutes, and `say` hears each slow step. Dropping it ends its programs.
+    pub async fn read(tree: Tree, build: &Build, say: &(dyn Fn(String) + Sync)) -> Result<Self, BuildError> {
+        let library = read_library(&tree, build, say).await?;
+        Ok(Self::new(tree, library))
+    }
 }
 
-async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<Library, BuildError> {
+pub fn read_project(tree: Tree, build: &Build) -> Result<Project, BuildError> {
+    let read = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(|cause| BuildError(cause.to_string()))?.block_on(Project::read(tree, build, &drop))
+    };
+    // On a thread of its own, since the caller may or may not be in a runtime.
+    std::thread::scope(|scope| scope.spawn(read).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+async fn read_library(tree: &Tree, build: &Build, say: &(dyn Fn(String) + Sync)) -> Result<Library, BuildError> {
+    // Parsing runs none of the library's code, so it may go on where there is no sandbox.
+    let is_sandboxed = crate::process::sandbox_support().is_ok();
     let configures = is_sandboxed && Layout::needs_configuring(tree, build);
     // What the analyst has named is checked first, and a database's content belongs in the key.
     let named = (!configures).then(|| Layout::of(tree, build, None)).transpose().map_err(BuildError)?;
@@ -56,9 +62,11 @@ async fn read_library(tree: &Tree, build: &Build, is_sandboxed: bool) -> Result<
     if let Some(library) = known.filter(|library| library.recipe.outside.is_empty()) {
         return Ok(library);
     }
-    let (configured, mut failures) = if configures { configure(&toolchain, tree).await } else { Default::default() };
+    let (configured, mut failures) =
+        if configures { configure(&toolchain, tree, say).await } else { Default::default() };
     let read_with = async |layout: Result<Layout, String>| {
         let layout = layout?;
+        say("reading the library's headers and sources".into());
         read(&BuildDir::open(toolchain.clone(), tree, &layout.recipe, is_sandboxed)?, tree, layout).await
     };
     let mut library = None;
