@@ -1,4 +1,7 @@
 import pytest
+from both_databases import connect
+from oraculum_runtime.hooks import state
+from oraculum_runtime.services.servers import postgres_links, postgres_scripts
 from oraculum_runtime.services.servers.postgres_scripts import statements_of
 
 
@@ -20,3 +23,36 @@ def test_a_semicolon_inside_a_statement_does_not_end_it(statement):
 def test_copied_rows_are_data(ending):
     script = f"COPY t FROM stdin;\n1\tit's;\n{ending}\nSELECT 9;"
     assert list(statements_of(script)) == [("COPY t FROM stdin", [b"1\tit's;\n"]), ("SELECT 9", [])]
+
+
+def write(source, scripts):
+    for name, text in scripts.items():
+        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).write_text(text)
+
+
+def fill(postgres):
+    """Gives the tables that the database then has."""
+    postgres_links.connect = lambda _user, database: connect(postgres.folder, "application", database)
+    postgres_scripts.fill_if_empty(postgres.name)
+    listed = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"
+    return [name for (name,) in postgres_links.connect("", postgres.name).rows(listed)]
+
+
+def test_only_a_whole_word_marks_a_script_as_another_engines(source, postgres):
+    others = ["initMySQLTables.sql", "mssql/all.sql", "schema_mysql.sql", "sqlite3.sql"]
+    write(source, dict.fromkeys([*others, "Tests/rows.sql", "1.down.sql"], "CREATE TABLE unwanted ()"))
+    write(source, {"coracle/boats.sql": "CREATE TABLE boats ()", "oracles.sql": "CREATE TABLE oracles ()"})
+    assert fill(postgres) == ["boats", "oracles"]
+    assert postgres_scripts.assumptions == state.seen.assumptions
+    assert postgres_scripts.assumptions == [
+        "the database is as coracle/boats.sql, oracles.sql make it",
+        f"these scripts were not run, since their paths name another database: {', '.join(others)}",
+    ]
+
+
+def test_the_only_script_is_named_if_it_is_passed_over(source, postgres):
+    write(source, {"oracle/schema.sql": "CREATE TABLE prophecies ()"})
+    assert fill(postgres) == []
+    (note,) = postgres_scripts.assumptions
+    assert note.endswith("another database: oracle/schema.sql")

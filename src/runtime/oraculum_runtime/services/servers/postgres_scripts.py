@@ -10,12 +10,16 @@ from pathlib import Path
 
 from ...core import workspace
 from ...hooks import state
-from .. import files
+from .. import files, sql_engine
 from . import postgres_catalog, postgres_links
 from .postgres_links import KEEPER, link
 from .postgres_wire import PostgresError
 
-_NOT_A_SCHEMA = re.compile(r"(^|/)tests?/|down\.sql$|mysql|mariadb|sqlite|mssql|oracle", re.IGNORECASE)
+_NOT_A_SCHEMA = re.compile(sql_engine.NOT_A_SCHEMA.pattern, re.IGNORECASE)
+# As a whole word of a path, which a digit, an underscore or a change of case also ends.
+_OTHER_ENGINE = re.compile(
+    r"((?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:mysql|mariadb|sqlite|mssql|oracle)((?![A-Za-z])|(?=[A-Z][a-z]))"
+)
 _MAKES_OR_FILLS = re.compile(r"^\s*(CREATE|ALTER|INSERT|COPY)\s", re.IGNORECASE | re.MULTILINE)
 _MAKES_TABLES = re.compile(r"\bCREATE\s+(UNLOGGED\s+)?TABLE\b", re.IGNORECASE)
 _HAS_MODELS = re.compile(r"(?<!Base)Model\b|[Mm]igrat|[Mm]eta[Dd]ata|[Dd]eclarative|Table\(|Entity\b|django\.")
@@ -44,10 +48,14 @@ assumptions: list[str] = []
 
 
 def fill_if_empty(database: str) -> None:
-    if not is_wanted or not scripts() or postgres_catalog.has_tables(link(KEEPER, database)):
+    if not is_wanted or not (scripts() or _for_other_engines()) or postgres_catalog.has_tables(link(KEEPER, database)):
         return
     ((owner,),) = link(KEEPER, database).rows(_OWNER)
-    notes = [f"the database is as {', '.join(scripts())} {'make' if len(scripts()) > 1 else 'makes'} it"]
+    notes = []
+    if scripts():
+        notes.append(f"the database is as {', '.join(scripts())} {'make' if len(scripts()) > 1 else 'makes'} it")
+    if others := _for_other_engines():
+        notes.append(f"these scripts were not run, since their paths name another database: {', '.join(others)}")
     for name, script in scripts().items():
         failures = []
         # Each in a session of its own, since a dump changes its session's settings.
@@ -83,9 +91,8 @@ def scripts() -> dict[str, str]:
     """By name, in order. One that only fills tables comes after those that make them."""
     found = {}
     with files.unobserved():
-        for path in sorted(Path(workspace.root).rglob("*.sql"), key=lambda path: _in_natural_order(str(path))):
-            name = workspace.relative(str(path))
-            if path.is_file() and not _NOT_A_SCHEMA.search(name):
+        for name, path in _paths().items():
+            if not _OTHER_ENGINE.search(name):
                 if path.stat().st_size > _MAX_SCRIPT_BYTES:
                     assumptions.append(f"{name} has more than {_MAX_SCRIPT_BYTES // 10**6} MB, and was not run")
                 elif _MAKES_OR_FILLS.search(script := path.read_text(encoding="utf-8-sig", errors="replace")):
@@ -93,6 +100,18 @@ def scripts() -> dict[str, str]:
     if not any(map(_MAKES_TABLES.search, found.values())):
         return {}
     return dict(sorted(found.items(), key=lambda pair: not re.search(r"\b(CREATE|ALTER)\s", pair[1], re.IGNORECASE)))
+
+
+def _for_other_engines() -> list[str]:
+    return [name for name in _paths() if _OTHER_ENGINE.search(name)]
+
+
+@functools.cache
+def _paths() -> dict[str, Path]:
+    with files.unobserved():
+        paths = sorted(Path(workspace.root).rglob("*.sql"), key=lambda path: _in_natural_order(str(path)))
+        named = {workspace.relative(str(path)): path for path in paths if path.is_file()}
+    return {name: path for name, path in named.items() if not _NOT_A_SCHEMA.search(name)}
 
 
 def _in_natural_order(name: str) -> str:
