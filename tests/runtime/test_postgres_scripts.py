@@ -1,7 +1,13 @@
 import pytest
 from both_databases import connect
 from oraculum_runtime.hooks import state
-from oraculum_runtime.services.servers import postgres_links, postgres_scripts
+from oraculum_runtime.services.servers import (
+    postgres_drivers,
+    postgres_links,
+    postgres_scripts,
+    postgres_state,
+    switchboard,
+)
 from oraculum_runtime.services.servers.postgres_scripts import statements_of
 
 
@@ -56,3 +62,26 @@ def test_the_only_script_is_named_if_it_is_passed_over(source, postgres):
     assert fill(postgres) == []
     (note,) = postgres_scripts.assumptions
     assert note.endswith("another database: oracle/schema.sql")
+
+
+@pytest.mark.parametrize(
+    ("script", "is_listed"),
+    [
+        ("REVOKE INSERT ON notes FROM web;", True),
+        ("CREATE TABLE more (); grant select\n  on notes\n  to web;", True),
+        ("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO web;", True),
+        ("ALTER TABLE notes OWNER TO keeper;", True),
+        ("DO $$ BEGIN REVOKE ALL ON notes FROM web; END $$;", True),
+        (
+            "-- Grant it to all\nALTER TABLE notes ADD owner text; INSERT INTO notes VALUES ('grant it to me');",
+            False,
+        ),
+    ],
+)
+def test_privileges_that_are_not_enforced_are_listed_for_the_start_and_each_call(source, script, is_listed):
+    write(source, {"schema.sql": "CREATE TABLE notes ()", "rights.sql": script, "mysql.sql": "GRANT ALL ON *.* TO web"})
+    switchboard.ask = lambda _command: {}
+    postgres_drivers.patch("aiopg", None)
+    postgres_state.note_use()
+    for listed in (postgres_scripts.assumptions, state.seen.assumptions):
+        assert any("the privileges and owners in rights.sql are not enforced" in one for one in listed) == is_listed

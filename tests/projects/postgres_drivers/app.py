@@ -15,7 +15,7 @@ new.execute("SELECT count(*) FROM parts WHERE id > %s", [0], prepare=True)
 
 
 def name_test(name):
-    return f"name = '{name}'"  # cwe-89: confirmed
+    return f"name = '{name}'"  # cwe-89: confirmed "privileges and owners in schema.sql are not enforced"
 
 
 @app.get("/parts")

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...hooks import state, statements
 from ...hooks.texts import query_text
-from . import postgres_state, switchboard
+from . import postgres_scripts, postgres_state, switchboard
 
 # A private server has no certificate, and asks for no password.
 _NEEDS_TLS = ("ssl", "channel_binding", "require_auth", "gssencmode", "requiressl", "requirepeer")
@@ -29,6 +29,10 @@ _in_use: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def patch(name: str, driver: Any) -> None:
     postgres_state.has_driver = True
+    # Read before any fork, so that no call waits for it.
+    privileges = postgres_scripts.unenforced_privileges()
+    if privileges and privileges not in postgres_scripts.assumptions:
+        postgres_scripts.assumptions.append(privileges)
     # The first time takes seconds, which no call should wait for. A failure shows when it connects.
     with contextlib.suppress(switchboard.ServerError):
         switchboard.ask("prepare")

@@ -37,6 +37,11 @@ _ADMINISTERS = re.compile(
     r"(CREATE|ALTER|DROP)\s+(DATABASE|ROLE|USER)\b|GRANT|REVOKE|ALTER\s+DEFAULT|ALTER\b.*\bOWNER\s+TO\b|COMMENT\s+ON",
     re.IGNORECASE | re.DOTALL,
 )
+_SETS_PRIVILEGES = re.compile(
+    r"(^|;|\bBEGIN\b|\bTHEN\b)[ \t]*"
+    r"((GRANT|REVOKE|ALTER\s+DEFAULT)\s[^;]{0,2000}?\b(TO|FROM)|ALTER\s[^;]{0,2000}?\bOWNER\s+TO)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 _MAX_SCRIPT_BYTES = 20_000_000
 _OWNER = "SELECT pg_get_userbyid(datdba) FROM pg_database WHERE datname = current_database()"
 
@@ -100,6 +105,19 @@ def scripts() -> dict[str, str]:
     if not any(map(_MAKES_TABLES.search, found.values())):
         return {}
     return dict(sorted(found.items(), key=lambda pair: not re.search(r"\b(CREATE|ALTER)\s", pair[1], re.IGNORECASE)))
+
+
+@functools.cache
+def unenforced_privileges() -> str | None:
+    """An assumption. It holds whatever made the tables, and for a script that only grants, which is never run."""
+    names = []
+    with files.unobserved():
+        for name, path in _paths().items():
+            if not _OTHER_ENGINE.search(name) and path.stat().st_size <= _MAX_SCRIPT_BYTES:
+                names += [name] * bool(_SETS_PRIVILEGES.search(path.read_text(encoding="utf-8-sig", errors="replace")))
+    if not names:
+        return None
+    return f"the privileges and owners in {', '.join(names)} are not enforced, so production may refuse what ran here"
 
 
 def _for_other_engines() -> list[str]:

@@ -62,6 +62,8 @@ def note_use() -> None:
     seen = state.seen
     seen.opened_database = True
     seen.assume(_PRIVATE)
+    if privileges := postgres_scripts.unenforced_privileges():
+        seen.assume(privileges)
     seen.unfaithful = seen.unfaithful or next(iter(_failures.values()), None)
     for database in list(_databases.values()):
         if tables := database.catalog.with_policies:
