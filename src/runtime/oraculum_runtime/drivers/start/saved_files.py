@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import marshal
 import os
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from ...core import workspace
 from ...services import django_database
-from ...services.servers import redis_state, switchboard
+from ...services.servers import postgres_scripts, redis_state, switchboard
 from .commands import FILE_COMMANDS
 from .launch import WRITE, Launch
 
@@ -39,7 +38,10 @@ def save(launch: Launch, before: Listing, notes: list[str]) -> None:
     now = listing()
     changed = [path for path in sorted(now) if now[path] != before.get(path)]
     archive = Path(workspace.scratch, _ARCHIVE)
-    if sum(now[path][0] for path in changed) > _MAX_BYTES or not _with_databases("save"):
+    is_too_large = sum(now[path][0] for path in changed) > _MAX_BYTES
+    if is_too_large:
+        notes.append(f"the start's commands left more than {_MAX_BYTES >> 20} MB of files, so each start runs them")
+    if is_too_large or not _with_databases("save"):
         archive.unlink(missing_ok=True)
         return
     contents = [(path, _content(Path(workspace.scratch, path))) for path in changed]
@@ -51,9 +53,12 @@ def save(launch: Launch, before: Listing, notes: list[str]) -> None:
 
 def _with_databases(command: str) -> bool:
     """oraculum keeps PostgreSQL's files beside the archive. Without them, the commands are run again."""
-    with contextlib.suppress(switchboard.ServerError):
+    try:
         return switchboard.POSTGRES not in switchboard.available or bool(switchboard.ask(command))
-    return False
+    except switchboard.ServerError as error:
+        note = f"the cache could not {command} PostgreSQL's content ({error}), so the start's commands are run again"
+        postgres_scripts.assumptions.append(note)
+        return False
 
 
 def _identity(launch: Launch) -> str:
