@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...core.errors import describe
 from ...hooks import state, statements
 from ...hooks.texts import query_text
 from . import postgres_scripts, postgres_state, switchboard
@@ -19,6 +20,8 @@ _NEEDS_TLS = ("ssl", "channel_binding", "require_auth", "gssencmode", "requiress
 # libpq's numbers for a transaction's state.
 IDLE, _IN_TRANSACTION, _IN_FAILED_TRANSACTION = 0, 2, 3
 _UNFINISHED = (_IN_TRANSACTION, _IN_FAILED_TRANSACTION)
+# And for the result of a statement that gives no rows.
+_COMMAND_OK = 1
 
 # Each of the target's connections that blocks, with what gives its descriptor and its transaction's state.
 blocking: weakref.WeakKeyDictionary[Any, Callable[[Any], tuple[int, int] | None]] = weakref.WeakKeyDictionary()
@@ -43,26 +46,44 @@ def patch(name: str, driver: Any) -> None:
 
 def end_request(*, commits: bool = False) -> None:
     """What a request has not committed, no other sees, and one that failed must not spoil the next."""
+    statement = "COMMIT" if commits else "ROLLBACK"
     for connection in list(_in_use):
-        # A driver refuses within a block of its own. Restoring then ends the session, if it holds a lock.
-        with contextlib.suppress(Exception):
-            (_end_blocking if connection in blocking else _end_awaited)(connection, "COMMIT" if commits else "ROLLBACK")
+        try:
+            (_end_blocking if connection in blocking else _end_awaited)(connection, statement)
+        except Exception as error:
+            # The server has itself rolled back a session that is lost.
+            if commits or not getattr(connection, "closed", False):
+                postgres_state.note_failure(f"{statement} failed on a transaction left open ({describe(error)})")
     _in_use.clear()
 
 
 def _end_blocking(connection: Any, statement: str) -> None:
     found = blocking[connection](connection)
-    if found and found[1] in _UNFINISHED:
-        connection.cursor().execute(statement) if connection.autocommit else getattr(connection, statement.lower())()
+    if not found or found[1] not in _UNFINISHED:
+        return
+    # COMMIT would do the same, but pg8000 raises for it.
+    statement = "ROLLBACK" if found[1] == _IN_FAILED_TRANSACTION else statement
+    if not hasattr(connection, "cursor"):
+        # pg8000's native interface.
+        connection.execute_simple(statement)
+    elif connection.autocommit:
+        connection.cursor().execute(statement)
+    else:
+        getattr(connection, statement.lower())()
 
 
 def _end_awaited(connection: Any, statement: str) -> None:
     """Between requests no loop runs. A transaction of a block that is still open belongs to a task that goes on."""
+    if awaited[connection](connection):
+        return
     if hasattr(connection, "pgconn"):
         if connection.pgconn.transaction_status in _UNFINISHED and not getattr(connection, "_num_transactions", 0):
-            connection.pgconn.exec_(statement.encode())
+            result = connection.pgconn.exec_(statement.encode())
+            if result.status != _COMMAND_OK:
+                raise switchboard.ServerError(result.error_message.decode(errors="replace"))
     elif hasattr(connection, "_protocol") and connection.is_in_transaction() and connection._top_xact is None:
-        if not connection._loop.is_running():
+        # Once its loop is closed, no request can use it.
+        if not (connection._loop.is_running() or connection._loop.is_closed()):
             connection._loop.run_until_complete(connection._protocol.query(statement, None))
 
 

@@ -72,6 +72,11 @@ def note_use() -> None:
             seen.assume(_SCHEMA_CHANGED)
 
 
+def note_failure(reason: str) -> None:
+    """No later call that uses PostgreSQL proves anything."""
+    _failures.setdefault(postgres_links.OWN_DATABASE, reason)
+
+
 def end_start() -> None:
     """The application has had its chance to make its own tables."""
     if postgres_scripts.is_due:
