@@ -7,7 +7,13 @@ import pytest
 from oraculum_runtime.drivers.start import saved_files
 from oraculum_runtime.drivers.start.launch import Command, Launch
 from oraculum_runtime.hooks import state
-from oraculum_runtime.services.servers import postgres_drivers, postgres_scripts, postgres_state, switchboard
+from oraculum_runtime.services.servers import (
+    postgres_drivers,
+    postgres_scripts,
+    postgres_state,
+    redis_state,
+    switchboard,
+)
 
 LAUNCH = Launch(Command(["python", "app.py"]), "a test")
 
@@ -98,3 +104,30 @@ def test_a_connection_that_is_closed_or_whose_loop_is_raises_no_doubt(source, is
     )
     postgres_drivers.awaited[connection] = lambda _: is_closed
     assert doubt_after_request(connection) is None
+
+
+def lose_redis():
+    redis_state.note_use()
+    switchboard.open_stream = refuse
+
+
+@pytest.mark.parametrize(
+    ("work", "result", "undone"),
+    [
+        (redis_state.snapshot, {}, "saved"),
+        (redis_state.restore, True, "restored between calls"),
+        (lambda: redis_state.load({}), None, "restored between calls"),
+        (redis_state.growth, None, "read"),
+        (redis_state.content, "", "read"),
+    ],
+)
+def test_a_failure_of_redis_puts_later_calls_in_doubt_and_ends_nothing(source, work, result, undone):
+    lose_redis()
+    assert work() == result
+    redis_state.note_use()
+    assert state.seen.unfaithful == f"Redis could not be {undone} (it is full)"
+
+
+def test_a_start_is_not_cached_without_its_keys(source, tmp_path):
+    lose_redis()
+    assert save(tmp_path) == (False, ["Redis could not be saved (it is full), so each start runs its commands"])

@@ -41,13 +41,15 @@ def save(launch: Launch, before: Listing, notes: list[str]) -> None:
     is_too_large = sum(now[path][0] for path in changed) > _MAX_BYTES
     if is_too_large:
         notes.append(f"the start's commands left more than {_MAX_BYTES >> 20} MB of files, so each start runs them")
-    if is_too_large or not _with_databases("save"):
+    keys = redis_state.snapshot()
+    if redis_state.failure:
+        notes.append(f"{redis_state.failure}, so each start runs its commands")
+    if is_too_large or redis_state.failure or not _with_databases("save"):
         archive.unlink(missing_ok=True)
         return
     contents = [(path, _content(Path(workspace.scratch, path))) for path in changed]
     removed = sorted(before.keys() - now.keys(), reverse=True)
     made_by = (workspace.scratch, _identity(launch), _programs(launch))
-    keys = redis_state.snapshot()
     archive.write_bytes(marshal.dumps((made_by, contents, removed, keys, notes, django_database.is_migrated)))
 
 

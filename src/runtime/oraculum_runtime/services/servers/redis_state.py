@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ...hooks import state
@@ -62,7 +64,8 @@ _is_running = False
 _saved: Saved = {}
 # The server's count of writes when it last held what is saved.
 _changes = 0
-_failure: str | None = None
+# Why it may hold something other than what is saved.
+failure: str | None = None
 
 
 def note_use() -> None:
@@ -70,7 +73,16 @@ def note_use() -> None:
     global _is_running
     _is_running = state.seen.opened_database = True
     state.seen.assume(ASSUMPTION)
-    state.seen.unfaithful = state.seen.unfaithful or _failure
+    state.seen.unfaithful = state.seen.unfaithful or failure
+
+
+@contextlib.contextmanager
+def _noting_failure(undone: str) -> Iterator[None]:
+    global failure
+    try:
+        yield
+    except (switchboard.ServerError, OSError) as error:
+        failure = failure or f"Redis could not be {undone} ({error})"
 
 
 def _run(*commands: tuple[Any, ...]) -> list[Any]:
@@ -113,30 +125,29 @@ def _put_back() -> None:
 
 def snapshot() -> Saved:
     global _saved, _changes
-    notice_server()
-    if _has_changed():
-        _changes, _saved = _count_changes(), _dump()
+    with _noting_failure("saved"):
+        notice_server()
+        if _has_changed():
+            _changes, _saved = _count_changes(), _dump()
     return _saved
 
 
 def restore() -> bool:
-    global _failure
-    try:
+    with _noting_failure("restored between calls"):
         has_changed = _has_changed()
         # A key that expires is no write, and a saved one must not run out in the middle of a search.
         if has_changed or any(left for left, _ in _saved.values()):
             _put_back()
-    except (switchboard.ServerError, OSError) as error:
-        _failure = f"Redis could not be restored between calls ({error})"
-        return True
-    return has_changed
+        return has_changed
+    return True
 
 
 def load(saved: Saved) -> None:
     global _saved
     is_other, _saved = saved is not _saved, saved
-    if _is_running and (is_other or _has_changed()):
-        _put_back()
+    with _noting_failure("restored between calls"):
+        if _is_running and (is_other or _has_changed()):
+            _put_back()
 
 
 def recall(saved: Saved) -> None:
@@ -160,13 +171,17 @@ def undo_worker() -> None:
 
 def growth() -> int | None:
     """None if nothing has changed."""
-    now = _dump() if _has_changed() else _saved
+    now = _saved
+    with _noting_failure("read"):
+        now = _dump() if _has_changed() else _saved
     is_same = now.keys() == _saved.keys() and all(now[key][1] == _saved[key][1] for key in now)
     return None if is_same else len(now) - len(_saved)
 
 
 def content() -> str:
-    return repr(_dump()) if _is_running else ""
+    with _noting_failure("read"):
+        return repr(_dump()) if _is_running else ""
+    return ""
 
 
 def _forget_connection() -> None:
