@@ -7,7 +7,8 @@ import re
 import sqlite3
 
 from ..core.markers import MARKER
-from .sqlite_state import quoted, rows_of, tables
+from .sql_names import quoted
+from .sqlite_state import rows_of, tables
 
 _LIMITED_TEXT = re.compile(r"CHAR\s*\((\d+)\)")
 _NOT_TEXT = re.compile(r"INT|REAL|FLOA|DOUB|DEC|NUM|BOOL|DATE|TIME")

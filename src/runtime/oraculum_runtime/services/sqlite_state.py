@@ -15,6 +15,7 @@ from ..core import workspace
 from ..core.markers import count_ours
 from ..hooks import state
 from . import files
+from .sql_names import quoted
 
 _MAX_BYTES_IN_MEMORY = 16 << 20
 
@@ -207,10 +208,6 @@ def rows_of(connection: sqlite3.Connection, query: str) -> list[Any]:
     cursor = connection.cursor()
     cursor.row_factory = None
     return cursor.execute(query).fetchall()
-
-
-def quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def newest_row() -> int | None:

@@ -7,8 +7,9 @@ import os
 import select
 from dataclasses import dataclass
 
+from ..sql_names import quoted
 from . import postgres_drivers, switchboard
-from .postgres_wire import Connection, PostgresError, literal, quoted
+from .postgres_wire import Connection, PostgresError, literal
 
 # What a driver expects its session to have kept. Temporary tables and advisory locks stay with the parent.
 _DESCRIPTION = """

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from ...hooks import state
 from .. import sqlite_state
+from ..sql_names import quoted
 from . import postgres_links, postgres_scripts, switchboard
 from .postgres_database import Database, Saved
 from .postgres_links import KEEPER, PLANTER, link
-from .postgres_wire import Connection, PostgresError, quoted
+from .postgres_wire import Connection, PostgresError
 
 _Result = TypeVar("_Result")
 _NAMES = f"SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> '{postgres_links.OWN_DATABASE}'"

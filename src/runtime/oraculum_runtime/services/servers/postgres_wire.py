@@ -38,10 +38,6 @@ class Answer:
     copies: list[bytes] = field(default_factory=list)
 
 
-def quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
-
-
 def literal(value: Any) -> str:
     """Of no type, so that the column's own type reads it."""
     if value is None:

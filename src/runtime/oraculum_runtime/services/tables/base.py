@@ -6,7 +6,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from typing import Any
 
-from ..servers.postgres_wire import quoted
+from ..sql_names import quoted
 from .schema import Column, Row, Table
 
 

@@ -6,7 +6,8 @@ import contextlib
 import weakref
 from typing import Any, Protocol
 
-from ..servers.postgres_wire import PostgresError, literal, quoted
+from ..servers.postgres_wire import PostgresError, literal
+from ..sql_names import quoted
 from . import postgres_catalog, postgres_values, schema
 from .base import Database, DatabaseError
 from .schema import Column, Row, Table

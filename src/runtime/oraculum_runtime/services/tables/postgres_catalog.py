@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..servers.postgres_wire import quoted
+from ..sql_names import quoted
 from . import schema
 from .schema import Column, Link, Table
 

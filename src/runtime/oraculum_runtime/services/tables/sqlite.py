@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...core.errors import describe
-from ..sqlite_state import quoted, rows_of
+from ..sql_names import quoted
+from ..sqlite_state import rows_of
 from . import schema
 from .base import Database, DatabaseError
 from .schema import Column, Link, Row, Table
