@@ -107,13 +107,15 @@ def _note(connection: Any, query: Any, parameters: Any) -> None:
         statements.note(text, parameters, "postgres")
 
 
-def _watch(owner: type, names: str, connection_of: Callable[[Any], Any]) -> None:
-    """Each of these methods takes a statement, and then its parameters."""
+def _watch(
+    owner: type, names: str, connection_of: Callable[[Any], Any], query_of: Callable[[Any], Any] | None = None
+) -> None:
+    """Each of these methods takes a statement, unless `query_of` finds it in the receiver, and then its parameters."""
 
     def watched(run: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(run)
         def noting(receiver: Any, /, *args: Any, **options: Any) -> Any:
-            query, *parameters = [*args, *options.values()] or [None]
+            query, *parameters = (query_of(receiver), *args) if query_of else [*args, *options.values()] or [None]
             _note(connection_of(receiver), query, parameters)
             return run(receiver, *args, **options)
 
@@ -194,18 +196,7 @@ def _patch_asyncpg(driver: Any) -> None:
     driver.connect_utils._connect = connect_plainly
     fetching = "executemany fetch fetchmany fetchrow fetchval cursor"
     _watch(driver.Connection, f"execute {fetching} copy_from_query", lambda one: one)
-    prepared = driver.prepared_stmt.PreparedStatement
-
-    def watched(run: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(run)
-        def noting(statement: Any, /, *args: Any, **options: Any) -> Any:
-            _note(statement._connection, statement._query, args)
-            return run(statement, *args, **options)
-
-        return noting
-
-    for name in (name for name in fetching.split() if hasattr(prepared, name)):
-        setattr(prepared, name, watched(getattr(prepared, name)))
+    _watch(driver.prepared_stmt.PreparedStatement, fetching, lambda one: one._connection, lambda one: one._query)
 
 
 def _patch_pg8000(_driver: Any) -> None:
