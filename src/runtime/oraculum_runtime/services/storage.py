@@ -61,7 +61,8 @@ def end_request() -> None:
 def snapshot() -> Checkpoint:
     global _current
     end_request()
-    _current = tuple(service.snapshot() for service in _SERVICES)
+    with switchboard.asking_once():
+        _current = tuple(service.snapshot() for service in _SERVICES)
     return _current
 
 

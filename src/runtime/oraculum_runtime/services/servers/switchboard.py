@@ -20,6 +20,8 @@ installed = frozenset[str](json.loads(os.environ.pop("ORACULUM_PRIVATE_SERVERS",
 available = set(installed)
 # The kind of server that a driver is connecting to, for the tasks that it starts to do so.
 meant: ContextVar[str | None] = ContextVar("meant", default=None)
+# Within `asking_once`, the answer to `status`, which is empty until it is asked for.
+_status: ContextVar[dict[str, Any] | None] = ContextVar("status", default=None)
 
 
 class ServerError(Exception):
@@ -62,5 +64,21 @@ def ask(command: str) -> dict[str, Any]:
     return answer
 
 
+@contextlib.contextmanager
+def asking_once() -> Iterator[None]:
+    """For work that starts no server. Even a target that imports no client may have run one, so it is still asked."""
+    token = _status.set({})
+    try:
+        yield
+    finally:
+        _status.reset(token)
+
+
 def is_running(kind: str) -> bool:
-    return kind in available and bool(ask("status")[kind])
+    if kind not in available:
+        return False
+    known = _status.get()
+    status = known or ask("status")
+    if known is not None:
+        known.update(status)
+    return bool(status[kind])
