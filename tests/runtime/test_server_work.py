@@ -1,10 +1,17 @@
 """What the runtime does around the private servers, and how often."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
+from both_databases import connect
+from oraculum_runtime.core import markers
 from oraculum_runtime.hooks import statements
 from oraculum_runtime.services import storage
-from oraculum_runtime.services.servers import postgres_drivers, switchboard
+from oraculum_runtime.services.servers import postgres_drivers, postgres_links, switchboard
+from oraculum_runtime.services.servers.postgres_database import Database
+
+TEMPLATE = Path(__file__).parents[2] / "src/lang/python/runner/servers/template.sql"
 
 
 def test_asyncpgs_statements_are_noted_whether_or_not_they_are_prepared(source):
@@ -39,3 +46,34 @@ def test_a_snapshot_asks_once_which_servers_run(source):
     assert asked == ["status", "status"]
     running[switchboard.REDIS] = True
     assert switchboard.is_running(switchboard.REDIS)
+
+
+def watched(postgres):
+    """The database as the runtime keeps it, and the application's connection."""
+    keeper = connect(postgres.folder, "postgres", postgres.name)
+    keeper.run(TEMPLATE.read_text().replace("oraculum_keeper", "postgres"))
+    keeper.run("SET session_replication_role = replica")
+    postgres_links.link = lambda *_: keeper
+    return Database(postgres.name), connect(postgres.folder, "application", postgres.name)
+
+
+@pytest.mark.parametrize("settle", [Database.snapshot, Database.restore])
+def test_each_change_of_schema_is_followed_once(source, postgres, settle):
+    database, application = watched(postgres)
+    application.run("CREATE TABLE boats (name text); INSERT INTO boats VALUES ('coracle')")
+    database.growth()
+    assert database.schema_version == 1
+    application.run("CREATE TABLE oars (length int)")
+    settle(database)
+    assert database.schema_version == 2
+    application.run("DELETE FROM boats; INSERT INTO oars VALUES (2)")
+    assert database.restore() and not database.restore()
+    assert application.rows("SELECT name FROM boats; SELECT length FROM oars") == [("coracle",)]
+    assert database.schema_version == 2
+
+
+def test_a_table_named_after_an_input_leaves_the_catalog_too(source, postgres):
+    database, application = watched(postgres)
+    application.run(f'CREATE TABLE "{markers.HARMLESS}" (id serial); CREATE TABLE kept (id int)')
+    assert database.restore() and not database.restore()
+    assert [table.name for table in database.catalog.tables.values()] == ["kept"]

@@ -48,6 +48,8 @@ class Database:
     def __init__(self, name: str) -> None:
         self.name, self.schema_version = name, 0
         self._dead_rows: Counter[str] = Counter()
+        # The transactions whose changes of schema the catalog has.
+        self._followed: set[str] = set()
         self.catalog = postgres_catalog.read(self.keeper)
         self._run(["DELETE FROM oraculum_state.written", "DELETE FROM oraculum_state.touched"])
         self.saved = self._dump(Saved(), self.catalog.tables, self.catalog.sequences)
@@ -121,9 +123,11 @@ class Database:
         changes = _Changes()
         notes = self.keeper.rows("SELECT DISTINCT relation, is_insert, xmin::text FROM oraculum_state.written")
         written = [(int(str(relation)), is_insert == "t", str(by)) for relation, is_insert, by in notes]
-        if any(relation not in self.catalog.tables for relation, _, _ in written):
-            changes.is_of_schema = True
+        of_schema = {transaction for relation, _, transaction in written if relation not in self.catalog.tables}
+        changes.is_of_schema = bool(of_schema)
+        if not of_schema <= self._followed:
             self._follow_schema()
+        self._followed = of_schema
         for relation, is_insert, transaction in written:
             changes.transactions.add(transaction)
             for table in self.catalog.family(relation) if relation in self.catalog.tables else ():
@@ -200,6 +204,9 @@ class Database:
         tables = self.catalog.tables.items()
         ours = [table.written for one, table in tables if has_word(table.name) and one not in self.saved.tables]
         self._run([f"DROP TABLE IF EXISTS {table} CASCADE" for table in ours])
+        if ours:
+            # No trigger notes what the keeper does.
+            self._followed = set()
 
     def _forgetting(self, changes: _Changes) -> list[str]:
         forget = f"DELETE FROM oraculum_state.written WHERE xmin = ANY('{_array(changes.transactions)}'::xid[])"
