@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from both_databases import connect
 from oraculum_runtime.hooks import state
@@ -85,3 +87,12 @@ def test_privileges_that_are_not_enforced_are_listed_for_the_start_and_each_call
     postgres_state.note_use()
     for listed in (postgres_scripts.assumptions, state.seen.assumptions):
         assert any("the privileges and owners in rights.sql are not enforced" in one for one in listed) == is_listed
+
+
+@pytest.mark.parametrize(("script", "read"), [("CREATE TABLE notes ()", [".sql"]), ("SELECT 1", [".sql", ".py"])])
+def test_source_files_are_read_for_a_schema_only_if_no_script_has_one(source, script, read):
+    write(source, {"app.py": "run('SELECT * FROM notes')", "schema.sql": script})
+    opened, read_text = [], Path.read_text
+    Path.read_text = lambda path, **options: opened.append(path.suffix) or read_text(path, **options)
+    assert postgres_scripts.has_no_schema() == (".py" in read)
+    assert opened == read

@@ -81,7 +81,8 @@ def fill_if_empty(database: str) -> None:
 def has_no_schema() -> bool:
     """Whether the project queries tables that nothing in it could make. A stand-in takes those for empty."""
     with files.unobserved():
-        paths = [path for ending in ("py", "sql", "sh", "toml") for path in Path(workspace.root).rglob(f"*.{ending}")]
+        # Scripts are few, and the likeliest to settle it.
+        paths = (path for ending in ("sql", "py", "sh", "toml") for path in Path(workspace.root).rglob(f"*.{ending}"))
         is_queried = False
         for path in (path for path in paths if path.is_file()):
             text = path.read_text(errors="replace")
