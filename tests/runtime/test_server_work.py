@@ -1,5 +1,6 @@
 """What the runtime does around the private servers, and how often."""
 
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -77,3 +78,15 @@ def test_a_table_named_after_an_input_leaves_the_catalog_too(source, postgres):
     application.run(f'CREATE TABLE "{markers.HARMLESS}" (id serial); CREATE TABLE kept (id int)')
     assert database.restore() and not database.restore()
     assert [table.name for table in database.catalog.tables.values()] == ["kept"]
+
+
+def test_a_pg8000_connection_that_has_run_nothing_is_idle(source):
+    class Connection:
+        def __init__(self, **_options):
+            self._sock = self._usock = SimpleNamespace(fileno=lambda: 7)
+            self._transaction_status = None
+
+    sys.modules["pg8000.core"] = SimpleNamespace(CoreConnection=Connection)
+    postgres_drivers._patch_pg8000(None)
+    connection = Connection()
+    assert postgres_drivers.blocking[connection](connection) == (7, postgres_drivers.IDLE)

@@ -202,7 +202,8 @@ def _patch_asyncpg(driver: Any) -> None:
 def _patch_pg8000(_driver: Any) -> None:
     core = importlib.import_module("pg8000.core").CoreConnection
     create = core.__init__
-    states: dict[bytes, int] = {b"I": IDLE, b"T": _IN_TRANSACTION, b"E": _IN_FAILED_TRANSACTION}
+    # It has no state until its first statement.
+    states: dict[bytes | None, int] = {None: IDLE, b"I": IDLE, b"T": _IN_TRANSACTION, b"E": _IN_FAILED_TRANSACTION}
 
     def __init__(connection: Any, *args: Any, **options: Any) -> None:
         with _connecting(), switchboard.uninterrupted():
