@@ -11,6 +11,7 @@ from flask import Flask, request
 app = Flask(__name__)
 MODES = {"maintenance", "diagnostics"}
 SECRET = secrets.token_hex(4)
+DOOR = os.environ["DOOR_TOKEN"]
 TICKET = re.compile(r"[A-Z]{3}-\d{4}:")
 
 
@@ -123,4 +124,13 @@ def secret():
     """The fuzzer can copy the secret from the comparison. An outsider cannot."""
     if request.args.get("key") == SECRET:
         os.system("echo " + request.args["q"])  # cwe-78: not_confirmed
+    return ""
+
+
+@app.get("/door")
+def door():
+    """With the secret copied and nothing after it, the sink would seem to take no input."""
+    given, _, label = request.args.get("key", "").partition(":")
+    if given == DOOR:
+        os.system("echo " + label)  # cwe-78: not_reached
     return ""

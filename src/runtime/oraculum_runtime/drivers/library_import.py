@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import secrets
 import sys
 from pathlib import Path
 from typing import Any
 
-from ..core import workspace
+from ..core import made_up, workspace
 from ..core.errors import Blocked
 from ..services import network, variables
 from . import loader
@@ -39,7 +38,7 @@ def _set_django_up(file: str) -> bool:
     # Django itself is a library too, but no application.
     own = [parts[0]] if len(parts) > 1 and parts[0] != "django" else []
     conf.settings.configure(
-        SECRET_KEY=secrets.token_hex(),
+        SECRET_KEY=made_up.secret(),
         INSTALLED_APPS=[*(f"django.contrib.{name}" for name in _CONTRIBUTED), *own],
         DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}},
         TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}],

@@ -109,7 +109,7 @@ class Explorer:
 
         shortest = access.shortest(access.least(entry, holds_and_reports), holds_and_reports)
         self.nearest.fired = shortest, cases["probe"]
-        # Atheris learns from comparisons, so it may have copied a secret that this process made up at import.
+        # Atheris learns from comparisons, so it may have copied a secret that the target made up at import.
         needs_new_import = self.status.step == "atheris"
         inputs = {role: case.to_json() for role, case in cases.items()}
         self.status.emit(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from ..core import encoders
+from ..core import encoders, made_up
 from ..core.inputs import Case, Slot, Value
 from ..core.markers import HARMLESS, MARKER
 from ..core.observation import Observation
@@ -45,6 +45,8 @@ class Mutation:
         self._atheris: Any = None
         self._names: set[str] = set()
         self._calls = 0
+        # Those that the search has come by as an outsider would.
+        self._known_secrets: set[str] = set()
 
     def arguments(self, atheris: Any, saved: Iterable[bytes]) -> list[str]:
         """Writes the corpus and the dictionary, and gives the flags for `atheris.Setup`."""
@@ -56,6 +58,7 @@ class Mutation:
             probes = list(self.oracle.probes(harmless))
             words.update(probes)
             seeds += [self.codec.encode(point.entry, point.with_text(text)) for text in (MARKER, *probes[:4])]
+        self._known_secrets = {one for seed in seeds for one in _secrets_in(self.codec.decode(seed)[1])}
         for index, seed in enumerate(dict.fromkeys([*seeds, *saved])):
             with open(os.path.join(self.corpus, f"seed-{index}"), "wb") as file:
                 file.write(seed)
@@ -77,6 +80,9 @@ class Mutation:
             limits.claim_alarm()
             self.status.note_progress()
         entry, case = self.codec.decode(data)
+        # Atheris copies from comparisons. What lies behind a check of a secret is out of an outsider's reach.
+        if _secrets_in(case) - self._known_secrets:
+            return
         seen = self.runner.run(entry, case)
         if seen.reached and self.oracle.needs_probe and all(one is not entry for one, _, _ in self.explorer.at_sink):
             self._outside_loop(lambda: self.explorer.adopt(entry, case))
@@ -134,6 +140,10 @@ class Mutation:
             with open(os.path.join(self.corpus, name), "rb") as file:
                 saved.append(file.read().hex())
         return saved
+
+
+def _secrets_in(case: Case) -> set[str]:
+    return made_up.secrets_in(" ".join(value.text for value in case.values.values()))
 
 
 def _between(text: str, prefix: str, suffix: str) -> str | None:

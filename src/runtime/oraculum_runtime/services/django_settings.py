@@ -5,10 +5,9 @@ from __future__ import annotations
 import importlib.util
 import os
 import re
-import secrets
 from typing import Any
 
-from ..core import workspace
+from ..core import made_up, workspace
 from ..hooks import state
 from . import django_mail
 from .servers import postgres_scripts, switchboard
@@ -87,7 +86,7 @@ def _adjust(settings: Any) -> None:
             settings.CACHES[alias] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": alias}
             assumptions.append(f"memory stands in for the `{alias}` cache")
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, _HOST]
-    settings.SECRET_KEY = getattr(settings, "SECRET_KEY", None) or secrets.token_hex(16)
+    settings.SECRET_KEY = getattr(settings, "SECRET_KEY", None) or made_up.secret(32)
     # Debug pages are slow, and their echo of the request is not the application's.
     settings.DEBUG = False
     django_mail.adjust(settings)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import importlib.util
 import os
 import re
-import secrets
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core import workspace
+from ..core import made_up, workspace
 from ..core.secret_names import is_secret_variable
 from . import redis
 from .servers import switchboard
@@ -62,7 +60,8 @@ def guesses(name: str) -> list[str]:
     database = _sqlite_address()
     scheme = next((scheme for word, scheme in _SCHEMES.items() if word in name), "http")
     address = f"{scheme}://service.invalid/" + {"redis": "0", "mongodb": "data"}.get(scheme, "")
-    secret, key = secrets.token_hex(32), base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+    # The key reads as 32 bytes in Base64.
+    secret, key = made_up.secret(), made_up.secret(42) + "A="
     if is_secret_variable(name):
         return [secret, key, secret[:32]]
     if _MODE.search(name):
@@ -116,7 +115,7 @@ def as_deployed(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def filled(text: str) -> str:
-    return text.replace(MADE_UP, secrets.token_hex(32))
+    return text.replace(MADE_UP, made_up.secret())
 
 
 def set_unless_given(environment: Mapping[str, str]) -> None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import secrets
 import uuid
 from collections.abc import Iterable
 from typing import Any
 
+from ...core import made_up
 from ...core.secret_names import is_secret_column
 from . import schema
 from .schema import Column, Row, Table
@@ -52,7 +52,7 @@ def value(column: Column, word: str) -> Any:
     if column.choices:
         return _choice(column)
     if column.takes_text:
-        return (secrets.token_hex(16) if is_secret_column(name) else "user" if "role" in name else word)[
+        return (made_up.secret(32) if is_secret_column(name) else "user" if "role" in name else word)[
             : column.length
         ]
     sample = _BY_KIND.get(column.kind)
@@ -108,4 +108,4 @@ def unguessable(column: Column, known: str) -> Any:
         return uuid.uuid4().hex
     if column.kind in (schema.JSON, schema.ARRAY):
         return _BY_KIND[column.kind]
-    return secrets.token_hex(len(known))[: len(known)]
+    return made_up.secret(len(known))
