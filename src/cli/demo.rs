@@ -44,7 +44,7 @@ pub async fn run(flags: Flags, mut location: Location) -> anyhow::Result<Exit> {
     if output.format.is_some() || log.is_given() || !workbench::has_terminal() {
         run::run(run::Flags { force: false, log, inputs, running, models, output }, location).await
     } else {
-        workbench::run(workbench::Flags { inputs, running, models }, location).await
+        workbench::run(workbench::Flags { inputs, running, models, ..Default::default() }, location).await
     }
 }
 

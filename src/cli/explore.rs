@@ -1,7 +1,6 @@
 //! `oraculum explore`
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::Context;
 use clap::Args;
@@ -9,25 +8,23 @@ use clap::Args;
 use super::c_flags::{LibraryFlags, located};
 use super::flags::{OutputFlags, RunFlags};
 use super::models::ModelFlags;
-use super::progress::{Progress, notice};
+use super::progress::Progress;
 use super::run::{judge, unless_found};
-use super::{Exit, interrupted, tell, until_signal};
+use super::{Exit, interrupted, tell, unless_interrupted, until_signal};
 use crate::domain::Language;
 use crate::domain::text::counted;
-use crate::lang::c::source::belongings::{self, MAX_SEED_BYTES, MAX_SEEDS};
-use crate::pipeline::Pipeline;
+use crate::lang::c::source::belongings::{MAX_SEED_BYTES, MAX_SEEDS};
+use crate::pipeline::{EXPLORING_SECONDS, Pipeline};
 use crate::store::Location;
 
-const DEFAULT_BUDGET_SECONDS: f64 = 60.0;
-
 #[derive(Args)]
-#[command(mut_arg("budget", |flag| flag.help(format!("The time for the whole search [default: {DEFAULT_BUDGET_SECONDS}]"))))]
+#[command(mut_arg("budget", |flag| flag.help(format!("The time for the whole search, once the library has been read [default: {EXPLORING_SECONDS}]"))))]
 #[command(mut_arg("jobs", |flag| flag.help("Fuzzers to run at once [default: the number of cores]")))]
 #[command(mut_arg("python", |flag| flag.hide(true)), mut_arg("allow_builds", |flag| flag.hide(true)), mut_arg("full_budget", |flag| flag.hide(true)))]
 #[command(after_help = "Examples:
   oraculum explore --lang c --source ~/code/pack --budget 600
   oraculum explore --lang c --source . --header pack.h --compile-commands build/compile_commands.json --seeds samples
-  oraculum --lang c                               review the harnesses and the crashes")]
+  oraculum --lang c --source ~/code/pack          explore and review in the workbench")]
 pub struct Flags {
     /// The library's checkout
     #[arg(long, value_name = "DIR")]
@@ -46,7 +43,8 @@ pub struct Flags {
 }
 
 /// The smallest first.
-fn read_seeds(folder: &Path) -> anyhow::Result<Vec<Vec<u8>>> {
+pub fn read_seeds(folder: &Path, source: &Path, mut note: impl FnMut(String)) -> anyhow::Result<Vec<Vec<u8>>> {
+    let folder = &located("--seeds", folder, source)?;
     let is_shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut files = Vec::new();
@@ -59,7 +57,7 @@ fn read_seeds(folder: &Path) -> anyhow::Result<Vec<Vec<u8>>> {
     let taken = files.iter().take(MAX_SEEDS).take_while(|(bytes, _)| *bytes <= MAX_SEED_BYTES).count();
     if taken < files.len() {
         let limit = format!("the smallest {MAX_SEEDS} of up to {} KB are taken", MAX_SEED_BYTES >> 10);
-        tell(&format!("note: skipped {}; {limit}", counted(files.len() - taken, "seed")));
+        note(format!("skipped {}; {limit}", counted(files.len() - taken, "seed")));
     }
     files[..taken]
         .iter()
@@ -72,33 +70,28 @@ pub async fn run(flags: Flags, location: Location) -> anyhow::Result<Exit> {
         location.language.is_none_or(|named| named == Language::C),
         "`explore` is for C libraries; pass --lang c"
     );
-    let (location, started) = (Location { language: Some(Language::C), ..location }, Instant::now());
-    let settings = flags.running.or_else(Some(DEFAULT_BUDGET_SECONDS), None).settings_with_warning();
+    let location = Location { language: Some(Language::C), ..location };
+    let settings = flags.running.or_else(Some(EXPLORING_SECONDS), None).settings_with_warning();
     anyhow::ensure!(
         settings.cluster.is_none(),
         "`explore` runs on this machine; `fuzz --temporal` can go on with its harnesses"
     );
     let (build, baseline) = (flags.library.build(Language::C, &flags.source)?, flags.output.baseline()?);
-    let seeds = flags.seeds.map(|folder| read_seeds(&located("--seeds", &folder, &flags.source)?)).transpose()?;
-    let (mut pipeline, project) = Pipeline::for_library(&location, &flags.source, build, &notice)?;
-    let seeds = seeds.unwrap_or_else(|| {
-        let samples = belongings::samples(&project.tree);
-        if !samples.taken.is_empty() {
-            let left_out =
-                (samples.left_out > 0).then(|| format!("; {} more are too large or too many", samples.left_out));
-            tell(&format!(
-                "taking {} from the checkout{}",
-                counted(samples.taken.len(), "seed"),
-                left_out.unwrap_or_default()
-            ));
-        }
-        samples.taken
-    });
+    let note = |text| tell(&format!("note: {text}"));
+    let seeds = flags.seeds.map(|folder| read_seeds(&folder, &flags.source, note)).transpose()?;
+    let mut pipeline = Pipeline::for_library(&location, &flags.source)?;
     flags.models.equip(&mut pipeline)?;
     let progress = Progress::timed(&pipeline);
     let (stop, emit) = (tokio::sync::Notify::new(), |event| progress.show(event));
+    let project = match unless_interrupted(pipeline.read_library(build, &emit)).await? {
+        Some(Ok(project)) => project,
+        unread => {
+            progress.finish();
+            return Ok(unread.transpose().map(|_| Exit::Interrupted)?);
+        }
+    };
     let (explored, was_stopped) = {
-        let mut work = std::pin::pin!(pipeline.explore(&project, (seeds, started), &settings, stop.notified(), &emit));
+        let mut work = std::pin::pin!(pipeline.explore(&project, seeds, &settings, stop.notified(), &emit));
         match until_signal(&mut work).await? {
             Some(explored) => (Some(explored), false),
             None => {

@@ -46,7 +46,7 @@ pub struct RunFlags {
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     #[arg(long, value_name = "SECONDS", value_parser = parse_budget, help = format!("The most time for one finding [default: {DEFAULT_BUDGET_SECONDS}]"))]
-    budget: Option<f64>,
+    pub budget: Option<f64>,
     /// Use the whole budget: stop neither at a plateau nor at the first violation
     #[arg(long)]
     full_budget: bool,

@@ -50,7 +50,7 @@ pub struct Inputs {
     #[arg(long)]
     include_suppressed: bool,
     #[command(flatten)]
-    library: LibraryFlags,
+    pub library: LibraryFlags,
 }
 
 impl Inputs {

@@ -110,6 +110,8 @@ impl Progress {
         match event {
             Event::Notice(_) => self.bars.suspend(|| notice(event)),
             Event::SettingUp(step) => say(step),
+            // Exploring says these in words too.
+            Event::Exploring(_) | Event::Found(_) => {}
             Event::Model { target_id, event } => self.show_model(&mut state, &target_id, event),
             Event::Queued(target_ids) => {
                 self.total.set_length(target_ids.len() as u64);

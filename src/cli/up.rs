@@ -12,7 +12,8 @@ use crate::checkout::Tree;
 use crate::config::RunSettings;
 use crate::domain::text::printable;
 use crate::domain::{Language, StartReport};
-use crate::lang::c::runner::{Builds, read_project};
+use crate::lang::c::runner::Builds;
+use crate::lang::c::source::Project as CProject;
 use crate::lang::python::source::Project;
 use crate::pipeline::{checkout_around, start_all};
 use crate::report::start;
@@ -65,7 +66,11 @@ pub async fn run(flags: Flags, location: &Location) -> anyhow::Result<Exit> {
     let settings = RunSettings { python, allow_builds, sandbox: !no_sandbox, ..RunSettings::default() };
     let say = |step: String| tell(&printable(&step));
     if location.language == Some(Language::C) {
-        let project = read_project(Tree::read(&source)?, &build)?;
+        let Some(project) =
+            unless_interrupted(CProject::read(Tree::read(&source)?, &build, &say)).await?.transpose()?
+        else {
+            return Ok(Exit::Interrupted);
+        };
         let Some(built) = unless_interrupted(Builds::prepare(&project, &settings, &say)).await? else {
             return Ok(Exit::Interrupted);
         };

@@ -1,7 +1,6 @@
 //! Explores a C library, and stores each flaw as a finding and each kept harness as a row of its own.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -11,19 +10,36 @@ use crate::checkout::Tree;
 use crate::config::RunSettings;
 use crate::domain::text::counted;
 use crate::domain::{
-    Build, Evidence, Exploration, Fault, HARNESS_RULE, ModelEvent, Outcome, Record, Region, Reported, RunResult, Stage,
-    StoredRun,
+    Evidence, Exploration, Fault, HARNESS_RULE, ModelEvent, Outcome, Record, Region, Reported, RunResult, Stage,
+    StoredRun, named_enum,
 };
 use crate::lang::Codebase;
 use crate::lang::c::explore::{self, Explored, Kept, Search};
-use crate::lang::c::runner::{BuildError, Builds, Flaw, read_project};
-use crate::lang::c::source::Project;
-use crate::pipeline::Advisor;
+use crate::lang::c::runner::{BuildError, Builds, Flaw};
+use crate::lang::c::source::{Project, belongings};
 use crate::stages::ingest::{self, Rescan};
-use crate::store::Location;
 
 /// What model events go by, where there is no finding.
 const SUBJECT: &str = "explore";
+/// The budget, unless the analyst gives one.
+pub const EXPLORING_SECONDS: f64 = 60.0;
+
+named_enum! {
+    ExploringPhase {
+        Building = "building",
+        Trying = "trying calls",
+        Fuzzing = "fuzzing",
+        Counting = "counting coverage",
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Headway {
+    pub phase: ExploringPhase,
+    pub harnesses: usize,
+    pub edges: usize,
+    pub seconds_left: f64,
+}
 
 struct Recorder<'a> {
     pipeline: &'a Pipeline,
@@ -62,38 +78,35 @@ fn reported(rule_id: String, message: String, file: &str, line: u32) -> Reported
     }
 }
 
-impl Pipeline {
-    /// A store for a C library, which need have no findings yet.
-    pub fn for_library(
-        location: &Location,
-        source: &Path,
-        build: Build,
-        emit: Emit,
-    ) -> Result<(Self, Arc<Project>), PipelineError> {
-        let tree = Tree::read(source)?;
-        let store = location.for_source(&tree.root)?;
-        let build = build.or_else(store.build()?);
-        let project = Arc::new(read_project(tree, &build)?);
-        store.summary()?;
-        let held = store.lock()?;
-        let (mut summary, source) = (store.summary()?, project.tree.root.clone());
-        store.set_source(&mut summary, &source);
-        store.save_build(&build)?;
-        store.save_summary(&summary, &[], &held)?;
-        project.library.notices.iter().cloned().map(Event::Notice).for_each(emit);
-        Ok((Self { store, source, source_warning: None, rows: summary.findings, advisor: Advisor::Unset }, project))
+fn samples(project: &Project, emit: Emit) -> Vec<Vec<u8>> {
+    let samples = belongings::samples(&project.tree);
+    if !samples.taken.is_empty() {
+        let left_out = (samples.left_out > 0).then(|| format!("; {} more are too large or too many", samples.left_out));
+        let taken = counted(samples.taken.len(), "seed");
+        emit(Event::SettingUp(format!("taking {taken} from the checkout{}", left_out.unwrap_or_default())));
     }
+    samples.taken
+}
 
+impl Pipeline {
     /// Gives the target ids of the flaws and the harnesses. When `stop` resolves, what is there is stored.
+    /// Without seeds, the checkout's samples are taken.
     pub async fn explore(
         &mut self,
         project: &Arc<Project>,
-        (seeds, started): (Vec<Vec<u8>>, Instant),
+        seeds: Option<Vec<Vec<u8>>>,
         settings: &RunSettings,
         stop: impl Future<Output = ()>,
         emit: Emit<'_>,
     ) -> Result<(Vec<String>, Result<(), PipelineError>), PipelineError> {
-        let builds = Arc::new(Builds::prepare(project, settings, &|step| emit(Event::SettingUp(step))).await?);
+        let seeds = seeds.unwrap_or_else(|| samples(project, emit));
+        let (started, mut stop, say) = (Instant::now(), std::pin::pin!(stop), |step| emit(Event::SettingUp(step)));
+        let seconds_left = settings.limits.budget_seconds;
+        emit(Event::Exploring(Headway { phase: ExploringPhase::Building, harnesses: 0, edges: 0, seconds_left }));
+        let builds = tokio::select! {
+            builds = Builds::prepare(project, settings, &say) => Arc::new(builds?),
+            () = &mut stop => return Ok((Vec::new(), Err(PipelineError::Interrupted))),
+        };
         let codebase = &Codebase::C(Arc::clone(project));
         let recorder =
             Recorder { pipeline: self, project, codebase, emit, found: Mutex::default(), failure: Mutex::default() };
@@ -213,6 +226,7 @@ impl Recorder<'_> {
         self.save(&mut record, result, None)?;
         found.extend(is_new.then(|| record.finding.target_id.clone()));
         (self.emit)(Event::SettingUp(format!("confirmed #{}: {}", record.finding.id, proof.summary)));
+        (self.emit)(Event::Found(record.finding.target_id));
         Ok(())
     }
 
@@ -259,6 +273,18 @@ impl explore::Listener for Recorder<'_> {
 
     fn model(&self, event: ModelEvent) {
         (self.emit)(Event::Model { target_id: SUBJECT.into(), event });
+    }
+
+    fn progress(&self, explore::Progress { untried, harnesses, edges, seconds_left, is_over }: explore::Progress) {
+        if is_over && untried > 0 {
+            (self.emit)(Event::Notice(format!("the search ended with {untried} of its harnesses still untried")));
+        }
+        let phase = match untried {
+            _ if is_over => ExploringPhase::Counting,
+            0 => ExploringPhase::Fuzzing,
+            _ => ExploringPhase::Trying,
+        };
+        (self.emit)(Event::Exploring(Headway { phase, harnesses, edges, seconds_left }));
     }
 
     fn corpus(&self, name: &str) -> Vec<Vec<u8>> {

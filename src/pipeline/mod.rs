@@ -9,6 +9,7 @@ mod exploring;
 pub mod export;
 mod fixes;
 mod fuzzing;
+mod library;
 mod repeating;
 mod scanning;
 mod sharing;
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 pub use advisor::{Advisor, start_all};
 pub use decisions::Changes;
+pub use exploring::{EXPLORING_SECONDS, ExploringPhase, Headway};
 pub use fixes::saved_violations;
 pub use fuzzing::Mode;
 pub use repeating::Repeating;
@@ -86,6 +88,10 @@ pub enum Event {
     },
     /// A run has ended, and this is stored.
     Finished(Box<Record>),
+    /// How far exploring has come. The first is heard when its budget begins.
+    Exploring(Headway),
+    /// Exploring has stored a flaw under this target id, whose row may be new.
+    Found(String),
 }
 
 pub type Emit<'a> = &'a (dyn Fn(Event) + Sync);

@@ -34,6 +34,7 @@ actions! {
     TestLine = "test_line", "N", "Add a finding of your own, at a line of the source";
     Restart = "restart", "ctrl-t", "Try again to start the application";
     Map = "map", "M", "Map the whole application";
+    Explore = "explore", "D", "Explore a C library: write harnesses, and fuzz them";
     Send = "send", "! ctrl-s", "Repeater: send the steps, with the oracle attached";
     NextActor = "next_actor", "@", "Repeater: send this step as the next actor";
     AddStep = "add_step", "+", "Repeater: write another step";
@@ -82,7 +83,7 @@ actions! {
     ShowHistory = "show_history", "5", "Show the history of who changed what";
     ShowRequests = "show_requests", "6", "Show the nearest attempts, with their replies";
     ShowRepeater = "show_repeater", "7", "Show the repeater, for requests of your own";
-    ShowApplication = "show_application", "8", "Show how the application starts, and its routes";
+    ShowApplication = "show_application", "8", "Show how the application starts, or how the library is explored";
     ShowSource = "show_source", "9", "Browse the source";
     Up = "up", "k up", "Move up";
     Down = "down", "j down", "Move down";

@@ -71,6 +71,7 @@ pub fn panes(state: &State) -> Vec<(Pane, Rect)> {
             vec![(Pane::Start, start), (Pane::Routes, routes)]
         }
         Screen::Application => paired(body, [Pane::Start, Pane::Routes]),
+        Screen::Library => library(state, body),
         Screen::Source => {
             let [files, lines] = Layout::horizontal([Length((body.width / 4).min(50)), Fill(1)]).areas(body);
             vec![(Pane::Files, files), (Pane::Lines, lines)]
@@ -95,6 +96,18 @@ fn repeater(state: &State, body: Rect) -> Vec<(Pane, Rect)> {
         ]);
     }
     panes
+}
+
+/// Where there is no room for the coverage, it takes the place of what was left out while it has the focus.
+fn library(state: &State, body: Rect) -> Vec<(Pane, Rect)> {
+    let [top, bottom] = Layout::vertical([Fill(1), Fill(1)]).areas(body);
+    let halves = |area| Layout::horizontal([Fill(1), Fill(1)]).areas::<2>(area);
+    let [left, right] = halves(bottom);
+    if body.width >= WIDE {
+        return Screen::Library.panes().iter().copied().zip([halves(top), [left, right]].concat()).collect();
+    }
+    let last = if state.focus == Pane::Coverage { Pane::Coverage } else { Pane::LeftOut };
+    vec![(Pane::Exploring, top), (Pane::Findings, left), (last, right)]
 }
 
 fn review(state: &State, body: Rect) -> Vec<(Pane, Rect)> {

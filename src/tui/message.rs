@@ -9,8 +9,10 @@ use ratatui::layout::Size;
 use super::settings::Key;
 use super::state::{BatchId, Edit, Listing, Loaded, Preview, Text, Work};
 use crate::domain::{
-    Attempt, Change, Detail, FixState, JobEvent, MapSummary, ModelEvent, OwnRequest, Row, StartReport, Weakness,
+    Attempt, Change, Detail, Exploration, FixState, JobEvent, MapSummary, ModelEvent, OwnRequest, Row, StartReport,
+    Weakness,
 };
+use crate::pipeline::Headway;
 use crate::report::Format;
 use crate::stages::requests::Brought;
 
@@ -43,6 +45,17 @@ pub enum Message {
         maps: Vec<MapSummary>,
     },
     Done(Done),
+    Exploring(News),
+}
+
+/// Of a C library. One search runs at a time, and is heard until it has ended.
+pub enum News {
+    Stored(Result<Option<Exploration>, String>),
+    Headway(Headway),
+    Flaw { rows: Vec<Row>, item: usize },
+    Rows(Vec<Row>),
+    Model(ModelEvent),
+    Ended(Result<(), String>),
 }
 
 pub enum Sent {
@@ -147,6 +160,14 @@ pub enum Effect {
     Chore {
         batch: BatchId,
         chore: Chore,
+    },
+    Explore {
+        batch: BatchId,
+        budget: f64,
+    },
+    StopExploring {
+        /// Whether the harnesses are counted and stored first.
+        keeps: bool,
     },
     /// Lists the checkout's files, and reads what is mapped.
     Survey,

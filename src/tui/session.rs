@@ -36,6 +36,8 @@ pub struct Startup {
     pub notices: Vec<String>,
     /// The scan that it was opened with, if that is one file or folder, and which of its results were taken.
     pub scan: (Option<PathBuf>, Selection),
+    /// For a C library: the seconds to explore it for, and the seeds, where they were given.
+    pub exploring: (Option<f64>, Option<Vec<Vec<u8>>>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +64,8 @@ struct Session {
 }
 
 pub async fn run(startup: Startup) -> io::Result<Ending> {
-    let Startup { pipeline, settings, running, notices, scan: (scan_path, selection) } = startup;
+    let Startup { pipeline, settings, running, notices, scan: (scan_path, selection), exploring: (budget, seeds) } =
+        startup;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let (mut hangup, mut quit) = (signal(SignalKind::hangup())?, signal(SignalKind::quit())?);
     let terminal = Terminal::open(settings.mouse)?;
@@ -70,10 +73,11 @@ pub async fn run(startup: Startup) -> io::Result<Ending> {
     let mut state = State::new(settings, repo, rows, running.limits.budget_seconds, terminal.size()?);
     state.language = pipeline.as_ref().map(|one| one.store.language).unwrap_or_default();
     state.scan_path = scan_path.map(|path| path.display().to_string()).unwrap_or_default();
+    state.exploring.budget = budget.unwrap_or(state.exploring.budget);
     state.is_remote = running.cluster.is_some();
     state.model = pipeline.as_ref().and_then(|one| one.advisor.model()).map(|model| model.name());
     let (outbox, inbox) = mpsc::channel(MAX_WAITING_MESSAGES);
-    let workers = pipeline.map(|pipeline| Workers::start(pipeline, running, selection, outbox));
+    let workers = pipeline.map(|pipeline| Workers::start(pipeline, running, selection, seeds, outbox));
     let keyboard = Keyboard::Ours(EventStream::new());
     let mut session = Session { terminal, inbox, workers, keyboard, state, opened: Instant::now() };
     let effects = begin(&mut session.state, notices);

@@ -6,6 +6,7 @@
 mod support;
 
 mod building;
+mod workbench;
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -38,6 +38,8 @@ pub enum Prompt {
     Requests,
     Scan,
     Find,
+    /// For exploring.
+    Budget,
 }
 
 pub enum Question {

@@ -29,6 +29,7 @@ named_enum! {
         Rescan = "rescan",
         Add = "add",
         CheckFix = "check-fix",
+        Explore = "explore",
     }
 }
 
@@ -36,9 +37,8 @@ impl Work {
     /// The first, for work that takes no findings through stages.
     pub fn last_stage(self) -> Stage {
         match self {
-            Self::Ingest | Self::Start | Self::Map | Self::Rescan | Self::Add | Self::CheckFix | Self::Classify => {
-                Stage::Classify
-            }
+            Self::Ingest | Self::Start | Self::Map | Self::Rescan | Self::Add | Self::CheckFix => Stage::Classify,
+            Self::Explore | Self::Classify => Stage::Classify,
             Self::Research => Stage::Research,
             Self::Harness | Self::Rebuild => Stage::Harness,
             Self::Stale | Self::Fuzz | Self::FuzzLong | Self::Replay => Stage::Fuzz,

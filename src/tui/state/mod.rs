@@ -5,6 +5,7 @@ mod checkout;
 mod code;
 mod cursor;
 mod dialog;
+mod exploring;
 mod form;
 mod history;
 mod item;
@@ -25,6 +26,7 @@ pub use checkout::*;
 pub use code::*;
 pub use cursor::*;
 pub use dialog::*;
+pub use exploring::*;
 pub use form::*;
 pub use history::*;
 pub use item::*;
@@ -49,6 +51,7 @@ named_enum! {
         Requests = "Requests",
         Repeater = "Repeater",
         Application = "Application",
+        Library = "Library",
         Source = "Source",
     }
 }
@@ -78,6 +81,10 @@ pub enum Pane {
     Reply,
     Start,
     Routes,
+    Exploring,
+    LeftOut,
+    /// Of all kept harnesses together.
+    Coverage,
     Files,
     Lines,
 }
@@ -94,7 +101,16 @@ impl Screen {
             Self::Requests => &[Pane::Attempts, Pane::Attempt, Pane::Trace],
             Self::Repeater => &[Pane::Steps, Pane::Reply, Pane::Trace, Pane::Result, Pane::Request],
             Self::Application => &[Pane::Start, Pane::Routes],
+            Self::Library => &[Pane::Exploring, Pane::Findings, Pane::LeftOut, Pane::Coverage],
             Self::Source => &[Pane::Lines, Pane::Files],
+        }
+    }
+
+    /// A C library's screen takes the place of an application's.
+    pub fn is_for(self, language: Language) -> bool {
+        match language {
+            Language::Python => self != Self::Library,
+            Language::C => self != Self::Application,
         }
     }
 
@@ -111,7 +127,7 @@ impl Screen {
             Self::History => Action::ShowHistory,
             Self::Requests => Action::ShowRequests,
             Self::Repeater => Action::ShowRepeater,
-            Self::Application => Action::ShowApplication,
+            Self::Application | Self::Library => Action::ShowApplication,
             Self::Source => Action::ShowSource,
         }
     }
@@ -142,6 +158,7 @@ pub struct State {
     pub attempts: Attempts,
     pub repeater: Repeater,
     pub checkout: Checkout,
+    pub exploring: Exploring,
     /// What each check of a fix has come to since the workbench opened, and why.
     pub fixes: HashMap<usize, (FixState, String)>,
     /// The scan that was last read, or nothing for Bandit.
@@ -182,6 +199,7 @@ impl State {
             attempts: Attempts::default(),
             repeater: Repeater::default(),
             checkout: Checkout::default(),
+            exploring: Exploring::default(),
             fixes: HashMap::new(),
             scan_path: String::new(),
             sought: String::new(),
@@ -222,7 +240,9 @@ impl State {
     /// The finding that the cursor of this screen is on.
     pub fn subject(&self) -> Option<usize> {
         match self.screen {
-            Screen::Review | Screen::Diff | Screen::Requests | Screen::Repeater => self.list.current(),
+            Screen::Review | Screen::Diff | Screen::Requests | Screen::Repeater | Screen::Library => {
+                self.list.current()
+            }
             Screen::Application | Screen::Source => None,
             Screen::Fuzz => self.stream.selected().map(|sighting| sighting.item),
             Screen::Jobs => self.jobs.selected()?.1.map(|run| run.item),

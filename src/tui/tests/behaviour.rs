@@ -241,8 +241,13 @@ fn no_order_of_keys_at_any_size_panics_or_loses_the_cursor() {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (seed >> 33) as usize % limit
     };
-    for round in 0..24 {
-        let mut driver = if round == 0 { Driver::new(Vec::new()) } else { running() };
+    for round in 0..28 {
+        let mut driver = match round {
+            0 => Driver::new(Vec::new()),
+            24 | 25 => super::exploring::bare_checkout(),
+            26.. => super::exploring::fuzzing(),
+            _ => running(),
+        };
         for _ in 0..120 {
             let is_leaving = driver.state.dialog.is_some() && below(4) == 0;
             driver.press(if is_leaving { ["enter", "esc"][below(2)] } else { keys[below(keys.len())] });

@@ -1,6 +1,7 @@
 //! Drives `update` and `view` with fixed records, events and times, and no terminal.
 
 mod behaviour;
+mod exploring;
 mod repeater;
 mod screens;
 mod settings;

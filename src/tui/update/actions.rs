@@ -2,8 +2,8 @@
 
 use tui_input::Input;
 
-use super::{browsing, chores, decisions, menus, movement, repeater, show, show_tab, work};
-use crate::domain::Verdict;
+use super::{browsing, chores, decisions, exploring, menus, movement, repeater, show, show_tab, work};
+use crate::domain::{Language, Verdict};
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::message::{Decision, Editable, Effect};
@@ -30,6 +30,9 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::CheckFix => return chores::check_fixes(state),
         Action::Rescan => chores::ask_for_scan(state),
         Action::TestLine => browsing::test_line(state),
+        Action::Explore => exploring::ask_for_budget(state),
+        Action::Restart | Action::Map if state.language == Language::C => state
+            .say(Role::Warning, format!("A C library has no application; {} explores it", state.key(Action::Explore))),
         Action::Restart => return chores::start_applications(state, true),
         Action::Map => return chores::map(state),
         Action::Send => return repeater::send(state),
@@ -94,6 +97,7 @@ pub fn apply(state: &mut State, action: Action) -> Vec<Effect> {
         Action::ShowHistory => show(state, Screen::History),
         Action::ShowRequests => show(state, Screen::Requests),
         Action::ShowRepeater => show(state, Screen::Repeater),
+        Action::ShowApplication if state.language == Language::C => show(state, Screen::Library),
         Action::ShowApplication
             if state.jobs.batches.values().all(|one| one.work != Work::Start)
                 && state.checkout.applications.is_none() =>
@@ -179,6 +183,7 @@ pub fn open(state: &mut State) -> Vec<Effect> {
         {
             state.list.toggle_reports(item);
         }
+        (Pane::Findings, Some(_)) if state.screen == Screen::Library => show(state, Screen::Review),
         (Pane::Findings, _) => movement::focus(state, 1),
         (Pane::Stream | Pane::Jobs | Pane::History, Some(item)) => {
             state.list.go_to(item);

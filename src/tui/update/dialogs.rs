@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 use tui_input::{Input, InputRequest};
 
-use super::{browsing, chores, decisions, editor, menus, repeater, work};
+use super::{browsing, chores, decisions, editor, exploring, menus, repeater, work};
 use crate::stages::requests;
 use crate::tui::action::Action;
 use crate::tui::message::Effect;
@@ -35,7 +35,7 @@ pub fn press(state: &mut State, mut dialog: Dialog, key: Key) -> Vec<Effect> {
             let is_quit_again = state.settings.keymap.action(key) == Some(Action::Quit);
             let is_yes = is_enter || matches!(key.code, KeyCode::Char('y' | 'Y'));
             match question {
-                Question::Quit if is_yes || is_quit_again => return vec![Effect::Quit],
+                Question::Quit if is_yes || is_quit_again => return exploring::quit(state),
                 Question::ReplaceEdits(items, _) if is_yes => return work::start(state, Work::Rebuild, items.clone()),
                 _ if is_escape || matches!(key.code, KeyCode::Char('n' | 'N')) => return effects,
                 _ => {}
@@ -84,6 +84,7 @@ fn answer(state: &mut State, purpose: Prompt, typed: &str) -> Vec<Effect> {
     let path = typed.trim_matches(['\'', '"']);
     match purpose {
         Prompt::Scan => return chores::rescan(state, path),
+        Prompt::Budget => return exploring::start(state, typed),
         _ if typed.is_empty() => {}
         Prompt::Requests => return vec![Effect::ReadRequests(path.into())],
         Prompt::Find => browsing::find(state, typed),

@@ -6,6 +6,7 @@ mod chores;
 mod decisions;
 mod dialogs;
 mod editor;
+mod exploring;
 mod menus;
 mod mouse;
 mod movement;
@@ -20,14 +21,18 @@ use super::message::{Effect, Message, Report};
 use super::settings::{Key, Role};
 use super::state::{Comparison, Dialog, Loaded, Pane, Phase, Screen, State, Tab, Text, Work, flow_of, spec_text};
 use super::{layout, view};
-use crate::domain::Outcome;
 use crate::domain::text::counted;
+use crate::domain::{Language, Outcome};
 
 /// Before the first message.
 pub fn begin(state: &mut State, notices: Vec<String>) -> Vec<Effect> {
     if !state.list.items.is_empty() {
         let [run, help] = [Action::RunShown, Action::Help].map(|action| state.key(action));
-        state.say(Role::Muted, format!("{run} tests every finding shown; {help} lists what each key does"));
+        let explore = (state.language == Language::C).then(|| format!("{} explores; ", state.key(Action::Explore)));
+        let explore = explore.unwrap_or_default();
+        state.say(Role::Muted, format!("{run} tests every finding shown; {explore}{help} lists what each key does"));
+    } else if state.language == Language::C {
+        show(state, Screen::Library);
     }
     if !notices.is_empty() {
         state.say(Role::Warning, notices.join(". "));
@@ -100,6 +105,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             state.checkout.maps = maps;
         }
         Message::Done(done) => effects = chores::hear(state, done),
+        Message::Exploring(news) => effects = exploring::hear(state, news),
         Message::Written(Ok(said)) => state.say(Role::Success, said),
         Message::Written(Err(why)) => state.say(Role::Warning, why),
         Message::Edited(what, ended) => effects = work::edited(state, what, ended),

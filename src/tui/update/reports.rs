@@ -70,14 +70,18 @@ pub fn hear(state: &mut State, id: BatchId, report: Report) {
     }
 }
 
-fn hear_model(state: &mut State, id: BatchId, item: usize, event: ModelEvent) {
-    let (now, name) = (state.now, state.list.items[item].name());
-    let line = match &event {
+/// As a line of a log.
+pub fn told(state: &State, event: &ModelEvent) -> String {
+    match event {
         ModelEvent::Asking(step) => format!("{step}: asking {}", state.model.as_deref().unwrap_or("the model")),
         ModelEvent::Doing(line) | ModelEvent::Warning(line) => line.clone(),
         ModelEvent::Replied(Some(tokens)) => format!("replied: {tokens}"),
         ModelEvent::Replied(None) => "replied from the cache".into(),
-    };
+    }
+}
+
+fn hear_model(state: &mut State, id: BatchId, item: usize, event: ModelEvent) {
+    let (now, name, line) = (state.now, state.list.items[item].name(), told(state, &event));
     if let Some((_, run)) = state.jobs.active_run(id, item) {
         match &event {
             ModelEvent::Asking(Step::Repair) if run.job.phase == Phase::Queued => {

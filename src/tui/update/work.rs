@@ -1,6 +1,6 @@
 //! Starts and cancels batches.
 
-use super::{chores, show_tab, subject_of};
+use super::{chores, exploring, show_tab, subject_of};
 use crate::domain::Harness;
 use crate::domain::text::counted;
 use crate::tui::action::Action;
@@ -98,7 +98,11 @@ pub fn cancel_selected(state: &mut State) -> Vec<Effect> {
                 .filter_map(|id| cancel_batch(state, id))
                 .collect()
         }
-        _ => cancel_runs(state, &state.targets()),
+        _ if state.screen == Screen::Library && state.expedition().is_some() => Vec::from_iter(exploring::stop(state)),
+        _ => match cancel_runs(state, &state.targets()) {
+            none if none.is_empty() => Vec::from_iter(exploring::stop(state)),
+            cancelled => cancelled,
+        },
     };
     tell_cancelled(state, effects)
 }
@@ -111,6 +115,9 @@ pub fn cancel_all(state: &mut State) -> Vec<Effect> {
 
 fn tell_cancelled(state: &mut State, effects: Vec<Effect>) -> Vec<Effect> {
     match effects.len() {
+        1 if matches!(effects[0], Effect::StopExploring { .. }) => {
+            state.say(Role::Warning, "Stopping; what was found is kept")
+        }
         0 if state.jobs.is_busy() => {
             state.say(Role::Muted, format!("This is not running; {} cancels every job", state.key(Action::CancelAll)));
         }
@@ -122,6 +129,9 @@ fn tell_cancelled(state: &mut State, effects: Vec<Effect>) -> Vec<Effect> {
 
 pub fn cancel_batch(state: &mut State, id: BatchId) -> Option<Effect> {
     let batch = state.jobs.batches.get_mut(&id).filter(|batch| batch.job.is_active())?;
+    if batch.work == Work::Explore {
+        return exploring::stop(state);
+    }
     batch.end(Phase::Cancelled, state.now);
     Some(Effect::Cancel { batch: id, item: None })
 }

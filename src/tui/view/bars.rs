@@ -4,12 +4,12 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::text::{Spans, compact, justified, width_of};
-use super::{Page, clear, draw_rows, signs};
+use super::{Page, clear, draw_rows, library, signs};
 use crate::domain::{Detail, Outcome};
 use crate::tui::action::Action;
 use crate::tui::layout;
 use crate::tui::settings::Role;
-use crate::tui::state::{Dialog, Pane, Phase, Screen, State};
+use crate::tui::state::{Dialog, Pane, Phase, Screen, State, Work};
 
 const MAX_STATUS_ROWS: usize = 4;
 
@@ -66,7 +66,11 @@ fn tabs(page: &Page, has_names: bool) -> Vec<Button> {
         };
         (screen.action(), spans)
     };
-    Screen::ALL.iter().filter(|_| !page.state.repo.is_empty()).map(tab).collect()
+    Screen::ALL
+        .iter()
+        .filter(|screen| !page.state.repo.is_empty() && screen.is_for(page.state.language))
+        .map(tab)
+        .collect()
 }
 
 /// From brevity 0, which has every word, to 2, which has only signs and numbers.
@@ -115,12 +119,15 @@ fn draw_status(page: &Page, frame: &mut Frame, area: Rect) {
 fn activity(page: &Page) -> Spans {
     let state = page.state;
     let (loaded, all) = (state.list.totals.loaded, state.list.items.len());
-    let Some(first) = state.jobs.active().next() else {
+    let Some(first) = state.jobs.active().min_by_key(|batch| batch.work == Work::Explore) else {
         return Spans::from_iter((loaded < all).then(|| page.span(Role::Muted, format!("reading {loaded}/{all} "))));
     };
     let (done, all) =
         state.jobs.active().map(|batch| batch.progress()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
     let (role, sign) = signs::phase(state, Phase::Running);
+    if let Some(going) = state.expedition().filter(|_| all == 0) {
+        return vec![page.span(role, format!(" {sign} {} ", library::in_brief(state, going)))];
+    }
     vec![page.span(
         role,
         format!(" {sign} {} {}", first.work, if all > 0 { format!("{done}/{all} ") } else { String::new() }),
@@ -150,28 +157,33 @@ fn key_buttons(page: &Page) -> Vec<Button> {
         && !state.nearest_attempts().is_empty();
     let was_once_proved =
         state.screen == Screen::Review && state.loaded().is_some_and(|one| one.standing.was_once_proved);
+    let (is_library, going) = (state.screen == Screen::Library, state.expedition());
     let passing = [
+        (is_library && going.is_none(), (Action::Explore, "explore")),
+        (is_library && going.is_some_and(|going| !going.is_stopping), (Action::Cancel, "stop")),
         (was_once_proved, (Action::CheckFix, "check fix")),
         (is_unproved, (Action::ShowRequests, "why")),
-        (is_running, (Action::Cancel, "cancel")),
+        (is_running && !(is_library && going.is_some()), (Action::Cancel, "cancel")),
         (is_overruled, (Action::RulesOnly, "rules")),
         (has_suggestion, (Action::TakeSuggestion, "take suggestion")),
         (state.is_zoomed, (Action::Zoom, "unzoom")),
     ];
     let passing = passing.iter().filter(|(applies, _)| *applies).map(|(_, hint)| hint);
-    let usual = pane_keys(state.focus).iter().filter(|(action, _)| !(state.is_zoomed && *action == Action::Zoom));
+    let usual =
+        pane_keys(state.screen, state.focus).iter().filter(|(action, _)| !(state.is_zoomed && *action == Action::Zoom));
     let fitting = passing.chain(usual).filter_map(button).take_while(|(_, spans)| {
         used += width_of(spans);
-        used <= page.width && !state.list.items.is_empty()
+        used <= page.width && (is_library || !state.list.items.is_empty())
     });
     fitting.chain(always).collect()
 }
 
 /// The most useful first.
 #[rustfmt::skip]
-fn pane_keys(pane: Pane) -> &'static [(Action, &'static str)] {
+fn pane_keys(screen: Screen, pane: Pane) -> &'static [(Action, &'static str)] {
     use Action::*;
     match pane {
+        Pane::Findings if screen == Screen::Library => &[(Open, "review"), (NextPane, "pane"), (Real, "real"), (False, "false"), (Back, "back")],
         Pane::Findings => &[
             (Fuzz, "fuzz"), (RunShown, "run all"), (Real, "real"), (False, "false"), (Override, "override"),
             (Search, "filter"), (NextPane, "pane"), (Accepted, "accept"), (Mark, "mark"), (Undo, "undo"),
@@ -214,6 +226,7 @@ fn pane_keys(pane: Pane) -> &'static [(Action, &'static str)] {
         Pane::Start | Pane::Routes => &[
             (Edit, "edit settings"), (Restart, "try again"), (Map, "map"), (RunShown, "run all"), (NextPane, "pane"), (Back, "back"),
         ],
+        Pane::Exploring | Pane::LeftOut | Pane::Coverage => &[(NextPane, "pane"), (Down, "scroll"), (Zoom, "zoom"), (ShowReview, "findings")],
         Pane::Files => &[(Search, "find a file"), (Open, "open"), (NextPane, "pane"), (Back, "back")],
         Pane::Lines => &[
             (Open, "test this line"), (Search, "find"), (NextStep, "next match"), (NextPane, "files"), (Edit, "edit"), (Back, "back"),

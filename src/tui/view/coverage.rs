@@ -1,7 +1,7 @@
 //! Which of a C library's functions a harness has run.
 
 use super::Page;
-use crate::domain::{FunctionCoverage, Record};
+use crate::domain::{Coverage, FunctionCoverage, Record};
 use crate::tui::action::Action;
 use crate::tui::settings::Role;
 
@@ -11,6 +11,11 @@ pub fn functions(page: &mut Page, record: &Record) -> String {
         page.offer(Action::FuzzLong, "fuzzes it, and counts the functions that it runs");
         return String::new();
     };
+    describe(page, coverage)
+}
+
+/// Gives the footer.
+pub fn describe(page: &mut Page, coverage: &Coverage) -> String {
     page.say(Role::Heading, coverage.to_string());
     let missed = |one: &FunctionCoverage| one.branches.total - one.branches.covered;
     let mut functions: Vec<_> = coverage.functions.iter().collect();

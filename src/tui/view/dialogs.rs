@@ -30,7 +30,9 @@ pub fn draw(state: &State, frame: &mut Frame) {
             draw_input(&page, frame, status, vec![prompt, page.span(Role::Key, " Note: ")], note, "optional");
         }
         Some(Dialog::Prompt { purpose, input }) => {
+            let usual = format!("{}, unless you type another number", state.exploring.budget);
             let (prompt, placeholder) = match purpose {
+                Prompt::Budget => (" Seconds to explore for: ", usual.as_str()),
                 Prompt::Requests => (" Open: ", "a file of curl lines, a HAR file, or a request as text"),
                 Prompt::Scan => (" Scan to read: ", "a file or folder; with none, Bandit is run"),
                 Prompt::Find if state.screen == Screen::Source => (" Find: ", "text, a line's number, or file:line"),
@@ -118,6 +120,12 @@ fn legend(page: &Page) -> [Spans; 4] {
 
 fn draw_question(state: &State, frame: &mut Frame, question: &Question) {
     let (title, text) = match question {
+        Question::Quit if state.expedition().is_some_and(|going| going.then_quits) => {
+            ("Quit at once?", "The harnesses are not stored yet, and would be lost. The flaws are kept.".into())
+        }
+        Question::Quit if state.expedition().is_some() => {
+            ("Quit?", "This stops exploring and any other job, and stores the harnesses first.".into())
+        }
         Question::Quit if state.is_remote => {
             ("Quit?", "The workers go on. Test the same findings later to attach again.".into())
         }

@@ -31,7 +31,9 @@ pub fn list(page: &mut Page, height: usize) -> Framing {
         });
         page.row(spans, position == list.cursor.at);
     }
-    if list.rows.is_empty() {
+    if list.items.is_empty() {
+        page.say(Role::Muted, "Flaws appear here as they are found, and the kept harnesses at the end.");
+    } else if list.rows.is_empty() {
         page.say(Role::Warning, list.filter_problem.as_deref().unwrap_or("No finding passes the filter."));
         page.offer(Action::Back, "clears the filter");
     }

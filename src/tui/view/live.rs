@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::text::{Spans, clock, compact, cut, tail};
-use super::{Framing, Page, current_record, signs, unaided, violation};
+use super::{Framing, Page, current_record, library, signs, unaided, violation};
 use crate::domain::text::counted;
 use crate::domain::{FixState, Outcome, Step};
 use crate::tui::action::Action;
@@ -124,8 +124,11 @@ pub fn runs(page: &mut Page, height: usize) -> Framing {
     let fuzzing = || state.jobs.batches.values().filter(|batch| batch.work.runs_target());
     let mut batches: Vec<_> = fuzzing().filter(|batch| batch.job.is_active()).collect();
     batches.extend(fuzzing().next_back().filter(|_| batches.is_empty()));
-    if batches.is_empty() {
-        page.say(Role::Muted, "Nothing has been run since the workbench opened.");
+    if let Some(going) = state.expedition() {
+        page.say(Role::Text, format!("Exploring: {}", library::in_brief(state, going)));
+    } else if batches.is_empty() {
+        let what = if state.exploring.newest.is_some() { "No finding" } else { "Nothing" };
+        page.say(Role::Muted, format!("{what} has been run since the workbench opened."));
         page.offer(Action::RunShown, "tests every finding shown");
     }
     for batch in &batches {

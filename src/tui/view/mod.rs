@@ -15,6 +15,7 @@ mod form;
 mod hints;
 mod history;
 mod jobs;
+mod library;
 mod live;
 mod page;
 mod repeater;
@@ -37,7 +38,7 @@ use super::action::Action;
 use super::layout;
 use super::settings::Role;
 use super::state::{Dialog, Pane, Screen, State};
-use crate::domain::Record;
+use crate::domain::{Language, Record};
 use page::Page;
 use text::{Spans, blank, cut};
 
@@ -80,9 +81,10 @@ pub fn view(state: &State, frame: &mut Frame) {
         return draw_rows(frame, screen, &page.rows);
     }
     if state.list.items.is_empty()
-        && (state.repo.is_empty() || !matches!(state.screen, Screen::Application | Screen::Source | Screen::Jobs))
+        && (state.repo.is_empty()
+            || !matches!(state.screen, Screen::Application | Screen::Library | Screen::Source | Screen::Jobs))
     {
-        welcome(state, frame);
+        if state.language == Language::C { before_any_flaw(state, frame) } else { welcome(state, frame) }
     } else {
         layout::panes(state).into_iter().for_each(|(pane, area)| draw_pane(state, frame, pane, area));
     }
@@ -115,6 +117,9 @@ fn lay_out(state: &State, pane: Pane, area: Rect) -> (Page<'_>, Framing) {
         Pane::Reply => repeater::reply(&mut page),
         Pane::Start => application::start(&mut page),
         Pane::Routes => application::routes(&mut page),
+        Pane::Exploring => library::exploring(&mut page),
+        Pane::LeftOut => library::left_out(&mut page),
+        Pane::Coverage => library::total_coverage(&mut page),
         Pane::Files => source::files(&mut page, height),
         Pane::Lines => source::lines(&mut page, height),
     };
@@ -203,8 +208,21 @@ fn current_record<'a>(page: &mut Page<'a>) -> Option<&'a Record> {
     None
 }
 
+fn before_any_flaw(state: &State, frame: &mut Frame) {
+    let area = layout::dialog(state, 72, 7);
+    let mut page = Page::new(state, area.width.saturating_sub(4));
+    match state.expedition() {
+        Some(_) => page.offer(Action::ShowApplication, "shows how far exploring has come"),
+        None => library::offer(&mut page),
+    }
+    page.offer(Action::Rescan, "reads a scanner's findings");
+    page.offer(Action::TestLine, "adds a finding of your own");
+    draw_frame(state, frame, area, Framing::titled(&page, "No findings yet"), true);
+    draw_rows(frame, area.inner(Margin::new(2, 2)), &page.rows);
+}
+
 fn welcome(state: &State, frame: &mut Frame) {
-    let area = layout::dialog(state, 72, if state.repo.is_empty() { 14 } else { 16 });
+    let area = layout::dialog(state, 72, if state.repo.is_empty() { 17 } else { 19 });
     let mut page = Page::new(state, area.width.saturating_sub(4));
     page.say(
         Role::Text,
@@ -213,6 +231,7 @@ fn welcome(state: &State, frame: &mut Frame) {
     for (purpose, command) in [
         ("Open a scan, SARIF or VulnHunterX, of a checkout:", "oraculum scan.sarif --source path/to/checkout"),
         ("Or try it on a bundled application:", "oraculum demo"),
+        ("Or explore a C library, with no scan:", "oraculum --lang c --source path/to/checkout"),
         ("Earlier work is under the --output-dir that it was given:", "oraculum --output-dir DIR"),
     ] {
         page.heading(purpose);

@@ -141,6 +141,7 @@ impl Task {
         let report = match event {
             Event::Notice(text) => Some(Report::Notice(text)),
             Event::SettingUp(step) => Some(Report::SettingUp(step)),
+            Event::Exploring(_) | Event::Found(_) => None,
             Event::Queued(target_ids) => Some(Report::Queued(target_ids.iter().filter_map(item_of).collect())),
             Event::Job { target_id, event } => {
                 stored = item_of(&target_id).filter(|_| matches!(event, JobEvent::Violation(_)));

@@ -15,7 +15,7 @@ use crate::pipeline::{self, Advisor, Event, Pipeline, start_all};
 use crate::tui::message::{Chore, Done, Message, Report};
 use crate::tui::state::BatchId;
 
-/// Lists the files that can be browsed, and reads what is mapped.
+/// Lists the files that can be browsed, and reads what is mapped or explored.
 pub fn surveyor(shared: Arc<Shared>) -> impl FnMut((), IsOutdated) {
     move |(), _| {
         let pipeline = shared.pipeline();
@@ -28,6 +28,9 @@ pub fn surveyor(shared: Arc<Shared>) -> impl FnMut((), IsOutdated) {
         let files =
             tree.map(|tree| tree.regular_files().filter(|file| is_code(&tree, file)).map(str::to_owned).collect());
         shared.send(Message::Surveyed { files, maps });
+        if pipeline.store.language == Language::C {
+            super::exploring::send_stored(&shared);
+        }
     }
 }
 

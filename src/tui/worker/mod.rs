@@ -3,6 +3,7 @@
 mod batch;
 mod chores;
 mod editing;
+mod exploring;
 mod handover;
 mod highlight;
 mod newest;
@@ -23,6 +24,7 @@ use crate::pipeline::{Pipeline, PipelineError};
 use crate::stages::fuzz::Steering;
 use crate::stages::ingest::Selection;
 use crate::stages::requests;
+use exploring::Explorer;
 use newest::Newest;
 use records::Request;
 
@@ -41,6 +43,8 @@ struct Shared {
     running: RunSettings,
     /// Which of a scan's results to take.
     selection: Selection,
+    /// For exploring, in place of the checkout's samples.
+    seeds: Option<Vec<Vec<u8>>>,
     outbox: tokio::sync::mpsc::Sender<Message>,
     records: mpsc::Sender<Request>,
     /// Held while stages write, so that two batches do not make the same revision.
@@ -101,6 +105,7 @@ pub struct Workers {
     previews: Newest<preview::Request>,
     surveys: Newest<()>,
     repeater: Option<repeating::Sender>,
+    explorer: Option<Explorer>,
     /// Those that end a repeater, which must not keep the keys waiting.
     endings: Vec<JoinHandle<()>>,
 }
@@ -110,12 +115,14 @@ impl Workers {
         pipeline: Pipeline,
         running: RunSettings,
         selection: Selection,
+        seeds: Option<Vec<Vec<u8>>>,
         outbox: tokio::sync::mpsc::Sender<Message>,
     ) -> Self {
         let current = RwLock::new(with_positions(pipeline));
         let (records, requests) = mpsc::channel();
         let steering = Steering::new(running.jobs).in_order();
-        let shared = Arc::new(Shared { current, running, selection, outbox, records, preparing: Mutex::default() });
+        let shared =
+            Arc::new(Shared { current, running, selection, seeds, outbox, records, preparing: Mutex::default() });
         let kept = Arc::clone(&shared);
         Self {
             steering,
@@ -125,6 +132,7 @@ impl Workers {
             previews: Newest::start(preview::server(Arc::clone(&shared))),
             surveys: Newest::start(chores::surveyor(Arc::clone(&shared))),
             repeater: None,
+            explorer: None,
             endings: Vec::new(),
             shared,
         }
@@ -150,6 +158,10 @@ impl Workers {
             Effect::Chore { batch, chore } => {
                 _ = self.batches.insert(batch, batch::start_chore(Arc::clone(&self.shared), batch, chore))
             }
+            Effect::Explore { batch, budget } => {
+                self.explorer = Some(Explorer::start(Arc::clone(&self.shared), batch, budget))
+            }
+            Effect::StopExploring { keeps } => self.explorer.iter().for_each(|explorer| explorer.stop(keeps)),
             Effect::Survey => self.surveys.ask(()),
             Effect::Send { serial, item, requests } => {
                 let repeater = self.repeater.get_or_insert_with(|| repeating::Sender::start(Arc::clone(&self.shared)));
@@ -187,6 +199,7 @@ impl Drop for Workers {
     fn drop(&mut self) {
         crate::stages::fuzz::leave_remote_runs();
         self.batches.values().for_each(batch::Running::cancel);
+        self.explorer = None;
         self.batches.drain().for_each(|(_, running)| running.wait());
         self.repeater = None;
         self.endings.drain(..).for_each(|ending| _ = ending.join());

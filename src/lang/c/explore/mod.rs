@@ -30,6 +30,7 @@ const ROUND_SECONDS: (f64, f64) = (0.5, 10.0);
 /// For a crash that is being reduced when the time is up.
 const GRACE: Duration = Duration::from_secs(20);
 const PROGRESS_LINES: f64 = 12.0;
+const PROGRESS_PERIOD: Duration = Duration::from_millis(500);
 /// How often in a search the harnesses exchange data, and how many inputs and outputs each gives.
 const SHARINGS: f64 = 8.0;
 const SHARED_DATA: usize = 12;
@@ -43,6 +44,19 @@ pub trait Listener: Sync {
     fn model(&self, event: ModelEvent);
     /// What an earlier exploration kept for the harness of this name.
     fn corpus(&self, name: &str) -> Vec<Vec<u8>>;
+    /// Heard at short intervals, and once more when the search is over.
+    fn progress(&self, _: Progress) {}
+}
+
+pub struct Progress {
+    /// Harnesses that are waiting for their trial, or are on it.
+    pub untried: usize,
+    pub harnesses: usize,
+    pub edges: usize,
+    /// Of the search, which ends in time for counting.
+    pub seconds_left: f64,
+    /// Only choosing and counting are left.
+    pub is_over: bool,
 }
 
 pub struct Search<'a> {
@@ -153,15 +167,23 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
             explorer.search.listener.flaw(flaw);
         }
     };
+    let telling = async {
+        loop {
+            explorer.tell_progress(false);
+            tokio::time::sleep(PROGRESS_PERIOD).await;
+        }
+    };
     tokio::select! {
         (_, asked) = join(workers, explorer.ask_model()) => {
             asked.unwrap_or_else(|why| explorer.search.listener.model(ModelEvent::Warning(why)));
         }
         () = hearing => {}
+        () = telling => {}
         () = tokio::time::sleep_until((deadline.max(Instant::now()) + GRACE).into()) => {}
         () = stop => {}
     }
     std::iter::from_fn(|| flaws.try_recv().ok()).for_each(|flaw| explorer.search.listener.flaw(flaw));
+    explorer.tell_progress(true);
     explorer.conclude().await.map(|found| Explored { rejected: [found.rejected, uncalled].concat(), ..found })
 }
 
@@ -182,6 +204,12 @@ impl Explorer<'_> {
 
     fn edges(&self) -> BTreeSet<u32> {
         self.candidates().iter().flat_map(|one| one.edges.borrow().clone()).collect()
+    }
+
+    fn tell_progress(&self, is_over: bool) {
+        let (untried, harnesses) = (self.drafts.borrow().len() + self.on_trial.get(), self.candidates().len());
+        let (edges, seconds_left) = (self.edges().len(), self.seconds_left());
+        self.search.listener.progress(Progress { untried, harnesses, edges, seconds_left, is_over });
     }
 
     async fn work(&self) {
