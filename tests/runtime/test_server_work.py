@@ -1,5 +1,6 @@
 """What the runtime does around the private servers, and how often."""
 
+import importlib.util
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,8 +9,8 @@ import pytest
 from both_databases import connect
 from oraculum_runtime.core import markers
 from oraculum_runtime.hooks import statements
-from oraculum_runtime.services import storage
-from oraculum_runtime.services.servers import postgres_drivers, postgres_links, switchboard
+from oraculum_runtime.services import django_settings, storage, variables
+from oraculum_runtime.services.servers import postgres_drivers, postgres_links, postgres_models, switchboard
 from oraculum_runtime.services.servers.postgres_database import Database
 
 TEMPLATE = Path(__file__).parents[2] / "src/lang/python/runner/servers/template.sql"
@@ -90,3 +91,20 @@ def test_a_pg8000_connection_that_has_run_nothing_is_idle(source):
     postgres_drivers._patch_pg8000(None)
     connection = Connection()
     assert postgres_drivers.blocking[connection](connection) == (7, postgres_drivers.IDLE)
+
+
+@pytest.mark.parametrize(
+    ("installed", "for_any", "for_django", "schemes"),
+    [
+        ("pymysql", False, False, [None, None, None]),
+        ("asyncpg", True, False, [None, "postgresql+asyncpg", None]),
+        ("pg8000", True, False, ["postgresql+pg8000", None, "postgresql+pg8000"]),
+        ("psycopg", True, True, ["postgresql+psycopg", "postgresql+psycopg", None]),
+    ],
+)
+def test_each_library_gets_only_a_driver_that_it_can_use(source, installed, for_any, for_django, schemes):
+    switchboard.available, importlib.util.find_spec = {switchboard.POSTGRES}, installed.__eq__
+    assert variables.has_postgres() == for_any
+    assert django_settings._has_postgres("django.db.backends.postgresql") == for_django
+    asked = [("postgres", False), ("postgresql", True), ("postgresql+pg8000", False)]
+    assert [postgres_models.usable_scheme(scheme, is_async=is_async) for scheme, is_async in asked] == schemes

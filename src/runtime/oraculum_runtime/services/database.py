@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import sys
-from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
 from typing import Any
 
 from ..hooks import state
@@ -22,6 +23,12 @@ _AUTOCOMMITTING_DRIVERS = frozenset({"asyncpg", "aiopg"})
 # Elsewhere `autocommit` is an attribute.
 _AUTOCOMMIT_IS_A_METHOD = frozenset({"pymysql", "MySQLdb", "aiomysql"})
 _POOL, _CONNECTION, _CURSOR, _BLOCK = range(4)
+
+
+def postgres_driver(usable: Iterable[str] = ()) -> str | None:
+    """The first of these that is installed. With none given, any driver for PostgreSQL will do."""
+    names = usable or (name for name, dialect in DRIVERS.items() if dialect == "postgres")
+    return next(filter(importlib.util.find_spec, names), None)
 
 
 def patch_driver(name: str, driver: Any) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from ..core import made_up, workspace
 from ..hooks import state
 from . import django_mail
+from .database import postgres_driver
 from .servers import postgres_scripts, switchboard
 from .sql_engine import dialect_named
 
@@ -53,7 +54,7 @@ def keep_redis_connections(django_redis: Any) -> None:
 def _has_postgres(engine: str) -> bool:
     """PostGIS's backend needs libraries of the system's, which are seldom there."""
     is_wanted = dialect_named(engine) == switchboard.POSTGRES and "gis" not in engine
-    has_driver = is_wanted and any(map(importlib.util.find_spec, ("psycopg", "psycopg2")))
+    has_driver = is_wanted and bool(postgres_driver(("psycopg", "psycopg2")))
     return has_driver and switchboard.POSTGRES in switchboard.available
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import os
 import re
 import sys
@@ -14,6 +13,7 @@ from typing import Any
 from ..core import made_up, workspace
 from ..core.secret_names import is_secret_variable
 from . import redis
+from .database import postgres_driver
 from .servers import switchboard
 
 _SAMPLE = re.compile(r"\.?env[._-](example|sample|template|temp|dist)|(example|sample)\.env")
@@ -92,8 +92,7 @@ def _sqlite_address() -> str:
 
 def has_postgres() -> bool:
     """A project that installs a driver for it is deployed on it."""
-    drivers = ("psycopg2", "psycopg", "asyncpg", "pg8000")
-    return switchboard.POSTGRES in switchboard.available and any(map(importlib.util.find_spec, drivers))
+    return switchboard.POSTGRES in switchboard.available and bool(postgres_driver())
 
 
 def _folder_for(name: str) -> str:

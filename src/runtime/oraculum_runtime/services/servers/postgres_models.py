@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
+import importlib
 import re
 from typing import Any
 
+from ..database import postgres_driver
 from . import postgres_catalog, postgres_links, postgres_scripts
 from .postgres_wire import Connection, PostgresError, literal
 
@@ -26,8 +27,7 @@ def usable_scheme(scheme: str, *, is_async: bool) -> str | None:
     """With a driver that is installed. A made-up address names none."""
     if not (named := _SCHEME.fullmatch(scheme)):
         return None
-    drivers = [one for one in (named[1],) if one] or _DRIVERS[is_async]
-    found = next(filter(importlib.util.find_spec, drivers), None)
+    found = postgres_driver([named[1]] if named[1] else _DRIVERS[is_async])
     return found and (scheme if named[1] else f"postgresql+{found}")
 
 
