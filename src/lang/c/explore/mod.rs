@@ -34,7 +34,7 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(500);
 /// How often in a search the harnesses exchange data, and how many inputs and outputs each gives.
 const SHARINGS: f64 = 8.0;
 const SHARED_DATA: usize = 12;
-/// In a model's place, for a harness of the checkout's. It too is dropped at its first sign of misuse.
+/// In a model's place, for a harness of the checkout's.
 const PROJECT_AS_AUTHOR: &str = "the project";
 
 pub trait Listener: Sync {
@@ -138,14 +138,14 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
     ));
     let ours = drafts.into_iter().map(|one| Draft { name: one.name.clone(), design: Some(one), text: String::new() });
     let theirs = belongings::harnesses(&search.project.tree, &search.builds.library.recipe).into_iter();
-    let name_of = |file: &str| format!("own_{}", words::of(file.trim_end_matches(".c")).join("_"));
-    let drafts: Vec<_> = ours
-        .chain(theirs.map(|(file, text)| Draft {
-            name: name_of(&file),
-            design: None,
-            text: format!("{BY_PROJECT}{text}"),
-        }))
-        .collect();
+    let name_of =
+        |file: &str| format!("own_{}", words::of(file.rsplit_once('.').map_or(file, |(stem, _)| stem)).join("_"));
+    let theirs =
+        theirs.map(|(file, text)| Draft { name: name_of(&file), design: None, text: format!("{BY_PROJECT}{text}") });
+    let mut drafts: Vec<_> = ours.collect();
+    // A short search may not come to the lesser designs.
+    let after_the_first = drafts.len().min(1);
+    drafts.splice(after_the_first..after_the_first, theirs);
     let budget = search.limits.budget_seconds;
     let for_counting = (4.0 + 2.0 * drafts.len() as f64 / search.jobs as f64).min(budget / 5.0);
     let deadline = search.started + Duration::from_secs_f64(budget - for_counting);
@@ -218,7 +218,7 @@ impl Explorer<'_> {
             let is_first = self.candidates().is_empty() && self.on_trial.get() == 0;
             let draft = (is_first || self.seconds_left() > 0.0).then(|| self.drafts.borrow_mut().pop_front()).flatten();
             let weight = |one: &Candidate| {
-                (one.edges.borrow().len() as f64 + 10.0).sqrt() * (1.0 + 3.0 * one.pace.get().min(1.0))
+                (one.edges.borrow().len() as f64 + 10.0).powf(0.8) * (1.0 + 4.0 * one.pace.get().min(1.0))
             };
             let behind = |one: &Rc<Candidate>| one.spent_seconds.get() / weight(one);
             match (draft, self.candidates().into_iter().min_by(|one, other| behind(one).total_cmp(&behind(other)))) {
@@ -285,9 +285,8 @@ impl Explorer<'_> {
 
     fn hear(&self, candidate: &Candidate, heard: &mut Heard) {
         // A model's harness that has once misused the API would only do so again.
-        candidate
-            .is_retired
-            .update(|was| was || heard.is_empty || (candidate.model.is_some() && !heard.rejected.is_empty()));
+        let is_models = candidate.model.as_ref().is_some_and(|author| author != PROJECT_AS_AUTHOR);
+        candidate.is_retired.update(|was| was || heard.is_empty || (is_models && !heard.rejected.is_empty()));
         let mut rejected = self.rejected.borrow_mut();
         heard.rejected.retain(|one| !rejected.contains(one));
         rejected.append(&mut heard.rejected);

@@ -15,10 +15,12 @@ use super::{BuildError, Toolchain, crash};
 use crate::checkout::revision;
 use crate::config::RunSettings;
 use crate::domain::{Engine, Provenance};
+use crate::lang::c::source::literals::string_of;
 use crate::lang::c::source::{Library, Program, Project};
 
 const DRIVER: &str = include_str!("support/driver.c");
 const MUTATOR: &str = include_str!("support/mutator.c");
+const ITEMS: &str = include_str!("support/items.c");
 const COUNTING: &str = include_str!("support/counting.c");
 const SHARED_MEMORY: &str = include_str!("support/shared_memory.c");
 
@@ -101,11 +103,11 @@ impl Builds {
                 dependencies,
             };
             let build_dir = BuildDir::open(toolchain, &project.tree, &library.recipe, settings.sandbox)?;
-            let words: Vec<u8> =
-                library.words.iter().flat_map(|word| super::literals::unescaped(word).into_iter().chain([0])).collect();
+            let words: Vec<u8> = library.words.iter().flat_map(|word| string_of(word).into_iter().chain([0])).collect();
             let sources = [
                 ("driver.c", DRIVER),
                 ("mutator.c", MUTATOR),
+                ("items.c", ITEMS),
                 ("counting.c", COUNTING),
                 ("shared_memory.c", SHARED_MEMORY),
             ];

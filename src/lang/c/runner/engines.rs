@@ -1,19 +1,22 @@
 //! Runs libFuzzer or AFL++ for a while. What they find is only a nomination.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
+
+use regex::Regex;
 
 use super::Toolchain;
 use super::builds::{Binary, Builds};
-use super::literals::unescaped;
 use crate::domain::Engine;
 use crate::domain::text::abridged;
+use crate::lang::c::source::literals::bytes_of;
 use crate::lang::c::synthesis::script::MARK;
 use crate::process::{Program, excess};
 
 pub const MAX_INPUT_LENGTH: usize = 1 << 20;
 const USUAL_MAX_INPUT_LENGTH: usize = 1 << 15;
+const CUT_SHORT: f64 = 0.5;
 const GRACE: Duration = Duration::from_secs(8);
 
 /// As `mutator.c` reads it.
@@ -35,6 +38,8 @@ pub struct Round {
     /// Each with its number, and how many numbers and texts it takes.
     pub(super) cases: Vec<(Standing, u8, usize, usize)>,
     pub(super) known: Vec<u8>,
+    /// Tokens that earlier rounds have learnt.
+    pub(super) tokens: Vec<Vec<u8>>,
     /// The step that it is given to.
     pub(super) focus: Option<u8>,
     pub(super) seconds: f64,
@@ -47,11 +52,27 @@ pub struct RoundOutput {
     pub(super) executions: u64,
     pub(super) seconds: f64,
     pub(super) focus: Option<u8>,
+    /// From comparisons, each of which led to something new.
+    pub(super) tokens: Vec<Vec<u8>>,
+    /// The length of the last input of the corpus that ran, if it ended before the others.
+    pub(super) last_length: Option<usize>,
+    /// By a crash, in the first part of its time.
+    pub(super) is_cut_short: bool,
+    /// Those that the mutator was free to add.
+    pub(super) steps: Vec<u8>,
+}
+
+/// The entries of libFuzzer's dictionaries that one of its lines credits. Most that are not text are mere lengths.
+fn tokens_in(line: &str) -> Vec<Vec<u8>> {
+    static ENTRY: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).ok());
+    let entries = line.split_once(" DE: ").map_or("", |(_, entries)| entries);
+    let tokens = ENTRY.iter().flat_map(|entry| entry.find_iter(entries)).map(|found| bytes_of(found.as_str()));
+    tokens.filter(|token| token.iter().filter(|byte| byte.is_ascii_graphic()).count() >= 3).collect()
 }
 
 impl Round {
     fn dictionary(&self) -> String {
-        let words = self.builds.library.words.iter().map(|word| unescaped(word)).filter(|word| word.len() > 1);
+        let words = self.builds.library.words.iter().map(|word| bytes_of(word)).filter(|word| word.len() > 1);
         // AFL++ has no mutator of ours, so these tokens are how it reaches the steps.
         let steps = self
             .cases
@@ -60,7 +81,13 @@ impl Round {
             .map(|case| [MARK, &[case.1]].concat());
         let line =
             |word: Vec<u8>| format!("\"{}\"\n", word.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>());
-        steps.chain(words).chain([[MARK, &[1]].concat()]).filter(|word| !word.is_empty()).map(line).collect()
+        steps
+            .chain(words)
+            .chain(self.tokens.clone())
+            .chain([[MARK, &[1]].concat()])
+            .filter(|word| !word.is_empty())
+            .map(line)
+            .collect()
     }
 
     fn libfuzzer(&self, folder: &Path, corpus: &Path) -> Program {
@@ -83,6 +110,8 @@ impl Round {
             .build_dir
             .program(&self.binary.path, arguments, folder)
             .variable("ORACULUM_SECONDS", self.seconds.to_string())
+            // A crash is run again alone, and only there does it matter where memory came from.
+            .variable("ASAN_OPTIONS", "malloc_context_size=0")
     }
 
     fn afl(&self, folder: &Path, corpus: &Path) -> Result<Program, String> {
@@ -127,6 +156,7 @@ impl Round {
             program.variable("ORACULUM_CASES", cases).variable("ORACULUM_WORDS", self.builds.support("words"));
         let mut group = program.start().await.map_err(failed)?;
         let (mut executions, mut last_lines, id) = (0, std::collections::VecDeque::new(), group.id());
+        let mut tokens = Vec::new();
         let listen = async {
             let mut told = Instant::now();
             while let Some(line) = group.read_line().await {
@@ -138,6 +168,7 @@ impl Round {
                     told = Instant::now();
                     hear(executions);
                 }
+                tokens.extend(tokens_in(&line));
                 last_lines.push_back(line);
                 last_lines.drain(..last_lines.len().saturating_sub(6));
             }
@@ -176,6 +207,28 @@ impl Round {
                 abridged(&(String::from_iter(last_lines) + &errors), 500)
             ));
         }
-        Ok(RoundOutput { inputs, executions, seconds: started.elapsed().as_secs_f64(), focus: self.focus })
+        let mut lengths: Vec<_> = self.corpus.iter().map(Vec::len).collect();
+        lengths.sort_unstable();
+        let seconds = started.elapsed().as_secs_f64();
+        Ok(RoundOutput {
+            inputs,
+            executions,
+            seconds,
+            focus: self.focus,
+            tokens,
+            // libFuzzer begins with an empty input.
+            last_length: lengths.get(executions.saturating_sub(2) as usize).copied(),
+            is_cut_short: is_afl || seconds < CUT_SHORT * self.seconds,
+            steps: self.cases.iter().filter(|case| case.0 == Standing::Offered).map(|case| case.1).collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn learns_the_tokens_that_libfuzzer_credits() {
+        let line = r#"#9 NEW cov: 5 L: 4/4 MS: 2 CMP-PersAutoDict- DE: "IH\"R"-"\x01\x00"-"\211PNG"-"#;
+        assert_eq!(super::tokens_in(line), [&b"IH\"R"[..], b"\x89PNG"]);
     }
 }

@@ -4,12 +4,14 @@ use super::crash::{Crash, HARNESS, entry_of};
 use crate::domain::{Fault, Frame};
 use crate::lang::c::source::words::{self, identifiers};
 use crate::lang::c::source::{Function, Library, Parameter, Use};
-use crate::lang::c::synthesis::{ApiCase, Doubt, Number, Role, is_length, roles_of};
+use crate::lang::c::synthesis::{ApiCase, Doubt, Number, Role, is_length, predicates, roles_of};
 
 /// How the text of a model's harness begins.
 pub const BY_MODEL: &str = "/* Written by the model ";
 /// Starts a harness that was taken from the checkout, which nobody here has answered for.
 pub const BY_PROJECT: &str = "/* One of the project's own harnesses. */\n";
+
+const LEAST_TYPES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
@@ -19,6 +21,8 @@ pub enum Remedy {
     Tame,
     /// Another place among the steps.
     Order,
+    /// A place after this step.
+    After(u8),
     /// No change, since a smaller overrun would show whose memory it is.
     Wait,
 }
@@ -183,7 +187,18 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
             return Err(Misuse { why, blamed: Some(position), remedy: Remedy::Order });
         }
     }
-    doubted.map_or(Ok(()), Err)
+    doubted.or_else(|| of_another_type(crash, library, cases)).map_or(Ok(()), Err)
+}
+
+/// Where objects say what type they are, a function for one type seldom asks, and faults at once on another.
+fn of_another_type(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Option<Misuse> {
+    let entry = library.function(entry_of(&crash.stack)?)?;
+    let position = cases.iter().rposition(|case| library.function(&case.function) == Some(entry))?;
+    let has_types = (0..entry.parameters.len()).any(|at| predicates(library, entry, at).count() >= LEAST_TYPES);
+    let is_at_once = library.function(&crash.site()?.function).is_some() && harness_buffer(crash).is_none();
+    let why = format!("{} may be meant for another type of object", entry.name);
+    (has_types && is_at_once && crash.fault != Some(Fault::Recursion) && !cases[position].form().is_guarded)
+        .then_some(Misuse { why, blamed: Some(position), remedy: Remedy::Order })
 }
 
 /// For a model's harness or an edited one, whose calls cannot be taken apart. Only what no misuse explains is left.

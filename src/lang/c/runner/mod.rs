@@ -10,7 +10,6 @@ mod crash;
 mod engines;
 mod executor;
 mod inputs;
-mod literals;
 mod misuse;
 mod reading;
 mod report;

@@ -13,7 +13,7 @@ use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
 use crate::lang::c::source::{
-    Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, belongings, bodies_in, words,
+    Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, belongings, bodies_in, is_around, words,
 };
 
 /// Flags that let old C compile under a newer clang.
@@ -144,6 +144,8 @@ async fn read(
     let whole = recipe.clone();
     let text_of = |file: &str| whole.text_of(tree, file);
     let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
+    let declaring: BTreeSet<_> = declarations.functions.iter().map(|function| &function.header).collect();
+    let header_text: String = declaring.into_iter().map(|header| text_of(header)).collect();
     let mut left = std::mem::take(&mut recipe.units);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
     let mut failures = Vec::new();
@@ -153,7 +155,14 @@ async fn read(
             // A file with no code of its own may switch on a header's.
             !is_open || !text.contains('{') || words::identifiers(&text).any(|word| wanted.contains(word))
         };
-        let batch: Vec<_> = left.extract_if(.., mentions).collect();
+        let mut batch: Vec<_> = left.extract_if(.., mentions).collect();
+        // A macro may put a function's name together.
+        let is_unseen = |name: &String| words::identifiers(&header_text).all(|word| word != name);
+        if batch.is_empty()
+            && declarations.functions.iter().any(|one| wanted.contains(&one.name) && is_unseen(&one.name))
+        {
+            batch.extend(left.extract_if(.., |unit| !is_around(&unit.file)));
+        }
         let is_last = batch.is_empty();
         let parse = async |unit: Unit| (tree_of(build_dir, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -187,7 +196,9 @@ async fn read(
     }
     let (tokens, more) = belongings::tokens(tree);
     notices.extend((more > 0).then(|| format!("{more} tokens of its dictionaries are left out")));
-    let mut library = Library { notices, origin, ..Library::new(recipe, declarations, &macros, bodies, &text_of) };
+    let mut library = Library::new(recipe, declarations, &macros, bodies, &text_of, belongings::users(tree, &whole));
+    library.notices.splice(..0, notices);
+    library.origin = origin;
     library.words.extend(tokens);
     match library.functions.is_empty() {
         true => Err(format!(

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Fact, Test};
+use super::facts::Fact;
 use super::summaries::{Names, summarise};
-use super::{Body, Declarations, Effects, Outcomes, Tests, Type, comments, macros};
+use super::{
+    Body, Declarations, Effects, Outcomes, Shape, Shown, Tests, Type, Usage, assertions, comments, macros, vocabulary,
+};
 use crate::checkout::Tree;
-
-const MAX_WORDS: usize = 400;
 
 /// Paths are relative to the source root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +61,8 @@ pub struct Function {
     pub trusts_input: bool,
     pub not_after: Vec<String>,
     pub not_with: Vec<String>,
+    /// What the project's tests and examples always call before it.
+    pub always_after: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,6 +74,9 @@ pub struct Parameter {
     pub has_fixed_size: bool,
     /// A comment sets a bound on it.
     pub is_limited: bool,
+    pub shown: Shown,
+    /// What the function asserts of it.
+    pub conditions: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,12 +104,15 @@ pub struct Library {
     pub functions: Vec<Function>,
     pub records: BTreeMap<String, Vec<Field>>,
     pub enums: BTreeMap<String, Vec<String>>,
+    /// The variables that the headers declare.
+    pub globals: Vec<Field>,
     pub definitions: Vec<Definition>,
     /// Fields, by name, whose memory the library allocates or frees.
     pub owned_fields: BTreeSet<String>,
     pub field_tests: BTreeMap<String, Tests>,
     /// Its short string literals, and the bytes that it compares with, as C writes them.
     pub words: Vec<String>,
+    pub usage: Usage,
     /// What was left out, and why.
     pub notices: Vec<String>,
     /// How its sources and flags were found.
@@ -114,12 +122,14 @@ pub struct Library {
 
 impl Library {
     /// `macros` is what `clang -E -dM` prints for the headers. `text_of` reads a file of the checkout.
+    /// `users` is the code of its tests and examples.
     pub fn new(
         recipe: Recipe,
-        Declarations { mut functions, records, enums }: Declarations,
+        Declarations { mut functions, records, enums, mut globals }: Declarations,
         macros: &str,
         mut bodies: Vec<Body>,
         text_of: &dyn Fn(&str) -> String,
+        users: impl Iterator<Item = String>,
     ) -> Self {
         let mut seen = HashSet::new();
         bodies.retain(|body| seen.insert((body.name.clone(), body.file.clone())));
@@ -142,29 +152,25 @@ impl Library {
         for header in functions.iter().map(|function| function.header.clone()).collect::<BTreeSet<_>>() {
             comments::apply(&header, &text_of(&header), &mut functions);
         }
+        globals.retain(|global| names.find(&global.name, "").is_some());
+        let listed = enums.values().flatten().chain(globals.iter().map(|global| &global.name));
+        let constants = macros::constants(macros).chain(listed.map(String::as_str)).collect();
+        note_assertions(&mut functions, &bodies, (&constants, &records), text_of);
         macros::apply(macros, &mut functions);
-        let mut words: Vec<_> = bodies.iter().flat_map(|body| body.words.clone()).collect();
-        // Messages have spaces, and what input is compared with seldom has.
-        words.sort_by_key(|word| (word.matches(' ').count(), word.clone()));
-        words.dedup();
-        words.retain(|word| word.starts_with('"') && word.len() > 2 && word.matches(' ').count() < 2);
-        words.truncate(MAX_WORDS);
-        let letter = |fact: &Fact| match fact {
-            Fact::Test { test: Test::Equal, constant: Some(byte @ 9..=255), .. } => Some(format!("\"\\{byte:03o}\"")),
-            _ => None,
-        };
-        words.extend(bodies.iter().flat_map(|body| &body.facts).filter_map(letter).collect::<BTreeSet<_>>());
+        let (usage, left_out) = Usage::read(users, &constants, &mut functions);
         Self {
             definitions: bodies.iter().map(|body| definition(body, &names)).collect(),
             owned_fields: fields.owned,
             field_tests: fields.tests,
-            notices: Vec::new(),
+            notices: left_out.into_iter().collect(),
             origin: String::new(),
             recipe,
             functions,
             records,
             enums,
-            words,
+            globals,
+            usage,
+            words: vocabulary::of(&bodies),
         }
     }
 
@@ -206,6 +212,27 @@ impl Library {
     pub fn weight(&self, function: &Function) -> u32 {
         let reached = self.reach(function.definition).into_iter().map(|(index, _)| &self.definitions[index]);
         reached.filter(|one| one.is_function).map(|one| one.lines.1.saturating_sub(one.lines.0) + 1).sum()
+    }
+}
+
+fn note_assertions(
+    functions: &mut [Function],
+    bodies: &[Body],
+    (constants, records): (&HashSet<&str>, &BTreeMap<String, Vec<Field>>),
+    text_of: &dyn Fn(&str) -> String,
+) {
+    let names: Vec<_> = functions.iter().map(|function| function.name.clone()).collect();
+    let public = constants.iter().copied().chain(names.iter().map(String::as_str)).collect();
+    let mut texts = BTreeMap::new();
+    for function in functions {
+        let Body { file, lines: (first, last), parameters, .. } = &bodies[function.definition];
+        let lines = texts.entry(file).or_insert_with(|| text_of(file)).lines();
+        let code = Vec::from_iter(lines.take(*last as usize).skip(first.saturating_sub(1) as usize)).join("\n");
+        for (parameter, name) in function.parameters.iter_mut().zip(parameters) {
+            let Some(Shape::Record(record)) = parameter.kind.pointee().map(|pointee| &pointee.shape) else { continue };
+            let fields: Vec<_> = records.get(record).into_iter().flatten().map(|field| field.name.as_str()).collect();
+            parameter.conditions = assertions::conditions(&code, name, &public, &fields);
+        }
     }
 }
 

@@ -1,10 +1,13 @@
-//! What a checkout has for fuzzing its library: sample inputs, dictionaries and harnesses.
+//! What a checkout has for fuzzing its library: sample inputs, dictionaries, harnesses and tests.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::database::tidied;
-use super::{Recipe, single_header, words};
+use super::{Recipe, is_around, literals, single_header, words};
 use crate::checkout::Tree;
 
 pub const MAX_SEEDS: usize = 500;
@@ -17,6 +20,8 @@ const NOT_SAMPLES: &str = "c h cc cpp cxx hpp m s py sh pl rb go rs java bat cma
     md rst dict options supp gitignore gitattributes";
 const NAMES_OF_OTHERS: &str = "makefile cmake readme license licence copying dockerfile meson";
 const MAX_TOKENS: usize = 500;
+const CPP: &str = "cc cpp cxx";
+const NAMES_OF_USERS: &str = "*test tests unittest example examples demo sample";
 
 #[derive(Default)]
 pub struct Samples {
@@ -78,17 +83,35 @@ pub fn tokens(tree: &Tree) -> (Vec<String>, usize) {
 
 fn token(line: &str) -> Option<String> {
     let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
-    let (mut rest, mut literal) = (line.split_once('"')?.1.strip_suffix('"')?.as_bytes(), String::new());
-    while !rest.is_empty() {
-        let (byte, used) = match rest {
-            [b'\\', b'x', high, low, ..] => (u8::from_str_radix(str::from_utf8(&[*high, *low]).ok()?, 16).ok()?, 4),
-            [b'\\', byte, ..] => (*byte, 2),
-            _ => (rest[0], 1),
-        };
-        literal += &format!("\\{byte:03o}");
-        rest = &rest[used..];
-    }
-    (!literal.is_empty() && !literal.starts_with("\\000")).then(|| format!("\"{literal}\""))
+    let bytes = literals::bytes_of(line.split_once('"')?.1.strip_suffix('"')?);
+    (!bytes.is_empty()).then(|| literals::written(bytes))
+}
+
+/// The code of its tests and examples.
+pub fn users<'a>(tree: &'a Tree, recipe: &'a Recipe) -> impl Iterator<Item = String> {
+    let is_user = |file: &&str| {
+        let (ending, is_own) = (ending_of(file), recipe.units.iter().any(|unit| unit.file == *file));
+        let is_code = words::is_listed(&ending, "c h inc") || words::is_listed(&ending, CPP);
+        is_code && !is_own && (is_around(file) || words::has(file, NAMES_OF_USERS))
+    };
+    tree.regular_files().filter(is_user).map(|file| tree.text_of(file))
+}
+
+/// Many a harness is C++ only in name. One that is more than that does not compile, and is listed so.
+fn as_c(code: &str) -> String {
+    static CHANGES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+        let changes = [
+            (r#"(?s)extern\s*"C"\s*\{(\s*(?:#[^\n]*\n\s*)*)\}"#, "$1"),
+            (r#"extern\s*"C""#, ""),
+            (r"<c(std\w+|string|assert|type|errno|limits|math)>", "<$1.h>"),
+            (r"\b(?:reinterpret|static|const)_cast\s*<([^<>]*)>", "($1)"),
+            (r"\bnullptr\b", "NULL"),
+            (r"\bstd::", ""),
+        ];
+        changes.into_iter().filter_map(|(pattern, new)| Some((Regex::new(pattern).ok()?, new))).collect()
+    });
+    let code = format!("#include <stdbool.h>\n{code}");
+    CHANGES.iter().fold(code, |code, (pattern, new)| pattern.replace_all(&code, *new).into_owned())
 }
 
 /// Each one's file, and its text as it must be to compile from the root, against the library as we build it.
@@ -105,7 +128,10 @@ pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
             _ => format!("{line}\n"),
         }
     };
-    let sources = tree.regular_files().filter(|file| file.ends_with(".c")).map(|file| (file, tree.text_of(file)));
+    let sources = tree.regular_files().filter_map(|file| match ending_of(file).as_str() {
+        "c" => Some((file, tree.text_of(file))),
+        ending => words::is_listed(ending, CPP).then(|| (file, as_c(&tree.text_of(file)))),
+    });
     let defines_entry = |text: &str| {
         let after = text.split("LLVMFuzzerTestOneInput").skip(1).filter_map(|rest| Some(rest.split_once(')')?.1));
         after.map(str::trim_start).any(|rest| rest.starts_with('{'))
@@ -119,8 +145,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_harness_that_is_cpp_only_in_name_becomes_c() {
+        let code = "#include <cstdint>\nextern \"C\" {\n#include <a.h>\n}\nextern \"C\" int f(std::size_t *p) { g(static_cast<char *>(p), nullptr); }";
+        let wanted = "#include <stdbool.h>\n#include <stdint.h>\n\n#include <a.h>\n\n int f(size_t *p) { g((char *)(p), NULL); }";
+        assert_eq!(as_c(code), wanted);
+    }
+
+    #[test]
     fn reads_a_dictionarys_lines() {
         assert_eq!(token(r#"  magic@1="\x89P\"\\" "#).as_deref(), Some(r#""\211\120\042\134""#));
-        assert_eq!([r#"# "no""#, "", r#""""#, r#""\xzz""#].map(token), [None, None, None, None]);
+        assert_eq!([r#"# "no""#, "", r#""""#].map(token), [None, None, None]);
     }
 }

@@ -12,6 +12,8 @@ pub struct Declarations {
     /// Only those whose fields can be seen. A union has none.
     pub records: BTreeMap<String, Vec<Field>>,
     pub enums: BTreeMap<String, Vec<String>>,
+    /// Only those in the checkout's own files.
+    pub globals: Vec<Field>,
 }
 
 impl Declarations {
@@ -33,11 +35,10 @@ impl Declarations {
         }
         let name_of = |tag: &Node| given_names.get(tag.id.as_str()).map_or(tag.name.clone(), |name| (*name).to_owned());
         let mut declarations = Self::default();
+        let field =
+            |field: &Node| Field { name: field.name.clone(), kind: Type::parse(&field.type_name.qual_type, &typedefs) };
+        declarations.globals = unit.children("VarDecl").filter(|node| node.loc.path.is_some()).map(field).collect();
         for record in unit.children("RecordDecl").filter(|record| record.complete_definition) {
-            let field = |field: &Node| Field {
-                name: field.name.clone(),
-                kind: Type::parse(&field.type_name.qual_type, &typedefs),
-            };
             let fields = record.children("FieldDecl").filter(|_| record.tag_used == "struct").map(field);
             declarations.records.insert(name_of(record), fields.collect());
         }

@@ -79,6 +79,6 @@ pub struct Body {
     /// The parameters come first.
     pub(super) variables: usize,
     pub(super) facts: Vec<Fact>,
-    /// String literals that are handed to calls, as C writes them.
+    /// Its string literals and short arrays of bytes, as C writes them.
     pub(super) words: Vec<String>,
 }

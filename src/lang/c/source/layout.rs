@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::database::{self, tidied};
-use super::{Configured, Recipe, Unit, single_header, words};
+use super::{Configured, Recipe, Unit, single_header, stand_in_headers, words};
 use crate::checkout::{Resolver, Tree};
 use crate::domain::Build;
 
@@ -84,16 +84,19 @@ impl Layout {
                 let named = build.c_files.iter().map(String::as_str);
                 let sources: Vec<_> = if build.c_files.is_empty() { own(".c").collect() } else { named.collect() };
                 let configuration = own("config.h").find(|file| file.rsplit('/').next() == Some("config.h"));
-                let flags = guessed_flags(&headers, &sources, configuration);
+                let mut flags = guessed_flags(&headers, &sources, configuration);
+                let readers: Vec<_> = sources.iter().copied().chain(own(".h")).collect();
+                let stand_ins = stand_in_headers::for_files(tree, &readers);
+                flags.extend((!stand_ins.is_empty()).then(|| format!("-idirafter./{BUILD_FOLDER}")));
                 generated
                     .extend(headers.iter().filter(|_| build.c_files.is_empty()).filter_map(|one| its_code(tree, one)));
                 let origin = if generated.is_empty() { "its flags are guessed" } else { "its code is in its headers" };
                 let files = sources.iter().copied().chain(generated.keys().map(String::as_str));
-                (
-                    files.map(|file| Unit { file: file.to_owned(), flags: flags.clone() }).collect(),
-                    Vec::new(),
-                    origin.into(),
-                )
+                let units = files.map(|file| Unit { file: file.to_owned(), flags: flags.clone() }).collect();
+                let names = stand_ins.keys().map(|path| &path[BUILD_FOLDER.len() + 1..]);
+                notices.extend(names.map(|name| format!("the checkout has no {name}, so a usual one stands in")));
+                generated.extend(stand_ins);
+                (units, Vec::new(), origin.into())
             }
         };
         units.sort_by_key(|unit: &Unit| {

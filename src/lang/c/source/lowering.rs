@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use super::Node;
 use super::declarations::enum_values;
 use super::facts::{Body, Fact, Term, Test, Value};
+use super::literals::written;
 
 /// An expression with more terms than this is a computed number, and where it came from no longer matters.
 const MAX_TERMS: usize = 8;
 const MAX_WORD_LENGTH: usize = 48;
+const MAX_MAGIC_LENGTH: usize = 16;
 
 /// What the unit defines in the checkout's own files.
 pub fn bodies_in(unit: &Node) -> Vec<Body> {
@@ -33,6 +35,16 @@ pub fn bodies_in(unit: &Node) -> Vec<Body> {
         Some(reader.body)
     };
     unit.inner.iter().filter_map(body_of).collect()
+}
+
+fn word_of(node: &Node) -> Option<String> {
+    if let Some(literal) = node.value.as_str() {
+        return (literal.len() <= MAX_WORD_LENGTH).then(|| literal.to_owned());
+    }
+    let bytes = node.inner.iter().map(|item| u8::try_from(item.bare().integer()?).ok());
+    let is_of_bytes = ["char", "int8"].iter().any(|name| node.plain_type().contains(name));
+    let is_short = (2..=MAX_MAGIC_LENGTH).contains(&node.inner.len());
+    (is_of_bytes && is_short).then(|| bytes.collect::<Option<Vec<_>>>())?.map(written)
 }
 
 impl Value {
@@ -122,8 +134,8 @@ impl Reader<'_> {
         }
     }
 
-    fn write(&mut self, place: Place, value: &Value, written: &Node) {
-        let (kind, value) = (written.plain_type(), value.clone());
+    fn write(&mut self, place: Place, value: &Value, target: &Node) {
+        let (kind, value) = (target.plain_type(), value.clone());
         let (is_pointer, is_record) = (kind.contains('*'), kind.starts_with("struct ") && !kind.contains('*'));
         self.body.facts.push(match place {
             Place::Local(variable) => Fact::Assign { variable, value },
@@ -177,6 +189,11 @@ impl Reader<'_> {
             }
             ("CallExpr", _, [callee, arguments @ ..]) => self.call(node, callee, arguments),
             ("UnaryExprOrTypeTraitExpr", ..) => Value::default(),
+            ("StringLiteral" | "InitListExpr", ..) => {
+                self.body.words.extend(word_of(node));
+                self.statement(node);
+                Value::default()
+            }
             _ => {
                 self.statement(node);
                 Value::default()
@@ -258,10 +275,11 @@ impl Reader<'_> {
         let by_name = || callee.all().find_map(|node| Some(node.referenced_decl.as_ref()?.name.clone()));
         let member = callee.all().find(|node| node.kind == "MemberExpr").map(|member| member.name.clone());
         let name = member.or(pointer.field).or_else(by_name).unwrap_or_default();
-        let literals = arguments.iter().map(Node::bare).filter(|argument| argument.kind == "StringLiteral");
-        let literals = literals.filter_map(|literal| literal.value.as_str()).filter(|_| !name.contains("assert"));
-        self.body.words.extend(literals.filter(|text| text.len() <= MAX_WORD_LENGTH).map(str::to_owned));
+        let known_words = self.body.words.len();
         let arguments = arguments.iter().map(|argument| self.value(argument)).collect();
+        if name.contains("assert") {
+            self.body.words.truncate(known_words);
+        }
         let result = self.variable();
         self.body.facts.push(Fact::Call { callee: name, is_indirect: call.callee().is_none(), arguments, result });
         Value::of(result)

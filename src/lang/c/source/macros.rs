@@ -21,6 +21,12 @@ pub(super) fn apply(listing: &str, functions: &mut Vec<Function>) {
     }
 }
 
+/// The names of those that take no arguments.
+pub(super) fn constants(listing: &str) -> impl Iterator<Item = &str> {
+    let definitions = listing.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+    definitions.filter(|(name, value)| !name.contains('(') && !value.is_empty()).map(|(name, _)| name)
+}
+
 fn as_function(definition: &str, functions: &[Function]) -> Option<Function> {
     let (name, rest) = definition.split_once('(').filter(|(name, _)| !name.contains(' '))?;
     let (names, body) = rest.split_once(')')?;

@@ -3,6 +3,7 @@
 //! Nothing here runs clang.
 
 mod api;
+mod assertions;
 mod ast;
 pub mod belongings;
 mod comments;
@@ -12,20 +13,26 @@ mod effects;
 mod facts;
 mod flags;
 mod layout;
+mod lexing;
 mod libc;
+pub mod literals;
 mod lowering;
 mod macros;
 mod program;
 mod single_header;
+mod stand_in_headers;
 mod summaries;
 mod targets;
 mod types;
+mod usage;
+mod vocabulary;
 pub mod words;
 
 pub use api::{Definition, Field, Function, Library, Parameter, Recipe, Unit};
 use std::sync::Arc;
 
 use crate::checkout::{Resolver, Tree};
+pub use assertions::ARGUMENT;
 pub use ast::Node;
 pub use declarations::Declarations;
 pub use effects::{Effects, Outcomes, Tests, Use};
@@ -35,6 +42,7 @@ pub use lowering::bodies_in;
 pub use program::{Constant, Program};
 pub use targets::{Configured, Invocation, library_name};
 pub use types::{Shape, Signature, Type};
+pub use usage::{Argument, Shown, ShownCall, Usage};
 
 /// A checkout that has been read as C.
 pub struct Project {

@@ -1,6 +1,7 @@
 //! What each parameter of a function is for.
 
 use super::lengths::{is_length, is_output, pairs};
+use super::roles::{BEGINS, release_rank};
 use crate::lang::c::source::{Function, Library, Parameter, Shape, Type, Use, words};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,8 @@ pub enum Role {
     ItemSize,
     /// Where what the parameter before it points to ends.
     End,
+    /// A place in the input that begins at this position.
+    Within(usize),
     Text,
     Mode,
     Format,
@@ -33,7 +36,7 @@ pub enum Role {
     /// A pointer to one number or one pointer.
     Cell,
     Callback,
-    /// What a callback is handed back.
+    /// What a callback is handed back, or what is optional and cannot be had. It is NULL.
     Context,
     Unsupported,
 }
@@ -42,6 +45,9 @@ pub enum Role {
 pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
     if let Shape::Record(name) = &kind.pointee().unwrap_or(kind).shape {
         return Some(name.clone());
+    }
+    if let Some(name) = handle_of(kind.pointee().unwrap_or(kind), library) {
+        return Some(name);
     }
     let pointee = kind.pointee().filter(|pointee| pointee.shape == Shape::Void)?;
     let name = kind.aliases.first().or(pointee.aliases.first()).filter(|name| !name.to_lowercase().contains("void"))?;
@@ -53,6 +59,22 @@ pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
         (is_it(&function.returns) && !words::has(&function.name, "*alloc")) || function.parameters.iter().any(gives)
     };
     library.functions.iter().any(hands_out).then(|| name.clone())
+}
+
+/// An integer stands for an object if the API opens and releases it under a name of its own.
+pub(super) fn handle_of(kind: &Type, library: &Library) -> Option<String> {
+    let is_number =
+        |name: &&String| words::has(name, "*int *size *long *bool *status *error *err *result *code *flags");
+    let name = kind.aliases.first().filter(|name| kind.is_integer() && !kind.is_byte() && !is_number(name))?;
+    let is_it = |other: &Type| other.aliases.first() == Some(name);
+    let releases = |function: &Function| {
+        matches!(&function.parameters[..], [only] if is_it(&only.kind)) && release_rank(function).is_some()
+    };
+    let opens = |function: &Function| {
+        let gives = |one: &Parameter| one.kind.pointee().is_some_and(is_it) && one.effects.has(Use::Written);
+        (is_it(&function.returns) || function.parameters.iter().any(gives)) && words::has(&function.name, BEGINS)
+    };
+    (library.functions.iter().any(releases) && library.functions.iter().any(opens)).then(|| name.clone())
 }
 
 pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
@@ -68,7 +90,22 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
             .get(position + 1)
             .filter(|next| parameter.kind.pointee().is_some() && is_end(next))
             .map(|_| position + 1);
-        let role = role_of(function, position, library, end.or(pairs[position]));
+        let is_around = |(start, role): (usize, &Option<Role>)| {
+            let Some(Role::Bytes(end)) = role else { return false };
+            [start, *end].iter().all(|at| parameters[*at].kind.shape == parameter.kind.shape)
+        };
+        let around = roles.iter().enumerate().position(is_around).filter(|_| end.or(pairs[position]).is_none());
+        let role = match around.filter(|_| words::has(&parameter.name, "start at pos position range from cur current"))
+        {
+            Some(start) => Role::Within(start),
+            None => role_of(function, position, library, end.or(pairs[position])),
+        };
+        let role = if role == Role::Unsupported && may_be_null(parameter) && kind_of(&parameter.kind, library).is_none()
+        {
+            Role::Context
+        } else {
+            role
+        };
         if let Role::Bytes(at) | Role::Room(at) | Role::Texts(at) = role {
             let is_count =
                 |next: &Parameter| next.kind.is_integer() && words::has(&next.name, "nitems nmemb nelem count n num");
@@ -86,6 +123,14 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
         roles[position] = Some(role);
     }
     roles.into_iter().flatten().collect()
+}
+
+pub(super) fn may_be_null(parameter: &Parameter) -> bool {
+    let tests = &parameter.effects.tests;
+    let is_freed = parameter.effects.has(Use::Freed);
+    parameter.kind.pointee().is_some()
+        && !is_freed
+        && (parameter.shown.is_mostly_null || tests.is_flag || tests.equals.contains(&0))
 }
 
 fn role_of(function: &Function, position: usize, library: &Library, length: Option<usize>) -> Role {
@@ -137,8 +182,17 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
         Some(at) if is_output && pointee.is_byte() => Role::Room(at),
         Some(at) if !is_output => Role::Bytes(at),
         _ if pointee.shape == Shape::Void => {
-            match has_callback || words::has(name, "user userdata opaque context ctx arg cookie") {
+            let is_used = effects.has(Use::Read) || effects.has(Use::Written);
+            match has_callback || !is_used || words::has(name, "user userdata opaque context ctx arg cookie") {
                 true => Role::Context,
+                false
+                    if words::has(
+                        name,
+                        "buf buffer data bytes src source dst dest in out input output image pixels",
+                    ) =>
+                {
+                    Role::Spare
+                }
                 false => Role::Unsupported,
             }
         }

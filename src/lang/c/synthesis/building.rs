@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::arguments::Role;
+use super::arguments::{Role, may_be_null};
 use super::callbacks::stub;
+use super::design::{Binding, Slot};
 use super::lengths::is_measure;
 use super::roles::Catalog;
 use super::script::MAX_NUMBERS;
@@ -33,6 +34,8 @@ enum Content {
 pub(super) struct Builder<'a> {
     pub catalog: &'a Catalog<'a>,
     pub subject: Option<Object>,
+    /// Whether the subject has been made.
+    pub is_step: bool,
     pub form: Form,
     /// Statements that release what the form has made so far.
     pub undo: Vec<String>,
@@ -58,6 +61,7 @@ pub(super) fn forms(
         let mut builder = Builder {
             catalog,
             subject: subject.cloned(),
+            is_step: false,
             form,
             undo: vec![],
             errors: vec![],
@@ -133,13 +137,43 @@ impl Builder<'_> {
     }
 
     /// Now and then NULL, for a pointer that the library tests. Often that is the way to ask for a default.
-    fn or_null(&mut self, effects: &Effects) -> String {
+    fn or_null(&mut self, Parameter { effects, shown, .. }: &Parameter) -> String {
         let is_tested = effects.tests.is_flag || effects.tests.equals.contains(&0);
-        if is_tested && !self.form.is_tame {
-            format!("{} == 2 ? NULL : ", self.number(Number::up_to(7).guessed()))
+        if (is_tested && !self.form.is_tame) || shown.is_mostly_null {
+            format!("{} ? NULL : ", self.number(Number::null(shown.is_mostly_null)))
         } else {
             String::new()
         }
+    }
+
+    /// An object that the caller does not make with a function.
+    fn plain_object(&mut self, parameter: &Parameter, record: &str) -> Option<String> {
+        let presets = self.catalog.presets(parameter, record);
+        let owner = self.subject.clone().filter(|_| self.is_step && parameter.kind.pointee().is_some());
+        if let Some((owner, (items, count))) =
+            owner.and_then(|one| self.catalog.array_in(&one.kind, record).map(|array| (one, array)))
+        {
+            let member = format!("{}{}", owner.name, if owner.is_by_value { "." } else { "->" });
+            let (items, count) = (format!("{member}{}", items.name), format!("{member}{}", count.name));
+            self.leave_if(&format!("!{items} || !{count}"), "break");
+            self.doubt(Doubt::PassesPart);
+            Some(format!("&{items}[{} % {count}]", self.number(Number::up_to(15))))
+        } else if !presets.is_empty() {
+            let kind = Type { spelling: "const void *".into(), ..Type::default() };
+            Some(format!("({}){}", parameter.kind.spelling, self.number(Number::one_of(&kind, presets))))
+        } else if self.catalog.library.records.contains_key(record) {
+            Some(format!("{}{}", self.or_null(parameter), self.filled(parameter, record)?))
+        } else {
+            self.doubt(Doubt::PassesNull);
+            may_be_null(parameter).then(|| "NULL".into())
+        }
+    }
+
+    fn bind(&mut self, function: &str, position: usize, (numbers, texts): (usize, usize)) {
+        let number = (self.form.numbers.len() > numbers).then_some(Slot::Number(numbers));
+        let text = (self.form.fields.len() == texts + 1).then_some(Slot::Text(texts));
+        let binding = |slot| Binding { function: function.to_owned(), position, slot };
+        self.form.bindings.extend(number.into_iter().chain(text).map(binding));
     }
 
     fn span(&mut self, name: &str, content: Content) -> String {
@@ -170,14 +204,15 @@ impl Builder<'_> {
     pub fn call(&mut self, index: usize, given: &[(usize, String)]) -> Option<String> {
         let (function, roles) = (self.catalog.function(index), &self.catalog.roles[index]);
         let mut arguments = vec![String::new(); roles.len()];
-        let is_heavy = self.catalog.weights[index] > 100 && self.catalog.needs(index).is_empty();
+        let is_heavy = self.catalog.weights[index] > if self.catalog.needs(index).is_empty() { 100 } else { 400 };
         // One of them may declare that the input ends in NUL.
         let has_options = function.parameters.iter().any(|one| {
             matches!(one.kind.shape, Shape::Enum(_))
                 || (one.kind.is_integer() && words::has(&one.name, "*flags options opts"))
         });
         for (position, (role, parameter)) in roles.iter().zip(&function.parameters).enumerate() {
-            let Parameter { name, kind, effects, is_limited, .. } = parameter;
+            let Parameter { name, kind, effects, .. } = parameter;
+            let used = (self.form.numbers.len(), self.form.fields.len());
             let pointee = kind.pointee().unwrap_or(kind);
             let text =
                 if is_heavy && !words::has(name, "name key tag id encoding") { Field::Data } else { Field::Name };
@@ -211,20 +246,30 @@ impl Builder<'_> {
                 Role::Length => continue,
                 Role::ItemSize => "1".into(),
                 Role::End => format!("{} + 1", arguments[position - 1]),
-                Role::Text => format!("{}fuzz_text({})", self.or_null(effects), self.field(text)),
+                // The first is counted from the start, and a second from the end.
+                Role::Within(start) => {
+                    let (span, is_second) = (arguments[*start].replace(".data", ""), roles[..position].contains(role));
+                    let offset = format!("{} % ({span}.size + 1)", self.number(Number::up_to(15).guessed()));
+                    let from_end = if is_second { format!("{span}.size - ") } else { String::new() };
+                    format!("({}){span}.data + {from_end}{offset}", kind.spelling)
+                }
+                Role::Text => format!("{}fuzz_text({})", self.or_null(parameter), self.field(text)),
                 Role::Mode => format!("fuzz_text({})", self.field(Field::Mode)),
                 Role::Format if function.is_variadic => {
                     format!("\"%s\", (char *)fuzz_text({})", self.field(Field::Data))
                 }
                 Role::Format => "\"text\"".into(),
                 Role::Spare => {
+                    if pointee.shape == Shape::Void {
+                        self.doubt(Doubt::FillsStruct);
+                    }
                     format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 1024 } else { 65536 })
                 }
                 // The file holds the input's data, whatever texts the record has.
                 Role::Path => "fuzz_path(-1)".into(),
                 Role::Descriptor => "fuzz_descriptor(-1)".into(),
                 Role::Stream => "fuzz_stream(-1)".into(),
-                Role::Number => self.number(Number::of(kind, effects, *is_limited, self.catalog.library)),
+                Role::Number => self.number(Number::for_parameter(parameter, self.catalog.library)),
                 Role::Cell | Role::ObjectOut(_) => self.cell(parameter, "0")?,
                 Role::Callback => self.callback(name, kind)?,
                 Role::Context => {
@@ -234,9 +279,10 @@ impl Builder<'_> {
                 Role::Object(record) if roles.get(position + 1) == Some(&Role::End) || kind.pointee().is_none() => {
                     self.filled(parameter, record)?
                 }
-                Role::Object(record) => format!("{}{}", self.or_null(effects), self.filled(parameter, record)?),
+                Role::Object(record) => self.plain_object(parameter, record)?,
                 Role::Unsupported => return None,
             };
+            self.bind(&function.name, position, used);
         }
         self.form.calls.push(function.name.clone());
         Some(format!("{}({})", function.name, arguments.join(", ")))
@@ -293,8 +339,11 @@ impl Builder<'_> {
                 _ if field.kind.callback().is_some() => self.callback(&field.name, &field.kind)?,
                 _ if field.kind.is_scalar() && !is_measure(&field.name) => {
                     let effects = Effects { fields: [field.name.clone()].into(), ..Effects::default() };
-                    let number = Number::of(&field.kind, &effects, false, library);
-                    self.number(number.guessed())
+                    let (name, kind) = (field.name.clone(), field.kind.clone());
+                    self.number(
+                        Number::for_parameter(&Parameter { name, kind, effects, ..Parameter::default() }, library)
+                            .guessed(),
+                    )
                 }
                 _ => {
                     text = None;

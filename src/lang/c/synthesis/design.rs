@@ -55,6 +55,9 @@ pub struct Form {
     pub calls: Vec<String>,
     pub numbers: Vec<Number>,
     pub fields: Vec<Field>,
+    pub bindings: Vec<Binding>,
+    /// It tests that its objects are of the type that the function wants.
+    pub is_guarded: bool,
     pub doubts: Vec<Doubt>,
     /// Definitions of callbacks.
     pub stubs: Vec<String>,
@@ -63,6 +66,20 @@ pub struct Form {
     pub is_tame: bool,
     /// A guess at who owns what, and at which status means failure.
     pub is_first_guess: bool,
+}
+
+/// Which part of a record an argument comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub function: String,
+    pub position: usize,
+    pub slot: Slot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    Number(usize),
+    Text(usize),
 }
 
 /// One of a record's texts.
@@ -79,7 +96,7 @@ pub enum Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
     JoinsObjects,
-    /// It hands over a part of the subject, beside the subject.
+    /// It hands over a part of the subject.
     PassesPart,
     MayFreeSubject,
     FillsStruct,

@@ -1,7 +1,7 @@
 //! Gathers an API's functions into designs: one for each family of objects, and one for those that need none.
 
 use super::building::{Object, forms};
-use super::recipes::{Recipe, short_name};
+use super::recipes::{LEAST_WEIGHT_OF_A_PARSER, Recipe, short_name};
 use super::render::{case_text, render};
 use super::roles::{Catalog, Way, stem};
 use super::{ApiCase, Design, Form, Order, Role};
@@ -44,6 +44,10 @@ pub fn drafts(library: &Library) -> Vec<Design> {
         catalog.is_usable(*function)
             && !makes
             && catalog.needs(*function).is_empty()
+            && !catalog
+                .kinds
+                .keys()
+                .any(|kind| catalog.works_on_item(*function, kind) && !catalog.recipes(kind, 0).is_empty())
             && catalog.roles[*function].iter().any(takes_input)
     };
     let mut alone: Vec<_> = (0..library.functions.len()).filter(is_alone).collect();
@@ -115,16 +119,24 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
 
 fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Option<usize>) -> bool {
     let needs = catalog.needs(function);
-    let Some((_, first)) = needs.first().filter(|_| catalog.is_usable(function)) else { return false };
+    if catalog.is_usable(function) && catalog.works_on_item(function, &subject.kind) {
+        return true;
+    }
+    let Some((position, first)) = needs.first().filter(|_| catalog.is_usable(function)) else { return false };
     let Some(kind) = catalog.kinds.get(*first) else { return false };
     if *first != subject.kind {
-        // What can only be borrowed from the subject has no design of its own.
+        // What is borrowed from the subject may have no design of its own, or none in which it is parsed.
         let lends = |maker: &super::roles::Maker| {
             !maker.is_owned && matches!(catalog.needs(maker.function)[..], [(_, only)] if only == subject.kind)
         };
-        return catalog.recipes(first, 0).is_empty()
-            && kind.makers.iter().any(lends)
-            && !kind.destructors.contains(&function);
+        let is_read_only = !catalog.function(function).parameters[*position].effects.has(Use::Written);
+        let is_parsed = |recipe: &Recipe| catalog.weights[recipe.maker.function] > LEAST_WEIGHT_OF_A_PARSER;
+        let recipes = catalog.recipes(first, 0);
+        let is_taken_from_subject =
+            |recipe: &Recipe| catalog.needs(recipe.maker.function).iter().any(|(_, one)| *one == subject.kind);
+        let has_own_design =
+            recipes.iter().any(|recipe| !is_read_only || is_parsed(recipe) || is_taken_from_subject(recipe));
+        return !has_own_design && kind.makers.iter().any(lends) && !kind.destructors.contains(&function);
     }
     let is_other_ending = kind.destructors.contains(&function) && catalog.frees_itself(function);
     let remakes = kind.makers.iter().any(|maker| maker.function == function && maker.way == Way::InPlace(needs[0].0));

@@ -50,6 +50,12 @@ static long fuzz_number(size_t index, long least, long most) {
     return least < 0 && raw >= 0x8000 ? -1 - (0xffff - raw) % -least : raw % (most + 1);
 }
 
+static unsigned long fuzz_flags(size_t index, unsigned long mask) {
+    unsigned long raw = fuzz_number(index, 0, 0xffff), flags = 0;
+    for (unsigned turn = 0; mask; turn++, mask &= mask - 1) flags |= raw >> turn % 16 & 1 ? mask & -mask : 0;
+    return flags;
+}
+
 #define FUZZ_ONE_OF(index, type, ...) \
     ((type[]){__VA_ARGS__}[fuzz_number(index, 0, sizeof((type[]){__VA_ARGS__}) / sizeof(type) - 1)])
 

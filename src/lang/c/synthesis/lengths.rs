@@ -27,7 +27,7 @@ fn may_be_length(parameter: &Parameter) -> bool {
     // Through a pointer that is only written, the library says how much it wrote and is not told how much it may.
     let is_given = parameter.kind.pointee().is_none() || parameter.effects.has(Use::Read);
     let is_size = number.aliases.iter().any(|alias| alias.ends_with("size_t")) && parameter.name.len() <= 2;
-    matches!(number.shape, Shape::Integer { bits: 32.., .. }) && is_given && (is_measure(&parameter.name) || is_size)
+    matches!(number.shape, Shape::Integer { bits: 16.., .. }) && is_given && (is_measure(&parameter.name) || is_size)
 }
 
 fn points_to_items(parameter: &Parameter) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::lang::c::source::{Effects, Library, Shape, Type, Use, words};
+use crate::lang::c::source::{Argument, Effects, Library, Parameter, Shape, Type, Use, words};
 
 /// Up to this, every value is tried.
 const SMALL: i64 = 64;
@@ -17,6 +17,10 @@ enum Domain {
     Range(i64, i64),
     /// Any value of this type.
     OneOf(String, Vec<String>),
+    /// Any of these bits.
+    Flags(i64),
+    /// Whether a pointer is NULL, seldom or mostly.
+    Null { is_usual: bool },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +43,33 @@ impl Number {
 
     pub(super) fn guessed(self) -> Self {
         Self { is_guess: true, ..self }
+    }
+
+    pub(super) fn null(is_usual: bool) -> Self {
+        Self { domain: Domain::Null { is_usual }, is_guess: !is_usual, is_room: false }
+    }
+
+    pub(super) fn one_of(kind: &Type, values: Vec<String>) -> Self {
+        Self { domain: Domain::OneOf(kind.spelling.clone(), values), is_guess: false, is_room: false }
+    }
+
+    /// Where the code leaves its values to a guess, the constants that the project's tests give come first.
+    pub(super) fn for_parameter(parameter: &Parameter, library: &Library) -> Self {
+        let Parameter { name, kind, effects, is_limited, shown, .. } = parameter;
+        let plain = Self::of(kind, effects, *is_limited, library);
+        let of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
+        let mask = of_fields.fold(effects.tests.mask, |mask, tests| mask | tests.mask);
+        let is_flags = kind.is_integer() && words::has(name, "*flags options opts option") && mask.count_ones() > 1;
+        match plain.domain {
+            Domain::Range(_, most) if is_flags && !is_limited && mask > most && mask < i64::from(u32::MAX) => {
+                Self { domain: Domain::Flags(mask), is_guess: true, ..plain }
+            }
+            Domain::Range(..) if plain.is_guess && shown.named.len() > 1 && !super::is_length(name) => {
+                let values = shown.named.iter().cloned().chain((0..=2).map(|small| small.to_string()));
+                Self::one_of(kind, values.collect()).guessed()
+            }
+            _ => plain,
+        }
     }
 
     pub fn of(kind: &Type, effects: &Effects, is_limited: bool, library: &Library) -> Self {
@@ -112,6 +143,9 @@ impl Number {
         match &self.domain {
             Domain::Range(least, most) => format!("fuzz_number({index}, {least}, {most})"),
             Domain::OneOf(kind, values) => format!("FUZZ_ONE_OF({index}, {kind}, {})", values.join(", ")),
+            Domain::Flags(mask) => format!("fuzz_flags({index}, {mask:#x})"),
+            Domain::Null { is_usual: false } => format!("fuzz_number({index}, 0, 7) == 2"),
+            Domain::Null { is_usual: true } => format!("fuzz_number({index}, 0, 3) < 3"),
         }
     }
 
@@ -122,7 +156,27 @@ impl Number {
             Domain::Range(least @ ..0, _) if raw >= 0x8000 => (-1 - (0xffff - raw) % -least).to_string(),
             Domain::Range(_, most) => (raw % (most + 1)).to_string(),
             Domain::OneOf(_, values) => values[raw as usize % values.len()].clone(),
+            Domain::Flags(mask) => {
+                let bits = (0..32).map(|place| 1 << place).filter(|bit| mask & bit != 0).enumerate();
+                format!("{:#x}", bits.map(|(turn, bit)| bit * (raw >> (turn % 16) & 1)).sum::<i64>())
+            }
+            Domain::Null { is_usual } => u8::from(if *is_usual { raw % 4 < 3 } else { raw % 8 == 2 }).to_string(),
         }
+    }
+
+    /// The two bytes that give what a test gives, if any do.
+    pub(super) fn raw_for(&self, given: &Argument) -> Option<u16> {
+        let wanted = match (&self.domain, given) {
+            _ if self.is_room => return None,
+            (Domain::Null { .. }, given) => u8::from(matches!(given, Argument::Null | Argument::Number(0))).to_string(),
+            (_, Argument::Named(name)) => name.clone(),
+            (Domain::Range(..), Argument::Number(number)) => {
+                return Some(*number as u16).filter(|raw| self.value(*raw) == number.to_string());
+            }
+            (_, Argument::Number(number)) => number.to_string(),
+            _ => return None,
+        };
+        (0..256).find(|raw| self.value(*raw) == wanted)
     }
 
     pub(super) fn sample(&self, variety: usize) -> u16 {

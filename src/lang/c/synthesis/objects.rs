@@ -20,13 +20,22 @@ enum Fate {
 }
 
 impl Builder<'_> {
-    fn leave_if(&mut self, condition: &str, jump: &str) {
+    pub fn leave_if(&mut self, condition: &str, jump: &str) {
         let undo: String = self.undo.iter().rev().map(|statement| format!("{statement} ")).collect();
         self.line(if undo.is_empty() {
             format!("if ({condition}) {jump};")
         } else {
             format!("if ({condition}) {{ {undo}{jump}; }}")
         });
+    }
+
+    fn guard(&mut self, function: usize, position: usize, object: &Object) {
+        for condition in self.catalog.guards(function, position, object) {
+            let is_call =
+                condition.ends_with(&format!("({})", object.name)) && !condition.contains([' ', '!', '<', '>']);
+            self.leave_if(&if is_call { format!("!{condition}") } else { format!("!({condition})") }, "break");
+            self.form.is_guarded = true;
+        }
     }
 
     /// Makes the call. If it can fail, gives the condition that says so.
@@ -82,7 +91,13 @@ impl Builder<'_> {
                     self.line(declared.map_or(format!("{} = {call};", object.name), |line| {
                         line.replace("NULL;", &format!("{call};"))
                     }));
-                    None
+                    // A handle that is a number tells of failure as a status does.
+                    let constants = &function.outcomes.constants;
+                    match constants.first().filter(|_| function.returns.is_integer()) {
+                        Some(least @ ..0) => Some(format!("{0} < 0 || {0} == {least}", object.name)),
+                        Some(0) => Some(format!("!{}", object.name)),
+                        _ => None,
+                    }
                 }
                 _ => self.checked(maker.function, &call, true),
             };
@@ -155,8 +170,13 @@ impl Builder<'_> {
         });
         let is_unlinked = has(Use::Written)
             && words::has(&self.catalog.function(function).name, "detach remove unlink erase replace");
+        // Such a step has no other business with the subject.
+        let is_borrowed = self.subject.is_some()
+            && self.catalog.needs(function).first() == Some(&(position, kind))
+            && self.maker_from_subject(kind, false).is_some();
         let fates: &[Fate] = match &recipe {
             None => &[Part],
+            Some(_) if is_borrowed => &[Part],
             Some(_) if is_unlinked && (has(Use::Freed) || !has(Use::Kept)) => &[Part, TakenOnSuccess, StaysOurs],
             Some(recipe) if has(Use::Freed) || (has(Use::Copied) && recipe.maker.is_by_value()) => {
                 &[Taken, TakenOnSuccess, StaysOurs]
@@ -182,6 +202,7 @@ impl Builder<'_> {
         let release = self.catalog.release(&object, maker.function).filter(|_| fate != Part);
         self.undo.extend(release.clone());
         self.feed(&object, &feeders)?;
+        self.guard(function, position, &object);
         let pending = match fate {
             TakenOnSuccess => release,
             Taken => release.map(|release| format!("!{release}")),
@@ -194,16 +215,11 @@ impl Builder<'_> {
     pub fn step(&mut self, index: usize, recipe: Option<&Recipe>) -> Option<()> {
         let catalog = self.catalog;
         let function = catalog.function(index);
+        self.is_step = true;
         let (mut given, mut handed_over, mut on_subject) = (Vec::new(), Vec::new(), None);
         for (position, kind) in catalog.needs(index) {
             if let Some(subject) = self.subject.clone().filter(|subject| subject.kind == kind && given.is_empty()) {
-                if let Some(predicate) = catalog.predicate(index, position) {
-                    self.line(format!(
-                        "if (!{}({})) break;",
-                        predicate.name,
-                        subject.passed_as(&predicate.parameters[0].kind)
-                    ));
-                }
+                self.guard(index, position, &subject);
                 self.refill(&subject, index);
                 given.push((position, subject.passed_as(&function.parameters[position].kind)));
                 on_subject = Some((subject, &function.parameters[position].effects));
@@ -230,7 +246,9 @@ impl Builder<'_> {
         let call = self.call(index, &given)?;
         self.undo.retain(|release| !handed_over.iter().any(|one| one.trim_start_matches('!') == release));
         handed_over.retain(|release| !release.starts_with('!'));
-        let acts = !results.is_empty() || on_subject.as_ref().is_some_and(|(_, effects)| effects.has(Use::Written));
+        let judges = words::has(&function.name, "validate verify");
+        let acts =
+            judges || !results.is_empty() || on_subject.as_ref().is_some_and(|(_, effects)| effects.has(Use::Written));
         let may_free = on_subject.filter(|(subject, effects)| effects.has(Use::Freed) && !subject.is_by_value);
         may_free.iter().for_each(|_| self.doubt(Doubt::MayFreeSubject));
         let is_first_guess = function.parameters.len() == 1 || function.returns.pointee().is_some();

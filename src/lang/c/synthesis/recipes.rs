@@ -7,6 +7,7 @@ use super::roles::{Catalog, Maker};
 use crate::lang::c::source::{Type, words};
 
 const DEEPEST_NEED: usize = 2;
+pub(super) const LEAST_WEIGHT_OF_A_PARSER: u32 = 200;
 
 /// A function that makes an object, and those that then give it its input and output.
 #[derive(Clone)]
@@ -28,14 +29,25 @@ impl Catalog<'_> {
         {
             for turn in 0..inputs.len().max(outputs.len()).max(1) {
                 let feeders = [&inputs, &outputs].into_iter().filter_map(|group| group.get(turn).or(group.first()));
-                recipes.push(Recipe {
-                    kind: name.to_owned(),
-                    maker: maker.clone(),
-                    feeders: feeders.copied().collect(),
-                });
+                let mut feeders: Vec<_> = feeders.copied().collect();
+                feeders.extend((depth > 0 && inputs.is_empty()).then(|| self.loader(name, maker)).flatten());
+                recipes.push(Recipe { kind: name.to_owned(), maker: maker.clone(), feeders });
             }
         }
         recipes
+    }
+
+    /// What gives data to an object that is made empty, such as a parser, before another is taken from it.
+    fn loader(&self, kind: &str, maker: &Maker) -> Option<usize> {
+        let takes_data = |function: usize| self.roles[function].iter().any(|role| matches!(role, Role::Bytes(_)));
+        let loads = |function: &usize| {
+            self.weights[*function] > LEAST_WEIGHT_OF_A_PARSER.max(4 * self.weights[maker.function])
+                && takes_data(*function)
+                && self.is_usable(*function)
+                && self.needs(*function) == [(0, kind)]
+        };
+        let rank = |function: &usize| (self.weights[*function] / 256, std::cmp::Reverse(self.roles[*function].len()));
+        (0..self.roles.len()).filter(loads).max_by_key(rank).filter(|_| !takes_data(maker.function))
     }
 
     /// A function that makes this argument from the subject, and is named for it: `make_patch` for `patch`.

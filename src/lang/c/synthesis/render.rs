@@ -160,9 +160,5 @@ fn with_values(line: &str, case: &ApiCase, call: &Call, data: &[u8]) -> String {
         line = line.replace(&format!("fuzz_string({index})"), &format!("fuzz_string({text})"));
         line = line.replace(&format!("fuzz_bytes({index})"), &format!("{{{}, {}}}", literal(bytes), bytes.len()));
     }
-    let decided = |line: String, value: u8| match value {
-        2 => line.replace("2 == 2 ? NULL : ", "1 ? NULL : "),
-        _ => line.replace(&format!("{value} == 2 ? NULL : "), ""),
-    };
-    (0..8).fold(line, decided).replace("fuzz_room(0)", "fuzz_room(4096)")
+    line.replace("(0 ? NULL : ", "(").replace(" 0 ? NULL : ", " ").replace("fuzz_room(0)", "fuzz_room(4096)")
 }

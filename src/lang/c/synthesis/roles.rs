@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::arguments::{Role, kind_of, roles_of};
+use super::arguments::{Role, handle_of, kind_of, may_be_null, roles_of};
 use super::callbacks::READS;
-use crate::lang::c::source::{Function, Library, Shape, Use, words};
+use crate::lang::c::source::{Field, Function, Library, Shape, Use, words};
 
 /// The strongest first.
 const RELEASES: [&str; 4] = [
@@ -14,7 +14,7 @@ const RELEASES: [&str; 4] = [
     "*close",
 ];
 const INITIALISES: &str = "*init initialize initialise";
-const BEGINS: &str = "*open create new setup begin start";
+pub(super) const BEGINS: &str = "*open create new setup begin start";
 const HANDS_OVER: &str = "detach take pop steal extract";
 const FEEDS: &str = "input output source sink reader writer io stream file";
 
@@ -75,7 +75,7 @@ pub(super) fn seems_handed_over(function: &Function) -> bool {
     !is_const && (function.outcomes.is_fresh || is_only_holder || words::has(&function.name, HANDS_OVER))
 }
 
-fn release_rank(function: &Function) -> Option<usize> {
+pub(super) fn release_rank(function: &Function) -> Option<usize> {
     RELEASES.iter().position(|verbs| words::has(&function.name, verbs))
 }
 
@@ -110,6 +110,15 @@ impl<'a> Catalog<'a> {
             catalog.kinds.entry(kind).or_default().makers.push(maker);
         }
         catalog.own_the_unexplained();
+        catalog.own_the_counted();
+        // Its `init` would leave a table of callbacks empty, and the caller is meant to fill it in.
+        let is_table =
+            |fields: &Vec<Field>| fields.iter().filter(|one| one.kind.callback().is_some()).count() * 2 > fields.len();
+        catalog.kinds.retain(|name, kind| {
+            let is_only_wiped =
+                kind.makers.iter().all(|maker| maker.is_by_value() && catalog.roles[maker.function].len() == 1);
+            !(kind.destructors.is_empty() && is_only_wiped && library.records.get(name).is_some_and(is_table))
+        });
         let Self { kinds, weights, roles, .. } = &mut catalog;
         for kind in kinds.values_mut() {
             let is_allocated = kind.makers.iter().any(|maker| maker.is_owned && !maker.is_by_value());
@@ -145,6 +154,22 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// A function that takes a reference to what it gives leaves that reference to the caller.
+    fn own_the_counted(&mut self) {
+        let library = self.library;
+        let takes_reference = |index: &usize| {
+            let name = words::of(&library.definitions[*index].name);
+            name.last().is_some_and(|last| words::is_listed(last, "ref incref retain addref"))
+        };
+        for maker in self.kinds.values_mut().flat_map(|kind| &mut kind.makers).filter(|one| one.way == Way::Returned) {
+            let function = &library.functions[maker.function];
+            let is_query =
+                function.parameters.len() == 1 && function.returns.pointee().is_some_and(|one| !one.is_const);
+            maker.is_owned |=
+                is_query && library.definitions[function.definition].refers_to.iter().any(takes_reference);
+        }
+    }
+
     pub fn function(&self, index: usize) -> &'a Function {
         &self.library.functions[index]
     }
@@ -166,7 +191,8 @@ impl<'a> Catalog<'a> {
         let is_last_word = words::of(&function.name)
             .last()
             .is_some_and(|last| RELEASES[..3].iter().any(|verbs| words::is_listed(last, verbs)));
-        (frees || (is_named && (effects.has(Use::Emptied) || is_last_word))).then(|| kind.clone())
+        let is_handle = function.parameters[0].kind.is_integer();
+        (frees || (is_named && (effects.has(Use::Emptied) || is_last_word || is_handle))).then(|| kind.clone())
     }
 
     fn fed_by(&self, index: usize) -> Option<String> {
@@ -192,6 +218,7 @@ impl<'a> Catalog<'a> {
         if let Some(kind) = kind_of(&function.returns, self.library) {
             made.push(match function.returns.shape {
                 Shape::Record(_) => (kind, maker(Way::ReturnedByValue, true)),
+                Shape::Integer { .. } => (kind, maker(Way::ReturnedByValue, words::has(&function.name, BEGINS))),
                 _ => (kind, maker(Way::Returned, seems_handed_over(function))),
             });
         }
@@ -204,6 +231,12 @@ impl<'a> Catalog<'a> {
                     kind.clone(),
                     maker(Way::Through(position), !words::has(&function.name, "get find peek lookup")),
                 )),
+                Role::Object(kind)
+                    if parameter.kind.pointee().is_some_and(|one| handle_of(one, self.library).is_some()) =>
+                {
+                    let is_opened = words::has(&function.name, BEGINS) && parameter.effects.has(Use::Written);
+                    made.extend(is_opened.then(|| (kind.clone(), maker(Way::InPlace(position), true))));
+                }
                 Role::Object(kind) if (is_named || is_wiped) && self.library.records.contains_key(kind) => {
                     let is_writable = parameter.kind.pointee().is_some_and(|pointee| !pointee.is_const)
                         && parameter.effects.has(Use::Written);
@@ -224,7 +257,12 @@ impl<'a> Catalog<'a> {
             Role::Object(name) => {
                 let kind = self.kinds.get(name).filter(|kind| !kind.makers.is_empty() || !kind.destructors.is_empty());
                 let is_plain = kind.is_none() && self.library.records.contains_key(name);
-                (!is_plain && !kind.is_some_and(|kind| is_made(position, kind))).then_some((position, name.as_str()))
+                let parameter = &self.function(function).parameters[position];
+                let is_unowned = kind.is_none_or(|kind| kind.makers.is_empty() && kind.destructors.is_empty());
+                let is_at_hand = is_plain
+                    || !self.presets(parameter, name).is_empty()
+                    || (is_unowned && position > 0 && may_be_null(parameter));
+                (!is_at_hand && !kind.is_some_and(|kind| is_made(position, kind))).then_some((position, name.as_str()))
             }
             _ => None,
         });
@@ -270,20 +308,6 @@ impl<'a> Catalog<'a> {
             _ => false,
         };
         self.library.functions.iter().find(frees).map_or("free", |function| &function.name)
-    }
-
-    /// `x_is_list`, for a function that has `list` in its name and calls this parameter so.
-    pub fn predicate(&self, function: usize, position: usize) -> Option<&'a Function> {
-        let name = self.function(function).parameters[position].name.to_lowercase();
-        let wanted = ["is".to_owned(), name.clone()];
-        let is_it = |other: &usize| {
-            self.roles[*other] == self.roles[function][position..=position]
-                && words::of(&self.function(*other).name).ends_with(&wanted)
-        };
-        let found = (0..self.roles.len())
-            .find(is_it)
-            .filter(|found| *found != function && words::of(&self.function(function).name).contains(&name));
-        found.map(|found| self.function(found))
     }
 
     /// Functions that ready the library as a whole.

@@ -3,6 +3,7 @@
 //! [`Campaign`] owns that state. Each file here adds one part of its work.
 
 mod corpus;
+mod offers;
 mod proof;
 mod repair;
 mod rounds;
@@ -17,12 +18,12 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::build_dir::first_errors;
 use super::builds::{Binary, Builds, Purpose, Seen};
 use super::crash::{Aim, Crash, entry_of};
-use super::engines::RoundOutput;
 use super::server::Server;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
-use crate::lang::c::synthesis::{self, ApiCase, Design};
+use crate::lang::c::synthesis::{self, Design};
 use corpus::Corpus;
+use offers::Offers;
 pub use proof::Flaw;
 pub(super) use proof::described;
 use repair::Tried;
@@ -57,6 +58,13 @@ pub struct Campaign {
     by_odd_numbers: BTreeSet<String>,
     /// Steps that lead to a known flaw, and would end each round at once.
     noisy: BTreeSet<u8>,
+    /// Steps that have led to a known flaw, however seldom.
+    flawed: BTreeSet<u8>,
+    /// The inputs that are being run come from a round that lasted, so a crash among them is a rare one.
+    has_lasted: bool,
+    offers: Offers,
+    /// Learnt from comparisons, the latest last.
+    tokens: Vec<Vec<u8>>,
     /// Inputs that make the subject, and take no step.
     bases: Vec<Script>,
     rounds: u32,
@@ -141,6 +149,10 @@ impl Campaign {
             fruitless_rounds: HashMap::new(),
             by_odd_numbers: BTreeSet::new(),
             outlet: None,
+            flawed: BTreeSet::new(),
+            has_lasted: false,
+            offers: Offers::default(),
+            tokens: Vec::new(),
         })
     }
 
@@ -196,11 +208,7 @@ impl Campaign {
         let mut scripts: Vec<_> =
             richest.iter().step_by((richest.len() / most).max(1)).map(|entry| self.script_of(&entry.input)).collect();
         let mut outputs = BTreeSet::new();
-        for script in scripts
-            .iter_mut()
-            .filter(|_| self.text.contains("fuzz_room(") || self.text.contains("fuzz_path("))
-            .collect::<Vec<_>>()
-        {
+        for script in &mut scripts {
             let cases: Vec<_> = self.cases_of(script).into_iter().map(|case| case.form().numbers.clone()).collect();
             let numbers =
                 script.calls.iter_mut().zip(&cases).flat_map(|(call, numbers)| call.numbers.iter_mut().zip(numbers));
@@ -210,20 +218,6 @@ impl Campaign {
             outputs.extend((!output.is_empty() && output != script.data).then_some(output));
         }
         Ok(outputs.into_iter().collect())
-    }
-
-    pub async fn absorb(
-        &mut self,
-        RoundOutput { inputs, executions, seconds, focus }: RoundOutput,
-    ) -> Result<(), String> {
-        self.executions += executions;
-        self.seconds += seconds;
-        let known_edges = self.edges().len();
-        self.try_inputs(inputs).await?;
-        if let Some(step) = focus.filter(|_| self.edges().len() > known_edges) {
-            self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);
-        }
-        self.server.learn_functions().await
     }
 
     pub async fn try_inputs(&mut self, inputs: Vec<Vec<u8>>) -> Result<(), String> {
@@ -330,10 +324,10 @@ impl Campaign {
             }
             self.known.insert(key);
         }
-        let (library, first) = (&self.builds.library, self.design.as_ref().map_or(0, Design::first_step));
-        let weight = |case: &&ApiCase| library.function(&case.function).map(|function| library.weight(function));
-        let lightest = self.cases_of(&script).into_iter().skip(first).min_by_key(weight).map(|case| case.number);
-        self.noisy.extend(lightest);
+        let steps = self.cases_of(&script).into_iter().skip(self.design.as_ref().map_or(0, Design::first_step));
+        let lightest = steps.min_by_key(|case| self.weight_of(case)).map(|case| case.number);
+        self.flawed.extend(lightest);
+        self.noisy.extend(lightest.filter(|_| !self.has_lasted));
         Ok(())
     }
 
@@ -344,7 +338,7 @@ impl Campaign {
         let mut entries: Vec<_> =
             self.corpus.entries.iter().map(|entry| (cases_of(&entry.input), &entry.features)).collect();
         entries.sort_by_key(|(cases, _)| cases.len());
-        let (mut edges, mut needed) = (BTreeSet::new(), self.noisy.clone());
+        let (mut edges, mut needed) = (BTreeSet::new(), &self.noisy | &self.flawed);
         for (cases, features) in entries {
             if features.iter().filter(|feature| edges.insert(*feature / 8)).count() > 0 {
                 needed.extend(cases);

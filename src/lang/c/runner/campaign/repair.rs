@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Campaign;
+use super::corpus::Entry;
 use super::triage::Goal;
 use crate::domain::{Fault, Rejection};
 use crate::lang::c::runner::crash::{Crash, entry_of};
@@ -12,6 +13,8 @@ use crate::lang::c::synthesis::{ApiCase, Order, case_at_line};
 
 /// A slow input or two is no reason to lose a function.
 const MAX_SLOW_INPUTS: usize = 3;
+/// In lines of code. To lose such a call is to lose much of the library.
+const FAR: u32 = 400;
 
 /// What has been learnt about one case.
 #[derive(Default)]
@@ -78,6 +81,19 @@ impl Campaign {
         let position = giver.or(misuse.blamed).or(lightest).unwrap_or(crashed);
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), misuse.why));
         self.note(&case.function, why.clone());
+        if let Remedy::After(needed) = misuse.remedy {
+            self.change(case.number, |case| case.needs = Some(needed));
+            return Ok(());
+        }
+        let leads_far = self.weight_of(case) > FAR;
+        if leads_far && !is_sample && self.needs_odd_data(script, crash, &misuse).await? {
+            self.note(
+                &case.function,
+                "the call stays, since it leads to much code and other data do not crash it".into(),
+            );
+            self.known.insert(self.key(crash));
+            return Ok(());
+        }
         let tried = self.tried.entry(case.number).or_default();
         if misuse.remedy == Remedy::Wait && !is_sample {
             self.noisy.extend((position >= first).then_some(case.number));
@@ -86,7 +102,6 @@ impl Campaign {
         if crash.fault.is_none() && !is_sample {
             tried.slow_inputs += 1;
             let can_be_tamed = !case.form().is_tame && case.forms.iter().any(|form| form.is_tame);
-            let leads_far = library.function(&case.function).is_some_and(|function| library.weight(function) > 400);
             if !can_be_tamed && (position < first || leads_far || tried.slow_inputs < MAX_SLOW_INPUTS) {
                 return Ok(());
             }
@@ -123,6 +138,33 @@ impl Campaign {
             }
         }
         Ok(())
+    }
+
+    /// Whether no other form or order would help: the crash is in the library's own memory, and takes no guessed number.
+    async fn needs_odd_data(&mut self, script: &Script, crash: &Crash, misuse: &Misuse) -> Result<bool, String> {
+        let (cases, first) = (self.cases_of(script), self.design.as_ref().map_or(0, |design| design.first_step()));
+        let is_librarys = crash.site().is_some() && harness_buffer(crash).is_none() && misuse.remedy != Remedy::Tame;
+        let times: usize = script.calls.iter().skip(first).map(|call| call.times()).sum();
+        let has_run_cleanly = |entry: &Entry| {
+            let theirs = Script::read(&entry.input).calls;
+            script.calls.iter().all(|own| theirs.iter().any(|call| call.case == own.case))
+        };
+        if !is_librarys
+            || crash.fault.is_none_or(|fault| fault == Fault::Lifetime)
+            || times > 1
+            || !self.corpus.entries.iter().any(has_run_cleanly)
+        {
+            return Ok(false);
+        }
+        let mut tame = script.clone();
+        for (call, case) in tame.calls.iter_mut().zip(cases) {
+            call.numbers
+                .iter_mut()
+                .zip(&case.form().numbers)
+                .filter(|(_, number)| number.is_guess)
+                .for_each(|(raw, _)| *raw = 1);
+        }
+        Ok(self.run(&tame).await?.crash.is_some())
     }
 
     /// A step after which this one, which crashes alone, runs cleanly.

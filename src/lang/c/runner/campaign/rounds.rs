@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Campaign;
-use crate::domain::digest_of;
-use crate::lang::c::runner::engines::{Round, Standing};
+use crate::domain::{Engine, digest_of};
+use crate::lang::c::runner::engines::{Round, RoundOutput, Standing};
 use crate::lang::c::synthesis::script::Script;
 use crate::lang::c::synthesis::{ApiCase, Field};
 
@@ -27,6 +27,7 @@ const TURNS: [Focus; 7] =
 const MIN_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;
+const MAX_LEARNT_TOKENS: usize = 200;
 
 impl Campaign {
     /// The definitions that a case's calls lead to.
@@ -60,7 +61,10 @@ impl Campaign {
         let takes_data = |case: &ApiCase| case.form().fields.contains(&Field::Data);
         let opens_data =
             self.design.iter().flat_map(|design| &design.constructors).any(takes_data) && self.best_data(2).len() > 1;
+        self.offer();
         let plan = match TURNS[self.rounds as usize % TURNS.len()] {
+            // It would pass over the inputs that have steps.
+            Focus::Data if !self.offers.inputs.is_empty() => Focus::AllSteps,
             Focus::Data if !opens_data => Focus::OneStep,
             plan => plan,
         };
@@ -68,9 +72,30 @@ impl Campaign {
     }
 
     pub(super) fn constructor_round(&mut self, seconds: f64, seed: u32) -> Round {
+        self.offer_to_constructors();
         let round = self.planned(Focus::Data, seconds, seed);
         self.rounds -= 1;
         round
+    }
+
+    pub async fn absorb(&mut self, output: RoundOutput) -> Result<(), String> {
+        self.executions += output.executions;
+        self.seconds += output.seconds;
+        self.offers.keep_unseen(output.last_length);
+        for token in output.tokens {
+            self.tokens.retain(|known| *known != token);
+            self.tokens.push(token);
+        }
+        self.tokens.drain(..self.tokens.len().saturating_sub(MAX_LEARNT_TOKENS));
+        self.has_lasted = !output.is_cut_short;
+        self.noisy.retain(|step| output.is_cut_short || !output.steps.contains(step));
+        let known_edges = self.edges().len();
+        self.try_inputs(output.inputs).await?;
+        self.has_lasted = false;
+        if let Some(step) = output.focus.filter(|_| self.edges().len() > known_edges) {
+            self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);
+        }
+        self.server.learn_functions().await
     }
 
     fn planned(&mut self, plan: Focus, seconds: f64, seed: u32) -> Round {
@@ -109,12 +134,14 @@ impl Campaign {
             };
             cases.push((standing, case.number, case.form().numbers.len(), case.form().fields.len()));
         }
-        let corpus: BTreeSet<_> = match plan {
+        let mut corpus: BTreeSet<_> = match plan {
             Focus::WholeCorpus => self.corpus.inputs().into_iter().collect(),
             _ => scripts.iter().map(|script| self.bytes_of(script)).collect(),
         };
+        // AFL++ would spend the round on timing them.
+        corpus.extend(self.offers.inputs.iter().filter(|_| self.builds.engine == Engine::LibFuzzer).cloned());
         let (builds, binary, known) = (Arc::clone(&self.builds), Arc::clone(&self.fuzzed), self.corpus.least_sizes());
-        let focus = focus.map(|step| step.number);
-        Round { builds, binary, corpus: corpus.into_iter().collect(), cases, known, focus, seconds, seed }
+        let (focus, tokens) = (focus.map(|step| step.number), self.tokens.clone());
+        Round { builds, binary, corpus: corpus.into_iter().collect(), cases, known, tokens, focus, seconds, seed }
     }
 }

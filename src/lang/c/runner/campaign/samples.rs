@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::Campaign;
+use crate::domain::Engine;
 use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, Script};
 
 const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
 const MAX_SAMPLED_SEEDS: usize = 6;
+const MAX_REPLAYED_SEEDS: usize = 32;
 const MAX_BASES: usize = 3;
 
 impl Campaign {
@@ -17,7 +19,9 @@ impl Campaign {
             self.design.iter().flat_map(|design| &design.constructors).flat_map(|case| self.samples(case));
         let mut inputs: Vec<_> = constructors.map(|input| (input, true)).collect();
         let plain = PLAIN_DATA.map(<[u8]>::to_vec).into_iter().filter(|_| self.design.is_none());
-        inputs.extend(self.seeds.iter().cloned().chain(plain).map(|input| (input, true)));
+        // libFuzzer is offered the others.
+        let count = if self.builds.engine == Engine::LibFuzzer { MAX_REPLAYED_SEEDS } else { self.seeds.len() };
+        inputs.extend(self.seeds.iter().take(count).cloned().chain(plain).map(|input| (input, true)));
         self.settle(inputs).await?;
         let asks = |case: &ApiCase| !case.form().numbers.is_empty() || !case.form().fields.is_empty();
         if self.design.as_ref().is_some_and(|design| design.constructors.iter().any(asks) && !design.steps.is_empty()) {

@@ -130,6 +130,9 @@ impl Campaign {
             Some(_) => misuse::in_design(crash, &library, &own.cases_of(script)),
             None => misuse::in_text(crash, &library, &own.text),
         };
+        if let Some(misuse) = self.lacks_shown_step(script, crash).await? {
+            return Ok(Err(misuse));
+        }
         if let Err(misuse) = misuses(self, script, crash) {
             return Ok(Err(misuse));
         }
@@ -173,6 +176,36 @@ impl Campaign {
                 Remedy::Order,
             )),
         })
+    }
+
+    /// The project's tests always take some step before one of these, and with that step there is no crash.
+    async fn lacks_shown_step(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
+        let Some(design) = self.design.as_ref().filter(|_| crash.fault.is_some()) else { return Ok(None) };
+        let (cases, mut missing) = (self.cases_of(script), Vec::new());
+        for (position, case) in cases.iter().enumerate().skip(design.first_step()) {
+            let Some(function) = self.builds.library.function(&case.function) else { continue };
+            let is_missing = |step: &&ApiCase| {
+                function.always_after.contains(&step.function)
+                    && cases[..position].iter().all(|one| one.function != step.function)
+            };
+            for step in design.steps.iter().filter(is_missing) {
+                let why = format!("the project's tests call {} only after {}", case.function, step.function);
+                let remedy = if case.needs.is_none() && step.needs.is_none() {
+                    Remedy::After(step.number)
+                } else {
+                    Remedy::Order
+                };
+                missing.push((position, step.sample(0), Misuse { why, blamed: Some(position), remedy }));
+            }
+        }
+        for (position, call, misuse) in missing {
+            let mut longer = script.clone();
+            longer.calls.insert(position, call);
+            if self.run(&longer).await?.crash.is_none() {
+                return Ok(Some(misuse));
+            }
+        }
+        Ok(None)
     }
 
     async fn needs_odd_number(

@@ -83,17 +83,33 @@ int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
 static struct outcome {
     int has_returned, leaks;
-    size_t written;
-    uint8_t output[USUAL_ROOM], counters[];
+    size_t written, text_size;
+    uint8_t output[USUAL_ROOM], text[USUAL_ROOM], counters[];
 } * outcome;
 
 static void on_malloc(const volatile void *memory, size_t size) { (void)memory, (void)size; }
 
+static const uint8_t *given;
+static size_t given_size;
+
+/* A writer may allocate its own output. The longest text that is no copy of the input is taken for that. */
+static void keep_text(const volatile uint8_t *bytes, size_t room) {
+    size_t size = 0;
+    while (size < room && size < USUAL_ROOM && (bytes[size] == '\n' || bytes[size] == '\t' || (bytes[size] >= ' ' && bytes[size] < 127))) size++;
+    if (size <= outcome->text_size || size == USUAL_ROOM || (size < room && bytes[size])) return;
+    for (size_t start = 0, same = 0; start + size <= given_size; start++) {
+        for (same = 0; same < size && given[start + same] == bytes[same];) same++;
+        if (same == size) return;
+    }
+    for (outcome->text_size = 0; outcome->text_size < size; outcome->text_size++) outcome->text[outcome->text_size] = bytes[outcome->text_size];
+}
+
 /* Keeps the fullest buffer for output, with a few of the zeros after its end. */
 static void on_free(const volatile void *memory) {
-    if (!__sanitizer_get_ownership(memory) || __sanitizer_get_allocated_size(memory) != USUAL_ROOM) return;
+    if (!__sanitizer_get_ownership(memory)) return;
     const volatile uint8_t *bytes = memory;
-    size_t size = USUAL_ROOM;
+    size_t size = __sanitizer_get_allocated_size(memory);
+    if (size != USUAL_ROOM) return keep_text(bytes, size);
     while (size && !bytes[size - 1]) size--;
     if (size <= outcome->written || size + 4 >= USUAL_ROOM) return;
     outcome->written = size + 4;
@@ -126,6 +142,7 @@ static void run_in_child(const char *hex, size_t size, size_t edges, int errors)
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
     alarm(10);
     memset(__start___sancov_cntrs, 0, edges);
+    given = input, given_size = size;
     __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
     int has_grown = leaks(input, size);
     memcpy(outcome->counters, __start___sancov_cntrs, edges);
@@ -162,6 +179,7 @@ static int serve(void) {
         int file = open(name, O_RDONLY | O_NONBLOCK);
         if (outcome->has_returned && (size = read(file, report, USUAL_ROOM)) <= 0)
             memcpy(report, outcome->output, size = outcome->written % USUAL_ROOM);
+        if (outcome->has_returned && !size) memcpy(report, outcome->text, size = outcome->text_size % USUAL_ROOM);
         for (ssize_t at = 0; at < size; at++) printf("%02x", (uint8_t)report[at]);
         printf("\n");
         close(errors), close(file), unlink(name);

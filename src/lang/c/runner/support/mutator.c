@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define MARK "\xff@@\n"
-enum { HEAD = 32, MAX_PARTS = 40, MAX_PART_LENGTH = 1 << 18, MAX_WORDS = 1024 };
+enum { HEAD = 32, MAX_PARTS = 40, MAX_PART_LENGTH = 1 << 18, MAX_WORDS = 4096 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most) __attribute__((weak));
 
@@ -116,7 +116,10 @@ static size_t word_end(const struct part *part, size_t at) {
     return at;
 }
 
+#include "items.c"
+
 static void mutate_bytes(struct part *part, size_t start) {
+    if (!below(3) && mutate_item(part, start)) return;
     size_t size = part->size - start, at = start + below(size + 1), choice = below(56);
     if (choice >= 48 && letter_count) {
         for (size_t count = 1 + below(2); count--; at++)
@@ -233,10 +236,19 @@ static void mutate_script(struct script *script) {
     }
 }
 
+/* For a harness that reads no records. */
+static size_t mutate_plain(uint8_t *data, size_t size, size_t most) {
+    static uint8_t room[MAX_PART_LENGTH];
+    if (!size || size > MAX_PART_LENGTH || below(2)) return LLVMFuzzerMutate(data, size, most);
+    struct part whole = {memcpy(room, data, size), size};
+    mutate_bytes(&whole, 0);
+    return whole.size && whole.size <= most ? (memcpy(data, room, whole.size), whole.size) : LLVMFuzzerMutate(data, size, most);
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
     static struct script script;
-    if (!constructor_count && !step_count) return LLVMFuzzerMutate(data, size, most);
     state = seed;
+    if (!constructor_count && !step_count) return mutate_plain(data, size, most);
     split(&script, data, size);
     do mutate_script(&script);
     while (!below(4));
@@ -251,7 +263,9 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint
     int is_plain = !constructor_count && !step_count;
     size_t first = constructor_count ? 2 : 1, choice = is_plain ? 0 : below(6), from = 1 + below(theirs.count - 1);
     struct part *data = theirs.parts, *record = &own.parts[1 + below(own.count - 1)];
-    if (choice < 2) {
+    if (choice == 0 && below(2)) {
+        cross_items(own.parts, data);
+    } else if (choice < 2) {
         struct part *target = choice && record->size > HEAD ? record : own.parts;
         size_t start = target == record ? HEAD : 0, at = start + below(target->size - start + 1),
                cut = below(2) ? 0 : below(data->size + 1);

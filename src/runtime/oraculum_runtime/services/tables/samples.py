@@ -52,9 +52,7 @@ def value(column: Column, word: str) -> Any:
     if column.choices:
         return _choice(column)
     if column.takes_text:
-        return (made_up.secret(32) if is_secret_column(name) else "user" if "role" in name else word)[
-            : column.length
-        ]
+        return (made_up.secret(32) if is_secret_column(name) else "user" if "role" in name else word)[: column.length]
     sample = _BY_KIND.get(column.kind)
     if isinstance(sample, int) and (_IS_OFF.search(name) or _IS_ON.search(name)):
         return 0 if _IS_OFF.search(name) else 1
