@@ -6,6 +6,7 @@
 mod support;
 
 mod building;
+mod using;
 mod workbench;
 
 use std::collections::BTreeSet;

@@ -30,13 +30,22 @@ pub(super) enum Standing {
     Muted = b'm' as isize,
 }
 
+pub(super) struct RoundCase {
+    pub standing: Standing,
+    pub number: u8,
+    /// How many it takes of each.
+    pub numbers: usize,
+    pub texts: usize,
+    /// A bit for each number that is held at its greatest.
+    pub pinned: u32,
+}
+
 /// All that a round of fuzzing needs, so that the campaign is free meanwhile.
 pub struct Round {
     pub(super) builds: Arc<Builds>,
     pub(super) binary: Arc<Binary>,
     pub(super) corpus: Vec<Vec<u8>>,
-    /// Each with its number, and how many numbers and texts it takes.
-    pub(super) cases: Vec<(Standing, u8, usize, usize)>,
+    pub(super) cases: Vec<RoundCase>,
     pub(super) known: Vec<u8>,
     /// Tokens that earlier rounds have learnt.
     pub(super) tokens: Vec<Vec<u8>>,
@@ -77,8 +86,8 @@ impl Round {
         let steps = self
             .cases
             .iter()
-            .filter(|case| case.0 == Standing::Offered && self.builds.engine == Engine::Afl)
-            .map(|case| [MARK, &[case.1]].concat());
+            .filter(|case| case.standing == Standing::Offered && self.builds.engine == Engine::Afl)
+            .map(|case| [MARK, &[case.number]].concat());
         let line =
             |word: Vec<u8>| format!("\"{}\"\n", word.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>());
         steps
@@ -150,7 +159,9 @@ impl Round {
         let cases: String = self
             .cases
             .iter()
-            .map(|(kind, number, numbers, texts)| format!("{},{number},{numbers},{texts} ", char::from(*kind as u8)))
+            .map(|RoundCase { standing, number, numbers, texts, pinned }| {
+                format!("{},{number},{numbers},{texts},{pinned} ", char::from(*standing as u8))
+            })
             .collect();
         let program =
             program.variable("ORACULUM_CASES", cases).variable("ORACULUM_WORDS", self.builds.support("words"));
@@ -219,7 +230,12 @@ impl Round {
             // libFuzzer begins with an empty input.
             last_length: lengths.get(executions.saturating_sub(2) as usize).copied(),
             is_cut_short: is_afl || seconds < CUT_SHORT * self.seconds,
-            steps: self.cases.iter().filter(|case| case.0 == Standing::Offered).map(|case| case.1).collect(),
+            steps: self
+                .cases
+                .iter()
+                .filter(|case| case.standing == Standing::Offered)
+                .map(|case| case.number)
+                .collect(),
         })
     }
 }

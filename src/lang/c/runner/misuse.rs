@@ -12,6 +12,8 @@ pub const BY_MODEL: &str = "/* Written by the model ";
 pub const BY_PROJECT: &str = "/* One of the project's own harnesses. */\n";
 
 const LEAST_TYPES: usize = 3;
+/// A constructor and one step.
+const MAX_CALLS_TO_NULL: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
@@ -118,6 +120,13 @@ pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
             Remedy::Form,
         );
     }
+    // Beside a format or a width, a count need not be one of bytes.
+    let is_count = |one: &&Parameter| !words::has(&one.name, "*len *length *size sz *bytes");
+    let has_unit = buffer.is_some() && fault == Fault::Bounds && has_role(Role::Number).next().is_some();
+    if let Some(count) = has_role(Role::Length).filter(|one| one.kind.is_integer()).find(is_count).filter(|_| has_unit)
+    {
+        return against(format!("`{}` may count items that are larger than a byte", count.name), Remedy::Form);
+    }
     if let Some(limited) = entry.parameters.iter().find(|parameter| parameter.is_limited) {
         return against(format!("the comment on {name} sets a bound on `{}`", limited.name), Remedy::Form);
     }
@@ -187,7 +196,28 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
             return Err(Misuse { why, blamed: Some(position), remedy: Remedy::Order });
         }
     }
-    doubted.or_else(|| of_another_type(crash, library, cases)).map_or(Ok(()), Err)
+    doubted
+        .or_else(|| of_another_type(crash, library, cases))
+        .or_else(|| out_of_turn(crash, library, cases))
+        .map_or(Ok(()), Err)
+}
+
+/// What an object has not been brought to by the right calls is mostly still NULL.
+fn out_of_turn(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Option<Misuse> {
+    let entry = library.function(entry_of(&crash.stack)?).filter(|_| crash.fault == Some(Fault::Null))?;
+    let is_called = |name: &String| cases.iter().any(|case| case.form().calls.contains(name));
+    let changes_it = |name: &&String| {
+        let (theirs, own) = (library.function(name).and_then(|one| one.parameters.first()), entry.parameters.first());
+        theirs
+            .zip(own)
+            .is_some_and(|(theirs, own)| theirs.kind.shape == own.kind.shape && theirs.effects.has(Use::Written))
+    };
+    let why = match entry.always_after.iter().filter(changes_it).find(|name| !is_called(name)) {
+        Some(earlier) => format!("the project's tests call {} only after {earlier}", entry.name),
+        None if cases.len() > MAX_CALLS_TO_NULL => "it takes several steps, which may be out of turn".into(),
+        None => return None,
+    };
+    Some(misuse(why, Remedy::Order))
 }
 
 /// Where objects say what type they are, a function for one type seldom asks, and faults at once on another.

@@ -146,6 +146,8 @@ async fn read(
     let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
     let declaring: BTreeSet<_> = declarations.functions.iter().map(|function| &function.header).collect();
     let header_text: String = declaring.into_iter().map(|header| text_of(header)).collect();
+    // Some file then holds the one outside copy of each, and need not name any.
+    let has_inline = bodies.iter().any(|body| body.is_inline && !body.is_static);
     let mut left = std::mem::take(&mut recipe.units);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
     let mut failures = Vec::new();
@@ -158,9 +160,8 @@ async fn read(
         let mut batch: Vec<_> = left.extract_if(.., mentions).collect();
         // A macro may put a function's name together.
         let is_unseen = |name: &String| words::identifiers(&header_text).all(|word| word != name);
-        if batch.is_empty()
-            && declarations.functions.iter().any(|one| wanted.contains(&one.name) && is_unseen(&one.name))
-        {
+        let is_pasted = |name: &String| wanted.contains(name) && is_unseen(name);
+        if batch.is_empty() && (has_inline || declarations.functions.iter().any(|one| is_pasted(&one.name))) {
             batch.extend(left.extract_if(.., |unit| !is_around(&unit.file)));
         }
         let is_last = batch.is_empty();
@@ -219,7 +220,10 @@ fn take_needed(
     notices: &mut Vec<String>,
 ) {
     let is_needed = |own: &[Body], wanted: &BTreeSet<String>| {
-        !is_open || own.iter().any(|body| !body.is_static && wanted.contains(&body.name))
+        !is_open
+            || own
+                .iter()
+                .any(|body| !body.is_static && (wanted.contains(&body.name) || (body.is_inline && body.is_extern)))
     };
     while let Some(position) = read.iter().position(|(_, own)| is_needed(own, wanted)) {
         let (unit, own) = read.remove(position);

@@ -27,6 +27,7 @@ pub struct Node {
     pub tag_used: String,
     pub is_arrow: bool,
     pub is_implicit: bool,
+    pub inline: bool,
     pub complete_definition: bool,
     #[serde(alias = "array_filler")]
     pub inner: Vec<Node>,

@@ -70,6 +70,8 @@ pub struct Body {
     pub file: String,
     pub is_static: bool,
     pub is_function: bool,
+    pub is_inline: bool,
+    pub is_extern: bool,
     /// Functions and globals.
     pub mentions: BTreeSet<String>,
     pub(super) lines: (u32, u32),

@@ -23,6 +23,8 @@ pub fn bodies_in(unit: &Node) -> Vec<Body> {
             file: node.loc.path.as_deref().filter(|_| is_function || is_variable)?.to_owned(),
             is_static: node.storage_class == "static",
             is_function,
+            is_inline: node.inline,
+            is_extern: node.storage_class == "extern",
             lines: (node.range.begin.line, node.range.end.line),
             ..Body::default()
         };
@@ -128,7 +130,11 @@ impl Reader<'_> {
             ("ArraySubscriptExpr", [base, index], _) => {
                 let index = self.value(index);
                 self.test(&index, Test::Subscript, None);
-                Place::Through(Value { field: None, ..self.value(base) })
+                let base = Value { field: None, ..self.value(base) };
+                if index.constant() != Some(0) {
+                    self.test(&base, Test::Subscript, None);
+                }
+                Place::Through(base)
             }
             _ => Place::Through(self.value(node)),
         }

@@ -9,7 +9,7 @@ use crate::checkout::Tree;
 const AT_HAND: &str = "stddef_h stdint_h stdio_h stdlib_h stdarg_h stdbool_h string_h strings_h inttypes_h limits_h \
     errno_h fcntl_h unistd_h math_h time_h ctype_h sys_types_h sys_stat_h sys_time_h memmove memcpy memset strdup \
     snprintf vsnprintf";
-const NAMING: &str = "PACKAGE PACKAGE_NAME PACKAGE_VERSION PACKAGE_STRING VERSION";
+const NAMING: &str = "PACKAGE PACKAGE_NAME PACKAGE_VERSION PACKAGE_STRING VERSION GETTEXT_PACKAGE LOCALEDIR";
 
 /// By path, for each header that these files include and the checkout lacks, if its name says what it is for.
 pub(super) fn for_files(tree: &Tree, files: &[&str]) -> BTreeMap<String, String> {

@@ -1,6 +1,7 @@
 //! What each parameter of a function is for.
 
 use super::lengths::{is_length, is_output, pairs};
+use super::recipes::LEAST_WEIGHT_OF_A_PARSER;
 use super::roles::{BEGINS, release_rank};
 use crate::lang::c::source::{Function, Library, Parameter, Shape, Type, Use, words};
 
@@ -85,7 +86,13 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
         if roles[position].is_some() {
             continue;
         }
-        let is_end = |next: &Parameter| next.kind.shape == parameter.kind.shape && words::has(&next.name, "*end limit");
+        let is_end = |next: &Parameter| {
+            let is_only_compared =
+                next.effects.tests.has_open_bound && !next.effects.has(Use::Read) && !next.effects.has(Use::Written);
+            let is_of_scalars = next.kind.pointee().is_some_and(Type::is_scalar);
+            let is_last = is_of_scalars && (is_only_compared || words::has(&next.name, "after past"));
+            next.kind.shape == parameter.kind.shape && (words::has(&next.name, "*end limit") || is_last)
+        };
         let end = parameters
             .get(position + 1)
             .filter(|next| parameter.kind.pointee().is_some() && is_end(next))
@@ -168,8 +175,10 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
         || effects.has(Use::Terminated)
         || !function.parameters.iter().enumerate().any(is_loose_length);
     match length {
-        // The library would free memory that is ours.
-        _ if (effects.has(Use::Freed) && !pointee.is_const) || !(pointee.is_scalar() || pointee.is_byte()) => {
+        // The library would free memory that is ours. In much code that is mostly a mix-up of ours, which a trial shows.
+        _ if (effects.has(Use::Freed) && !pointee.is_const && library.weight(function) < LEAST_WEIGHT_OF_A_PARSER)
+            || !(pointee.is_scalar() || pointee.is_byte()) =>
+        {
             Role::Unsupported
         }
         _ if is_text
@@ -197,7 +206,12 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
             }
         }
         _ if is_text && is_string && (!is_output || effects.has(Use::Read) || effects.has(Use::String)) => Role::Text,
-        _ if pointee.is_byte() || *has_fixed_size || effects.has(Use::Subscript) || !is_output && pointee.is_const => {
+        _ if pointee.is_byte()
+            || *has_fixed_size
+            || effects.has(Use::Subscript)
+            || effects.has(Use::Computed)
+            || !is_output && pointee.is_const =>
+        {
             Role::Spare
         }
         _ => Role::Cell,

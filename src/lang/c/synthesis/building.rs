@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use super::arguments::{Role, may_be_null};
 use super::callbacks::stub;
 use super::design::{Binding, Slot};
-use super::lengths::is_measure;
+use super::lengths::{belong_together, is_measure};
 use super::roles::Catalog;
 use super::script::MAX_NUMBERS;
 use super::{Doubt, Field, Form, Number};
@@ -260,7 +260,7 @@ impl Builder<'_> {
                 }
                 Role::Format => "\"text\"".into(),
                 Role::Spare => {
-                    if pointee.shape == Shape::Void {
+                    if pointee.shape == Shape::Void || !pointee.is_byte() {
                         self.doubt(Doubt::FillsStruct);
                     }
                     format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 1024 } else { 65536 })
@@ -271,6 +271,11 @@ impl Builder<'_> {
                 Role::Stream => "fuzz_stream(-1)".into(),
                 Role::Number => self.number(Number::for_parameter(parameter, self.catalog.library)),
                 Role::Cell | Role::ObjectOut(_) => self.cell(parameter, "0")?,
+                Role::Callback
+                    if words::has(&function.name, "read load") && words::has(name, "io cb callback func fn") =>
+                {
+                    self.callback(&format!("read_{name}"), kind)?
+                }
                 Role::Callback => self.callback(name, kind)?,
                 Role::Context => {
                     self.doubt(Doubt::PassesNull);
@@ -359,6 +364,10 @@ impl Builder<'_> {
 
     /// Sets the fields by which a struct is told of its input and its room for output, if this call reads them.
     pub fn refill(&mut self, object: &Object, function: usize) {
+        // A struct that the library allocates is its own, even where its fields can be seen.
+        if !object.is_by_value {
+            return;
+        }
         let library = self.catalog.library;
         let reach = library.reach(self.catalog.function(function).definition);
         let is_read = |name: &String| reach.iter().any(|(one, _)| library.definitions[*one].fields_read.contains(name));
@@ -368,10 +377,15 @@ impl Builder<'_> {
             let is_output = words::has(&pointer.name, "out output dst dest") && !pointee.is_const;
             let is_callers = (is_output || words::has(&pointer.name, "in input src source"))
                 && !library.owned_fields.contains(&pointer.name);
-            if !is_callers || !length.kind.is_integer() || !is_measure(&length.name) || !is_read(&pointer.name) {
+            if !is_callers
+                || !belong_together(&pointer.name, &length.name)
+                || !length.kind.is_integer()
+                || !is_measure(&length.name)
+                || !is_read(&pointer.name)
+            {
                 continue;
             }
-            let member = format!("{}{}", object.name, if object.is_by_value { "." } else { "->" });
+            let member = format!("{}.", object.name);
             let span = if is_output { self.span("output", Content::Room) } else { self.span("input", Content::Bytes) };
             let assignments = format!("{member}{} = {span}.data, {member}{} = {span}.size;", pointer.name, length.name);
             self.line(if is_output { assignments } else { format!("if (!{member}{}) {assignments}", length.name) });

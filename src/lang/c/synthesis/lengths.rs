@@ -27,7 +27,16 @@ fn may_be_length(parameter: &Parameter) -> bool {
     // Through a pointer that is only written, the library says how much it wrote and is not told how much it may.
     let is_given = parameter.kind.pointee().is_none() || parameter.effects.has(Use::Read);
     let is_size = number.aliases.iter().any(|alias| alias.ends_with("size_t")) && parameter.name.len() <= 2;
-    matches!(number.shape, Shape::Integer { bits: 16.., .. }) && is_given && (is_measure(&parameter.name) || is_size)
+    // A word such as `space` or `max` also names switches, which are only ever tested for being on.
+    let (tests, is_stored) = (&parameter.effects.tests, !parameter.effects.fields.is_empty());
+    let is_counted =
+        is_stored || tests.has_open_bound || !tests.bounds.is_empty() || parameter.effects.has(Use::Computed);
+    let is_switch =
+        number.is_bool() || (!is_length(&parameter.name) && !is_counted && (tests.is_flag || !tests.equals.is_empty()));
+    matches!(number.shape, Shape::Integer { bits: 16.., .. })
+        && !is_switch
+        && is_given
+        && (is_measure(&parameter.name) || is_size)
 }
 
 fn points_to_items(parameter: &Parameter) -> bool {
@@ -51,9 +60,22 @@ fn is_named_for(length: &Parameter, buffer: &Parameter) -> bool {
         .any(|word| theirs.iter().any(|own| own.starts_with(word.as_str())) || is_same_side(word))
 }
 
+/// Whether a field's name leaves it open that it measures the buffer before it.
+pub(super) fn belong_together(buffer: &str, length: &str) -> bool {
+    let [buffer, length] = [buffer, length].map(|name| Parameter { name: name.to_owned(), ..Parameter::default() });
+    subject_words(&length).is_empty() || is_named_for(&length, &buffer)
+}
+
 /// For each parameter that is a buffer, the position of its length.
 pub(super) fn pairs(parameters: &[Parameter], library: &Library) -> Vec<Option<usize>> {
-    let may_be_buffer = |one: &Parameter| points_to_items(one) && kind_of(&one.kind, library).is_none();
+    // A number that is read where it stands is a single one, whatever length stands beside it.
+    let is_single = |one: &Parameter| {
+        let walks =
+            [Use::Subscript, Use::Computed, Use::Copied, Use::Kept].into_iter().any(|used| one.effects.has(used));
+        one.kind.pointee().is_some_and(|item| item.is_scalar() && !item.is_byte()) && !walks
+    };
+    let may_be_buffer =
+        |one: &Parameter| points_to_items(one) && !is_single(one) && kind_of(&one.kind, library).is_none();
     let mut buffers: Vec<_> = (0..parameters.len()).filter(|at| may_be_buffer(&parameters[*at])).collect();
     let mut lengths: Vec<_> = (0..parameters.len()).filter(|at| may_be_length(&parameters[*at])).collect();
     let is_raw = |at: &usize| {

@@ -53,20 +53,24 @@ impl Number {
         Self { domain: Domain::OneOf(kind.spelling.clone(), values), is_guess: false, is_room: false }
     }
 
-    /// Where the code leaves its values to a guess, the constants that the project's tests give come first.
+    /// With the constants that the project's tests give, which come first where the code leaves it to a guess.
     pub(super) fn for_parameter(parameter: &Parameter, library: &Library) -> Self {
         let Parameter { name, kind, effects, is_limited, shown, .. } = parameter;
         let plain = Self::of(kind, effects, *is_limited, library);
         let of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
         let mask = of_fields.fold(effects.tests.mask, |mask, tests| mask | tests.mask);
         let is_flags = kind.is_integer() && words::has(name, "*flags options opts option") && mask.count_ones() > 1;
-        match plain.domain {
+        match plain.domain.clone() {
             Domain::Range(_, most) if is_flags && !is_limited && mask > most && mask < i64::from(u32::MAX) => {
                 Self { domain: Domain::Flags(mask), is_guess: true, ..plain }
             }
             Domain::Range(..) if plain.is_guess && shown.named.len() > 1 && !super::is_length(name) => {
                 let values = shown.named.iter().cloned().chain((0..=2).map(|small| small.to_string()));
                 Self::one_of(kind, values.collect()).guessed()
+            }
+            Domain::OneOf(_, values) if kind.is_integer() && !super::is_length(name) => {
+                let is_guess = plain.is_guess;
+                Self { is_guess, ..Self::one_of(kind, [values, shown.named.clone()].concat()) }
             }
             _ => plain,
         }

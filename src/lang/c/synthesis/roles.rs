@@ -75,6 +75,11 @@ pub(super) fn seems_handed_over(function: &Function) -> bool {
     !is_const && (function.outcomes.is_fresh || is_only_holder || words::has(&function.name, HANDS_OVER))
 }
 
+/// A header may declare what only its macros and the library itself are meant to call.
+pub(super) fn is_private(function: &Function) -> bool {
+    function.name.starts_with('_') || function.name.contains("__")
+}
+
 pub(super) fn release_rank(function: &Function) -> Option<usize> {
     RELEASES.iter().position(|verbs| words::has(&function.name, verbs))
 }
@@ -109,6 +114,25 @@ impl<'a> Catalog<'a> {
         for (kind, maker) in late.into_iter().filter(|(kind, _)| !has_maker(&catalog, kind)).collect::<Vec<_>>() {
             catalog.kinds.entry(kind).or_default().makers.push(maker);
         }
+        // What has a destructor and nothing else to make it is often filled by a parser.
+        let parsed = usable.iter().flat_map(|function| catalog.made_by(*function, "parse load read decode"));
+        let is_unmade = |(name, _): &(String, Maker)| {
+            let own = Role::Object(name.clone());
+            let takes_another = |maker: &Maker| {
+                catalog.roles[maker.function]
+                    .iter()
+                    .enumerate()
+                    .any(|(at, role)| *role == own && maker.output() != Some(at))
+            };
+            catalog.kinds.get(name).is_some_and(|kind| {
+                !kind.destructors.is_empty() && kind.makers.iter().all(|maker| !maker.is_owned || takes_another(maker))
+            })
+        };
+        for (kind, maker) in
+            parsed.filter(|(_, maker)| matches!(maker.way, Way::InPlace(_))).filter(is_unmade).collect::<Vec<_>>()
+        {
+            catalog.kinds.entry(kind).or_default().makers.push(maker);
+        }
         catalog.own_the_unexplained();
         catalog.own_the_counted();
         // Its `init` would leave a table of callbacks empty, and the caller is meant to fill it in.
@@ -117,7 +141,13 @@ impl<'a> Catalog<'a> {
         catalog.kinds.retain(|name, kind| {
             let is_only_wiped =
                 kind.makers.iter().all(|maker| maker.is_by_value() && catalog.roles[maker.function].len() == 1);
-            !(kind.destructors.is_empty() && is_only_wiped && library.records.get(name).is_some_and(is_table))
+            // Likewise where a getter copies it out of another object, and a setter takes one.
+            let is_copied_out = |maker: &Maker| {
+                matches!(maker.way, Way::InPlace(1..)) && matches!(catalog.roles[maker.function][0], Role::Object(_))
+            };
+            let is_plain = (is_only_wiped && library.records.get(name).is_some_and(is_table))
+                || kind.makers.iter().all(is_copied_out);
+            !(kind.destructors.is_empty() && kind.feeders.is_empty() && is_plain)
         });
         let Self { kinds, weights, roles, .. } = &mut catalog;
         for kind in kinds.values_mut() {
@@ -177,7 +207,9 @@ impl<'a> Catalog<'a> {
     pub fn is_usable(&self, function: usize) -> bool {
         let (roles, last) = (&self.roles[function], self.function(function).parameters.last());
         let is_like_printf = last.is_some_and(|format| format.effects.has(Use::Format));
-        !roles.contains(&Role::Unsupported) && (!self.function(function).is_variadic || is_like_printf)
+        !is_private(self.function(function))
+            && !roles.contains(&Role::Unsupported)
+            && (!self.function(function).is_variadic || is_like_printf)
     }
 
     fn destroyed_by(&self, index: usize) -> Option<String> {
@@ -303,6 +335,7 @@ impl<'a> Catalog<'a> {
             [only] => {
                 only.kind.pointee().is_some_and(|pointee| pointee.is_byte())
                     && only.effects.has(Use::Freed)
+                    && function.returns.pointee().is_none()
                     && kind_of(&only.kind, self.library).is_none()
             }
             _ => false,

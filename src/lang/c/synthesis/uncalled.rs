@@ -1,6 +1,6 @@
 //! Says why a public function is in no design.
 
-use super::roles::Catalog;
+use super::roles::{Catalog, is_private};
 use super::{Design, Role, render};
 use crate::domain::Rejection;
 use crate::lang::c::source::{Library, words};
@@ -21,6 +21,9 @@ pub fn uncalled(library: &Library, drafts: &[Design]) -> Vec<Rejection> {
 
 fn reason(catalog: &Catalog, index: usize) -> String {
     let function = catalog.function(index);
+    if is_private(function) {
+        return "its name marks it as private".into();
+    }
     if let Some(position) = catalog.roles[index].iter().position(|role| *role == Role::Unsupported) {
         let parameter = &function.parameters[position];
         return format!("no value is known for its `{}`", parameter.kind.declaring(&parameter.name).trim());

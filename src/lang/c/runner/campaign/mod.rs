@@ -18,6 +18,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::build_dir::first_errors;
 use super::builds::{Binary, Builds, Purpose, Seen};
 use super::crash::{Aim, Crash, entry_of};
+use super::misuse::harness_buffer;
 use super::server::Server;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
@@ -60,6 +61,8 @@ pub struct Campaign {
     noisy: BTreeSet<u8>,
     /// Steps that have led to a known flaw, however seldom.
     flawed: BTreeSet<u8>,
+    /// Cases that crash with little room for output. The fuzzer gives them the most, to get past that.
+    roomy: BTreeSet<u8>,
     /// The inputs that are being run come from a round that lasted, so a crash among them is a rare one.
     has_lasted: bool,
     offers: Offers,
@@ -150,6 +153,7 @@ impl Campaign {
             by_odd_numbers: BTreeSet::new(),
             outlet: None,
             flawed: BTreeSet::new(),
+            roomy: BTreeSet::new(),
             has_lasted: false,
             offers: Offers::default(),
             tokens: Vec::new(),
@@ -304,6 +308,9 @@ impl Campaign {
         // Each try at a slow input would take as long again.
         let mut script =
             if crash.fault.is_some() { self.fewest_calls(script, &Goal::Crash(key.clone())).await? } else { script };
+        if harness_buffer(&crash) == Some("fuzz_room") {
+            self.roomy.extend(script.calls.last().map(|call| call.case));
+        }
         if !is_known {
             let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
             match self.judge(&mut script, &crash, is_sample).await? {

@@ -85,8 +85,17 @@ impl Campaign {
             self.change(case.number, |case| case.needs = Some(needed));
             return Ok(());
         }
-        let leads_far = self.weight_of(case) > FAR;
-        if leads_far && !is_sample && self.needs_odd_data(script, crash, &misuse).await? {
+        let (leads_far, is_by_guess) =
+            (self.weight_of(case) > FAR, crash.fault.is_some() && self.needs_guess(script).await?);
+        let misuse = match self.next_form(case, true) {
+            Some(_) if is_by_guess && crash.fault == Some(Fault::Null) => Misuse { remedy: Remedy::Tame, ..misuse },
+            _ => misuse,
+        };
+        if leads_far
+            && !is_by_guess
+            && (!is_sample || self.roomy.contains(&case.number))
+            && self.needs_odd_data(script, crash, &misuse)
+        {
             self.note(
                 &case.function,
                 "the call stays, since it leads to much code and other data do not crash it".into(),
@@ -140,31 +149,28 @@ impl Campaign {
         Ok(())
     }
 
-    /// Whether no other form or order would help: the crash is in the library's own memory, and takes no guessed number.
-    async fn needs_odd_data(&mut self, script: &Script, crash: &Crash, misuse: &Misuse) -> Result<bool, String> {
-        let (cases, first) = (self.cases_of(script), self.design.as_ref().map_or(0, |design| design.first_step()));
-        let is_librarys = crash.site().is_some() && harness_buffer(crash).is_none() && misuse.remedy != Remedy::Tame;
+    /// Whether the crash is gone once the guessed numbers and NULLs are ordinary ones.
+    async fn needs_guess(&mut self, script: &Script) -> Result<bool, String> {
+        let mut tame = script.clone();
+        for (call, case) in tame.calls.iter_mut().zip(self.cases_of(script)) {
+            let numbers = call.numbers.iter_mut().zip(&case.form().numbers);
+            numbers.filter(|(_, number)| number.is_guess).for_each(|(raw, _)| *raw = 1);
+        }
+        Ok(tame != *script && self.run(&tame).await?.crash.is_none())
+    }
+
+    /// Whether no other form or order would help: the crash is the library's doing, and other data run cleanly.
+    fn needs_odd_data(&self, script: &Script, crash: &Crash, misuse: &Misuse) -> bool {
+        let first = self.design.as_ref().map_or(0, |design| design.first_step());
+        let is_told = harness_buffer(crash).is_none_or(|helper| helper == "fuzz_room" && misuse.blamed.is_some());
+        let is_librarys = crash.site().is_some() && is_told && misuse.remedy != Remedy::Tame;
         let times: usize = script.calls.iter().skip(first).map(|call| call.times()).sum();
         let has_run_cleanly = |entry: &Entry| {
             let theirs = Script::read(&entry.input).calls;
             script.calls.iter().all(|own| theirs.iter().any(|call| call.case == own.case))
         };
-        if !is_librarys
-            || crash.fault.is_none_or(|fault| fault == Fault::Lifetime)
-            || times > 1
-            || !self.corpus.entries.iter().any(has_run_cleanly)
-        {
-            return Ok(false);
-        }
-        let mut tame = script.clone();
-        for (call, case) in tame.calls.iter_mut().zip(cases) {
-            call.numbers
-                .iter_mut()
-                .zip(&case.form().numbers)
-                .filter(|(_, number)| number.is_guess)
-                .for_each(|(raw, _)| *raw = 1);
-        }
-        Ok(self.run(&tame).await?.crash.is_some())
+        let is_of_data = crash.fault.is_some_and(|fault| fault != Fault::Lifetime) && times <= 1;
+        is_librarys && is_of_data && self.corpus.entries.iter().any(has_run_cleanly)
     }
 
     /// A step after which this one, which crashes alone, runs cleanly.
@@ -209,7 +215,7 @@ impl Campaign {
         // Another form of a constructor takes failure for success, which only a sample can justify.
         if let Some(form) = self.next_form(&case, false).filter(|_| is_step || is_sample) {
             self.change(case.number, |case| case.chosen = form);
-        } else if is_step && is_sample {
+        } else if is_step && is_sample && self.weight_of(&case) <= FAR {
             self.drop_case(&case, "it leaks memory on ordinary input");
         } else {
             let tried = self.tried.entry(case.number).or_default();

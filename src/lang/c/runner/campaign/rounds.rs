@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use super::Campaign;
 use crate::domain::{Engine, digest_of};
-use crate::lang::c::runner::engines::{Round, RoundOutput, Standing};
+use crate::lang::c::runner::engines::{Round, RoundCase, RoundOutput, Standing};
 use crate::lang::c::synthesis::script::Script;
-use crate::lang::c::synthesis::{ApiCase, Field};
+use crate::lang::c::synthesis::{ApiCase, Field, Form};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Focus {
@@ -132,7 +132,10 @@ impl Campaign {
                 Some(step) if !is_beside(step) => Standing::Quiet,
                 _ => Standing::Offered,
             };
-            cases.push((standing, case.number, case.form().numbers.len(), case.form().fields.len()));
+            let (number, Form { numbers, fields, .. }) = (case.number, case.form());
+            let rooms = numbers.iter().zip(0..).filter(|(one, _)| one.is_room && self.roomy.contains(&number));
+            let pinned = rooms.map(|(_, index)| 1 << index).sum();
+            cases.push(RoundCase { standing, number, numbers: numbers.len(), texts: fields.len(), pinned });
         }
         let mut corpus: BTreeSet<_> = match plan {
             Focus::WholeCorpus => self.corpus.inputs().into_iter().collect(),

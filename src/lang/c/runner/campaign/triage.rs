@@ -242,7 +242,9 @@ impl Campaign {
     /// An option may declare that a buffer ends in NUL, an object's mode may forbid a call, and a caller's zero may be
     /// divided by. Then even plain text crashes, and with other numbers it does not.
     async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
-        let reads_on = |crash: &Crash| harness_buffer(crash) == Some("fuzz_bytes") && crash.detail.starts_with("READ");
+        let reads_on = |crash: &Crash| {
+            matches!(harness_buffer(crash), Some("fuzz_bytes" | "fuzz_room")) && crash.detail.starts_with("READ")
+        };
         let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
         let constructors = self.design.as_ref().map_or(0, |design| design.first_step());
         let suspects = match reads_on(crash) {

@@ -1,6 +1,6 @@
 /* Mutates an input record by record. A harness works without it, and finds its call sequences more slowly.
 
-   ORACULUM_CASES lists `kind,number,numbers,texts` for each case: `o` opens, `s` is a step to add, `q` one
+   ORACULUM_CASES lists `kind,number,numbers,texts,pinned` for each case: `o` opens, `s` is a step to add, `q` one
    to leave alone, and `m` is muted.
    ORACULUM_WORDS names a file of the library's own words, each ended by NUL. */
 #define _GNU_SOURCE
@@ -26,7 +26,7 @@ struct script {
 
 static struct {
     char kind;
-    unsigned numbers, texts;
+    unsigned numbers, texts, pinned;
 } cases[256];
 static uint8_t constructors[256], steps[256];
 static size_t constructor_count, step_count, word_count, letter_count;
@@ -42,11 +42,12 @@ static size_t below(size_t limit) {
 
 __attribute__((constructor)) static void read_settings(void) {
     const char *listed = getenv("ORACULUM_CASES"), *path = getenv("ORACULUM_WORDS");
-    unsigned number, numbers, texts;
+    unsigned number, numbers, texts, pinned;
     char kind;
-    for (int used; listed && sscanf(listed, " %c,%u,%u,%u%n", &kind, &number, &numbers, &texts, &used) == 4;
+    for (int used; listed && sscanf(listed, " %c,%u,%u,%u,%u%n", &kind, &number, &numbers, &texts, &pinned, &used) == 5;
          listed += used) {
         cases[number & 255].kind = kind, cases[number & 255].numbers = numbers, cases[number & 255].texts = texts;
+        cases[number & 255].pinned = pinned;
         if (kind == 'o') constructors[constructor_count++] = number;
         if (kind == 's') steps[step_count++] = number;
         has_muted |= kind == 'm';
@@ -96,6 +97,8 @@ static size_t join(const struct script *script, uint8_t *out, size_t most) {
         if (size + mark + part->size > most) break;
         if (index > 1 && cases[part->bytes[0]].kind != 's' && cases[part->bytes[0]].kind != 'q') continue;
         memcpy(out + size, MARK, mark), memcpy(out + size + mark, part->bytes, part->size);
+        for (size_t at = 0; index && cases[part->bytes[0]].pinned >> at; at++)
+            if (cases[part->bytes[0]].pinned >> at & 1) memset(out + size + mark + 2 + 2 * at, 0xff, 2);
         size += mark + part->size;
     }
     return size;
