@@ -126,6 +126,7 @@ fn a_switch_a_count_another_type_or_a_step_out_of_turn_is_no_flaw() {
 struct value; struct coder;
 void escape(const char *text, char *out, int space_as_plus);
 int stamp(size_t max_size, const long *when);
+int pair(const char *at);
 void flip(enum unit unit, unsigned char *items, unsigned count);
 struct value *value_new(const char *text);
 void value_free(struct value *value);
@@ -145,6 +146,7 @@ void escape(const char *text, char *out, int space_as_plus) {
     for (int at = 0; at < 99 && text[at]; at++) out[at] = space_as_plus && text[at] == ' ' ? '+' : text[at];
 }
 int stamp(size_t max_size, const long *when) { return max_size > 9 ? 0 : *when > 0; }
+int pair(const char *at) { return at[0] + at[1]; }
 void flip(enum unit unit, unsigned char *items, unsigned count) {
     for (unsigned at = 0; at < count; at++) items[unit == WORD ? 2 * at : at] = 1;
 }
@@ -163,7 +165,12 @@ struct coder *coder_new(void) { return calloc(1, sizeof(struct coder)); }
 void coder_free(struct coder *coder) { free(coder); }
 void coder_choose(struct coder *coder, const char *name) { if (*name == 'z') coder->is_chosen = 1; }
 int coder_put(struct coder *coder, const char *text) { return coder->is_chosen && *text == 'q' ? *coder->line : 0; }";
-    let reasons = ["`count` may count items", "value_head may be meant for another type", "may be out of turn"];
+    let reasons = [
+        "`count` may count items",
+        "value_head may be meant for another type",
+        "may be out of turn",
+        r#""function":"pair""#,
+    ];
     let (ran, report) = until(&small_library(header, code), EXPLORE, 20, rejects(&reasons));
     assert_eq!(report["findings"], json!([]));
     assert!(

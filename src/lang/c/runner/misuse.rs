@@ -62,6 +62,10 @@ fn is_release(function: &Function) -> bool {
     matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
 }
 
+pub fn looks_for_nul(function: &Function) -> bool {
+    function.parameters.iter().any(|one| one.effects.has(Use::String) || one.effects.has(Use::Terminated))
+}
+
 /// The checks that apply whoever wrote the harness.
 pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
     let against = |why: String, remedy| Err(misuse(why, remedy));

@@ -4,7 +4,7 @@ use super::arguments::kind_of;
 use crate::lang::c::source::{Library, Parameter, Shape, Type, Use, words};
 
 const LENGTHS: &str =
-    "*len *length *size sz n count cnt num nb bytes nbytes nitems nmemb nelem avail available left remaining";
+    "*len *length *size *sz n count cnt num nb bytes nbytes nitems nmemb nelem avail available left remaining";
 const CAPACITIES: &str = "cap capacity max limit room space";
 const PLAIN_WORDS: &str = "buf buffer data str string text value of";
 const SIDES: [&str; 2] = ["in input src source", "out output dst dest destination"];
@@ -55,9 +55,12 @@ fn is_named_for(length: &Parameter, buffer: &Parameter) -> bool {
     let theirs = words::of(&buffer.name);
     let is_same_side =
         |word: &str| SIDES.iter().any(|side| words::is_listed(word, side) && words::has(&buffer.name, side));
-    subject_words(length)
-        .iter()
-        .any(|word| theirs.iter().any(|own| own.starts_with(word.as_str())) || is_same_side(word))
+    // As in `errbufsize`.
+    let rest = length.name.strip_prefix(&buffer.name).filter(|_| buffer.name.len() > 2);
+    rest.is_some_and(|rest| ["sz", "size"].contains(&rest))
+        || subject_words(length)
+            .iter()
+            .any(|word| theirs.iter().any(|own| own.starts_with(word.as_str())) || is_same_side(word))
 }
 
 /// Whether a field's name leaves it open that it measures the buffer before it.
@@ -161,6 +164,7 @@ mod tests {
         assert_eq!(paired(">text length <out capacity"), [Some(1), None, Some(3), None]);
         assert_eq!(paired(">from <to originalSize"), [None; 3]);
         assert_eq!(paired("<to >from size"), [None, Some(2), None]);
+        assert_eq!(paired(">text <errbuf errbufsz"), [None, Some(2), None]);
         assert_eq!(paired(">name bucket_count"), [None; 2]);
     }
 }

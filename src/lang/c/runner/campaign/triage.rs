@@ -147,6 +147,15 @@ impl Campaign {
             return Ok(Err(misuse("it crashes on a valid seed", Remedy::Order)));
         }
         let (goal, entry) = (Goal::Crash(self.key(crash)), entry_of(&crash.stack).unwrap_or_default());
+        if harness_buffer(crash) == Some("fuzz_text") && !library.function(entry).is_some_and(misuse::looks_for_nul) {
+            let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
+            if self.meets(&Script { data: Vec::new(), calls }, &goal).await? {
+                return Ok(Err(misuse(
+                    "it never looks for a NUL, so it may want a fixed number of bytes",
+                    Remedy::Form,
+                )));
+            }
+        }
         // A constant in place of the guess may be just as odd a number.
         let tame = self.cases_of(script).iter().position(|case| case.form().is_tame);
         if tame.is_some() && self.by_odd_numbers.contains(&self.key(crash)) {
