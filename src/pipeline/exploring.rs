@@ -79,7 +79,7 @@ fn reported(rule_id: String, message: String, file: &str, line: u32) -> Reported
 }
 
 fn samples(project: &Project, emit: Emit) -> Vec<Vec<u8>> {
-    let samples = belongings::samples(&project.tree);
+    let samples = belongings::samples(project);
     if !samples.taken.is_empty() {
         let left_out = (samples.left_out > 0).then(|| format!("; {} more are too large or too many", samples.left_out));
         let taken = counted(samples.taken.len(), "seed");

@@ -19,7 +19,7 @@ pub fn json(project: &Project) -> serde_json::Result<String> {
             "generated": recipe.generated.keys().collect::<Vec<_>>(),
             "links": recipe.links,
             "functions": library.functions.iter().map(|function| &function.name).collect::<Vec<_>>(),
-            "samples": belongings::samples(&project.tree).taken.len(),
+            "samples": belongings::samples(project).taken.len(),
             "harnesses": own_harnesses(project),
             "notes": library.notices,
         },
@@ -47,7 +47,7 @@ pub fn text(project: &Project) -> String {
     field("sources", recipe.units.iter().map(|unit| unit.file.clone()).collect(), MAX_SHOWN);
     field("generated", recipe.generated.keys().cloned().collect(), MAX_SHOWN);
     field("links", recipe.links.clone(), MAX_SHOWN);
-    field("samples", vec![belongings::samples(&project.tree).taken.len().to_string()], 1);
+    field("samples", vec![belongings::samples(project).taken.len().to_string()], 1);
     field("harnesses", own_harnesses(project), MAX_SHOWN);
     field("notes", library.notices.clone(), usize::MAX);
     printable_lines(text.trim_end()) + "\n"

@@ -127,6 +127,7 @@ struct value; struct coder;
 void escape(const char *text, char *out, int space_as_plus);
 int stamp(size_t max_size, const long *when);
 int pair(const char *at);
+unsigned announce(const unsigned char *tag, unsigned length);
 void flip(enum unit unit, unsigned char *items, unsigned count);
 struct value *value_new(const char *text);
 void value_free(struct value *value);
@@ -146,6 +147,7 @@ void escape(const char *text, char *out, int space_as_plus) {
     for (int at = 0; at < 99 && text[at]; at++) out[at] = space_as_plus && text[at] == ' ' ? '+' : text[at];
 }
 int stamp(size_t max_size, const long *when) { return max_size > 9 ? 0 : *when > 0; }
+unsigned announce(const unsigned char *tag, unsigned length) { return tag[3] ^ length; }
 int pair(const char *at) { return at[0] + at[1]; }
 void flip(enum unit unit, unsigned char *items, unsigned count) {
     for (unsigned at = 0; at < count; at++) items[unit == WORD ? 2 * at : at] = 1;
@@ -170,6 +172,7 @@ int coder_put(struct coder *coder, const char *text) { return coder->is_chosen &
         "value_head may be meant for another type",
         "may be out of turn",
         r#""function":"pair""#,
+        r#""function":"announce""#,
     ];
     let (ran, report) = until(&small_library(header, code), EXPLORE, 20, rejects(&reasons));
     assert_eq!(report["findings"], json!([]));
@@ -196,4 +199,62 @@ int NAMED(first)(const char *text) { return *text == 'a' ? small_half(text[1]) :
     let (ran, report) = until(&bench, EXPLORE, 6, covers("branches", 2));
     ran.exits(0).says("the checkout has no config.h");
     assert!(rejects(&["its name marks it as private"])(&report) && !all_functions(&report), "{report}");
+}
+
+#[test]
+fn a_version_an_error_by_longjmp_and_a_sample_known_by_its_magic() {
+    let header = "#include <setjmp.h>
+#define SCAN_VERSION \"4.7.1\"
+#define scan_landing(scan) (*scan_buffer(scan))
+struct scan;
+struct scan *scan_new(const char *version);
+jmp_buf *scan_buffer(struct scan *scan);
+void scan_free(struct scan *scan);
+int scan_read(struct scan *scan, const char *text);";
+    let read = format!(
+        "if (strncmp(text, \"%SCAN\", 5)) fail(scan);\nreturn hash(text) == {}u ? known() : 0;",
+        hash_of("%SCAN of a page")
+    );
+    let code = format!(
+        "{HASH}\nstruct scan {{ jmp_buf landing; int can_land; }};
+static int known(void) {{ return 1; }}
+static void fail(struct scan *scan) {{ if (scan->can_land) longjmp(scan->landing, 1); abort(); }}
+struct scan *scan_new(const char *version) {{ return hash(version) == {}u ? calloc(1, sizeof(struct scan)) : 0; }}
+jmp_buf *scan_buffer(struct scan *scan) {{ scan->can_land = 1; return &scan->landing; }}
+void scan_free(struct scan *scan) {{ free(scan); }}
+{}",
+        hash_of("4.7.1"),
+        long_function("int scan_read(struct scan *scan, const char *text)", &read)
+    );
+    let bench = small_library(header, &code);
+    let example = "int main() { struct scan *own = scan_new(SCAN_VERSION); if (setjmp(scan_landing(own))) return 1; }";
+    bench.write("source/examples/first.c", example);
+    bench.write("source/gallery/page.scan", "%SCAN of a page");
+    until(&bench, EXPLORE, 8, covers("functions", 7)).0.exits(0).says("taking 1 seed");
+}
+
+#[test]
+fn a_size_that_stands_for_an_error_ends_the_input_and_a_parser_fills_its_first_item() {
+    let header = "struct tape; struct walker { const unsigned char *end; };
+struct item { const struct walker *walker; const unsigned char *at; };
+struct tape *tape_new(void);
+void tape_free(struct tape *tape);
+size_t tape_put(struct tape *tape, const char *text);
+unsigned tape_is_error(size_t result);
+int walker_init(const unsigned char *data, size_t size, struct walker *walker, struct item *item);
+int item_peek(const struct item *item);";
+    let code = "struct tape { int used; char held[2]; };
+static int peeked(void) { return 1; }
+struct tape *tape_new(void) { return calloc(1, sizeof(struct tape)); }
+void tape_free(struct tape *tape) { free(tape); }
+size_t tape_put(struct tape *tape, const char *text) { tape->held[tape->used++] = *text; return tape->used > 1 ? -1 : 1; }
+unsigned tape_is_error(size_t result) { return result == (size_t)-1; }
+int walker_init(const unsigned char *data, size_t size, struct walker *walker, struct item *item) {
+    walker->end = data + size, item->walker = walker, item->at = data;
+    return 0;
+}
+int item_peek(const struct item *item) { return item->at < item->walker->end && *item->at ? peeked() : 0; }";
+    let (ran, report) = until(&small_library(header, code), EXPLORE, 10, covers("functions", 7));
+    assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
+    ran.exits(0);
 }

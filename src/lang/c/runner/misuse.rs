@@ -62,6 +62,17 @@ fn is_release(function: &Function) -> bool {
     matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
 }
 
+pub fn ignores_lengths(function: &Function, library: &Library) -> bool {
+    let mut lengths =
+        function.parameters.iter().zip(roles_of(function, library)).filter(|(_, role)| *role == Role::Length);
+    lengths.any(|(Parameter { kind, effects, .. }, _)| {
+        let tests = &effects.tests;
+        let is_tested = tests.is_flag || tests.has_open_bound || !tests.bounds.is_empty() || !tests.equals.is_empty();
+        // One that is stored, or added to its pointer, may be tested later.
+        kind.is_integer() && !is_tested && effects.fields.is_empty() && !effects.has(Use::Subscript)
+    })
+}
+
 pub fn looks_for_nul(function: &Function) -> bool {
     function.parameters.iter().any(|one| one.effects.has(Use::String) || one.effects.has(Use::Terminated))
 }

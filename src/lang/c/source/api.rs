@@ -113,6 +113,8 @@ pub struct Library {
     /// Its short string literals, and the bytes that it compares with, as C writes them.
     pub words: Vec<String>,
     pub usage: Usage,
+    /// By the name of a struct, the macro that gives the `jmp_buf` for its errors.
+    pub landings: BTreeMap<String, String>,
     /// What was left out, and why.
     pub notices: Vec<String>,
     /// How its sources and flags were found.
@@ -158,7 +160,12 @@ impl Library {
         note_assertions(&mut functions, &bodies, (&constants, &records), text_of);
         macros::apply(macros, &mut functions);
         let (usage, left_out) = Usage::read(users, &constants, &mut functions);
+        let landing = |name: &String| {
+            let object = macros::called_by(macros, name, &functions)?.parameters.first()?.kind.pointee()?;
+            if let Shape::Record(record) = &object.shape { Some((record.clone(), name.clone())) } else { None }
+        };
         Self {
+            landings: usage.landings.iter().filter_map(landing).collect(),
             definitions: bodies.iter().map(|body| definition(body, &names)).collect(),
             owned_fields: fields.owned,
             field_tests: fields.tests,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::database::tidied;
-use super::{Recipe, is_around, literals, single_header, words};
+use super::{Project, Recipe, is_around, literals, single_header, words};
 use crate::checkout::Tree;
 
 pub const MAX_SEEDS: usize = 500;
@@ -19,6 +19,7 @@ const FOR_TESTING: &str = "test tests testing testdata testfiles testsuite data 
 const NOT_SAMPLES: &str = "c h cc cpp cxx hpp m s py sh pl rb go rs java bat cmake am ac mk m4 build sln vcxproj filters \
     md rst dict options supp gitignore gitattributes";
 const NAMES_OF_OTHERS: &str = "makefile cmake readme license licence copying dockerfile meson";
+const MIN_MAGIC_BYTES: usize = 4;
 const MAX_TOKENS: usize = 500;
 const CPP: &str = "cc cpp cxx";
 const NAMES_OF_USERS: &str = "*test tests unittest example examples demo sample";
@@ -35,7 +36,10 @@ fn ending_of(file: &str) -> String {
     file.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or_else(String::new, |(_, end)| end.to_lowercase())
 }
 
-pub fn samples(tree: &Tree) -> Samples {
+pub fn samples(Project { tree, library, .. }: &Project) -> Samples {
+    let words = library.words.iter().map(|word| literals::bytes_of(word));
+    let magic: Vec<_> =
+        words.filter(|word| word.len() >= MIN_MAGIC_BYTES && !word.iter().all(u8::is_ascii_alphabetic)).collect();
     // By folder and ending, those for fuzzing first.
     let mut kinds: BTreeMap<(bool, &str, String), Vec<Vec<u8>>> = BTreeMap::new();
     let (mut found, mut seen) = (Samples::default(), HashSet::new());
@@ -44,11 +48,15 @@ pub fn samples(tree: &Tree) -> Samples {
         let (is_for_fuzzing, ending) = (words::has(folder, FOR_FUZZING), ending_of(file));
         let is_other = words::is_listed(&ending, NOT_SAMPLES)
             || words::has(&name.to_lowercase().replace("lists", ""), NAMES_OF_OTHERS);
-        if is_other || !(is_for_fuzzing || words::has(folder, FOR_TESTING)) {
+        let is_placed = is_for_fuzzing || words::has(folder, FOR_TESTING);
+        if is_other || (!is_placed && magic.is_empty()) {
             continue;
         }
         let path = tree.root.join(file);
         match path.metadata().ok().filter(|file| file.len() <= MAX_SEED_BYTES).and_then(|_| std::fs::read(path).ok()) {
+            // In any other folder, a file must begin as the library's format does.
+            Some(content) if !is_placed && !magic.iter().any(|word| content.starts_with(word)) => {}
+            None if !is_placed => {}
             Some(content) if content.is_empty() || content.starts_with(b"#!") || !seen.insert(content.clone()) => {}
             Some(content) => kinds.entry((!is_for_fuzzing, folder, ending)).or_default().push(content),
             None => found.left_out += 1,

@@ -44,7 +44,7 @@ fn word_of(node: &Node) -> Option<String> {
         return (literal.len() <= MAX_WORD_LENGTH).then(|| literal.to_owned());
     }
     let bytes = node.inner.iter().map(|item| u8::try_from(item.bare().integer()?).ok());
-    let is_of_bytes = ["char", "int8"].iter().any(|name| node.plain_type().contains(name));
+    let is_of_bytes = node.inner.first().is_some_and(|item| item.plain_type().ends_with("char"));
     let is_short = (2..=MAX_MAGIC_LENGTH).contains(&node.inner.len());
     (is_of_bytes && is_short).then(|| bytes.collect::<Option<Vec<_>>>())?.map(written)
 }

@@ -1,7 +1,7 @@
 //! Macros that stand for a call, from `clang -E -dM`. Such a macro knows arguments that its callers should not.
 
 use super::Function;
-use super::words::split_outside_brackets;
+use super::words::{identifiers, split_outside_brackets};
 
 /// Puts each such macro in place of the function that it calls.
 pub(super) fn apply(listing: &str, functions: &mut Vec<Function>) {
@@ -25,6 +25,12 @@ pub(super) fn apply(listing: &str, functions: &mut Vec<Function>) {
 pub(super) fn constants(listing: &str) -> impl Iterator<Item = &str> {
     let definitions = listing.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
     definitions.filter(|(name, value)| !name.contains('(') && !value.is_empty()).map(|(name, _)| name)
+}
+
+/// The function that a macro with arguments calls first.
+pub(super) fn called_by<'a>(listing: &str, name: &str, functions: &'a [Function]) -> Option<&'a Function> {
+    let body = listing.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix('('))?;
+    identifiers(body).find_map(|word| functions.iter().find(|function| function.symbol == word))
 }
 
 fn as_function(definition: &str, functions: &[Function]) -> Option<Function> {

@@ -37,6 +37,7 @@ pub struct Shown {
     /// The most usual first.
     pub named: Vec<String>,
     pub is_mostly_null: bool,
+    pub is_mostly_named: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +46,8 @@ pub struct Usage {
     pub texts: Vec<Vec<u8>>,
     /// The calls of the API in each function that has any.
     pub sequences: Vec<Vec<ShownCall>>,
+    /// Macros that give an object's `jmp_buf`, to which the library jumps on an error.
+    pub landings: BTreeSet<String>,
 }
 
 struct Reader<'a> {
@@ -63,7 +66,7 @@ impl Usage {
         let arity = functions.iter().map(|one| (one.name.as_str(), one.parameters.len())).collect();
         let mut reader = Reader { arity, constants, usage: Self::default() };
         files.for_each(|code| reader.read(&lexing::tokens(&code)));
-        let Self { mut texts, mut sequences } = reader.usage;
+        let Self { mut texts, mut sequences, landings } = reader.usage;
         functions.iter_mut().for_each(|function| note(function, &sequences));
         let arguments = sequences.iter().flatten().flat_map(|call| &call.arguments);
         let passed: HashSet<_> = arguments
@@ -77,7 +80,7 @@ impl Usage {
         let notice = format!("{more_texts} literals and {more_tests} call sequences of its tests are left out");
         texts.truncate(MAX_TEXTS);
         sequences.truncate(MAX_SEQUENCES);
-        (Self { texts, sequences }, (more_texts + more_tests > 0).then_some(notice))
+        (Self { texts, sequences, landings }, (more_texts + more_tests > 0).then_some(notice))
     }
 }
 
@@ -101,6 +104,9 @@ impl Reader<'_> {
                         calls.sort_by_key(|(end, _)| *end);
                         self.usage.sequences.push(calls.drain(..).map(|(_, call)| call).collect());
                     }
+                }
+                [Token::Name("setjmp"), Token::Sign("("), Token::Name(name), Token::Sign("("), ..] => {
+                    self.usage.landings.insert((*name).to_owned());
                 }
                 [Token::Name(name), Token::Sign("("), ..] if braces.contains(&false) => {
                     let Some(arity) = self.arity.get(name) else { continue };
@@ -164,7 +170,7 @@ fn note(function: &mut Function, sequences: &[Vec<ShownCall>]) {
         distinct.truncate(MAX_NAMED);
         let nulls = given().filter(|one| matches!(one, Argument::Null | Argument::Number(0))).count();
         let is_mostly_null = parameter.kind.pointee().is_some() && nulls * 2 > calls.len();
-        parameter.shown = Shown { named: distinct, is_mostly_null };
+        parameter.shown = Shown { named: distinct, is_mostly_null, is_mostly_named: named.len() * 2 > calls.len() };
     }
     let earlier = |calls: &Vec<ShownCall>| {
         let first = calls.iter().position(|call| call.function == function.name)?;

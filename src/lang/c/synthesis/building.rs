@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::arguments::{Role, may_be_null};
+use super::arguments::Role;
 use super::callbacks::stub;
 use super::design::{Binding, Slot};
-use super::lengths::{belong_together, is_measure};
 use super::roles::Catalog;
 use super::script::MAX_NUMBERS;
 use super::{Doubt, Field, Form, Number};
-use crate::lang::c::source::{Effects, Parameter, Shape, Type, Use, words};
+use crate::lang::c::source::{Parameter, Shape, Type, Use, words};
 
 const MAX_FORMS: usize = 8;
 const MAX_ATTEMPTS: usize = 64;
@@ -24,7 +23,7 @@ pub(super) struct Object {
     pub is_by_value: bool,
 }
 
-enum Content {
+pub(super) enum Content {
     Room,
     Bytes,
     /// It has a length, and yet the library may look for its NUL.
@@ -123,12 +122,12 @@ impl Builder<'_> {
         names.find(|name| !is_taken(name) && self.names.insert(name.clone())).unwrap_or_default()
     }
 
-    fn field(&mut self, field: Field) -> usize {
+    pub(super) fn field(&mut self, field: Field) -> usize {
         self.form.fields.push(field);
         self.form.fields.len() - 1
     }
 
-    fn number(&mut self, number: Number) -> String {
+    pub(super) fn number(&mut self, number: Number) -> String {
         if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
             return number.value(number.sample(1));
         }
@@ -137,35 +136,15 @@ impl Builder<'_> {
     }
 
     /// Now and then NULL, for a pointer that the library tests. Often that is the way to ask for a default.
-    fn or_null(&mut self, Parameter { effects, shown, .. }: &Parameter) -> String {
+    pub(super) fn or_null(&mut self, Parameter { effects, shown, .. }: &Parameter) -> String {
         let is_tested = effects.tests.is_flag || effects.tests.equals.contains(&0);
+        if shown.is_mostly_null && !is_tested {
+            self.doubt(Doubt::PassesNull);
+        }
         if (is_tested && !self.form.is_tame) || shown.is_mostly_null {
             format!("{} ? NULL : ", self.number(Number::null(shown.is_mostly_null)))
         } else {
             String::new()
-        }
-    }
-
-    /// An object that the caller does not make with a function.
-    fn plain_object(&mut self, parameter: &Parameter, record: &str) -> Option<String> {
-        let presets = self.catalog.presets(parameter, record);
-        let owner = self.subject.clone().filter(|_| self.is_step && parameter.kind.pointee().is_some());
-        if let Some((owner, (items, count))) =
-            owner.and_then(|one| self.catalog.array_in(&one.kind, record).map(|array| (one, array)))
-        {
-            let member = format!("{}{}", owner.name, if owner.is_by_value { "." } else { "->" });
-            let (items, count) = (format!("{member}{}", items.name), format!("{member}{}", count.name));
-            self.leave_if(&format!("!{items} || !{count}"), "break");
-            self.doubt(Doubt::PassesPart);
-            Some(format!("&{items}[{} % {count}]", self.number(Number::up_to(15))))
-        } else if !presets.is_empty() {
-            let kind = Type { spelling: "const void *".into(), ..Type::default() };
-            Some(format!("({}){}", parameter.kind.spelling, self.number(Number::one_of(&kind, presets))))
-        } else if self.catalog.library.records.contains_key(record) {
-            Some(format!("{}{}", self.or_null(parameter), self.filled(parameter, record)?))
-        } else {
-            self.doubt(Doubt::PassesNull);
-            may_be_null(parameter).then(|| "NULL".into())
         }
     }
 
@@ -176,7 +155,7 @@ impl Builder<'_> {
         self.form.bindings.extend(number.into_iter().chain(text).map(binding));
     }
 
-    fn span(&mut self, name: &str, content: Content) -> String {
+    pub(super) fn span(&mut self, name: &str, content: Content) -> String {
         let source = match content {
             Content::Room => format!("fuzz_room({})", self.number(Number::room())),
             Content::Bytes => format!("fuzz_bytes({})", self.field(Field::Data)),
@@ -187,7 +166,7 @@ impl Builder<'_> {
         name
     }
 
-    fn callback(&mut self, name: &str, kind: &Type) -> Option<String> {
+    pub(super) fn callback(&mut self, name: &str, kind: &Type) -> Option<String> {
         let aliases = kind.aliases.iter().chain(&kind.pointee()?.aliases);
         let names = aliases.fold(name.to_owned(), |names, alias| format!("{names}_{alias}"));
         let stub = stub(&names, kind.callback()?, |options| self.choose(options))?;
@@ -253,6 +232,11 @@ impl Builder<'_> {
                     let from_end = if is_second { format!("{span}.size - ") } else { String::new() };
                     format!("({}){span}.data + {from_end}{offset}", kind.spelling)
                 }
+                // Such as the version of the header, which the library compares with its own.
+                Role::Text if parameter.shown.is_mostly_named => {
+                    let (is_named, usual) = (self.number(Number::null(true)), parameter.shown.named.first()?);
+                    format!("{is_named} ? (void *){usual} : fuzz_text({})", self.field(Field::Name))
+                }
                 Role::Text => format!("{}fuzz_text({})", self.or_null(parameter), self.field(text)),
                 Role::Mode => format!("fuzz_text({})", self.field(Field::Mode)),
                 Role::Format if function.is_variadic => {
@@ -308,87 +292,5 @@ impl Builder<'_> {
             self.undo.push(format!("if ({name}) {}({name});", self.catalog.deallocator()));
         }
         Some(format!("&{name}"))
-    }
-
-    /// A struct that has no function to make it, and that the caller fills in.
-    fn filled(&mut self, parameter: &Parameter, record: &str) -> Option<String> {
-        let library = self.catalog.library;
-        let (fields, name) = (library.records.get(record)?, self.name(&parameter.name));
-        let pointee = parameter.kind.pointee().unwrap_or(&parameter.kind);
-        self.line(format!("{} = fuzz_zeroed(sizeof *{name});", pointee.declaring(&format!("*{name}"))));
-        let effects = &parameter.effects;
-        let is_output = effects.has(Use::Written)
-            && !effects.has(Use::Kept)
-            && (!effects.has(Use::Read) || effects.has(Use::Reinitialised));
-        if fields.iter().any(|field| !field.kind.is_scalar()) {
-            self.doubt(Doubt::PassesNull);
-        }
-        let mut text: Option<String> = None;
-        for field in fields.iter().filter(|field| !is_output && !field.name.is_empty() && !field.kind.is_const) {
-            let target = format!("{name}->{}", field.name);
-            let is_bytes = field.kind.pointee().is_some_and(|one| one.is_byte() && one.shape != Shape::Void);
-            let value = match &text {
-                Some(text) if field.kind.is_integer() && is_measure(&field.name) => {
-                    format!("{text} ? strlen((const char *){text}) : 0")
-                }
-                _ if is_bytes && !effects.has(Use::Emptied) => {
-                    let tests = library.field_tests.get(&field.name);
-                    let value = format!("fuzz_text({})", self.field(Field::Name));
-                    match tests.is_some_and(|tests| tests.is_flag || tests.equals.contains(&0))
-                        && effects.has(Use::Kept)
-                    {
-                        true => format!("{} ? NULL : {value}", self.number(Number::up_to(1))),
-                        false => value,
-                    }
-                }
-                _ if field.kind.callback().is_some() => self.callback(&field.name, &field.kind)?,
-                _ if field.kind.is_scalar() && !is_measure(&field.name) => {
-                    let effects = Effects { fields: [field.name.clone()].into(), ..Effects::default() };
-                    let (name, kind) = (field.name.clone(), field.kind.clone());
-                    self.number(
-                        Number::for_parameter(&Parameter { name, kind, effects, ..Parameter::default() }, library)
-                            .guessed(),
-                    )
-                }
-                _ => {
-                    text = None;
-                    continue;
-                }
-            };
-            text = if is_bytes { Some(target.clone()) } else { text.filter(|_| is_measure(&field.name)) };
-            self.line(format!("{target} = {value};"));
-            self.doubt(Doubt::FillsStruct);
-        }
-        Some(if parameter.kind.pointee().is_some() { name } else { format!("*{name}") })
-    }
-
-    /// Sets the fields by which a struct is told of its input and its room for output, if this call reads them.
-    pub fn refill(&mut self, object: &Object, function: usize) {
-        // A struct that the library allocates is its own, even where its fields can be seen.
-        if !object.is_by_value {
-            return;
-        }
-        let library = self.catalog.library;
-        let reach = library.reach(self.catalog.function(function).definition);
-        let is_read = |name: &String| reach.iter().any(|(one, _)| library.definitions[*one].fields_read.contains(name));
-        for pair in library.records.get(&object.kind).map_or(&[][..], Vec::as_slice).windows(2) {
-            let [pointer, length] = pair else { continue };
-            let Some(pointee) = pointer.kind.pointee().filter(|pointee| pointee.is_byte()) else { continue };
-            let is_output = words::has(&pointer.name, "out output dst dest") && !pointee.is_const;
-            let is_callers = (is_output || words::has(&pointer.name, "in input src source"))
-                && !library.owned_fields.contains(&pointer.name);
-            if !is_callers
-                || !belong_together(&pointer.name, &length.name)
-                || !length.kind.is_integer()
-                || !is_measure(&length.name)
-                || !is_read(&pointer.name)
-            {
-                continue;
-            }
-            let member = format!("{}.", object.name);
-            let span = if is_output { self.span("output", Content::Room) } else { self.span("input", Content::Bytes) };
-            let assignments = format!("{member}{} = {span}.data, {member}{} = {span}.size;", pointer.name, length.name);
-            self.line(if is_output { assignments } else { format!("if (!{member}{}) {assignments}", length.name) });
-        }
     }
 }

@@ -23,7 +23,9 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
     let buffer = before_size.map(|position| format!("p{position}")).or_else(|| find(&is_buffer));
     let lent_buffer = points_to(|pointee| pointee.pointee().is_some_and(Type::is_byte));
     let count = points_to(|pointee| pointee.is_integer() && !pointee.is_byte());
-    let is_reader = words::has(names, READS);
+    let is_like_fread =
+        before_size.is_some_and(|at| parameters.get(at + 2).is_some_and(|next| *next == parameters[at + 1]));
+    let is_reader = words::has(names, READS) && returns.pointee().is_none();
     let result = |value: &str| if returns.shape == Shape::Void { String::new() } else { format!(" return {value};") };
     let (kind, body) = match (&buffer, &size, &lent_buffer, &count) {
         (Some(pointer), Some(size), ..) if returns.pointee().is_some() && words::has(names, "*realloc reallocate") => {
@@ -39,6 +41,8 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
             ("read", format!(" struct fuzz_span part = fuzz_read(64); *{lent} = part.data; return part.size;"))
         }
         (Some(buffer), Some(size), None, count) if is_reader => {
+            // Flags may follow the buffer's size.
+            let size = before_size.filter(|_| !is_like_fread).map_or(size.clone(), |at| format!("p{}", at + 1));
             let copy = format!(" struct fuzz_span part = fuzz_read({size}); memcpy({buffer}, part.data, part.size);");
             match count {
                 Some(count) => ("read", format!("{copy} *{count} = part.size;{}", result(["1", "0"][choose(2)]))),

@@ -13,6 +13,8 @@ pub struct Design {
     pub start_up: Vec<String>,
     /// The object that it works on, if any.
     pub subject: Option<Held>,
+    /// Where the library jumps to on an error, as `setjmp` takes it.
+    pub landing: Option<String>,
     /// The ways to make the subject. An input's first record chooses one.
     pub constructors: Vec<ApiCase>,
     pub steps: Vec<ApiCase>,

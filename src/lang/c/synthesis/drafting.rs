@@ -112,6 +112,12 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
             catalog.function(first.maker.function).name
         ),
         subject: catalog.held(&subject, &first.maker),
+        landing: catalog
+            .library
+            .landings
+            .get(&subject.kind)
+            .filter(|_| !subject.is_by_value)
+            .map(|name| format!("{name}({})", subject.name)),
         ..bare.clone()
     };
     numbered(catalog, design, recipes.iter().take(MAX_CONSTRUCTORS).map(constructor).collect(), steps)

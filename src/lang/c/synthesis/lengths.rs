@@ -33,7 +33,7 @@ fn may_be_length(parameter: &Parameter) -> bool {
         is_stored || tests.has_open_bound || !tests.bounds.is_empty() || parameter.effects.has(Use::Computed);
     let is_switch =
         number.is_bool() || (!is_length(&parameter.name) && !is_counted && (tests.is_flag || !tests.equals.is_empty()));
-    matches!(number.shape, Shape::Integer { bits: 16.., .. })
+    matches!(number.shape, Shape::Integer { bits: 32.., .. } | Shape::Integer { bits: 16, is_signed: false })
         && !is_switch
         && is_given
         && (is_measure(&parameter.name) || is_size)

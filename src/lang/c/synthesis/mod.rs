@@ -11,6 +11,7 @@ mod drafting;
 mod examples;
 mod guards;
 mod lengths;
+mod makers;
 mod numbers;
 mod objects;
 mod providing;
@@ -19,6 +20,7 @@ mod render;
 mod roles;
 pub mod script;
 mod status;
+mod structs;
 mod uncalled;
 
 pub use arguments::{Role, roles_of};

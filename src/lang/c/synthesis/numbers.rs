@@ -19,7 +19,7 @@ enum Domain {
     OneOf(String, Vec<String>),
     /// Any of these bits.
     Flags(i64),
-    /// Whether a pointer is NULL, seldom or mostly.
+    /// Whether a pointer is NULL or a constant, seldom or mostly.
     Null { is_usual: bool },
 }
 
@@ -172,7 +172,9 @@ impl Number {
     pub(super) fn raw_for(&self, given: &Argument) -> Option<u16> {
         let wanted = match (&self.domain, given) {
             _ if self.is_room => return None,
-            (Domain::Null { .. }, given) => u8::from(matches!(given, Argument::Null | Argument::Number(0))).to_string(),
+            (Domain::Null { .. }, given) => {
+                u8::from(matches!(given, Argument::Null | Argument::Number(0) | Argument::Named(_))).to_string()
+            }
             (_, Argument::Named(name)) => name.clone(),
             (Domain::Range(..), Argument::Number(number)) => {
                 return Some(*number as u16).filter(|raw| self.value(*raw) == number.to_string());

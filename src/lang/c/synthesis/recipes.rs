@@ -90,7 +90,8 @@ impl Catalog<'_> {
             return (!object.is_by_value).then(|| format!("{}({});", self.deallocator(), object.name));
         };
         let destructor = self.function(destructor);
-        Some(format!("{}({});", destructor.name, object.passed_as(&destructor.parameters[0].kind)))
+        let others = ", NULL".repeat(destructor.parameters.len() - 1);
+        Some(format!("{}({}{others});", destructor.name, object.passed_as(&destructor.parameters[0].kind)))
     }
 
     pub(super) fn held(&self, object: &Object, maker: &Maker) -> Option<Held> {

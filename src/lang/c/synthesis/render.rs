@@ -6,6 +6,14 @@ use super::{ApiCase, Design, Order};
 use crate::lang::c::source::words::identifiers;
 
 const HELPERS: &str = include_str!("helpers.c");
+/// An error in the clean-up must not begin the clean-up again.
+const LANDING: &str = "    volatile int errors = 0;
+    if (setjmp($)) {
+        if (!errors++) goto done;
+        fuzz_end();
+        return 0;
+    }
+";
 const MAX_LITERAL_LENGTH: usize = 200;
 
 pub fn render(design: &Design) -> String {
@@ -43,6 +51,7 @@ pub fn render(design: &Design) -> String {
                 cases(&design.constructors),
                 subject.test
             );
+            body.extend(design.landing.iter().map(|landing| LANDING.replace('$', landing)));
             body.extend(
                 (!design.steps.is_empty())
                     .then(|| format!("    fuzz_turns = 0;\n    while (fuzz_next()) {{\n{steps}    }}\n")),

@@ -1,22 +1,21 @@
-//! Which functions create, feed, process and free each kind of object.
+//! What each function needs, and which ones go with each kind of object.
 
 use std::collections::BTreeMap;
 
-use super::arguments::{Role, handle_of, kind_of, may_be_null, roles_of};
+use super::arguments::{Role, kind_of, may_be_null};
 use super::callbacks::READS;
-use crate::lang::c::source::{Field, Function, Library, Shape, Use, words};
+use crate::lang::c::source::{Function, Library, Shape, Use, words};
 
 /// The strongest first.
-const RELEASES: [&str; 4] = [
+pub(super) const RELEASES: [&str; 4] = [
     "unref decref",
     "*free *destroy *delete del *release dispose",
     "end cleanup fini finalize deinit term terminate uninit clear",
     "*close",
 ];
-const INITIALISES: &str = "*init initialize initialise";
+pub(super) const INITIALISES: &str = "*init initialize initialise";
 pub(super) const BEGINS: &str = "*open create new setup begin start";
 const HANDS_OVER: &str = "detach take pop steal extract";
-const FEEDS: &str = "input output source sink reader writer io stream file";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Way {
@@ -91,115 +90,6 @@ pub(super) fn stem(destructor: &Function) -> Vec<String> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn of(library: &'a Library) -> Self {
-        let roles = library.functions.iter().map(|function| roles_of(function, library)).collect();
-        let weights = library.functions.iter().map(|function| library.weight(function)).collect();
-        let mut catalog = Self { library, roles, weights, kinds: BTreeMap::new() };
-        let usable: Vec<_> = (0..library.functions.len()).filter(|function| catalog.is_usable(*function)).collect();
-        for function in usable.iter().copied() {
-            if let Some(kind) = catalog.destroyed_by(function) {
-                catalog.kinds.entry(kind).or_default().destructors.push(function);
-            } else if let Some(kind) = catalog.fed_by(function) {
-                catalog.kinds.entry(kind).or_default().feeders.push(function);
-            } else {
-                for (kind, maker) in catalog.made_by(function, INITIALISES) {
-                    catalog.kinds.entry(kind).or_default().makers.push(maker);
-                }
-            }
-        }
-        // A struct that nothing seems to initialise may have a function that opens it.
-        let has_maker =
-            |catalog: &Self, kind: &String| catalog.kinds.get(kind).is_some_and(|kind| !kind.makers.is_empty());
-        let late: Vec<_> = usable.iter().flat_map(|function| catalog.made_by(*function, BEGINS)).collect();
-        for (kind, maker) in late.into_iter().filter(|(kind, _)| !has_maker(&catalog, kind)).collect::<Vec<_>>() {
-            catalog.kinds.entry(kind).or_default().makers.push(maker);
-        }
-        // What has a destructor and nothing else to make it is often filled by a parser.
-        let parsed = usable.iter().flat_map(|function| catalog.made_by(*function, "parse load read decode"));
-        let is_unmade = |(name, _): &(String, Maker)| {
-            let own = Role::Object(name.clone());
-            let takes_another = |maker: &Maker| {
-                catalog.roles[maker.function]
-                    .iter()
-                    .enumerate()
-                    .any(|(at, role)| *role == own && maker.output() != Some(at))
-            };
-            catalog.kinds.get(name).is_some_and(|kind| {
-                !kind.destructors.is_empty() && kind.makers.iter().all(|maker| !maker.is_owned || takes_another(maker))
-            })
-        };
-        for (kind, maker) in
-            parsed.filter(|(_, maker)| matches!(maker.way, Way::InPlace(_))).filter(is_unmade).collect::<Vec<_>>()
-        {
-            catalog.kinds.entry(kind).or_default().makers.push(maker);
-        }
-        catalog.own_the_unexplained();
-        catalog.own_the_counted();
-        // Its `init` would leave a table of callbacks empty, and the caller is meant to fill it in.
-        let is_table =
-            |fields: &Vec<Field>| fields.iter().filter(|one| one.kind.callback().is_some()).count() * 2 > fields.len();
-        catalog.kinds.retain(|name, kind| {
-            let is_only_wiped =
-                kind.makers.iter().all(|maker| maker.is_by_value() && catalog.roles[maker.function].len() == 1);
-            // Likewise where a getter copies it out of another object, and a setter takes one.
-            let is_copied_out = |maker: &Maker| {
-                matches!(maker.way, Way::InPlace(1..)) && matches!(catalog.roles[maker.function][0], Role::Object(_))
-            };
-            let is_plain = (is_only_wiped && library.records.get(name).is_some_and(is_table))
-                || kind.makers.iter().all(is_copied_out);
-            !(kind.destructors.is_empty() && kind.feeders.is_empty() && is_plain)
-        });
-        let Self { kinds, weights, roles, .. } = &mut catalog;
-        for kind in kinds.values_mut() {
-            let is_allocated = kind.makers.iter().any(|maker| maker.is_owned && !maker.is_by_value());
-            let reinitialises = |maker: &Maker| {
-                maker
-                    .output()
-                    .is_some_and(|at| library.functions[maker.function].parameters[at].effects.has(Use::Reinitialised))
-            };
-            // Where the library allocates the object, an `init` is a second step.
-            kind.makers.retain(|maker| !is_allocated || !matches!(maker.way, Way::InPlace(_)) || reinitialises(maker));
-            kind.makers
-                .sort_by_key(|maker| (std::cmp::Reverse(weights[maker.function] / 64), roles[maker.function].len()));
-            kind.feeders.sort_by_key(|feeder| {
-                !roles[*feeder].iter().any(|role| matches!(role, Role::Bytes(_) | Role::Room(_)))
-            });
-        }
-        catalog
-    }
-
-    /// What has a destructor is made somewhere, although an allocator behind a pointer may hide where.
-    fn own_the_unexplained(&mut self) {
-        let stands_alone = |index: &usize| {
-            let function = self.function(*index);
-            self.needs(*index).is_empty()
-                && function.returns.pointee().is_some_and(|pointee| !pointee.is_const)
-                && !words::has(&function.name, "get default global current")
-        };
-        let alone: Vec<_> = (0..self.roles.len()).filter(stands_alone).collect();
-        for kind in self.kinds.values_mut() {
-            if !kind.destructors.is_empty() && kind.makers.iter().all(|maker| !maker.is_owned) {
-                kind.makers.iter_mut().for_each(|maker| maker.is_owned = alone.contains(&maker.function));
-            }
-        }
-    }
-
-    /// A function that takes a reference to what it gives leaves that reference to the caller.
-    fn own_the_counted(&mut self) {
-        let library = self.library;
-        let takes_reference = |index: &usize| {
-            let name = words::of(&library.definitions[*index].name);
-            name.last().is_some_and(|last| words::is_listed(last, "ref incref retain addref"))
-        };
-        for maker in self.kinds.values_mut().flat_map(|kind| &mut kind.makers).filter(|one| one.way == Way::Returned) {
-            let function = &library.functions[maker.function];
-            let is_query =
-                function.parameters.len() == 1 && function.returns.pointee().is_some_and(|one| !one.is_const);
-            maker.is_owned |=
-                is_query && library.definitions[function.definition].refers_to.iter().any(takes_reference);
-        }
-    }
-
     pub fn function(&self, index: usize) -> &'a Function {
         &self.library.functions[index]
     }
@@ -212,72 +102,9 @@ impl<'a> Catalog<'a> {
             && (!self.function(function).is_variadic || is_like_printf)
     }
 
-    fn destroyed_by(&self, index: usize) -> Option<String> {
-        let ([Role::Object(kind) | Role::ObjectOut(kind)], function) = (&self.roles[index][..], self.function(index))
-        else {
-            return None;
-        };
-        let effects = &function.parameters[0].effects;
-        let is_named = release_rank(function).is_some() && !words::has(&function.name, INITIALISES);
-        let frees = effects.has(Use::Freed) && function.returns.pointee().is_none();
-        let is_last_word = words::of(&function.name)
-            .last()
-            .is_some_and(|last| RELEASES[..3].iter().any(|verbs| words::is_listed(last, verbs)));
-        let is_handle = function.parameters[0].kind.is_integer();
-        (frees || (is_named && (effects.has(Use::Emptied) || is_last_word || is_handle))).then(|| kind.clone())
-    }
-
-    fn fed_by(&self, index: usize) -> Option<String> {
-        let (function, roles) = (self.function(index), &self.roles[index]);
-        let Role::Object(kind) = roles.first()? else { return None };
-        let is_channel = |(role, parameter): (&Role, &crate::lang::c::source::Parameter)| {
-            matches!(role, Role::Bytes(_) | Role::Room(_) | Role::Text | Role::Stream | Role::Callback)
-                && parameter.effects.has(Use::Kept)
-        };
-        let is_named = words::has(&function.name, "set attach") && words::has(&function.name, FEEDS);
-        (is_named && roles.iter().zip(&function.parameters).any(is_channel)).then(|| kind.clone())
-    }
-
     pub fn feeds_input(&self, feeder: usize) -> bool {
         let name = &self.function(feeder).name;
         words::has(name, READS) || !words::has(name, "output sink writer")
-    }
-
-    fn made_by(&self, index: usize, verbs: &str) -> Vec<(String, Maker)> {
-        let function = self.function(index);
-        let maker = |way, is_owned| Maker { function: index, way, is_owned };
-        let mut made = Vec::new();
-        if let Some(kind) = kind_of(&function.returns, self.library) {
-            made.push(match function.returns.shape {
-                Shape::Record(_) => (kind, maker(Way::ReturnedByValue, true)),
-                Shape::Integer { .. } => (kind, maker(Way::ReturnedByValue, words::has(&function.name, BEGINS))),
-                _ => (kind, maker(Way::Returned, seems_handed_over(function))),
-            });
-        }
-        let first = self.roles[index].iter().position(|role| matches!(role, Role::Object(_)));
-        for (position, (role, parameter)) in self.roles[index].iter().zip(&function.parameters).enumerate() {
-            let is_named = Some(position) == first && words::has(&function.name, verbs);
-            let is_wiped = parameter.effects.has(Use::Reinitialised) && !words::has(&function.name, "reset clear");
-            match role {
-                Role::ObjectOut(kind) => made.push((
-                    kind.clone(),
-                    maker(Way::Through(position), !words::has(&function.name, "get find peek lookup")),
-                )),
-                Role::Object(kind)
-                    if parameter.kind.pointee().is_some_and(|one| handle_of(one, self.library).is_some()) =>
-                {
-                    let is_opened = words::has(&function.name, BEGINS) && parameter.effects.has(Use::Written);
-                    made.extend(is_opened.then(|| (kind.clone(), maker(Way::InPlace(position), true))));
-                }
-                Role::Object(kind) if (is_named || is_wiped) && self.library.records.contains_key(kind) => {
-                    let is_writable = parameter.kind.pointee().is_some_and(|pointee| !pointee.is_const)
-                        && parameter.effects.has(Use::Written);
-                    made.extend(is_writable.then(|| (kind.clone(), maker(Way::InPlace(position), true))));
-                }
-                _ => {}
-            }
-        }
-        made
     }
 
     /// The positions and kinds of the objects that a function must be given.
@@ -317,7 +144,9 @@ impl<'a> Catalog<'a> {
         let rank = |one: &&usize| {
             let (destructor, stem) = (self.function(**one), stem(self.function(**one)));
             let likeness = if name.starts_with(&stem) { stem.len() } else { 0 };
-            (std::cmp::Reverse(likeness), release_rank(destructor).unwrap_or(RELEASES.len()), destructor.name.len())
+            let shared = words::of(&destructor.name).iter().filter(|word| name.contains(word)).count();
+            let rank = release_rank(destructor).unwrap_or(RELEASES.len());
+            (std::cmp::Reverse(likeness), rank, std::cmp::Reverse(shared), destructor.name.len())
         };
         all.iter().filter(fits).min_by_key(rank).copied()
     }

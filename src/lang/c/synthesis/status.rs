@@ -19,6 +19,9 @@ pub(super) fn failures(function: &Function, library: &Library, status: &str) -> 
             (lists_failure || words::has(name, "*status *result *error err *code ret rc")) && !good.is_empty();
         return is_status.then(|| good.join(" && ")).into_iter().collect();
     }
+    if let Some(judge) = error_test(function, library) {
+        return vec![format!("{}({status})", judge.name)];
+    }
     let is_signed = matches!(returns.shape, Shape::Integer { is_signed: true, .. });
     if is_signed && constants.first().is_some_and(|least| *least < 0) {
         return vec![format!("{status} < 0")];
@@ -31,6 +34,17 @@ pub(super) fn failures(function: &Function, library: &Library, status: &str) -> 
         Some(0) => vec![not_zero, zero],
         _ => vec![zero, not_zero],
     }
+}
+
+/// A size may stand for an error, which a function of the same family tells.
+fn error_test<'a>(function: &Function, library: &'a Library) -> Option<&'a Function> {
+    let is_size = matches!(function.returns.shape, Shape::Integer { is_signed: false, .. });
+    library.functions.iter().filter(|_| is_size).find(|other| {
+        let name = words::of(&other.name);
+        matches!(&other.parameters[..], [only] if only.kind.shape == function.returns.shape)
+            && matches!(&name[..], [.., verb, last] if verb == "is" && words::is_listed(last, "error err failure"))
+            && name.first() == words::of(&function.name).first()
+    })
 }
 
 /// What most of the library's functions that can fail return when they do not.

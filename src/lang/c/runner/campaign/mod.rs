@@ -2,6 +2,7 @@
 //!
 //! [`Campaign`] owns that state. Each file here adds one part of its work.
 
+mod controls;
 mod corpus;
 mod offers;
 mod proof;

@@ -1,4 +1,4 @@
-//! Reduces a crash, and runs the controls that tell the library's flaws from the harness's mistakes.
+//! Reduces a crash, and judges whether it is the library's flaw or the harness's mistake.
 
 use super::Campaign;
 use crate::domain::Fault;
@@ -9,10 +9,6 @@ use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, MARK, Script};
 
 const MAX_SHRINKING_RUNS: u64 = 400;
-const MAX_CONTROL_INPUTS: usize = 16;
-const PLAIN_TEXT: &[u8] = b"Plain text";
-/// A crash that comes with both of these does not depend on one odd number.
-const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
 
 /// What a smaller input must still do.
 pub(super) enum Goal {
@@ -23,10 +19,6 @@ pub(super) enum Goal {
 /// Each part of an input that can be made shorter.
 fn part(script: &mut Script, index: usize) -> &mut Vec<u8> {
     if index == 0 { &mut script.data } else { &mut script.calls[index - 1].texts }
-}
-
-fn corrupts_memory(crash: &Crash) -> bool {
-    matches!(crash.fault, Some(Fault::Bounds | Fault::Lifetime)) && crash.kind != "wild-access"
 }
 
 impl Campaign {
@@ -48,7 +40,7 @@ impl Campaign {
         self.server.run(&input).await
     }
 
-    async fn meets(&mut self, script: &Script, goal: &Goal) -> Result<bool, String> {
+    pub(super) async fn meets(&mut self, script: &Script, goal: &Goal) -> Result<bool, String> {
         let run = self.run(script).await?;
         Ok(match goal {
             Goal::Crash(key) => run.crash.is_some_and(|crash| self.key(&crash) == *key),
@@ -156,6 +148,10 @@ impl Campaign {
                 )));
             }
         }
+        let ignores_lengths = library.function(entry).is_some_and(|entry| misuse::ignores_lengths(entry, &library));
+        if harness_buffer(crash) == Some("fuzz_bytes") && ignores_lengths {
+            return Ok(Err(misuse("it never tests the length, which may be that of something else", Remedy::Form)));
+        }
         // A constant in place of the guess may be just as odd a number.
         let tame = self.cases_of(script).iter().position(|case| case.form().is_tame);
         if tame.is_some() && self.by_odd_numbers.contains(&self.key(crash)) {
@@ -185,144 +181,5 @@ impl Campaign {
                 Remedy::Order,
             )),
         })
-    }
-
-    /// The project's tests always take some step before one of these, and with that step there is no crash.
-    async fn lacks_shown_step(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
-        let Some(design) = self.design.as_ref().filter(|_| crash.fault.is_some()) else { return Ok(None) };
-        let (cases, mut missing) = (self.cases_of(script), Vec::new());
-        for (position, case) in cases.iter().enumerate().skip(design.first_step()) {
-            let Some(function) = self.builds.library.function(&case.function) else { continue };
-            let is_missing = |step: &&ApiCase| {
-                function.always_after.contains(&step.function)
-                    && cases[..position].iter().all(|one| one.function != step.function)
-            };
-            for step in design.steps.iter().filter(is_missing) {
-                let why = format!("the project's tests call {} only after {}", case.function, step.function);
-                let remedy = if case.needs.is_none() && step.needs.is_none() {
-                    Remedy::After(step.number)
-                } else {
-                    Remedy::Order
-                };
-                missing.push((position, step.sample(0), Misuse { why, blamed: Some(position), remedy }));
-            }
-        }
-        for (position, call, misuse) in missing {
-            let mut longer = script.clone();
-            longer.calls.insert(position, call);
-            if self.run(&longer).await?.crash.is_none() {
-                return Ok(Some(misuse));
-            }
-        }
-        Ok(None)
-    }
-
-    async fn needs_odd_number(
-        &mut self,
-        script: &Script,
-        crash: &Crash,
-        goal: &Goal,
-    ) -> Result<Option<Misuse>, String> {
-        // A number that runs past a string may be its length, which the harness did not recognise as one.
-        let doubts_all = harness_buffer(crash) == Some("fuzz_text");
-        let entry = entry_of(&crash.stack).unwrap_or_default();
-        for position in 0..self.cases_of(script).len() {
-            let case = self.cases_of(script)[position].clone();
-            let is_own = case.form().calls.iter().any(|name| name == entry);
-            for value in ORDINARY_NUMBERS.into_iter().chain((doubts_all && is_own).then_some(0)) {
-                let mut tame = script.clone();
-                let numbers = tame.calls[position].numbers.iter_mut().zip(&case.form().numbers);
-                numbers
-                    .filter(|(_, number)| number.is_guess || (value == 0 && number.is_wide()))
-                    .for_each(|(raw, _)| *raw = value);
-                if tame == *script || self.meets(&tame, goal).await? {
-                    continue;
-                }
-                let features = self.run(&tame).await?.features;
-                if value <= 1 || self.server.has_entered(&features, entry).await? {
-                    let why = format!("it needs a number that {} does not check", case.function);
-                    return Ok(Some(Misuse { why, blamed: Some(position), remedy: Remedy::Tame }));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    /// An option may declare that a buffer ends in NUL, an object's mode may forbid a call, and a caller's zero may be
-    /// divided by. Then even plain text crashes, and with other numbers it does not.
-    async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
-        let reads_on = |crash: &Crash| {
-            matches!(harness_buffer(crash), Some("fuzz_bytes" | "fuzz_room")) && crash.detail.starts_with("READ")
-        };
-        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
-        let constructors = self.design.as_ref().map_or(0, |design| design.first_step());
-        let suspects = match reads_on(crash) {
-            true => cases.len(),
-            false if crash.kind == "division-by-zero" => cases.len(),
-            false if cases.len() > constructors && !corrupts_memory(crash) => constructors,
-            false => 0,
-        };
-        let calls =
-            script.calls.iter().zip(&cases).map(|(own, case)| Call { texts: case.sample(0).texts, ..own.clone() });
-        let plain = Script { data: PLAIN_TEXT.into(), calls: calls.collect() };
-        let is_alike = |other: Crash| other.signature() == crash.signature() || (reads_on(crash) && reads_on(&other));
-        if suspects == 0 || !self.run(&plain).await?.crash.is_some_and(is_alike) {
-            return Ok(None);
-        }
-        for (position, variety) in (0..suspects).flat_map(|position| (0..4).map(move |variety| (position, variety))) {
-            let mut other = plain.clone();
-            other.calls[position].numbers = cases[position].sample(variety).numbers;
-            if other != plain && self.run(&other).await?.crash.is_none() {
-                let function = &cases[position].function;
-                return Ok(Some(match reads_on(crash) {
-                    true => misuse(format!("an option of {function} makes it read past any text"), Remedy::Form),
-                    false => misuse(format!("the mode or number given to {function} may be the cause"), Remedy::Order),
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The same calls with other data, which come to the same function and do not crash.
-    async fn control(&mut self, script: &Script, crash: &Crash, entry: &str) -> Result<Option<Script>, String> {
-        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
-        let first = self.design.as_ref().map_or(0, |design| design.first_step());
-        let halved = |bytes: &[u8]| bytes[..bytes.len() / 2].to_vec();
-        let calls = script.calls.iter().map(|call| Call { texts: halved(&call.texts), ..call.clone() }).collect();
-        let mut candidates = vec![Script { data: halved(&script.data), calls }];
-        let known: Vec<_> = self.corpus.richest().into_iter().map(|entry| self.script_of(&entry.input)).collect();
-        let same_calls = |other: &Script| {
-            let mut theirs = other.calls.iter();
-            let calls = script
-                .calls
-                .iter()
-                .map(|own| Some(Call { turns: own.turns, ..theirs.find(|call| call.case == own.case)?.clone() }));
-            Some(Script { calls: calls.collect::<Option<_>>()?, data: other.data.clone() })
-        };
-        candidates.extend(known.iter().filter_map(same_calls).take(2 * MAX_CONTROL_INPUTS));
-        let data = [&script.data].into_iter().chain(&self.seeds).chain(known.iter().map(|other| &other.data));
-        for (variety, data) in data.take(MAX_CONTROL_INPUTS).enumerate() {
-            let samples =
-                script.calls.iter().zip(&cases).enumerate().map(|(position, (own, case))| match position < first {
-                    true => own.clone(),
-                    false => Call { turns: own.turns, ..case.sample(variety) },
-                });
-            candidates
-                .extend([samples.collect(), script.calls.clone()].map(|calls| Script { data: data.clone(), calls }));
-        }
-        // Calls that are each sound, and together corrupt memory, are a flaw whatever their data.
-        let steps: usize = script.calls.iter().skip(first).map(Call::times).sum();
-        if self.design.is_some() && steps > 1 && corrupts_memory(crash) {
-            let once: Vec<_> = script.calls.iter().map(|call| Call { turns: 0, ..call.clone() }).collect();
-            let without = (first..once.len()).map(|position| [&once[..position], &once[position + 1..]].concat());
-            candidates.extend(without.chain([once.clone()]).map(|calls| Script { data: script.data.clone(), calls }));
-        }
-        for candidate in candidates {
-            let run = self.run(&candidate).await?;
-            if run.crash.is_none() && self.server.has_entered(&run.features, entry).await? {
-                return Ok(Some(candidate));
-            }
-        }
-        Ok(None)
     }
 }

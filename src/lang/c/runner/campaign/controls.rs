@@ -1,0 +1,164 @@
+//! Runs a crash's calls with one thing changed, to see whether the harness's own choice caused it.
+
+use super::Campaign;
+use super::triage::Goal;
+use crate::domain::Fault;
+use crate::lang::c::runner::crash::{Crash, entry_of};
+use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer, misuse};
+use crate::lang::c::synthesis::ApiCase;
+use crate::lang::c::synthesis::script::{Call, Script};
+
+const MAX_CONTROL_INPUTS: usize = 16;
+const PLAIN_TEXT: &[u8] = b"Plain text";
+/// A crash that comes with both of these does not depend on one odd number.
+const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
+
+fn corrupts_memory(crash: &Crash) -> bool {
+    matches!(crash.fault, Some(Fault::Bounds | Fault::Lifetime)) && crash.kind != "wild-access"
+}
+
+impl Campaign {
+    /// The project's tests always take some step before one of these, and with that step there is no crash.
+    pub(super) async fn lacks_shown_step(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
+        let Some(design) = self.design.as_ref().filter(|_| crash.fault.is_some()) else { return Ok(None) };
+        let (cases, mut missing) = (self.cases_of(script), Vec::new());
+        for (position, case) in cases.iter().enumerate().skip(design.first_step()) {
+            let Some(function) = self.builds.library.function(&case.function) else { continue };
+            let is_missing = |step: &&ApiCase| {
+                function.always_after.contains(&step.function)
+                    && cases[..position].iter().all(|one| one.function != step.function)
+            };
+            for step in design.steps.iter().filter(is_missing) {
+                let why = format!("the project's tests call {} only after {}", case.function, step.function);
+                let remedy = if case.needs.is_none() && step.needs.is_none() {
+                    Remedy::After(step.number)
+                } else {
+                    Remedy::Order
+                };
+                missing.push((position, step.sample(0), Misuse { why, blamed: Some(position), remedy }));
+            }
+        }
+        for (position, call, misuse) in missing {
+            let mut longer = script.clone();
+            longer.calls.insert(position, call);
+            if self.run(&longer).await?.crash.is_none() {
+                return Ok(Some(misuse));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn needs_odd_number(
+        &mut self,
+        script: &Script,
+        crash: &Crash,
+        goal: &Goal,
+    ) -> Result<Option<Misuse>, String> {
+        // A number that runs past a string may be its length, which the harness did not recognise as one.
+        let doubts_all = harness_buffer(crash) == Some("fuzz_text");
+        let entry = entry_of(&crash.stack).unwrap_or_default();
+        for position in 0..self.cases_of(script).len() {
+            let case = self.cases_of(script)[position].clone();
+            let is_own = case.form().calls.iter().any(|name| name == entry);
+            for value in ORDINARY_NUMBERS.into_iter().chain((doubts_all && is_own).then_some(0)) {
+                let mut tame = script.clone();
+                let numbers = tame.calls[position].numbers.iter_mut().zip(&case.form().numbers);
+                numbers
+                    .filter(|(_, number)| number.is_guess || (value == 0 && number.is_wide()))
+                    .for_each(|(raw, _)| *raw = value);
+                if tame == *script || self.meets(&tame, goal).await? {
+                    continue;
+                }
+                let features = self.run(&tame).await?.features;
+                if value <= 1 || self.server.has_entered(&features, entry).await? {
+                    let why = format!("it needs a number that {} does not check", case.function);
+                    return Ok(Some(Misuse { why, blamed: Some(position), remedy: Remedy::Tame }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// An option may declare that a buffer ends in NUL, an object's mode may forbid a call, and a caller's zero may be
+    /// divided by. Then even plain text crashes, and with other numbers it does not.
+    pub(super) async fn needs_option(&mut self, script: &Script, crash: &Crash) -> Result<Option<Misuse>, String> {
+        let reads_on = |crash: &Crash| {
+            matches!(harness_buffer(crash), Some("fuzz_bytes" | "fuzz_room")) && crash.detail.starts_with("READ")
+        };
+        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
+        let constructors = self.design.as_ref().map_or(0, |design| design.first_step());
+        let suspects = match reads_on(crash) {
+            true => cases.len(),
+            false if crash.kind == "division-by-zero" => cases.len(),
+            false if cases.len() > constructors && !corrupts_memory(crash) => constructors,
+            false => 0,
+        };
+        let calls =
+            script.calls.iter().zip(&cases).map(|(own, case)| Call { texts: case.sample(0).texts, ..own.clone() });
+        let plain = Script { data: PLAIN_TEXT.into(), calls: calls.collect() };
+        let is_alike = |other: Crash| other.signature() == crash.signature() || (reads_on(crash) && reads_on(&other));
+        if suspects == 0 || !self.run(&plain).await?.crash.is_some_and(is_alike) {
+            return Ok(None);
+        }
+        for (position, variety) in (0..suspects).flat_map(|position| (0..4).map(move |variety| (position, variety))) {
+            let mut other = plain.clone();
+            other.calls[position].numbers = cases[position].sample(variety).numbers;
+            if other != plain && self.run(&other).await?.crash.is_none() {
+                let function = &cases[position].function;
+                return Ok(Some(match reads_on(crash) {
+                    true => misuse(format!("an option of {function} makes it read past any text"), Remedy::Form),
+                    false => misuse(format!("the mode or number given to {function} may be the cause"), Remedy::Order),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The same calls with other data, which come to the same function and do not crash.
+    pub(super) async fn control(
+        &mut self,
+        script: &Script,
+        crash: &Crash,
+        entry: &str,
+    ) -> Result<Option<Script>, String> {
+        let cases: Vec<ApiCase> = self.cases_of(script).into_iter().cloned().collect();
+        let first = self.design.as_ref().map_or(0, |design| design.first_step());
+        let halved = |bytes: &[u8]| bytes[..bytes.len() / 2].to_vec();
+        let calls = script.calls.iter().map(|call| Call { texts: halved(&call.texts), ..call.clone() }).collect();
+        let mut candidates = vec![Script { data: halved(&script.data), calls }];
+        let known: Vec<_> = self.corpus.richest().into_iter().map(|entry| self.script_of(&entry.input)).collect();
+        let same_calls = |other: &Script| {
+            let mut theirs = other.calls.iter();
+            let calls = script
+                .calls
+                .iter()
+                .map(|own| Some(Call { turns: own.turns, ..theirs.find(|call| call.case == own.case)?.clone() }));
+            Some(Script { calls: calls.collect::<Option<_>>()?, data: other.data.clone() })
+        };
+        candidates.extend(known.iter().filter_map(same_calls).take(2 * MAX_CONTROL_INPUTS));
+        let data = [&script.data].into_iter().chain(&self.seeds).chain(known.iter().map(|other| &other.data));
+        for (variety, data) in data.take(MAX_CONTROL_INPUTS).enumerate() {
+            let samples =
+                script.calls.iter().zip(&cases).enumerate().map(|(position, (own, case))| match position < first {
+                    true => own.clone(),
+                    false => Call { turns: own.turns, ..case.sample(variety) },
+                });
+            candidates
+                .extend([samples.collect(), script.calls.clone()].map(|calls| Script { data: data.clone(), calls }));
+        }
+        // Calls that are each sound, and together corrupt memory, are a flaw whatever their data.
+        let steps: usize = script.calls.iter().skip(first).map(Call::times).sum();
+        if self.design.is_some() && steps > 1 && corrupts_memory(crash) {
+            let once: Vec<_> = script.calls.iter().map(|call| Call { turns: 0, ..call.clone() }).collect();
+            let without = (first..once.len()).map(|position| [&once[..position], &once[position + 1..]].concat());
+            candidates.extend(without.chain([once.clone()]).map(|calls| Script { data: script.data.clone(), calls }));
+        }
+        for candidate in candidates {
+            let run = self.run(&candidate).await?;
+            if run.crash.is_none() && self.server.has_entered(&run.features, entry).await? {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
+    }
+}
