@@ -95,13 +95,15 @@ static size_t given_size;
 /* A writer may allocate its own output. The longest text that is no copy of the input is taken for that. */
 static void keep_text(const volatile uint8_t *bytes, size_t room) {
     size_t size = 0;
-    while (size < room && size < USUAL_ROOM && (bytes[size] == '\n' || bytes[size] == '\t' || (bytes[size] >= ' ' && bytes[size] < 127))) size++;
+    for (; size < room && size < USUAL_ROOM; size++)
+        if (bytes[size] != '\n' && bytes[size] != '\t' && (bytes[size] < ' ' || bytes[size] > '~')) break;
     if (size <= outcome->text_size || size == USUAL_ROOM || (size < room && bytes[size])) return;
     for (size_t start = 0, same = 0; start + size <= given_size; start++) {
         for (same = 0; same < size && given[start + same] == bytes[same];) same++;
         if (same == size) return;
     }
-    for (outcome->text_size = 0; outcome->text_size < size; outcome->text_size++) outcome->text[outcome->text_size] = bytes[outcome->text_size];
+    for (size_t at = 0; at < size; at++) outcome->text[at] = bytes[at];
+    outcome->text_size = size;
 }
 
 /* Keeps the fullest buffer for output, with a few of the zeros after its end. */

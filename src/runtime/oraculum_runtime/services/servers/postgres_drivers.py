@@ -68,7 +68,8 @@ def _end_blocking(connection: Any, statement: str) -> None:
         connection.execute_simple(statement)
     elif connection.autocommit:
         connection.cursor().execute(statement)
-    else:
+    # psycopg refuses within a block of its own. Restoring then ends the session, if it holds a lock.
+    elif statement == "COMMIT" or not getattr(connection, "_num_transactions", 0):
         getattr(connection, statement.lower())()
 
 
