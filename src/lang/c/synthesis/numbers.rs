@@ -112,7 +112,9 @@ impl Number {
         };
         let is_computed = effects.has(Use::Computed);
         if tests.is_validated {
-            let least = if is_signed { least.clamp(-SMALL, 0) - 1 } else { 0 };
+            // An index that is only tested from above is not meant to be negative.
+            let is_index = effects.has(Use::Subscript) && own.bounds.first().is_none_or(|lowest| *lowest > 0);
+            let least = if is_signed && !is_index { least.clamp(-SMALL, 0) - 1 } else { 0 };
             let range = |most| Self { domain: Domain::Range(least, most), ..Self::up_to(0) };
             return match most {
                 ..=2 => range(WIDE),
@@ -206,6 +208,8 @@ mod tests {
         };
         let level = Tests { bounds: [0, 9].into(), equals: [-1].into(), is_validated: true, ..Tests::default() };
         assert_eq!(number(level, &[]), ("fuzz_number(0, -2, 10)".into(), false, "-2".into()));
+        let index = Tests { has_open_bound: true, is_validated: true, ..Tests::default() };
+        assert_eq!(number(index, &[Use::Subscript]).0, "fuzz_number(0, 0, 32767)");
         let mode = Tests { equals: [7].into(), ..Tests::default() };
         assert_eq!(number(mode.clone(), &[]), ("FUZZ_ONE_OF(0, int, 0, 1, 2, 7)".into(), false, "2".into()));
         assert!(number(mode, &[Use::Subscript]).1);
