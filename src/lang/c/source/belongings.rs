@@ -91,8 +91,10 @@ pub fn tokens(tree: &Tree) -> (Vec<String>, usize) {
 
 fn token(line: &str) -> Option<String> {
     let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
-    let bytes = literals::bytes_of(line.split_once('"')?.1.strip_suffix('"')?);
-    (!bytes.is_empty()).then(|| literals::written(bytes))
+    let inside = line.split_once('"')?.1.strip_suffix('"')?;
+    let has_digits = |rest: &str| rest.bytes().take_while(u8::is_ascii_hexdigit).count() >= 2;
+    let is_sound = inside.replace(r"\\", "_").split(r"\x").skip(1).all(has_digits);
+    (is_sound && !inside.is_empty()).then(|| literals::written(literals::bytes_of(inside)))
 }
 
 /// The code of its tests and examples.
@@ -162,6 +164,6 @@ mod tests {
     #[test]
     fn reads_a_dictionarys_lines() {
         assert_eq!(token(r#"  magic@1="\x89P\"\\" "#).as_deref(), Some(r#""\211\120\042\134""#));
-        assert_eq!([r#"# "no""#, "", r#""""#].map(token), [None, None, None]);
+        assert_eq!([r#"# "no""#, "", r#""""#, r#""\xzz""#].map(token), [None, None, None, None]);
     }
 }
