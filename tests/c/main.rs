@@ -6,6 +6,7 @@
 mod support;
 
 mod building;
+mod steps;
 mod using;
 mod workbench;
 

@@ -5,18 +5,18 @@ use serde_json::{Value, json};
 use crate::{EXPLORE, covers, rejects, small_library, until};
 
 /// A fuzzer does not guess a text by its hash.
-const HASH: &str = "static unsigned hash(const char *text) {
+pub const HASH: &str = "static unsigned hash(const char *text) {
     unsigned sum = 5381;
     for (; *text; text++) sum = sum * 2654435761u + (unsigned char)*text;
     return sum;
 }";
 
 /// Only a function that leads to much code is taken for a parser.
-fn long_function(head: &str, body: &str) -> String {
+pub fn long_function(head: &str, body: &str) -> String {
     format!("{head} {{{}{body} }}\n", "\n".repeat(450))
 }
 
-fn hash_of(text: &str) -> u32 {
+pub fn hash_of(text: &str) -> u32 {
     text.bytes().fold(5381, |sum: u32, byte| sum.wrapping_mul(2_654_435_761).wrapping_add(byte.into()))
 }
 

@@ -121,6 +121,8 @@ struct Explorer<'a> {
     /// Harnesses that are being tried, and may yet join.
     on_trial: Cell<usize>,
     last_told: Cell<Instant>,
+    /// As of the last round.
+    edge_count: Cell<usize>,
     outlet: UnboundedSender<Flaw>,
     deadline: Instant,
 }
@@ -159,6 +161,7 @@ pub async fn explore(search: Search<'_>, stop: impl Future<Output = ()>) -> Resu
         on_trial,
         outlet,
         last_told: Cell::new(Instant::now()),
+        edge_count: Cell::new(0),
         deadline,
     };
     let workers = join_all((0..explorer.search.jobs).map(|_| explorer.work()));
@@ -208,7 +211,7 @@ impl Explorer<'_> {
 
     fn tell_progress(&self, is_over: bool) {
         let (untried, harnesses) = (self.drafts.borrow().len() + self.on_trial.get(), self.candidates().len());
-        let (edges, seconds_left) = (self.edges().len(), self.seconds_left());
+        let (edges, seconds_left) = (self.edge_count.get(), self.seconds_left());
         self.search.listener.progress(Progress { untried, harnesses, edges, seconds_left, is_over });
     }
 
@@ -281,6 +284,7 @@ impl Explorer<'_> {
             counted(heard.edges.len(), "edge")
         ));
         self.candidates.borrow_mut().push(Rc::new(candidate));
+        self.edge_count.set(self.edges().len());
     }
 
     fn hear(&self, candidate: &Candidate, heard: &mut Heard) {
@@ -316,12 +320,13 @@ impl Explorer<'_> {
         candidate.spent_seconds.update(|spent| spent + took - seconds);
         self.hear(candidate, &mut heard);
         candidate.edges.replace(heard.edges);
+        self.edge_count.set(self.edges().len());
         if self.last_told.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / PROGRESS_LINES {
             self.last_told.set(Instant::now());
             self.search.listener.say(format!(
                 "{:.0} s left: {}",
                 self.seconds_left(),
-                counted(self.edges().len(), "edge")
+                counted(self.edge_count.get(), "edge")
             ));
         }
         Ok(())

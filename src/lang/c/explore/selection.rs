@@ -26,6 +26,9 @@ impl Explorer<'_> {
             let mut campaign = candidate.campaign.lock().await;
             let mut heard = Heard::from(&mut *campaign);
             self.hear(&candidate, &mut heard);
+            if let Some(notice) = campaign.notice() {
+                self.search.listener.say(format!("note: for `{}`, {notice}", candidate.name));
+            }
             if !candidate.is_retired.get() && campaign.depends_on_input() && !heard.edges.is_subset(&edges) {
                 edges.extend(heard.edges);
                 chosen.push(Rc::clone(&candidate));
@@ -56,7 +59,7 @@ impl Explorer<'_> {
             text: campaign.text.clone(),
             model: candidate.model.clone(),
             function: called
-                .max_by_key(|function| library.weight(function))
+                .max_by_key(|function| function.weight)
                 .map(|function| function.name.clone())
                 .unwrap_or_default(),
             corpus: campaign.inputs(),

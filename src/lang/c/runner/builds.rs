@@ -16,7 +16,7 @@ use crate::checkout::revision;
 use crate::config::RunSettings;
 use crate::domain::{Engine, Provenance};
 use crate::lang::c::source::literals::string_of;
-use crate::lang::c::source::{Library, Program, Project};
+use crate::lang::c::source::{Key, Library, Program, Project};
 
 const DRIVER: &str = include_str!("support/driver.c");
 const MUTATOR: &str = include_str!("support/mutator.c");
@@ -104,7 +104,13 @@ impl Builds {
             };
             let build_dir = BuildDir::open(toolchain, &project.tree, &library.recipe, settings.sandbox)?;
             let words: Vec<u8> = library.words.iter().flat_map(|word| string_of(word).into_iter().chain([0])).collect();
+            let line = |Key { word, siblings, inner, is_nested }: &Key| {
+                let nested = u8::from(*is_nested);
+                format!("{word} {} {} {} {} {nested}\n", siblings.start, siblings.len(), inner.start, inner.len())
+            };
+            let keys: String = library.keys.iter().map(line).collect();
             let sources = [
+                ("keys", keys.as_str()),
                 ("driver.c", DRIVER),
                 ("mutator.c", MUTATOR),
                 ("items.c", ITEMS),

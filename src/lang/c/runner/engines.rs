@@ -8,9 +8,11 @@ use regex::Regex;
 
 use super::Toolchain;
 use super::builds::{Binary, Builds};
+use super::news::{self, MAX_NEWS_BYTES, News};
 use crate::domain::Engine;
 use crate::domain::text::abridged;
 use crate::lang::c::source::literals::bytes_of;
+use crate::lang::c::synthesis::Variant;
 use crate::lang::c::synthesis::script::MARK;
 use crate::process::{Program, excess};
 
@@ -46,6 +48,7 @@ pub struct Round {
     pub(super) binary: Arc<Binary>,
     pub(super) corpus: Vec<Vec<u8>>,
     pub(super) cases: Vec<RoundCase>,
+    pub(super) variants: Vec<Variant>,
     pub(super) known: Vec<u8>,
     /// Tokens that earlier rounds have learnt.
     pub(super) tokens: Vec<Vec<u8>>,
@@ -57,7 +60,12 @@ pub struct Round {
 
 #[derive(Default)]
 pub struct RoundOutput {
+    /// Crashes, and all that AFL++ has kept.
     pub(super) inputs: Vec<Vec<u8>>,
+    /// The shortest first.
+    pub(super) news: Vec<News>,
+    /// The cases as they were in the round.
+    pub(super) variants: Vec<Variant>,
     pub(super) executions: u64,
     pub(super) seconds: f64,
     pub(super) focus: Option<u8>,
@@ -99,7 +107,7 @@ impl Round {
             .collect()
     }
 
-    fn libfuzzer(&self, folder: &Path, corpus: &Path) -> Program {
+    fn libfuzzer(&self, folder: &Path) -> Program {
         let longest = self
             .corpus
             .iter()
@@ -107,14 +115,17 @@ impl Round {
             .fold(USUAL_MAX_INPUT_LENGTH, usize::max)
             .min(MAX_INPUT_LENGTH);
         let fixed = "-timeout=2 -rss_limit_mb=2048 -malloc_limit_mb=1000000 -detect_leaks=0 -close_fd_mask=3 -print_final_stats=1 \
-            -print_funcs=0 -reload=0 -entropic_scale_per_exec_time=1 -dict=dictionary -artifact_prefix=crashes/";
+            -print_funcs=0 -reload=0 -entropic_scale_per_exec_time=1 -dict=dictionary -artifact_prefix=crashes/ \
+            -seed_inputs=@seeds";
+        // Changes pile up to this depth, and a strict parser refuses all that follow a bad one.
+        let depth = if self.seed & 8 == 0 { 2 } else { 5 };
         let own = format!(
-            "-seed={} -max_len={longest} -use_value_profile={} found",
+            "-seed={} -max_len={longest} -use_value_profile={} -mutate_depth={depth}",
             self.seed | 1,
             u8::from(self.seed % 8 == 5)
         );
         let own = if self.cases.is_empty() { format!("-len_control=50 {own}") } else { own };
-        let arguments = fixed.split_ascii_whitespace().chain(own.split(' ')).map(Path::new).chain([corpus]);
+        let arguments = fixed.split_ascii_whitespace().chain(own.split(' '));
         self.builds
             .build_dir
             .program(&self.binary.path, arguments, folder)
@@ -145,17 +156,23 @@ impl Round {
         self.corpus.retain(|input| !input.is_empty());
         self.corpus.extend(self.corpus.is_empty().then(|| b"a".to_vec()));
         let (build_dir, started, is_afl) = (&self.builds.build_dir, Instant::now(), self.builds.engine == Engine::Afl);
-        let (corpus, folder) = (
-            build_dir.folder_of(&self.corpus)?,
-            build_dir.folder([("dictionary", self.dictionary().as_bytes()), ("known", &self.known)])?,
-        );
+        let corpus = build_dir.folder_of(&self.corpus)?;
+        // Given a list and no folder, libFuzzer writes no corpus of its own.
+        let beside = Path::new("..").join(corpus.path().file_name().unwrap_or_default());
+        let seeds =
+            Vec::from_iter((0..self.corpus.len()).map(|index| format!("{}/{index}", beside.display()))).join(",");
+        let dictionary = self.dictionary();
+        let folder = build_dir.folder([
+            ("dictionary", dictionary.as_bytes()),
+            ("known", &self.known),
+            ("seeds", seeds.as_bytes()),
+        ])?;
         let failed = |cause: std::io::Error| format!("cannot start {}: {cause}", self.builds.engine);
         ["found", "crashes", "news"]
             .iter()
             .try_for_each(|name| std::fs::create_dir(folder.path().join(name)))
             .map_err(failed)?;
-        let program =
-            if is_afl { self.afl(folder.path(), corpus.path())? } else { self.libfuzzer(folder.path(), corpus.path()) };
+        let program = if is_afl { self.afl(folder.path(), corpus.path())? } else { self.libfuzzer(folder.path()) };
         let cases: String = self
             .cases
             .iter()
@@ -163,8 +180,10 @@ impl Round {
                 format!("{},{number},{numbers},{texts},{pinned} ", char::from(*standing as u8))
             })
             .collect();
-        let program =
-            program.variable("ORACULUM_CASES", cases).variable("ORACULUM_WORDS", self.builds.support("words"));
+        let program = program
+            .variable("ORACULUM_CASES", cases)
+            .variable("ORACULUM_WORDS", self.builds.support("words"))
+            .variable("ORACULUM_KEYS", self.builds.support("keys"));
         let mut group = program.start().await.map_err(failed)?;
         let (mut executions, mut last_lines, id) = (0, std::collections::VecDeque::new(), group.id());
         let mut tokens = Vec::new();
@@ -195,7 +214,7 @@ impl Round {
         let parts: &[&str] = if is_afl {
             &["found/default/crashes", "found/default/hangs", "found/default/queue"]
         } else {
-            &["crashes", "news"]
+            &["crashes"]
         };
         let is_new = |name: &str| !["README", "slow-unit", ",orig:"].iter().any(|sign| name.contains(sign));
         let mut inputs: Vec<_> = parts
@@ -205,13 +224,16 @@ impl Round {
             .map(|(_, input)| input)
             .collect();
         inputs.sort_by_key(Vec::len);
+        let written = build_dir.collect(folder.path(), "news", MAX_NEWS_BYTES);
+        let mut news: Vec<_> = written.iter().flat_map(|(_, file)| news::read(file)).collect();
+        news.sort_by_key(|one| one.input.len());
         for (_, figures) in collect("found/default").into_iter().filter(|(name, _)| name == "fuzzer_stats") {
             let figures = String::from_utf8_lossy(&figures);
             let done =
                 figures.lines().find_map(|line| line.strip_prefix("execs_done")?.rsplit(' ').next()?.parse().ok());
             executions = done.unwrap_or(0);
         }
-        if executions == 0 && inputs.is_empty() && started.elapsed().as_secs_f64() < self.seconds {
+        if executions == 0 && inputs.is_empty() && news.is_empty() && started.elapsed().as_secs_f64() < self.seconds {
             return Err(format!(
                 "{} ran no input: {}",
                 self.builds.engine,
@@ -223,6 +245,8 @@ impl Round {
         let seconds = started.elapsed().as_secs_f64();
         Ok(RoundOutput {
             inputs,
+            news,
+            variants: self.variants,
             executions,
             seconds,
             focus: self.focus,

@@ -162,6 +162,7 @@ impl CExecutor {
             };
             campaign.absorb(round.run(&hear).await?).await?;
         }
+        campaign.notice().into_iter().for_each(|line| emit(JobEvent::Log { line }));
         for rejection in &campaign.rejected {
             emit(JobEvent::Log { line: format!("rejected: {}: {}", rejection.function, rejection.reason) });
         }

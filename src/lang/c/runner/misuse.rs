@@ -59,7 +59,7 @@ fn is_in_one_call(crash: &Crash) -> bool {
 fn is_release(function: &Function) -> bool {
     let is_named =
         words::has(&function.name, "*free *destroy *delete *close *release del end unref dispose cleanup deinit fini");
-    matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
+    function.only_frees() || matches!(&function.parameters[..], [only] if only.effects.has(Use::Freed) || is_named)
 }
 
 pub fn ignores_lengths(function: &Function, library: &Library) -> bool {

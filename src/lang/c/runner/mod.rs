@@ -11,6 +11,7 @@ mod engines;
 mod executor;
 mod inputs;
 mod misuse;
+mod news;
 mod reading;
 mod report;
 mod server;

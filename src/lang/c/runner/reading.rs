@@ -144,6 +144,7 @@ async fn read(
     let whole = recipe.clone();
     let text_of = |file: &str| whole.text_of(tree, file);
     let mut wanted: BTreeSet<_> = declarations.functions.iter().map(|function| function.name.clone()).collect();
+    wanted.extend(declarations.globals.iter().map(|global| global.name.clone()));
     let declaring: BTreeSet<_> = declarations.functions.iter().map(|function| &function.header).collect();
     let header_text: String = declaring.into_iter().map(|header| text_of(header)).collect();
     // Some file then holds the one outside copy of each, and need not name any.

@@ -205,6 +205,11 @@ impl Server {
         Ok(())
     }
 
+    /// Those of the library, once it has started.
+    pub fn edge_count(&self) -> u32 {
+        self.starts.last().map_or(0, |(count, _)| *count)
+    }
+
     /// One range for each function of that name, once they have been learnt.
     pub fn edges_of(&self, function: &str) -> &[Range<u32>] {
         self.edges.get(function).map_or(&[], Vec::as_slice)

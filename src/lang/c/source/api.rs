@@ -8,9 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::facts::Fact;
 use super::summaries::{Names, summarise};
 use super::{
-    Body, Declarations, Effects, Outcomes, Shape, Shown, Tests, Type, Usage, assertions, comments, macros, vocabulary,
+    Body, Declarations, Effects, Key, Outcomes, Shape, Shown, Tests, Type, Usage, Use, assertions, comments, keys,
+    macros, options, vocabulary,
 };
 use crate::checkout::Tree;
+
+/// Weights. Below the first, a function is no parser.
+pub const SOME_CODE: u32 = 100;
+pub const PARSER: u32 = 200;
+/// To lose such a call is to lose much of the library.
+pub const MUCH_CODE: u32 = 400;
 
 /// Paths are relative to the source root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +48,7 @@ pub struct Unit {
 
 /// A public function, or a macro that stands for a call of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Function {
     pub name: String,
     /// What a stack shows. For a macro, the function that it calls.
@@ -50,10 +58,16 @@ pub struct Function {
     pub returns: Type,
     pub parameters: Vec<Parameter>,
     pub is_variadic: bool,
+    /// Arguments that follow those for its parameters, as a test gives them.
+    pub constants: Vec<String>,
     pub outcomes: Outcomes,
     pub is_deprecated: bool,
     /// Its position among the library's definitions.
     pub definition: usize,
+    /// The lines of code that a call can lead to.
+    pub weight: u32,
+    /// A macro of the same name takes arguments.
+    pub is_shadowed: bool,
     /// These four are what its comment seems to say.
     pub has_precondition: bool,
     /// Its comment says when it may be called.
@@ -63,6 +77,14 @@ pub struct Function {
     pub not_with: Vec<String>,
     /// What the project's tests and examples always call before it.
     pub always_after: BTreeSet<String>,
+}
+
+impl Function {
+    /// It frees what its object holds and leaves the pointers there, so whatever its name, that is the object's end.
+    pub fn only_frees(&self) -> bool {
+        let is_left = |first: &Parameter| first.effects.has(Use::Emptied) && !first.effects.has(Use::Written);
+        self.returns.shape == Shape::Void && self.parameters.first().is_some_and(is_left)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,6 +121,7 @@ pub struct Definition {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Library {
     pub recipe: Recipe,
     pub functions: Vec<Function>,
@@ -112,13 +135,14 @@ pub struct Library {
     pub field_tests: BTreeMap<String, Tests>,
     /// Its short string literals, and the bytes that it compares with, as C writes them.
     pub words: Vec<String>,
+    /// The words that may be keys of its format, by the function that tests them.
+    pub keys: Vec<Key>,
     pub usage: Usage,
     /// By the name of a struct, the macro that gives the `jmp_buf` for its errors.
     pub landings: BTreeMap<String, String>,
     /// What was left out, and why.
     pub notices: Vec<String>,
     /// How its sources and flags were found.
-    #[serde(default)]
     pub origin: String,
 }
 
@@ -160,16 +184,20 @@ impl Library {
         note_assertions(&mut functions, &bodies, (&constants, &records), text_of);
         macros::apply(macros, &mut functions);
         let (usage, left_out) = Usage::read(users, &constants, &mut functions);
+        options::apply(&usage, &mut functions);
         let landing = |name: &String| {
             let object = macros::called_by(macros, name, &functions)?.parameters.first()?.kind.pointee()?;
             if let Shape::Record(record) = &object.shape { Some((record.clone(), name.clone())) } else { None }
         };
-        Self {
+        let (words, more_words) = vocabulary::of(&bodies);
+        let more_words =
+            (more_words > 0).then(|| format!("{more_words} literals of its source are no tokens for the fuzzer"));
+        let mut library = Self {
             landings: usage.landings.iter().filter_map(landing).collect(),
             definitions: bodies.iter().map(|body| definition(body, &names)).collect(),
             owned_fields: fields.owned,
             field_tests: fields.tests,
-            notices: left_out.into_iter().collect(),
+            notices: left_out.into_iter().chain(more_words).collect(),
             origin: String::new(),
             recipe,
             functions,
@@ -177,8 +205,13 @@ impl Library {
             enums,
             globals,
             usage,
-            words: vocabulary::of(&bodies),
+            words,
+            keys: keys::of(&bodies, &names),
+        };
+        for index in 0..library.functions.len() {
+            library.functions[index].weight = library.lines_behind(library.functions[index].definition);
         }
+        library
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {
@@ -215,9 +248,8 @@ impl Library {
         Some(way)
     }
 
-    /// The lines of code that a call can lead to.
-    pub fn weight(&self, function: &Function) -> u32 {
-        let reached = self.reach(function.definition).into_iter().map(|(index, _)| &self.definitions[index]);
+    fn lines_behind(&self, definition: usize) -> u32 {
+        let reached = self.reach(definition).into_iter().map(|(index, _)| &self.definitions[index]);
         reached.filter(|one| one.is_function).map(|one| one.lines.1.saturating_sub(one.lines.0) + 1).sum()
     }
 }

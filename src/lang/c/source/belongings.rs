@@ -127,16 +127,36 @@ fn as_c(code: &str) -> String {
 /// Each one's file, and its text as it must be to compile from the root, against the library as we build it.
 pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
     let files: HashSet<_> = tree.regular_files().collect();
-    let headers: Vec<_> = recipe.headers.iter().map(|header| tree.text_of(header)).collect();
-    let switches: Vec<_> = headers.iter().filter_map(|text| single_header::implementation_macro(text)).collect();
+    let switches = single_header::implementation_macros(tree, &recipe.headers);
+    // Its build would name the folder of a header that is neither beside it nor public.
+    let included = |file: &str, line: &str| {
+        let name = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.split('"').nth(1)?;
+        let beside = tidied(&Path::new(file).with_file_name(name));
+        let elsewhere: Vec<_> = files.iter().filter(|path| path.ends_with(&format!("/{name}"))).collect();
+        beside
+            .to_str()
+            .and_then(|path| files.get(path))
+            .or(elsewhere.first().copied().filter(|_| elsewhere.len() == 1))
+            .copied()
+    };
     let adapted = |file: &str, line: &str| {
         let directive: Vec<_> = words::identifiers(line.trim_start().strip_prefix('#').unwrap_or_default()).collect();
-        let beside = line.split('"').nth(1).map(|name| tidied(&Path::new(file).with_file_name(name)));
-        match (&directive[..], beside.as_deref().and_then(Path::to_str).filter(|path| files.contains(path))) {
-            (["define", name, ..], _) if switches.contains(name) => "\n".to_owned(),
-            (["include", ..], Some(path)) => format!("#include \"{path}\"\n"),
+        match (&directive[..], included(file, line)) {
+            (["define", name, ..], _) if switches.iter().any(|one| one == name) => "\n".to_owned(),
+            (_, Some(path)) => format!("#include \"{path}\"\n"),
             _ => format!("{line}\n"),
         }
+    };
+    let with_helpers = |file: &str, text: &str| {
+        let sources = text.lines().filter_map(|line| Some(format!("{}.c", included(file, line)?.strip_suffix(".h")?)));
+        let is_helper = |path: &String| {
+            files.contains(&**path)
+                && is_around(path)
+                && path != file
+                && recipe.units.iter().all(|unit| unit.file != *path)
+        };
+        let helpers = sources.filter(is_helper).map(|path| format!("#include \"{path}\"\n"));
+        text.lines().map(|line| adapted(file, line)).chain(helpers).collect()
     };
     let sources = tree.regular_files().filter_map(|file| match ending_of(file).as_str() {
         "c" => Some((file, tree.text_of(file))),
@@ -147,7 +167,7 @@ pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
         after.map(str::trim_start).any(|rest| rest.starts_with('{'))
     };
     let own = sources.filter(|(_, text)| defines_entry(text));
-    own.map(|(file, text)| (file.to_owned(), text.lines().map(|line| adapted(file, line)).collect())).collect()
+    own.map(|(file, text)| (file.to_owned(), with_helpers(file, &text))).collect()
 }
 
 #[cfg(test)]

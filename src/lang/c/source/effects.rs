@@ -108,6 +108,11 @@ pub(super) fn add_few(own: &mut BTreeSet<i64>, more: impl IntoIterator<Item = i6
 }
 
 impl Tests {
+    /// Whether it is tested for being zero or NULL.
+    pub fn has_zero(&self) -> bool {
+        self.is_flag || self.equals.contains(&0)
+    }
+
     pub fn add(&mut self, other: &Self) {
         add_few(&mut self.equals, other.equals.iter().copied());
         add_few(&mut self.bounds, other.bounds.iter().copied());

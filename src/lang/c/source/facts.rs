@@ -83,4 +83,6 @@ pub struct Body {
     pub(super) facts: Vec<Fact>,
     /// Its string literals and short arrays of bytes, as C writes them.
     pub(super) words: Vec<String>,
+    /// The functions that it calls after each word, by that word's position, and before the next.
+    pub(super) calls_after_words: Vec<(usize, String)>,
 }

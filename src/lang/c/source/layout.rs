@@ -119,10 +119,11 @@ impl Layout {
         // A harness is written in the C of today, whatever the library is written in.
         let shared = first.flags.iter().filter(|flag| !flag.starts_with("-std=") && *flag != "-ansi");
         // With a header's code switched on, a harness would see its private functions, and run a copy of its own.
-        let texts: Vec<_> = headers.iter().map(|header| tree.text_of(header)).collect();
-        let switches: Vec<_> = texts.iter().filter_map(|text| single_header::implementation_macro(text)).collect();
+        let switches = single_header::implementation_macros(tree, &headers);
         let is_switch = |flag: &str| {
-            flag.strip_prefix("-D").and_then(|rest| rest.split('=').next()).is_some_and(|name| switches.contains(&name))
+            flag.strip_prefix("-D")
+                .and_then(|rest| rest.split('=').next())
+                .is_some_and(|name| switches.iter().any(|one| one == name))
         };
         let shared = shared.filter(|flag| !is_switch(flag));
         let beside = headers.iter().map(|header| format!("-iquote./{}", folder_of(header)));

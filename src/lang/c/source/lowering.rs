@@ -285,7 +285,10 @@ impl Reader<'_> {
         let arguments = arguments.iter().map(|argument| self.value(argument)).collect();
         if name.contains("assert") {
             self.body.words.truncate(known_words);
+            self.body.calls_after_words.retain(|(position, _)| *position < known_words);
         }
+        let last_word = known_words.checked_sub(1).filter(|_| self.body.words.len() == known_words);
+        self.body.calls_after_words.extend(last_word.map(|position| (position, name.clone())));
         let result = self.variable();
         self.body.facts.push(Fact::Call { callee: name, is_indirect: call.callee().is_none(), arguments, result });
         Value::of(result)

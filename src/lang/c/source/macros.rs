@@ -1,5 +1,7 @@
 //! Macros that stand for a call, from `clang -E -dM`. Such a macro knows arguments that its callers should not.
 
+use std::collections::HashSet;
+
 use super::Function;
 use super::words::{identifiers, split_outside_brackets};
 
@@ -7,6 +9,8 @@ use super::words::{identifiers, split_outside_brackets};
 pub(super) fn apply(listing: &str, functions: &mut Vec<Function>) {
     let mut definitions: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix("#define ")).collect();
     definitions.sort_unstable();
+    let with_arguments: HashSet<_> = definitions.iter().filter_map(|one| Some(one.split_once('(')?.0)).collect();
+    functions.iter_mut().for_each(|function| function.is_shadowed = with_arguments.contains(function.name.as_str()));
     let macros: Vec<_> = definitions.into_iter().filter_map(|one| as_function(one, functions)).collect();
     for wrapper in macros {
         let at = functions.iter().position(|function| function.symbol == wrapper.symbol).unwrap_or(functions.len());
@@ -47,6 +51,7 @@ fn as_function(definition: &str, functions: &[Function]) -> Option<Function> {
         name: name.to_owned(),
         parameters,
         is_variadic: false,
+        is_shadowed: false,
         ..called.clone()
     })
 }

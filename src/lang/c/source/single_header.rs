@@ -1,6 +1,12 @@
 //! Libraries whose code is in their header, behind a macro that one file of the user's is to define.
 
 use super::words::identifiers;
+use crate::checkout::Tree;
+
+/// Those of all these headers.
+pub(super) fn implementation_macros(tree: &Tree, headers: &[String]) -> Vec<String> {
+    headers.iter().filter_map(|header| implementation_macro(&tree.text_of(header)).map(str::to_owned)).collect()
+}
 
 /// The macro that switches on most of the header's code, whatever it is called.
 pub(super) fn implementation_macro(header: &str) -> Option<&str> {

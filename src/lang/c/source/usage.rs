@@ -36,6 +36,8 @@ pub struct ShownCall {
 pub struct Shown {
     /// The most usual first.
     pub named: Vec<String>,
+    /// The number that most calls give.
+    pub number: Option<i64>,
     pub is_mostly_null: bool,
     pub is_mostly_named: bool,
 }
@@ -72,11 +74,12 @@ impl Usage {
         let passed: HashSet<_> = arguments
             .filter_map(|one| if let Argument::Text(text) = one { Some(text.clone()) } else { None })
             .collect();
-        texts.retain(|text| (2..=MAX_TEXT_BYTES).contains(&text.len()));
+        let too_long = texts.extract_if(.., |text| text.len() > MAX_TEXT_BYTES).count();
+        texts.retain(|text| text.len() > 1);
         texts.sort_by_cached_key(|text| (!passed.contains(text), Reverse(text.len()), text.clone()));
         texts.dedup();
         let (more_texts, more_tests) =
-            (texts.len().saturating_sub(MAX_TEXTS), sequences.len().saturating_sub(MAX_SEQUENCES));
+            (too_long + texts.len().saturating_sub(MAX_TEXTS), sequences.len().saturating_sub(MAX_SEQUENCES));
         let notice = format!("{more_texts} literals and {more_tests} call sequences of its tests are left out");
         texts.truncate(MAX_TEXTS);
         sequences.truncate(MAX_SEQUENCES);
@@ -170,7 +173,11 @@ fn note(function: &mut Function, sequences: &[Vec<ShownCall>]) {
         distinct.truncate(MAX_NAMED);
         let nulls = given().filter(|one| matches!(one, Argument::Null | Argument::Number(0))).count();
         let is_mostly_null = parameter.kind.pointee().is_some() && nulls * 2 > calls.len();
-        parameter.shown = Shown { named: distinct, is_mostly_null, is_mostly_named: named.len() * 2 > calls.len() };
+        let is_usual = |one: &&Argument| given().filter(|other| other == one).count() * 2 > calls.len();
+        let number = given().find(|one| matches!(one, Argument::Number(_)) && is_usual(one));
+        let number = if let Some(Argument::Number(number)) = number { Some(*number) } else { None };
+        parameter.shown =
+            Shown { named: distinct, number, is_mostly_null, is_mostly_named: named.len() * 2 > calls.len() };
     }
     let earlier = |calls: &Vec<ShownCall>| {
         let first = calls.iter().position(|call| call.function == function.name)?;

@@ -7,8 +7,8 @@ use super::literals::written;
 
 const MAX_WORDS: usize = 1000;
 
-/// As C writes them. Words keep the order of the source, where those of one part of a format stand together.
-pub(super) fn of(bodies: &[Body]) -> Vec<String> {
+/// As C writes them, and how many more there are.
+pub(super) fn of(bodies: &[Body]) -> (Vec<String>, usize) {
     let mut words = Vec::new();
     let mut seen = HashSet::new();
     // Messages have spaces, and what input is compared with seldom has.
@@ -25,5 +25,6 @@ pub(super) fn of(bodies: &[Body]) -> Vec<String> {
         _ => Vec::new(),
     };
     let values: BTreeSet<_> = bodies.iter().flat_map(|body| &body.facts).flat_map(compared).collect();
-    words.into_iter().filter(|word| likeliest.contains(word)).cloned().chain(values).collect()
+    let more = words.len() - likeliest.len();
+    (words.into_iter().filter(|word| likeliest.contains(word)).cloned().chain(values).collect(), more)
 }

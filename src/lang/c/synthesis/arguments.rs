@@ -1,9 +1,8 @@
 //! What each parameter of a function is for.
 
 use super::lengths::{is_length, is_output, pairs};
-use super::recipes::LEAST_WEIGHT_OF_A_PARSER;
 use super::roles::{BEGINS, release_rank};
-use crate::lang::c::source::{Function, Library, Parameter, Shape, Type, Use, words};
+use crate::lang::c::source::{Function, Library, PARSER, Parameter, Shape, Type, Use, words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
@@ -15,8 +14,8 @@ pub enum Role {
     Bytes(usize),
     /// Output, with the position of its length.
     Room(usize),
-    /// Strings, with the position of their count.
-    Texts(usize),
+    /// Strings, and NULL after them, with the position of any count.
+    Texts(Option<usize>),
     /// Given along with the pointer that it belongs to.
     Length,
     /// The size of an item, where the next parameter counts them.
@@ -113,7 +112,7 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
         } else {
             role
         };
-        if let Role::Bytes(at) | Role::Room(at) | Role::Texts(at) = role {
+        if let Role::Bytes(at) | Role::Room(at) | Role::Texts(Some(at)) = role {
             let is_count =
                 |next: &Parameter| next.kind.is_integer() && words::has(&next.name, "nitems nmemb nelem count n num");
             if at > position && parameters[at].name == "size" && parameters.get(at + 1).is_some_and(is_count) {
@@ -133,11 +132,10 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
 }
 
 pub(super) fn may_be_null(parameter: &Parameter) -> bool {
-    let tests = &parameter.effects.tests;
     let is_freed = parameter.effects.has(Use::Freed);
     parameter.kind.pointee().is_some()
         && !is_freed
-        && (parameter.shown.is_mostly_null || tests.is_flag || tests.equals.contains(&0))
+        && (parameter.shown.is_mostly_null || parameter.effects.tests.has_zero())
 }
 
 fn role_of(function: &Function, position: usize, library: &Library, length: Option<usize>) -> Role {
@@ -159,7 +157,8 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
     if let Some(inner) = pointee.pointee() {
         return match (kind_of(pointee, library), length) {
             (Some(name), _) => Role::ObjectOut(name),
-            (None, Some(at)) if inner.shape == Shape::Char && !effects.has(Use::Written) => Role::Texts(at),
+            (None, Some(at)) if inner.shape == Shape::Char && !effects.has(Use::Written) => Role::Texts(Some(at)),
+            (None, None) if inner.shape == Shape::Char && pointee.is_const => Role::Texts(None),
             (None, _) if effects.has(Use::Written) => Role::Cell,
             (None, _) => Role::Unsupported,
         };
@@ -176,7 +175,7 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
         || !function.parameters.iter().enumerate().any(is_loose_length);
     match length {
         // The library would free memory that is ours. In much code that is mostly a mix-up of ours, which a trial shows.
-        _ if (effects.has(Use::Freed) && !pointee.is_const && library.weight(function) < LEAST_WEIGHT_OF_A_PARSER)
+        _ if (effects.has(Use::Freed) && !pointee.is_const && function.weight < PARSER)
             || !(pointee.is_scalar() || pointee.is_byte()) =>
         {
             Role::Unsupported

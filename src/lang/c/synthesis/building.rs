@@ -8,7 +8,7 @@ use super::design::{Binding, Slot};
 use super::roles::Catalog;
 use super::script::MAX_NUMBERS;
 use super::{Doubt, Field, Form, Number};
-use crate::lang::c::source::{Parameter, Shape, Type, Use, words};
+use crate::lang::c::source::{MUCH_CODE, Parameter, SOME_CODE, Shape, Type, Use, words};
 
 const MAX_FORMS: usize = 8;
 const MAX_ATTEMPTS: usize = 64;
@@ -30,6 +30,15 @@ pub(super) enum Content {
     String,
 }
 
+/// Which of a form's numbers come from the input.
+#[derive(Clone, Copy, PartialEq)]
+enum Numbers {
+    All,
+    Checked,
+    /// A switch may say who owns a buffer, or that the library is to use more than it is given.
+    None,
+}
+
 pub(super) struct Builder<'a> {
     pub catalog: &'a Catalog<'a>,
     pub subject: Option<Object>,
@@ -41,6 +50,7 @@ pub(super) struct Builder<'a> {
     /// Variables in which calls have reported their status.
     pub errors: Vec<String>,
     names: BTreeSet<String>,
+    numbers: Numbers,
     choices: &'a [usize],
     /// How many options each choice had.
     offered: Vec<usize>,
@@ -52,7 +62,8 @@ pub(super) fn forms(
     subject: Option<&Object>,
     build: impl Fn(&mut Builder) -> Option<()>,
 ) -> Vec<Form> {
-    let attempt = |choices: &[usize], is_tame| {
+    let attempt = |choices: &[usize], numbers| {
+        let is_tame = numbers == Numbers::Checked;
         let (form, names) = (
             Form { is_tame, is_first_guess: choices.iter().all(|choice| *choice == 0), ..Form::default() },
             subject.iter().map(|one| one.name.clone()).collect(),
@@ -65,6 +76,7 @@ pub(super) fn forms(
             undo: vec![],
             errors: vec![],
             names,
+            numbers,
             choices,
             offered: vec![],
         };
@@ -74,9 +86,11 @@ pub(super) fn forms(
     let (mut forms, mut tame_forms) = (Vec::<Form>::new(), Vec::new());
     let (mut pending, mut seen) = (VecDeque::from([Vec::new()]), BTreeSet::new());
     while let Some(mut choices) = pending.pop_front().filter(|_| forms.len() < MAX_FORMS && seen.len() < MAX_ATTEMPTS) {
-        let (form, offered) = attempt(&choices, false);
+        let (form, offered) = attempt(&choices, Numbers::All);
         if let Some(form) = form.filter(|form| forms.iter().all(|known| known.lines != form.lines)) {
-            tame_forms.extend(form.numbers.iter().any(|one| one.is_guess).then(|| attempt(&choices, true).0).flatten());
+            tame_forms.extend(
+                form.numbers.iter().any(|one| one.is_guess).then(|| attempt(&choices, Numbers::Checked).0).flatten(),
+            );
             forms.push(form);
         }
         choices.resize(offered.len(), 0);
@@ -86,6 +100,8 @@ pub(super) fn forms(
             pending.extend(seen.insert(next.clone()).then_some(next));
         }
     }
+    let fixed = attempt(&[], Numbers::None).0.filter(|form| forms.iter().all(|known| known.lines != form.lines));
+    forms.extend(fixed.map(|form| Form { is_first_guess: false, ..form }));
     [forms, tame_forms].concat()
 }
 
@@ -128,8 +144,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn number(&mut self, number: Number) -> String {
+        if self.numbers == Numbers::None && !number.is_room {
+            return number.value(number.plainest());
+        }
         if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
-            return number.value(number.sample(1));
+            return number.value(number.usual());
         }
         self.form.numbers.push(number.clone());
         number.expression(self.form.numbers.len() - 1)
@@ -137,7 +156,7 @@ impl Builder<'_> {
 
     /// Now and then NULL, for a pointer that the library tests. Often that is the way to ask for a default.
     pub(super) fn or_null(&mut self, Parameter { effects, shown, .. }: &Parameter) -> String {
-        let is_tested = effects.tests.is_flag || effects.tests.equals.contains(&0);
+        let is_tested = effects.tests.has_zero();
         if shown.is_mostly_null && !is_tested {
             self.doubt(Doubt::PassesNull);
         }
@@ -183,7 +202,8 @@ impl Builder<'_> {
     pub fn call(&mut self, index: usize, given: &[(usize, String)]) -> Option<String> {
         let (function, roles) = (self.catalog.function(index), &self.catalog.roles[index]);
         let mut arguments = vec![String::new(); roles.len()];
-        let is_heavy = self.catalog.weights[index] > if self.catalog.needs(index).is_empty() { 100 } else { 400 };
+        let is_heavy =
+            self.catalog.weights[index] > if self.catalog.needs(index).is_empty() { SOME_CODE } else { MUCH_CODE };
         // One of them may declare that the input ends in NUL.
         let has_options = function.parameters.iter().any(|one| {
             matches!(one.kind.shape, Shape::Enum(_))
@@ -218,8 +238,8 @@ impl Builder<'_> {
                     };
                     format!("{span}.data")
                 }
-                Role::Texts(at) => {
-                    arguments[*at] = self.number(Number::up_to(4));
+                Role::Texts(count) => {
+                    count.iter().for_each(|at| arguments[*at] = self.number(Number::up_to(4)));
                     format!("(void *)fuzz_texts({})", [(); 4].map(|()| self.field(Field::Name))[0])
                 }
                 Role::Length => continue,
@@ -273,8 +293,10 @@ impl Builder<'_> {
             };
             self.bind(&function.name, position, used);
         }
+        arguments.extend(function.constants.iter().cloned());
         self.form.calls.push(function.name.clone());
-        Some(format!("{}({})", function.name, arguments.join(", ")))
+        let name = if function.is_shadowed { format!("({})", function.name) } else { function.name.clone() };
+        Some(format!("{name}({})", arguments.join(", ")))
     }
 
     /// A pointer to a variable with this value.

@@ -1,6 +1,6 @@
 //! Writes the functions that a harness hands to the library.
 
-use crate::lang::c::source::{Shape, Signature, Type, words};
+use crate::lang::c::source::{Parameter, Shape, Signature, Type, words};
 
 pub(super) const READS: &str = "read load reader in input source src fill fetch pull getc next recv";
 
@@ -8,6 +8,12 @@ pub(super) struct Stub {
     pub name: String,
     pub definition: String,
     pub serves_input: bool,
+}
+
+/// Whether the callback is one through which the library asks for input.
+pub(super) fn reads(parameter: &Parameter) -> bool {
+    let stub = parameter.kind.callback().and_then(|signature| stub(&parameter.name, signature, |_| 0));
+    stub.is_some_and(|stub| stub.serves_input)
 }
 
 /// `names` are those of the parameter and of its type. `choose` picks among so many guesses at what it must return.

@@ -27,6 +27,8 @@ pub struct Held {
     /// True once it has been made.
     pub test: String,
     pub release: Option<String>,
+    /// It is released before the subject, which it belongs to.
+    pub is_part: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +51,9 @@ pub enum Order {
     First,
     Last,
 }
+
+/// All that repairs can change in a case: its number, form, place, and the step that it needs.
+pub type Variant = (u8, usize, Order, Option<u8>);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Form {
@@ -111,12 +116,21 @@ impl ApiCase {
         &self.forms[self.chosen]
     }
 
+    pub fn variant(&self) -> Variant {
+        (self.number, self.chosen, self.order, self.needs)
+    }
+
+    /// Changes the numbers for which `raw` gives two bytes.
+    pub fn renumber(&self, call: &mut Call, raw: impl Fn(&Number) -> Option<u16>) {
+        for (own, number) in call.numbers.iter_mut().zip(&self.form().numbers) {
+            *own = raw(number).unwrap_or(*own);
+        }
+    }
+
     /// A call as an ordinary user would make it. Each `variety` gives another.
     pub fn sample(&self, variety: usize) -> Call {
         let mut call = Call::of(self.number);
-        for (raw, number) in call.numbers.iter_mut().zip(&self.form().numbers) {
-            *raw = number.sample(variety);
-        }
+        self.renumber(&mut call, |number| Some(number.sample(variety)));
         // A missing text is the input's data, and only the last ones can be missing.
         let fields = &self.form().fields;
         let own = fields.iter().rposition(|field| *field != Field::Data).map_or(0, |last| last + 1);

@@ -1,15 +1,17 @@
 //! Gathers an API's functions into designs: one for each family of objects, and one for those that need none.
 
 use super::building::{Object, forms};
-use super::recipes::{LEAST_WEIGHT_OF_A_PARSER, Recipe, short_name};
+use super::recipes::{Recipe, short_name};
 use super::render::{case_text, render};
 use super::roles::{Catalog, Way, stem};
 use super::{ApiCase, Design, Form, Order, Role};
-use crate::lang::c::source::{Library, Use};
+use crate::lang::c::source::{Library, PARSER, Use};
 
 const MAX_CONSTRUCTORS: usize = 40;
 /// A design with more is split, to stay readable.
 const MAX_STEPS: usize = 120;
+/// Each part has the heaviest steps that change the subject, since the others have little to work on without them.
+const SHARED_STEPS: usize = 16;
 const MAX_OTHER_RECIPES: usize = 16;
 
 /// Those that lead to most code first.
@@ -57,7 +59,7 @@ pub fn drafts(library: &Library) -> Vec<Design> {
     let design = Design { name: "functions".into(), purpose: "calls the functions that need no object".into(), ..bare };
     drafts.extend(numbered(&catalog, design, Vec::new(), steps.collect()));
     drafts.retain(|draft| !draft.is_empty());
-    let weight = |case: &ApiCase| library.function(&case.function).map_or(0, |function| library.weight(function));
+    let weight = |case: &ApiCase| library.function(&case.function).map_or(0, |function| function.weight);
     drafts.sort_by_cached_key(|draft| std::cmp::Reverse(draft.cases().map(weight).max()));
     for index in 0..drafts.len() {
         let earlier = drafts[..index]
@@ -111,7 +113,7 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
             subject.name,
             catalog.function(first.maker.function).name
         ),
-        subject: catalog.held(&subject, &first.maker),
+        subject: catalog.held(&subject, &first.maker, None),
         landing: catalog
             .library
             .landings
@@ -125,6 +127,9 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
 
 fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Option<usize>) -> bool {
     let needs = catalog.needs(function);
+    if catalog.is_releaser(function) {
+        return false;
+    }
     if catalog.is_usable(function) && catalog.works_on_item(function, &subject.kind) {
         return true;
     }
@@ -136,7 +141,7 @@ fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Opt
             !maker.is_owned && matches!(catalog.needs(maker.function)[..], [(_, only)] if only == subject.kind)
         };
         let is_read_only = !catalog.function(function).parameters[*position].effects.has(Use::Written);
-        let is_parsed = |recipe: &Recipe| catalog.weights[recipe.maker.function] > LEAST_WEIGHT_OF_A_PARSER;
+        let is_parsed = |recipe: &Recipe| catalog.weights[recipe.maker.function] > PARSER;
         let recipes = catalog.recipes(first, 0);
         let is_taken_from_subject =
             |recipe: &Recipe| catalog.needs(recipe.maker.function).iter().any(|(_, one)| *one == subject.kind);
@@ -171,11 +176,22 @@ fn numbered(
         all.iter().filter(|(_, forms)| !forms.is_empty()).zip(first..).map(case).collect()
     };
     let constructors = cases(&constructors, 0);
-    let parts: Vec<_> = if steps.is_empty() { vec![&steps[..]] } else { steps.chunks(MAX_STEPS).collect() };
+    let changes =
+        |function: usize| catalog.function(function).parameters.iter().any(|one| one.effects.has(Use::Written));
+    let is_split = design.subject.is_some() && steps.len() > MAX_STEPS;
+    let mut heaviest: Vec<_> =
+        steps.iter().map(|(function, _)| *function).filter(|one| is_split && changes(*one)).collect();
+    heaviest.sort_by_key(|function| std::cmp::Reverse(catalog.weights[*function]));
+    heaviest.dedup();
+    heaviest.truncate(SHARED_STEPS);
+    // A function may have a step for each way of making its other object, and the first is shared.
+    let (shared, others): (Vec<_>, Vec<_>) =
+        steps.into_iter().partition(|(function, _)| heaviest.extract_if(.., |one| one == function).count() > 0);
+    let parts: Vec<_> = if others.is_empty() { vec![&others[..]] } else { others.chunks(MAX_STEPS).collect() };
     parts
         .into_iter()
         .map(|part| Design {
-            steps: cases(part, constructors.len()),
+            steps: cases(&[&shared, part].concat(), constructors.len()),
             constructors: constructors.clone(),
             ..design.clone()
         })

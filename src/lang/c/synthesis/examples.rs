@@ -5,8 +5,6 @@ use super::script::{Call, Script};
 use super::{ApiCase, Design, Field};
 use crate::lang::c::source::{Argument, ShownCall, Usage};
 
-const MAX_CALLS: usize = 24;
-
 /// `usual` makes the subject where a test leaves that to a fixture.
 pub fn shown_scripts(design: &Design, usage: &Usage, usual: Option<&Call>) -> Vec<Script> {
     let script = |sequence: &Vec<ShownCall>| {
@@ -25,7 +23,6 @@ pub fn shown_scripts(design: &Design, usage: &Usage, usual: Option<&Call>) -> Ve
                 script.calls.push(call);
             }
         }
-        script.calls.truncate(MAX_CALLS);
         (constructor.is_some() || script.calls.len() > design.first_step()).then_some(script)
     };
     usage.sequences.iter().filter_map(script).collect()

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::arguments::{Role, handle_of, kind_of, roles_of};
+use super::callbacks::reads;
 use super::roles::{BEGINS, Catalog, INITIALISES, Maker, RELEASES, Way, release_rank, seems_handed_over};
-use crate::lang::c::source::{Field, Library, Shape, Use, words};
+use crate::lang::c::source::{Field, Library, Parameter, Shape, Use, words};
 
 const FEEDS: &str = "input output source sink reader writer io stream file";
 
 impl<'a> Catalog<'a> {
     pub fn of(library: &'a Library) -> Self {
         let roles = library.functions.iter().map(|function| roles_of(function, library)).collect();
-        let weights = library.functions.iter().map(|function| library.weight(function)).collect();
+        let weights = library.functions.iter().map(|function| function.weight).collect();
         let mut catalog = Self { library, roles, weights, kinds: BTreeMap::new() };
         let usable: Vec<_> = (0..library.functions.len()).filter(|function| catalog.is_usable(*function)).collect();
         for function in usable.iter().copied() {
@@ -35,6 +36,7 @@ impl<'a> Catalog<'a> {
         catalog.add_parsers(&usable);
         catalog.own_the_unexplained();
         catalog.own_the_counted();
+        catalog.add_releasers(&usable);
         // Its `init` would leave a table of callbacks empty, and the caller is meant to fill it in.
         let is_table =
             |fields: &Vec<Field>| fields.iter().filter(|one| one.kind.callback().is_some()).count() * 2 > fields.len();
@@ -103,6 +105,29 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// As in `page_destroy(book, page)`, where `page_create(book)` has made it.
+    fn add_releasers(&mut self, usable: &[usize]) {
+        for index in usable.iter().copied() {
+            let (function, roles) = (self.function(index), self.roles[index].clone());
+            let [Role::Object(owner), Role::Object(name) | Role::ObjectOut(name)] = &roles[..] else { continue };
+            let effects = &function.parameters[1].effects;
+            let frees =
+                effects.has(Use::Freed) || (matches!(roles[1], Role::ObjectOut(_)) && effects.has(Use::Emptied));
+            let makes = |maker: &&Maker| {
+                maker.way == Way::Returned
+                    && words::has(&self.function(maker.function).name, "create new *alloc *open")
+                    && matches!(self.needs(maker.function)[..], [(0, only)] if only == owner)
+            };
+            let Some(kind) = self.kinds.get(name).filter(|kind| kind.destructors.is_empty()) else { continue };
+            let makers: Vec<_> =
+                kind.makers.iter().filter(makes).map(|one| Maker { is_owned: true, ..one.clone() }).collect();
+            if frees && owner != name && !makers.is_empty() && release_rank(function).is_some() {
+                let releaser = Some((index, owner.clone()));
+                self.kinds.entry(name.clone()).and_modify(|kind| (kind.makers, kind.releaser) = (makers, releaser));
+            }
+        }
+    }
+
     /// What has a destructor is made somewhere, although an allocator behind a pointer may hide where.
     fn own_the_unexplained(&mut self) {
         let stands_alone = |index: &usize| {
@@ -152,17 +177,22 @@ impl<'a> Catalog<'a> {
             .last()
             .is_some_and(|last| RELEASES[..3].iter().any(|verbs| words::is_listed(last, verbs)));
         let is_handle = function.parameters[0].kind.is_integer();
-        (frees || (is_named && (effects.has(Use::Emptied) || is_last_word || is_handle))).then(|| kind.clone())
+        (frees || function.only_frees() || (is_named && (effects.has(Use::Emptied) || is_last_word || is_handle)))
+            .then(|| kind.clone())
     }
 
     fn fed_by(&self, index: usize) -> Option<String> {
         let (function, roles) = (self.function(index), &self.roles[index]);
         let Role::Object(kind) = roles.first()? else { return None };
-        let is_channel = |(role, parameter): (&Role, &crate::lang::c::source::Parameter)| {
+        let is_channel = |(role, parameter): (&Role, &Parameter)| {
             matches!(role, Role::Bytes(_) | Role::Room(_) | Role::Text | Role::Stream | Role::Callback)
                 && parameter.effects.has(Use::Kept)
         };
-        let is_named = words::has(&function.name, "set attach") && words::has(&function.name, FEEDS);
+        let gives_input = |(role, parameter): (&Role, &Parameter)| {
+            *role == Role::Callback && reads(parameter) && parameter.effects.has(Use::Kept)
+        };
+        let is_named = words::has(&function.name, "set attach")
+            && (words::has(&function.name, FEEDS) || roles.iter().zip(&function.parameters).any(gives_input));
         (is_named && roles.iter().zip(&function.parameters).any(is_channel)).then(|| kind.clone())
     }
 

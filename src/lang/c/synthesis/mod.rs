@@ -24,7 +24,7 @@ mod structs;
 mod uncalled;
 
 pub use arguments::{Role, roles_of};
-pub use design::{ApiCase, Design, Doubt, Field, Form, Order};
+pub use design::{ApiCase, Design, Doubt, Field, Form, Order, Variant};
 pub use drafting::{aimed_at, drafts, recognised};
 pub use examples::shown_scripts;
 pub use guards::predicates;

@@ -30,11 +30,13 @@ pub struct Number {
     pub is_guess: bool,
     /// The size of a buffer of ours.
     pub is_room: bool,
+    /// The two bytes for what most of the project's tests give.
+    shown: Option<u16>,
 }
 
 impl Number {
     pub(super) fn up_to(most: i64) -> Self {
-        Self { domain: Domain::Range(0, most), is_guess: false, is_room: false }
+        Self { domain: Domain::Range(0, most), is_guess: false, is_room: false, shown: None }
     }
 
     pub(super) fn room() -> Self {
@@ -46,11 +48,11 @@ impl Number {
     }
 
     pub(super) fn null(is_usual: bool) -> Self {
-        Self { domain: Domain::Null { is_usual }, is_guess: !is_usual, is_room: false }
+        Self { domain: Domain::Null { is_usual }, is_guess: !is_usual, ..Self::up_to(0) }
     }
 
     pub(super) fn one_of(kind: &Type, values: Vec<String>) -> Self {
-        Self { domain: Domain::OneOf(kind.spelling.clone(), values), is_guess: false, is_room: false }
+        Self { domain: Domain::OneOf(kind.spelling.clone(), values), ..Self::up_to(0) }
     }
 
     /// With the constants that the project's tests give, which come first where the code leaves it to a guess.
@@ -60,7 +62,7 @@ impl Number {
         let of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
         let mask = of_fields.fold(effects.tests.mask, |mask, tests| mask | tests.mask);
         let is_flags = kind.is_integer() && words::has(name, "*flags options opts option") && mask.count_ones() > 1;
-        match plain.domain.clone() {
+        let number = match plain.domain.clone() {
             Domain::Range(_, most) if is_flags && !is_limited && mask > most && mask < i64::from(u32::MAX) => {
                 Self { domain: Domain::Flags(mask), is_guess: true, ..plain }
             }
@@ -72,16 +74,16 @@ impl Number {
                 let is_guess = plain.is_guess;
                 Self { is_guess, ..Self::one_of(kind, [values, shown.named.clone()].concat()) }
             }
+            // The library may keep bits of its own in the same field.
+            Domain::Range(..) if is_flags && mask != effects.tests.mask => plain.guessed(),
             _ => plain,
-        }
+        };
+        let usual = shown.number.map(Argument::Number).filter(|_| !super::is_length(name));
+        Self { shown: usual.and_then(|usual| number.raw_for(&usual)), ..number }
     }
 
     pub fn of(kind: &Type, effects: &Effects, is_limited: bool, library: &Library) -> Self {
-        let listed = |values: Vec<String>, is_guess| Self {
-            domain: Domain::OneOf(kind.spelling.clone(), values),
-            is_guess,
-            is_room: false,
-        };
+        let listed = |values: Vec<String>, is_guess| Self { is_guess, ..Self::one_of(kind, values) };
         let names = if let Shape::Enum(name) = &kind.shape { library.enums.get(name) } else { None };
         if let Some(mut names) = names.cloned().filter(|names| !names.is_empty()) {
             let is_end = |name: &mut String| {
@@ -181,6 +183,7 @@ impl Number {
             (Domain::Range(..), Argument::Number(number)) => {
                 return Some(*number as u16).filter(|raw| self.value(*raw) == number.to_string());
             }
+            (Domain::Flags(_), Argument::Number(number)) => format!("{number:#x}"),
             (_, Argument::Number(number)) => number.to_string(),
             _ => return None,
         };
@@ -188,7 +191,16 @@ impl Number {
     }
 
     pub(super) fn sample(&self, variety: usize) -> u16 {
-        if self.is_room { 0 } else { [0, 1, 8, 2][variety % 4] }
+        if self.is_room { 0 } else { [0, self.usual(), 8, 2][variety % 4] }
+    }
+
+    pub(super) fn plainest(&self) -> u16 {
+        self.shown.unwrap_or(0)
+    }
+
+    /// The two bytes for the value that stands in for a guess.
+    pub fn usual(&self) -> u16 {
+        self.shown.filter(|_| self.is_guess).unwrap_or(u16::from(!self.is_room))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Doubt;
 use super::building::{Builder, Object};
-use super::recipes::{Recipe, liveness, short_name};
+use super::recipes::{Recipe, liveness};
 use super::roles::{Maker, Way, seems_handed_over};
 use super::status::failures;
 use crate::lang::c::source::{Use, words};
@@ -58,8 +58,8 @@ impl Builder<'_> {
             return Some(subject);
         }
         let recipe = self.catalog.recipes(kind, depth).into_iter().next()?;
-        let object = Object { name: format!("other_{}", short_name(kind)), ..self.catalog.object(&recipe) };
-        let held = self.catalog.held(&object, &recipe.maker)?;
+        let object = self.catalog.companion(&recipe);
+        let held = self.catalog.held(&object, &recipe.maker, self.subject.as_ref())?;
         let (before, undo) = (std::mem::take(&mut self.form.lines), self.undo.len());
         self.make_lasting(&object, &recipe, depth)?;
         self.undo.truncate(undo);
@@ -174,8 +174,11 @@ impl Builder<'_> {
         let is_borrowed = self.subject.is_some()
             && self.catalog.needs(function).first() == Some(&(position, kind))
             && self.maker_from_subject(kind, false).is_some();
+        // What one step leaves in it is there for the next.
+        let is_lasting = self.subject.as_ref().is_some_and(|subject| self.catalog.belongs_to(kind, &subject.kind));
         let fates: &[Fate] = match &recipe {
             None => &[Part],
+            Some(_) if is_lasting && !is_chosen && !has(Use::Freed) => &[Lent, StaysOurs],
             Some(_) if is_borrowed => &[Part],
             Some(_) if is_unlinked && (has(Use::Freed) || !has(Use::Kept)) => &[Part, TakenOnSuccess, StaysOurs],
             Some(recipe) if has(Use::Freed) || (has(Use::Copied) && recipe.maker.is_by_value()) => {
@@ -199,7 +202,7 @@ impl Builder<'_> {
         };
         let object = self.declare(&parameter.name, kind, &maker)?;
         self.make(&object, &maker, 1, "break")?;
-        let release = self.catalog.release(&object, maker.function).filter(|_| fate != Part);
+        let release = self.catalog.release(&object, maker.function, self.subject.as_ref()).filter(|_| fate != Part);
         self.undo.extend(release.clone());
         self.feed(&object, &feeders)?;
         self.guard(function, position, &object);
@@ -237,7 +240,7 @@ impl Builder<'_> {
                 let object = self.declare(&function.parameters[position].name, kind, maker)?;
                 given.push((position, format!("&{}", object.name)));
                 let is_owned = maker.is_owned != (self.choose(2) == 1);
-                let release = catalog.release(&object, index).filter(|_| is_owned);
+                let release = catalog.release(&object, index, self.subject.as_ref()).filter(|_| is_owned);
                 results.extend(release.map(|release| {
                     if object.is_by_value { release } else { format!("if ({}) {release}", object.name) }
                 }));
@@ -294,7 +297,7 @@ impl Builder<'_> {
         let result = Object { name: self.name("result"), kind, is_by_value: false };
         self.line(format!("{} = {call};", function.returns.declaring(&result.name)));
         self.form.lines.extend(handed_over.iter().map(|release| format!("if (!{}) {release}", result.name)));
-        let release = catalog.release(&result, index).filter(|_| is_owned)?;
+        let release = catalog.release(&result, index, self.subject.as_ref()).filter(|_| is_owned)?;
         self.line(format!("if ({}) {release}", result.name));
         Some(())
     }

@@ -6,8 +6,6 @@ use super::lengths::is_length;
 use super::roles::Catalog;
 use crate::lang::c::source::{Field, Parameter, Use};
 
-const MAX_PRESETS: usize = 48;
-
 impl<'a> Catalog<'a> {
     /// Expressions for the ready-made objects that suit a parameter, such as an encoding or a syntax.
     pub(super) fn presets(&self, parameter: &Parameter, kind: &str) -> Vec<String> {
@@ -27,7 +25,7 @@ impl<'a> Catalog<'a> {
         let pointers: Vec<_> = pointers.collect();
         // A test may name one by value, to copy it.
         let shown = parameter.shown.named.iter().filter(|_| !pointers.is_empty()).take(2).cloned();
-        shown.chain(pointers.clone()).take(MAX_PRESETS).collect()
+        shown.chain(pointers.clone()).collect()
     }
 
     /// The field of `owner` that points to items of this kind, and the one that counts them.

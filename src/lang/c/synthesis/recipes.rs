@@ -4,10 +4,9 @@ use super::Role;
 use super::building::Object;
 use super::design::Held;
 use super::roles::{Catalog, Maker};
-use crate::lang::c::source::{Type, words};
+use crate::lang::c::source::{Function, PARSER, Type, words};
 
 const DEEPEST_NEED: usize = 2;
-pub(super) const LEAST_WEIGHT_OF_A_PARSER: u32 = 200;
 
 /// A function that makes an object, and those that then give it its input and output.
 #[derive(Clone)]
@@ -41,7 +40,7 @@ impl Catalog<'_> {
     fn loader(&self, kind: &str, maker: &Maker) -> Option<usize> {
         let takes_data = |function: usize| self.roles[function].iter().any(|role| matches!(role, Role::Bytes(_)));
         let loads = |function: &usize| {
-            self.weights[*function] > LEAST_WEIGHT_OF_A_PARSER.max(4 * self.weights[maker.function])
+            self.weights[*function] > PARSER.max(4 * self.weights[maker.function])
                 && takes_data(*function)
                 && self.is_usable(*function)
                 && self.needs(*function) == [(0, kind)]
@@ -85,7 +84,19 @@ impl Catalog<'_> {
         Object { name: usual.to_owned(), kind: recipe.kind.clone(), is_by_value: recipe.maker.is_by_value() }
     }
 
-    pub(super) fn release(&self, object: &Object, made_by: usize) -> Option<String> {
+    /// The variable that holds an object of this kind for the whole run, if it is not the subject.
+    pub(super) fn companion(&self, recipe: &Recipe) -> Object {
+        Object { name: format!("other_{}", short_name(&recipe.kind)), ..self.object(recipe) }
+    }
+
+    pub(super) fn release(&self, object: &Object, made_by: usize, subject: Option<&Object>) -> Option<String> {
+        if let Some((releaser, kind)) = self.kinds.get(&object.kind).and_then(|kind| kind.releaser.as_ref()) {
+            let companion = || Some(self.companion(self.recipes(kind, 1).first()?));
+            let owner = subject.filter(|subject| subject.kind == *kind).cloned().or_else(companion)?;
+            let Function { name, parameters, .. } = self.function(*releaser);
+            let arguments = [owner.passed_as(&parameters[0].kind), object.passed_as(&parameters[1].kind)];
+            return Some(format!("{name}({});", arguments.join(", ")));
+        }
         let Some(destructor) = self.destructor(&object.kind, made_by, object.is_by_value) else {
             return (!object.is_by_value).then(|| format!("{}({});", self.deallocator(), object.name));
         };
@@ -94,13 +105,14 @@ impl Catalog<'_> {
         Some(format!("{}({}{others});", destructor.name, object.passed_as(&destructor.parameters[0].kind)))
     }
 
-    pub(super) fn held(&self, object: &Object, maker: &Maker) -> Option<Held> {
+    pub(super) fn held(&self, object: &Object, maker: &Maker, subject: Option<&Object>) -> Option<Held> {
         let (declared, test) = (self.made_type(maker)?.declaring(&object.name), liveness(object));
         let declaration = match object.is_by_value {
             true => format!("{declared} = {{0}};\nint {test} = 0;"),
             false => format!("{declared} = NULL;"),
         };
-        Some(Held { declaration, test, release: self.release(object, maker.function) })
+        let is_part = subject.is_some_and(|subject| self.belongs_to(&object.kind, &subject.kind));
+        Some(Held { declaration, test, release: self.release(object, maker.function, subject), is_part })
     }
 }
 

@@ -24,6 +24,7 @@ pub fn render(design: &Design) -> String {
         form.companions.iter().for_each(|one| held.extend((!held.contains(&one)).then_some(one)));
     }
     held.extend(&design.subject);
+    held.sort_by_key(|one| one.is_part);
     let cases = |cases: &[ApiCase]| -> String {
         cases
             .iter()

@@ -42,6 +42,8 @@ pub(super) struct Kind {
     pub destructors: Vec<usize>,
     /// Each gives an object its input or its output, and is called once.
     pub feeders: Vec<usize>,
+    /// With no destructor of its own: one that takes the object that it was made from first, and that object's kind.
+    pub releaser: Option<(usize, String)>,
 }
 
 pub(super) struct Catalog<'a> {
@@ -126,6 +128,15 @@ impl<'a> Catalog<'a> {
             _ => None,
         });
         needed.collect()
+    }
+
+    /// Whether it is made only from an object of the `owner`'s kind, which is also needed to release it.
+    pub fn belongs_to(&self, kind: &str, owner: &str) -> bool {
+        self.kinds.get(kind).and_then(|kind| kind.releaser.as_ref()).is_some_and(|(_, own)| own == owner)
+    }
+
+    pub fn is_releaser(&self, function: usize) -> bool {
+        self.kinds.values().any(|kind| kind.releaser.as_ref().is_some_and(|(own, _)| *own == function))
     }
 
     pub fn frees_itself(&self, destructor: usize) -> bool {

@@ -4,7 +4,7 @@ use super::arguments::may_be_null;
 use super::building::{Builder, Content, Object};
 use super::lengths::{belong_together, is_measure};
 use super::{Doubt, Field, Number};
-use crate::lang::c::source::{Effects, Parameter, Shape, Type, Use, words};
+use crate::lang::c::source::{Effects, Parameter, Shape, Tests, Type, Use, words};
 
 impl Builder<'_> {
     /// An object that the caller does not make with a function.
@@ -54,9 +54,7 @@ impl Builder<'_> {
                 _ if is_bytes && !effects.has(Use::Emptied) => {
                     let tests = library.field_tests.get(&field.name);
                     let value = format!("fuzz_text({})", self.field(Field::Name));
-                    match tests.is_some_and(|tests| tests.is_flag || tests.equals.contains(&0))
-                        && effects.has(Use::Kept)
-                    {
+                    match tests.is_some_and(Tests::has_zero) && effects.has(Use::Kept) {
                         true => format!("{} ? NULL : {value}", self.number(Number::up_to(1))),
                         false => value,
                     }

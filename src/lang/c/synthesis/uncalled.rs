@@ -33,7 +33,7 @@ fn reason(catalog: &Catalog, index: usize) -> String {
     match needs.iter().find(is_unmade) {
         _ if !catalog.is_usable(index) => "it takes a varying number of arguments".into(),
         Some((_, kind)) => format!("no public function was found that makes a `{kind}`"),
-        None if catalog.kinds.values().any(|kind| kind.destructors.contains(&index)) => {
+        None if catalog.kinds.values().any(|kind| kind.destructors.contains(&index)) || catalog.is_releaser(index) => {
             "another function releases the same object".into()
         }
         None if needs.is_empty() => "it takes no input".into(),

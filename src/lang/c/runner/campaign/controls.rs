@@ -10,7 +10,7 @@ use crate::lang::c::synthesis::script::{Call, Script};
 
 const MAX_CONTROL_INPUTS: usize = 16;
 const PLAIN_TEXT: &[u8] = b"Plain text";
-/// A crash that comes with both of these does not depend on one odd number.
+/// A crash that comes with both of these does not depend on one odd number. The first stands for the usual one.
 const ORDINARY_NUMBERS: [u16; 2] = [1, 64];
 
 fn corrupts_memory(crash: &Crash) -> bool {
@@ -62,10 +62,10 @@ impl Campaign {
             let is_own = case.form().calls.iter().any(|name| name == entry);
             for value in ORDINARY_NUMBERS.into_iter().chain((doubts_all && is_own).then_some(0)) {
                 let mut tame = script.clone();
-                let numbers = tame.calls[position].numbers.iter_mut().zip(&case.form().numbers);
-                numbers
-                    .filter(|(_, number)| number.is_guess || (value == 0 && number.is_wide()))
-                    .for_each(|(raw, _)| *raw = value);
+                case.renumber(&mut tame.calls[position], |number| {
+                    let is_doubted = number.is_guess || (value == 0 && number.is_wide());
+                    is_doubted.then(|| if value == 1 { number.usual() } else { value })
+                });
                 if tame == *script || self.meets(&tame, goal).await? {
                     continue;
                 }

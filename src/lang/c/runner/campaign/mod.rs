@@ -21,6 +21,7 @@ use super::builds::{Binary, Builds, Purpose, Seen};
 use super::crash::{Aim, Crash, entry_of};
 use super::misuse::harness_buffer;
 use super::server::Server;
+use crate::domain::text::counted;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
 use crate::lang::c::synthesis::{self, Design};
@@ -44,6 +45,8 @@ pub struct Campaign {
     pub flaws: Vec<Flaw>,
     /// If set, each flaw is sent here at once instead, so that none is lost if the campaign is dropped.
     pub outlet: Option<UnboundedSender<Flaw>>,
+    /// Seeds and inputs from tests that no round came to.
+    unrun_inputs: usize,
     pub executions: u64,
     pub seconds: f64,
     pub(super) aim: Option<Aim>,
@@ -153,6 +156,7 @@ impl Campaign {
             fruitless_rounds: HashMap::new(),
             by_odd_numbers: BTreeSet::new(),
             outlet: None,
+            unrun_inputs: 0,
             flawed: BTreeSet::new(),
             roomy: BTreeSet::new(),
             has_lasted: false,
@@ -194,6 +198,12 @@ impl Campaign {
 
     pub fn leaking_inputs(&self) -> usize {
         self.corpus.entries.iter().filter(|entry| entry.leaks()).count()
+    }
+
+    pub fn notice(&self) -> Option<String> {
+        let inputs = counted(self.unrun_inputs, "input");
+        (self.unrun_inputs > 0)
+            .then(|| format!("the rounds ended before they came to {inputs} made from seeds and tests"))
     }
 
     pub fn depends_on_input(&self) -> bool {

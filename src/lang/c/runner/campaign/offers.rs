@@ -6,10 +6,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::Campaign;
+use crate::domain::Engine;
+use crate::lang::c::source::SOME_CODE;
 use crate::lang::c::synthesis::script::{Call, Script};
 use crate::lang::c::synthesis::{ApiCase, Design, Field, shown_scripts};
 
-const LEAST_WEIGHT: u32 = 100;
 const MAX_PARSERS: usize = 6;
 const MAX_FIRST_DATA: usize = 8;
 const VARIETIES: usize = 4;
@@ -28,12 +29,16 @@ pub(super) struct Offers {
 
 impl Offers {
     /// libFuzzer runs the shortest first, so a round that ended early has not seen those past some length.
-    pub fn keep_unseen(&mut self, last_length: Option<usize>) {
-        self.attempts += 1;
-        self.inputs.retain(|input| self.attempts < MAX_ATTEMPTS && last_length.is_some_and(|last| input.len() > last));
-        if self.inputs.is_empty() {
-            self.attempts = 0;
+    /// Gives the number that are given up, after several rounds that crashed or came to none of them.
+    pub fn keep_unseen(&mut self, last_length: Option<usize>, crashes: &[Vec<u8>]) -> usize {
+        let before = self.inputs.len();
+        self.inputs.retain(|input| last_length.is_some_and(|last| input.len() >= last) && !crashes.contains(input));
+        self.attempts += u32::from(!crashes.is_empty() || self.inputs.len() == before);
+        if !self.inputs.is_empty() && self.attempts < MAX_ATTEMPTS {
+            return 0;
         }
+        self.attempts = 0;
+        std::mem::take(&mut self.inputs).len()
     }
 }
 
@@ -41,12 +46,12 @@ impl Campaign {
     pub(super) fn weight_of(&self, case: &ApiCase) -> u32 {
         let library = &self.builds.library;
         let called = case.form().calls.iter().filter_map(|name| library.function(name));
-        called.map(|function| library.weight(function)).max().unwrap_or(0)
+        called.map(|function| function.weight).max().unwrap_or(0)
     }
 
     fn parses(&self, case: &ApiCase) -> bool {
         let reads_file = || case.form().lines.iter().any(|line| line.contains("(-1)"));
-        (case.form().fields.contains(&Field::Data) || reads_file()) && self.weight_of(case) > LEAST_WEIGHT
+        (case.form().fields.contains(&Field::Data) || reads_file()) && self.weight_of(case) > SOME_CODE
     }
 
     fn all_data(&self) -> impl Iterator<Item = &Vec<u8>> {
@@ -106,9 +111,17 @@ impl Campaign {
         Some(calls)
     }
 
+    /// AFL++ would spend the round on timing them.
+    fn takes_offers(&self) -> bool {
+        self.builds.engine == Engine::LibFuzzer
+    }
+
     /// For the round in which only the constructors run.
     pub(super) fn offer_to_constructors(&mut self) {
-        let design = self.design.iter().filter(|design| design.constructors.iter().any(|case| self.parses(case)));
+        let design = self
+            .design
+            .iter()
+            .filter(|design| self.takes_offers() && design.constructors.iter().any(|case| self.parses(case)));
         self.offers.inputs =
             design.flat_map(|design| self.first_scripts(design, false)).map(|one| one.bytes()).collect();
     }
@@ -116,6 +129,7 @@ impl Campaign {
     pub(super) fn offer(&mut self) {
         let is_due = self.rounds < FIRST_ROUNDS || self.rounds.is_multiple_of(ROUNDS_AN_OFFER);
         self.offers.inputs = match &self.design {
+            _ if !self.takes_offers() => return,
             None if self.rounds == 0 => self.all_data().cloned().collect(),
             Some(design) if self.rounds == 0 => {
                 let usual = self.bases.first().filter(|_| design.subject.is_some()).map(|base| &base.calls[0]);
@@ -128,5 +142,20 @@ impl Campaign {
             }
             _ => return,
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_the_inputs_that_it_gives_up() {
+        let inputs = ["a", "bb", "cc", "ddd"].map(|text| text.as_bytes().to_vec());
+        let mut offers = Offers { inputs: inputs.to_vec(), ..Offers::default() };
+        assert_eq!(offers.keep_unseen(Some(2), &inputs[1..2]), 0);
+        assert_eq!(offers.inputs, inputs[2..]);
+        assert_eq!([(); 3].map(|()| offers.keep_unseen(Some(1), &[])), [0, 0, 2]);
+        assert!(offers.inputs.is_empty());
     }
 }

@@ -8,13 +8,12 @@ use super::triage::Goal;
 use crate::domain::{Fault, Rejection};
 use crate::lang::c::runner::crash::{Crash, entry_of};
 use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer};
+use crate::lang::c::source::MUCH_CODE;
 use crate::lang::c::synthesis::script::Script;
 use crate::lang::c::synthesis::{ApiCase, Order, case_at_line};
 
 /// A slow input or two is no reason to lose a function.
 const MAX_SLOW_INPUTS: usize = 3;
-/// In lines of code. To lose such a call is to lose much of the library.
-const FAR: u32 = 400;
 
 /// What has been learnt about one case.
 #[derive(Default)]
@@ -68,8 +67,7 @@ impl Campaign {
         };
         let Some(crashed) = cases.iter().rposition(calls_entry).or(cases.len().checked_sub(1)) else { return Ok(()) };
         // Of steps that crash only together, the one that leads to least code is changed.
-        let weight =
-            |position: &usize| library.function(&cases[*position].function).map(|function| library.weight(function));
+        let weight = |position: &usize| library.function(&cases[*position].function).map(|function| function.weight);
         let lightest = (first..cases.len())
             .min_by_key(weight)
             .filter(|_| misuse.remedy == Remedy::Order && crash.fault != Some(Fault::Assertion));
@@ -78,6 +76,17 @@ impl Campaign {
             crash.allocated.last().filter(|_| crash.fault == Some(Fault::Lifetime) && harness_buffer(crash).is_some());
         let giver = made_at.and_then(|frame| case_at_line(&self.text, frame.line));
         let giver = cases.iter().position(|case| Some(case.number) == giver);
+        let is_by_guess = crash.fault.is_some() && self.needs_guess(script).await?;
+        // Every step goes with a constructor, so one that is only doubted does not pay for a step's crash.
+        let is_spared = misuse.blamed.is_some_and(|blamed| blamed < first)
+            && cases.len() > first
+            && misuse.remedy == Remedy::Form
+            && crash.fault != Some(Fault::Lifetime)
+            && !is_by_guess;
+        let (misuse, crashed) = match is_spared {
+            true => (Misuse { blamed: None, remedy: Remedy::Order, ..misuse }, crashed.max(first)),
+            false => (misuse, crashed),
+        };
         let position = giver.or(misuse.blamed).or(lightest).unwrap_or(crashed);
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), misuse.why));
         self.note(&case.function, why.clone());
@@ -85,8 +94,7 @@ impl Campaign {
             self.change(case.number, |case| case.needs = Some(needed));
             return Ok(());
         }
-        let (leads_far, is_by_guess) =
-            (self.weight_of(case) > FAR, crash.fault.is_some() && self.needs_guess(script).await?);
+        let leads_far = self.weight_of(case) > MUCH_CODE;
         let misuse = match self.next_form(case, true) {
             Some(_) if is_by_guess && crash.fault == Some(Fault::Null) => Misuse { remedy: Remedy::Tame, ..misuse },
             _ => misuse,
@@ -153,8 +161,7 @@ impl Campaign {
     async fn needs_guess(&mut self, script: &Script) -> Result<bool, String> {
         let mut tame = script.clone();
         for (call, case) in tame.calls.iter_mut().zip(self.cases_of(script)) {
-            let numbers = call.numbers.iter_mut().zip(&case.form().numbers);
-            numbers.filter(|(_, number)| number.is_guess).for_each(|(raw, _)| *raw = 1);
+            case.renumber(call, |number| number.is_guess.then(|| number.usual()));
         }
         Ok(tame != *script && self.run(&tame).await?.crash.is_none())
     }
@@ -215,9 +222,12 @@ impl Campaign {
         // Another form of a constructor takes failure for success, which only a sample can justify.
         if let Some(form) = self.next_form(&case, false).filter(|_| is_step || is_sample) {
             self.change(case.number, |case| case.chosen = form);
-        } else if is_step && is_sample && self.weight_of(&case) <= FAR {
+        } else if is_step && is_sample && self.weight_of(&case) <= MUCH_CODE {
             self.drop_case(&case, "it leaks memory on ordinary input");
         } else {
+            if is_sample {
+                self.note(&case.function, "it leaks memory on ordinary input in every form, and stays".into());
+            }
             let tried = self.tried.entry(case.number).or_default();
             tried.is_leak_borne = true;
             let first_form = std::mem::take(&mut tried.leaking).first().copied().filter(|form| *form != case.chosen);

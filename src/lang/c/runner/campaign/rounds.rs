@@ -6,11 +6,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Campaign;
-use crate::domain::{Engine, digest_of};
+use super::{Campaign, LEAKS_TRACED_AT_ONCE};
+use crate::domain::digest_of;
 use crate::lang::c::runner::engines::{Round, RoundCase, RoundOutput, Standing};
+use crate::lang::c::runner::news::News;
 use crate::lang::c::synthesis::script::Script;
-use crate::lang::c::synthesis::{ApiCase, Field, Form};
+use crate::lang::c::synthesis::{ApiCase, Field, Form, Variant};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Focus {
@@ -81,7 +82,7 @@ impl Campaign {
     pub async fn absorb(&mut self, output: RoundOutput) -> Result<(), String> {
         self.executions += output.executions;
         self.seconds += output.seconds;
-        self.offers.keep_unseen(output.last_length);
+        self.unrun_inputs += self.offers.keep_unseen(output.last_length, &output.inputs);
         for token in output.tokens {
             self.tokens.retain(|known| *known != token);
             self.tokens.push(token);
@@ -91,11 +92,39 @@ impl Campaign {
         self.noisy.retain(|step| output.is_cut_short || !output.steps.contains(step));
         let known_edges = self.edges().len();
         self.try_inputs(output.inputs).await?;
+        self.take_news(output.news, &output.variants).await?;
         self.has_lasted = false;
         if let Some(step) = output.focus.filter(|_| self.edges().len() > known_edges) {
             self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);
         }
         self.server.learn_functions().await
+    }
+
+    /// An input is run again alone if it claims a new edge. For the others, the fuzzer's word is taken.
+    async fn take_news(&mut self, mut news: Vec<News>, variants: &[Variant]) -> Result<(), String> {
+        self.server.learn_functions().await?;
+        let (mut claimed, edge_count, mut leaks) = (self.edges(), self.server.edge_count(), 0);
+        news.iter_mut().for_each(|one| one.features.retain(|feature| feature / 8 < edge_count));
+        let needs_replay = |one: &mut News| {
+            leaks += usize::from(one.leaks);
+            let new_edges = one.features.iter().filter(|feature| claimed.insert(*feature / 8)).count();
+            new_edges > 0 || !one.is_steady || (one.leaks && leaks <= LEAKS_TRACED_AT_ONCE)
+        };
+        let first = news.extract_if(.., needs_replay).map(|one| one.input).collect();
+        self.try_inputs(first).await?;
+        let (edges, mut doubted) = (self.edges(), Vec::new());
+        for News { input, features, leaks, .. } in news {
+            let script = self.script_of(&input);
+            let cases = self.cases_of(&script);
+            let is_unchanged = self.design.is_none()
+                || (cases.len() == script.calls.len() && cases.iter().all(|case| variants.contains(&case.variant())));
+            if is_unchanged && features.iter().all(|feature| edges.contains(&(feature / 8))) {
+                self.corpus.add(self.bytes_of(&script), features, leaks);
+            } else {
+                doubted.push(input);
+            }
+        }
+        self.try_inputs(doubted).await
     }
 
     fn planned(&mut self, plan: Focus, seconds: f64, seed: u32) -> Round {
@@ -141,10 +170,21 @@ impl Campaign {
             Focus::WholeCorpus => self.corpus.inputs().into_iter().collect(),
             _ => scripts.iter().map(|script| self.bytes_of(script)).collect(),
         };
-        // AFL++ would spend the round on timing them.
-        corpus.extend(self.offers.inputs.iter().filter(|_| self.builds.engine == Engine::LibFuzzer).cloned());
+        corpus.extend(self.offers.inputs.iter().cloned());
         let (builds, binary, known) = (Arc::clone(&self.builds), Arc::clone(&self.fuzzed), self.corpus.least_sizes());
         let (focus, tokens) = (focus.map(|step| step.number), self.tokens.clone());
-        Round { builds, binary, corpus: corpus.into_iter().collect(), cases, known, tokens, focus, seconds, seed }
+        let variants = self.design.iter().flat_map(|design| design.cases()).map(ApiCase::variant).collect();
+        Round {
+            builds,
+            binary,
+            corpus: corpus.into_iter().collect(),
+            cases,
+            variants,
+            known,
+            tokens,
+            focus,
+            seconds,
+            seed,
+        }
     }
 }

@@ -52,9 +52,34 @@ static size_t feature_of(size_t edge, unsigned count) {
 /* For each feature, the size of the smallest input that the whole campaign has for it. */
 static uint32_t *known;
 
+static FILE *news;
+
+static int leaks(const uint8_t *input, size_t size) {
+    size_t before = __sanitizer_get_current_allocated_bytes();
+    __real_LLVMFuzzerTestOneInput(input, size);
+    return __sanitizer_get_current_allocated_bytes() > before;
+}
+
+/* Writes its size, its number of features, whether it leaks, whether a second run takes the same edges, and then its
+   features and itself. That spares most inputs a fork, which costs as much as a hundred runs. */
+static void tell(const uint8_t *data, size_t size) {
+    static uint8_t *first;
+    static uint32_t *features;
+    size_t edges = __stop___sancov_cntrs - __start___sancov_cntrs;
+    if (!first) first = malloc(edges), features = malloc(edges * sizeof *features);
+    memcpy(first, __start___sancov_cntrs, edges), memset(__start___sancov_cntrs, 0, edges);
+    uint32_t head[4] = {size, 0, leaks(data, size), 1};
+    for (size_t edge = 0; edge < edges; edge++) {
+        if (!first[edge] != !__start___sancov_cntrs[edge]) head[3] = 0;
+        if (first[edge]) features[head[1]++] = feature_of(edge, first[edge]);
+    }
+    memcpy(__start___sancov_cntrs, first, edges);
+    fwrite(head, sizeof head, 1, news), fwrite(features, sizeof *features, head[1], news), fwrite(data, 1, size, news);
+    fflush(news);
+}
+
 /* libFuzzer starts from a part of the corpus, so most of what it keeps is not new. */
-static void keep_if_new(const uint8_t *data, size_t size) {
-    static unsigned kept;
+static int is_new(size_t size) {
     int is_new = 0;
     for (size_t edge = 0, edges = __stop___sancov_cntrs - __start___sancov_cntrs; edge < edges; edge++) {
         uint64_t eight = 1;
@@ -64,12 +89,7 @@ static void keep_if_new(const uint8_t *data, size_t size) {
         uint32_t *least = &known[feature_of(edge, __start___sancov_cntrs[edge])];
         if (!*least || size + 16 < *least * 2 / 3) *least = size + 1, is_new = 1;
     }
-    if (!is_new) return;
-    char name[32];
-    snprintf(name, sizeof name, "news/%u", kept++);
-    int file = open(name, O_WRONLY | O_CREAT, 0600);
-    if (write(file, data, size) < 0) unlink(name);
-    close(file);
+    return is_new;
 }
 
 int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -77,7 +97,7 @@ int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (deadline && now() > deadline) deadline = 0, raise(SIGUSR1);
     if (oraculum_is_muted(data, size)) return 0;
     __real_LLVMFuzzerTestOneInput(data, size);
-    if (known) keep_if_new(data, size);
+    if (news && is_new(size)) tell(data, size);
     return 0;
 }
 
@@ -123,12 +143,6 @@ static void on_alarm(int signal) {
     static const char words[] = "ERROR: oraculum: timeout\n";
     if (write(2, words, sizeof words - 1) > 0) __sanitizer_print_stack_trace();
     _exit(1);
-}
-
-static int leaks(const uint8_t *input, size_t size) {
-    size_t before = __sanitizer_get_current_allocated_bytes();
-    __real_LLVMFuzzerTestOneInput(input, size);
-    return __sanitizer_get_current_allocated_bytes() > before;
 }
 
 static void run_in_child(const char *hex, size_t size, size_t edges, int errors) {
@@ -197,6 +211,7 @@ int __wrap_main(int argc, char **argv) {
         FILE *file = fopen("known", "rb");
         known = calloc(features + 1, sizeof *known);
         if (file) fread(known, sizeof *known, features, file), fclose(file);
+        news = fopen("news/all", "wb");
         deadline = now() + atof(seconds);
         /* libFuzzer's progress is read from its output. */
         dup2(1, 2);

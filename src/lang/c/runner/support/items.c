@@ -2,12 +2,31 @@
 
    Most text formats nest so, and a change that leaves the brackets whole gets past their parsers. */
 
-enum { MAX_ITEM_LENGTH = 4096, NEAR_WORDS = 12 };
+enum { MAX_ITEM_LENGTH = 4096, TRIES = 8 };
 
 struct item {
     /* It has a key if `word < word_end`, and then its value begins at `value`. */
     size_t start, word, word_end, value, end;
 };
+
+/* One for each line of the file, as source/keys.rs describes them. */
+static struct key {
+    char word[64];
+    unsigned siblings, sibling_count, inner, inner_count, is_nested;
+} *keys;
+static size_t key_count;
+
+__attribute__((constructor)) static void read_keys(void) {
+    const char *path = getenv("ORACULUM_KEYS");
+    FILE *file = path ? fopen(path, "r") : NULL;
+    size_t room = 0;
+    for (struct key key; file && fscanf(file, "%63s %u %u %u %u %u", key.word, &key.siblings, &key.sibling_count,
+                                        &key.inner, &key.inner_count, &key.is_nested) == 6;) {
+        if (key_count == room) keys = realloc(keys, (room = 2 * room + 64) * sizeof key);
+        keys[key_count++] = key;
+    }
+    if (file) fclose(file);
+}
 
 /* Not by `strchr`, which the sanitizer intercepts. */
 static int is_among(uint8_t byte, const char *bytes) {
@@ -15,7 +34,9 @@ static int is_among(uint8_t byte, const char *bytes) {
     return *bytes != 0;
 }
 
-static int nesting(uint8_t byte) { return is_among(byte, "{[(") - is_among(byte, "}])"); }
+static int nesting(uint8_t byte) {
+    return (byte == '{' || byte == '[' || byte == '(') - (byte == '}' || byte == ']' || byte == ')');
+}
 
 static struct item item_at(const struct part *part, size_t least, size_t at) {
     const uint8_t *text = part->bytes;
@@ -35,15 +56,53 @@ static struct item item_at(const struct part *part, size_t least, size_t at) {
     return item;
 }
 
-/* The library's words are in the order of its source, so those near this one belong to the same part of the format. */
-static const char *word_like(const uint8_t *word, size_t length) {
-    if (!word_count) return "a";
-    for (size_t turn = below(3) ? 0 : word_count, first = below(word_count); turn < word_count; turn++) {
-        size_t at = (first + turn) % word_count;
-        if (length && (uint8_t)*words[at] == *word && strlen(words[at]) == length && !memcmp(words[at], word, length))
-            return words[(at + word_count * NEAR_WORDS + below(2 * NEAR_WORDS + 1) - NEAR_WORDS) % word_count];
+static int has_key(struct item item) { return item.word < item.word_end; }
+
+/* Mostly just after a bracket or a separator, so that a short item is chosen as often as a long one. */
+static size_t some_place(const struct part *part, size_t least) {
+    size_t place = least + below(part->size - least + 1), seen = 0;
+    for (size_t at = below(4) ? least : part->size; at < part->size; at++) {
+        uint8_t byte = part->bytes[at];
+        if ((byte == '{' || byte == '[' || byte == ',' || byte == ';') && !below(++seen)) place = at + 1;
     }
-    return words[below(word_count)];
+    return place;
+}
+
+/* The nearest item with a key whose value holds this one. At the top, what it gives has no key. */
+static struct item parent_of(const struct part *part, size_t least, struct item item) {
+    for (int level = 0; level < 2; level++) {
+        size_t at = item.start;
+        for (int depth = 0; at > least && (depth += nesting(part->bytes[at - 1])) <= 0;) at--;
+        if (at == least) break;
+        if (has_key(item = item_at(part, least, at - 1))) return item;
+    }
+    return (struct item){0};
+}
+
+/* Several functions may test one word, and any of them is taken. */
+static const struct key *key_of(const struct part *part, struct item item) {
+    const struct key *found = NULL;
+    size_t length = item.word_end - item.word, seen = 0;
+    for (const struct key *key = keys; length && length < sizeof key->word && key < keys + key_count; key++) {
+        size_t same = 0;
+        while (same < length && (uint8_t)key->word[same] == part->bytes[item.word + same]) same++;
+        if (same == length && !key->word[length] && !below(++seen)) found = key;
+    }
+    return found;
+}
+
+static const struct key *any_key(void) {
+    static const struct key plain = {"a"};
+    return key_count ? &keys[below(key_count)] : &plain;
+}
+
+static const struct key *key_inside(const struct key *key) {
+    return key && key->inner_count && below(16) ? &keys[key->inner + below(key->inner_count)] : any_key();
+}
+
+static const struct key *key_beside(const struct part *part, size_t least, struct item item) {
+    const struct key *parent = key_of(part, parent_of(part, least, item)), *own = key_of(part, item);
+    return own && (!parent || !below(4)) ? &keys[own->siblings + below(own->sibling_count)] : key_inside(parent);
 }
 
 static void append(struct part *to, const void *bytes, size_t size) {
@@ -52,63 +111,74 @@ static void append(struct part *to, const void *bytes, size_t size) {
 
 static void append_text(struct part *to, const char *text) { append(to, text, strlen(text)); }
 
-/* The key of `model`, written as it is there, with another word. */
-static const char *append_key(struct part *to, const struct part *part, struct item model, const char *like) {
-    const char *word = like ? word_like((const uint8_t *)like, strlen(like))
-                            : word_like(part->bytes + model.word, model.word_end - model.word);
-    append(to, part->bytes + model.start, model.word - model.start);
-    append_text(to, word);
+/* The key is written as that of `model` is, but for its indentation. */
+static void append_key(struct part *to, const struct part *part, struct item model, const struct key *key) {
+    for (size_t at = model.start; at < model.word; at++) append(to, part->bytes + at, !isspace(part->bytes[at]));
+    append_text(to, key->word);
     append(to, part->bytes + model.word_end, model.value - model.word_end);
-    return word;
 }
 
-static void append_value(struct part *to, const struct part *part, size_t least, struct item model, int depth) {
-    static const char *const plain[] = {"0",  "0",  "1",       "2",       "-1",        "0.5",   "1e9", "true",
-                                        "{}", "[]", "[0]",     "[0,1]",   "[1,0,0]",   "false", "null", "[0,0,0,1]"};
-    size_t choice = below(depth < 3 && model.word < model.word_end ? 12 : 7);
+static void append_value(struct part *to, const struct part *part, size_t least, struct item model,
+                         const struct key *key, int depth) {
+    static const char *const plain[] = {"0",  "0",  "1",   "2",     "-1",      "0.5",   "1e9",  "true",
+                                        "{}", "[]", "[0]", "[0,1]", "[1,0,0]", "false", "null", "[0,0,0,1]"};
+    int may_nest = depth < 4 && has_key(model);
+    size_t choice = may_nest && key && key->is_nested && below(8) ? 7 + below(4) : below(may_nest ? 10 : 7);
     if (choice < 4) {
-        append_text(to, plain[below(sizeof plain / sizeof *plain)]);
+        append_text(to, plain[below(below(2) ? 3 : sizeof plain / sizeof *plain)]);
     } else if (choice < 6) {
-        append_text(to, "\""), append_text(to, word_like(part->bytes + model.word, model.word_end - model.word));
+        append_text(to, "\""), append_text(to, word_count && !below(4) ? words[below(word_count)] : key_inside(key)->word);
         append_text(to, "\"");
     } else if (choice == 6) {
-        struct item other = item_at(part, least, least + below(part->size - least + 1));
+        struct item other = item_at(part, least, some_place(part, least));
         append(to, part->bytes + other.value, other.end - other.value);
     } else {
-        int is_list = choice > 9;
-        const char *last = NULL;
+        int is_list = choice > 8;
         append_text(to, is_list ? "[{" : "{");
-        for (size_t count = 1 + below(2); count--; append_text(to, count ? "," : ""))
-            last = append_key(to, part, model, last), append_value(to, part, least, model, depth + 1 + below(2));
+        for (size_t count = below(3); count--; append_text(to, count ? "," : "")) {
+            const struct key *inner = key_inside(key);
+            append_key(to, part, model, inner), append_value(to, part, least, model, inner, depth + 1 + below(2));
+        }
         append_text(to, is_list ? "}]" : "}");
     }
+}
+
+static int looks_like_text(const struct part *part, size_t least) {
+    for (int turn = 0; turn < 8; turn++) {
+        uint8_t byte = part->size > least ? part->bytes[least + below(part->size - least)] : 0;
+        if (!byte || !isascii(byte)) return 0;
+    }
+    return 1;
+}
+
+static int is_whole(const struct part *part, size_t least, struct item item) {
+    return item.start == least && item.end == part->size && !has_key(item);
 }
 
 /* Gives 0 if the bytes from `least` on do not look like such text. */
 static int mutate_item(struct part *part, size_t least) {
     static uint8_t room[MAX_ITEM_LENGTH];
-    size_t size = part->size - least, at = least + below(size + 1);
-    for (int turn = 0; turn < 4; turn++)
-        if (!size || !isascii(part->bytes[least + below(size)]) || !part->bytes[least + below(size)]) return 0;
-    struct item item = item_at(part, least, at), model = item;
-    for (int turn = 0; turn < 4 && model.word == model.word_end; turn++) model = item_at(part, least, least + below(size));
-    if (item.start == least && item.end == part->size && item.word == item.word_end) return 0;
+    if (!looks_like_text(part, least)) return 0;
+    struct item item = item_at(part, least, some_place(part, least)), model = item;
+    if (is_whole(part, least, item)) return 0;
+    for (int turn = 0; turn < 4 && !has_key(model); turn++) model = item_at(part, least, some_place(part, least));
     struct part made = {room, 0};
-    int is_empty = item.start == item.end, is_keyed = item.word < item.word_end;
+    int is_empty = item.start == item.end;
     uint8_t before = item.start > least ? part->bytes[item.start - 1] : 0, after = item.end < part->size ? part->bytes[item.end] : 0;
     uint8_t separator = is_among(after, ",;\n") ? after : is_among(before, ";\n") ? before : ',';
     size_t choice = below(16);
-    if (choice < 8 && (is_keyed || (is_empty && before == '{')) && model.word < model.word_end) {
-        append_key(&made, part, model, NULL);
-        if (choice < 2) append(&made, part->bytes + model.value, model.end - model.value);
-        else append_value(&made, part, least, model, 0);
+    if (choice < 8 && (has_key(item) || (is_empty && before == '{')) && has_key(model)) {
+        const struct key *key = key_beside(part, least, item);
+        append_key(&made, part, model, key);
+        if (choice == 0) append(&made, part->bytes + model.value, model.end - model.value);
+        else append_value(&made, part, least, model, key, 0);
         append(&made, &separator, !is_empty);
         splice(part, item.start, 0, made.bytes, made.size);
     } else if (choice < 12) {
-        append_value(&made, part, least, model, 1);
+        append_value(&made, part, least, model, key_of(part, has_key(item) ? item : parent_of(part, least, item)), 1);
         splice(part, item.value, item.end - item.value, made.bytes, made.size);
     } else if (choice < 14) {
-        struct item copied = choice == 12 ? item : item_at(part, least, least + below(size));
+        struct item copied = choice == 12 ? item : item_at(part, least, some_place(part, least));
         append(&made, part->bytes + copied.start, copied.end - copied.start), append(&made, &separator, !is_empty);
         splice(part, item.start, 0, made.bytes, made.size);
     } else {
@@ -118,11 +188,24 @@ static int mutate_item(struct part *part, size_t least) {
     return 1;
 }
 
-/* Puts an item of `other` before one of `part`. */
-static void cross_items(struct part *part, const struct part *other) {
-    struct item own = item_at(part, 0, below(part->size + 1)), theirs = item_at(other, 0, below(other->size + 1));
+static int have_one_key(const struct part *part, struct item own, const struct part *other, struct item theirs) {
+    size_t length = own.word_end - own.word;
+    return length == theirs.word_end - theirs.word && !memcmp(part->bytes + own.word, other->bytes + theirs.word, length);
+}
+
+/* Puts an item of `other` before one of `part`, if it can under the same key. Gives 0 if they are no such text. */
+static int cross_items(struct part *part, const struct part *other) {
+    if (!looks_like_text(part, 0) || !looks_like_text(other, 0)) return 0;
+    struct item own, theirs = item_at(other, 0, some_place(other, 0)), their_parent = parent_of(other, 0, theirs);
+    if (is_whole(other, 0, theirs)) return 0;
+    for (int turn = 0; turn < TRIES; turn++) {
+        own = item_at(part, 0, some_place(part, 0));
+        int is_alike = has_key(own) == has_key(theirs) || own.start == own.end;
+        if (is_alike && have_one_key(part, parent_of(part, 0, own), other, their_parent)) break;
+    }
     int is_line = own.end < part->size && is_among(part->bytes[own.end], ";\n");
     uint8_t separator = is_line ? part->bytes[own.end] : ',';
     splice(part, own.start, 0, &separator, own.start < own.end);
     splice(part, own.start, 0, other->bytes + theirs.start, theirs.end - theirs.start);
+    return 1;
 }

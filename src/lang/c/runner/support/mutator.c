@@ -2,7 +2,8 @@
 
    ORACULUM_CASES lists `kind,number,numbers,texts,pinned` for each case: `o` opens, `s` is a step to add, `q` one
    to leave alone, and `m` is muted.
-   ORACULUM_WORDS names a file of the library's own words, each ended by NUL. */
+   ORACULUM_WORDS names a file of the library's own words, each ended by NUL, and ORACULUM_KEYS one of its
+   keys, as items.c reads them. */
 #define _GNU_SOURCE
 #include <ctype.h>
 #include <stdint.h>
@@ -122,7 +123,7 @@ static size_t word_end(const struct part *part, size_t at) {
 #include "items.c"
 
 static void mutate_bytes(struct part *part, size_t start) {
-    if (!below(3) && mutate_item(part, start)) return;
+    if (below(2) && mutate_item(part, start)) return;
     size_t size = part->size - start, at = start + below(size + 1), choice = below(56);
     if (choice >= 48 && letter_count) {
         for (size_t count = 1 + below(2); count--; at++)
@@ -266,8 +267,8 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint
     int is_plain = !constructor_count && !step_count;
     size_t first = constructor_count ? 2 : 1, choice = is_plain ? 0 : below(6), from = 1 + below(theirs.count - 1);
     struct part *data = theirs.parts, *record = &own.parts[1 + below(own.count - 1)];
-    if (choice == 0 && below(2)) {
-        cross_items(own.parts, data);
+    if (!below(3) && cross_items(own.parts, data)) {
+        /* The calls stay as they are. */
     } else if (choice < 2) {
         struct part *target = choice && record->size > HEAD ? record : own.parts;
         size_t start = target == record ? HEAD : 0, at = start + below(target->size - start + 1),

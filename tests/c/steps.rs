@@ -1,0 +1,128 @@
+//! What lasts between a harness's steps, what ends an object, and what the fuzzer knows of a format.
+
+use serde_json::json;
+
+use crate::using::{HASH, hash_of, long_function};
+use crate::{EXPLORE, covers, rejects, small_library, until};
+
+#[test]
+fn a_part_lasts_between_steps_and_options_come_from_the_tests() {
+    let header = "enum { BOOK_MARGIN = 70001 };
+struct book; struct page;
+struct book *book_new(void);
+void book_free(struct book *book);
+struct page *page_create(struct book *book);
+void page_destroy(struct book *book, struct page **page);
+void book_write(struct book *book, struct page *page, const char *text);
+int book_show(struct book *book, const struct page *page);
+int book_set(struct book *book, int option, ...);
+int book_find(struct book *book, const char *const *path);
+int book_peek(const unsigned char *bytes, size_t size);
+#define book_peek(bytes, size) ((size) ? *(bytes) + 0 : 0)";
+    let code = format!(
+        "#include <stdarg.h>\n{HASH}
+struct book {{ int pages; }}; struct page {{ char *text; }};
+static int shown(void) {{ return 1; }}
+static int with_margin(void) {{ return 2; }}
+struct book *book_new(void) {{ return calloc(1, sizeof(struct book)); }}
+void book_free(struct book *book) {{ free(book); }}
+struct page *page_create(struct book *book) {{ book->pages++; return calloc(1, sizeof(struct page)); }}
+void page_destroy(struct book *book, struct page **page) {{ book->pages--, free((*page)->text), free(*page); }}
+void book_write(struct book *book, struct page *page, const char *text) {{ free(page->text), page->text = strdup(text); }}
+int book_show(struct book *book, const struct page *page) {{ return page->text ? shown() : 0; }}
+int book_set(struct book *book, int option, ...) {{
+    va_list rest;
+    va_start(rest, option);
+    return option == BOOK_MARGIN && hash(va_arg(rest, char *)) == {}u ? with_margin() : 0;
+}}
+int book_find(struct book *book, const char *const *path) {{ while (*path && **path) path++; return !*path; }}
+int (book_peek)(const unsigned char *bytes, size_t size) {{ return size ? *bytes : 0; }}",
+        hash_of("wide")
+    );
+    let bench = small_library(header, &code);
+    bench.write("source/tests/book.c", "void test(struct book *book) { book_set(book, BOOK_MARGIN, \"wide\"); }");
+    let (ran, report) = until(&bench, EXPLORE, 10, covers("functions", 12));
+    assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
+    ran.exits(0);
+}
+
+#[test]
+fn a_function_that_only_frees_ends_its_object_and_a_switch_may_hand_a_buffer_over() {
+    let header = "struct walk { char *trail; };
+void walk_init(struct walk *walk);
+void walk_halt(struct walk *walk);
+int walk_on(struct walk *walk, const char *text);
+int lend(const unsigned char *data, size_t size, int for_good);";
+    let code = "static int lent(void) { return 1; }
+static void (*const give_back)(void *) = free;
+void walk_init(struct walk *walk) { walk->trail = calloc(1, 1); }
+void walk_halt(struct walk *walk) { free(walk->trail); }
+int walk_on(struct walk *walk, const char *text) { return *text == 'a' ? *walk->trail = text[1] : 0; }
+int lend(const unsigned char *data, size_t size, int for_good) {
+    int result = size > 2 && data[1] == 'z' ? lent() : 0;
+    if (for_good) give_back((void *)data);
+    return result;
+}";
+    let (ran, report) = until(&small_library(header, code), EXPLORE, 10, covers("functions", 5));
+    assert!(report["findings"] == json!([]) && !rejects(&["left out"])(&report), "{report}");
+    ran.exits(0);
+}
+
+#[test]
+fn a_constructor_does_not_pay_for_a_steps_crash() {
+    let header = "struct pen;
+struct pen *pen_new(void *context);
+void pen_free(struct pen *pen);
+int pen_flush(struct pen *pen);
+int pen_put(struct pen *pen, const char *text);";
+    let code = "struct pen { int *sink; };
+static int put(void) { return 1; }
+struct pen *pen_new(void *context) { return calloc(1, sizeof(struct pen)); }
+void pen_free(struct pen *pen) { free(pen); }
+int pen_flush(struct pen *pen) { return *pen->sink; }
+int pen_put(struct pen *pen, const char *text) { return *text == 'a' ? put() : 0; }";
+    let (ran, report) = until(&small_library(header, code), EXPLORE, 8, covers("branches", 2));
+    assert!(report["rejected"].as_array().unwrap().iter().all(|one| one["function"] == "pen_flush"), "{report}");
+    ran.exits(0);
+}
+
+/// Keys are compared by their hash, so only the source tells which of them belong where.
+#[test]
+fn keys_are_put_where_the_parser_looks_for_them() {
+    let level = |depth: usize| {
+        let next = if depth == 4 { "innermost()".to_owned() } else { format!("level{}(at)", depth + 1) };
+        let others: String = (0..30).map(|other| format!("is(&at, \"other{depth}x{other}\") || ")).collect();
+        format!(
+            "static int level{depth}(const char *at) {{ return {others}0 ? 0 : is(&at, \"in{depth}\") ? {next} : 0; }}\n"
+        )
+    };
+    let code = format!(
+        "{HASH}\nstatic int innermost(void) {{ return 1; }}
+static int is(const char **at, const char *key) {{
+    char own[32] = {{0}};
+    size_t length = strspn(*at, \"{{\") == 1 ? strcspn(*at, \":\") : 0;
+    if (length < 2 || length > 31 || !(*at)[length]) return 0;
+    memcpy(own, *at + 1, length - 1);
+    return hash(own) * 3u == hash(key) * 3u ? (*at += length + 1, 1) : 0;
+}}\n{}{}",
+        (0..5).rev().map(level).collect::<String>(),
+        long_function("int parse(const char *text)", "return level0(text);")
+    );
+    let bench = small_library("int parse(const char *text);", &code);
+    bench.write("source/tests/data/one", "{name:1}");
+    until(&bench, EXPLORE, 8, covers("functions", 9)).0.exits(0);
+}
+
+#[test]
+fn an_own_harness_gets_its_helpers_and_private_headers() {
+    let code = "static int deep(void) { return 1; }
+int pick(int (*rows)[2]) { return (*rows)[1] == 'a' ? deep() : 0; }
+int plain(const char *text) { return *text == 'b' ? atoi(text) : 0; }";
+    let bench = small_library("int pick(int (*rows)[2]);\nint plain(const char *text);", code);
+    bench.write("source/tests/common/row.h", "int pick_byte(int byte);");
+    bench.write("source/tests/common/row.c", "int pick_byte(int byte) { return pick(&(int[2]){0, byte}); }");
+    let harness = "#include \"small.h\"\n#include \"row.h\"
+int LLVMFuzzerTestOneInput(const char *data, size_t size) { if (size) pick_byte(*data); return 0; }";
+    bench.write("source/fuzz/pick.c", harness);
+    until(&bench, EXPLORE, 8, covers("functions", 3)).0.exits(0);
+}
