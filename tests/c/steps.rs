@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::using::{HASH, hash_of, long_function};
-use crate::{EXPLORE, covers, rejects, small_library, until};
+use crate::{EXPLORE, RUN, covers, rejects, scan, small_library, until};
 
 #[test]
 fn a_part_lasts_between_steps_and_options_come_from_the_tests() {
@@ -84,6 +84,66 @@ int pen_put(struct pen *pen, const char *text) { return *text == 'a' ? put() : 0
     let (ran, report) = until(&small_library(header, code), EXPLORE, 8, covers("branches", 2));
     assert!(report["rejected"].as_array().unwrap().iter().all(|one| one["function"] == "pen_flush"), "{report}");
     ran.exits(0);
+}
+
+#[test]
+fn a_container_is_given_values_and_their_order() {
+    let header = "typedef void *entry; struct pair;
+struct pair *pair_new(int (*compare)(entry, entry));
+void pair_free(struct pair *pair);
+int pair_put(struct pair *pair, entry given);
+entry pair_last(struct pair *pair);";
+    let code = "struct pair { int (*compare)(entry, entry); entry last; };
+static int before(void) { return 1; }
+struct pair *pair_new(int (*compare)(entry, entry)) {
+    struct pair *pair = calloc(1, sizeof *pair);
+    return pair->compare = compare, pair;
+}
+void pair_free(struct pair *pair) { free(pair); }
+int pair_put(struct pair *pair, entry given) { return pair->compare(given, pair->last) < 0 ? before() : !(pair->last = given); }
+entry pair_last(struct pair *pair) { return pair->last; }";
+    until(&small_library(header, code), EXPLORE, 8, covers("functions", 5)).0.exits(0);
+}
+
+#[test]
+fn a_length_that_is_only_too_great_is_no_flaw_unless_a_finding_claims_it() {
+    let code = "int seal(const unsigned char *key, size_t size) {
+    unsigned char block[16] = {0};
+    for (size_t at = 0; at < size; at++) block[at] = key[at];
+    return block[0];
+}
+int sound(const char *text) { return *text == 'a' ? atoi(text) : 0; }";
+    let header = "int seal(const unsigned char *key, size_t size);\nint sound(const char *text);";
+    until(&small_library(header, code), EXPLORE, 8, rejects(&["callers may have to bound it"])).0.exits(0);
+    let bench = small_library(header, code);
+    scan(&bench, &[("cwe-787", "block[at]")]);
+    let (_, report) = until(&bench, RUN, 5, |report| report["findings"][0]["outcome"] == "confirmed");
+    assert!(report["findings"][0]["assumptions"].to_string().contains("bound the length"), "{report}");
+}
+
+#[test]
+fn a_step_that_leaks_is_not_mended_by_never_taking_it() {
+    let header = "struct post; struct letter { char *text; };
+struct post *post_new(void);
+void post_free(struct post *post);
+int letter_init(struct letter *letter, const char *text);
+void letter_clear(struct letter *letter);
+int post_send(struct post *post, struct letter *letter);";
+    let send = "struct letter own = *letter;
+if (*own.text == 'x') return 1;
+post->sent += !strcmp(own.text, \"far away\") && abroad(), post->last = own, free(own.text);
+return 1;";
+    let code = format!(
+        "struct post {{ int sent; struct letter last; }};
+static int abroad(void) {{ return 1; }}
+struct post *post_new(void) {{ return calloc(1, sizeof(struct post)); }}
+void post_free(struct post *post) {{ free(post); }}
+int letter_init(struct letter *letter, const char *text) {{ if (!(letter->text = strdup(text))) return 0; return 1; }}
+void letter_clear(struct letter *letter) {{ free(letter->text), letter->text = 0; }}
+{}",
+        long_function("int post_send(struct post *post, struct letter *letter)", send)
+    );
+    until(&small_library(header, &code), EXPLORE, 10, covers("functions", 6)).0.exits(0);
 }
 
 /// Keys are compared by their hash, so only the source tells which of them belong where.

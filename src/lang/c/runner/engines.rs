@@ -116,7 +116,7 @@ impl Round {
             .min(MAX_INPUT_LENGTH);
         let fixed = "-timeout=2 -rss_limit_mb=2048 -malloc_limit_mb=1000000 -detect_leaks=0 -close_fd_mask=3 -print_final_stats=1 \
             -print_funcs=0 -reload=0 -entropic_scale_per_exec_time=1 -dict=dictionary -artifact_prefix=crashes/ \
-            -seed_inputs=@seeds";
+            -entropic_feature_frequency_threshold=32 -seed_inputs=@seeds";
         // Changes pile up to this depth, and a strict parser refuses all that follow a bad one.
         let depth = if self.seed & 8 == 0 { 2 } else { 5 };
         let own = format!(

@@ -158,7 +158,7 @@ fn its_code(tree: &Tree, header: &str) -> Option<(String, String)> {
 /// Those under an `include` folder, or else those nearest to the root.
 fn public_headers(mut headers: Vec<&str>) -> Vec<String> {
     headers.retain(|header| !words::has(header, PRIVATE) && !header.ends_with("config.h"));
-    let is_published = |header: &str| header.split('/').any(|part| part == "include");
+    let is_published = |header: &str| header.split('/').any(|part| part.eq_ignore_ascii_case("include"));
     let least_depth = headers.iter().map(|header| header.matches('/').count()).min();
     let has_folder = headers.iter().any(|header| is_published(header));
     headers.retain(|one| if has_folder { is_published(one) } else { Some(one.matches('/').count()) == least_depth });
@@ -172,7 +172,7 @@ fn guessed_flags(headers: &[String], sources: &[&str], configuration: Option<&st
     // After the system's, so that a `string.h` of the library's own cannot stand in for that one.
     let flags = published.iter().chain(&beside).map(|folder| format!("-iquote./{folder}"));
     let flags = flags.chain(published.iter().map(|folder| {
-        let is_root = folder.is_empty() || folder.rsplit('/').next() == Some("include");
+        let is_root = folder.is_empty() || folder.to_lowercase().rsplit('/').next() == Some("include");
         format!("{}./{folder}", if is_root { "-I" } else { "-idirafter" })
     }));
     flags.chain(configuration.map(|_| "-DHAVE_CONFIG_H".to_owned())).collect()

@@ -36,6 +36,8 @@ pub enum Role {
     /// A pointer to one number or one pointer.
     Cell,
     Callback,
+    /// The caller's own, which a container holds and never looks into. It is a small number.
+    Value,
     /// What a callback is handed back, or what is optional and cannot be had. It is NULL.
     Context,
     Unsupported,
@@ -58,7 +60,13 @@ pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
         };
         (is_it(&function.returns) && !words::has(&function.name, "*alloc")) || function.parameters.iter().any(gives)
     };
-    library.functions.iter().any(hands_out).then(|| name.clone())
+    // A container also hands out what it was given.
+    let is_looked_into = |function: &Function| {
+        let is_used =
+            |one: &Parameter| [Use::Read, Use::Written, Use::Freed].into_iter().any(|used| one.effects.has(used));
+        function.parameters.iter().any(|one| is_it(&one.kind) && is_used(one))
+    };
+    (library.functions.iter().any(hands_out) && library.functions.iter().any(is_looked_into)).then(|| name.clone())
 }
 
 /// An integer stands for an object if the API opens and releases it under a name of its own.
@@ -191,7 +199,10 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
         Some(at) if !is_output => Role::Bytes(at),
         _ if pointee.shape == Shape::Void => {
             let is_used = effects.has(Use::Read) || effects.has(Use::Written);
-            match has_callback || !is_used || words::has(name, "user userdata opaque context ctx arg cookie") {
+            let is_handed_back = has_callback || words::has(name, "user userdata opaque context ctx arg cookie");
+            let is_held = kind.aliases.first().is_some_and(|alias| !alias.to_lowercase().contains("void"));
+            match is_handed_back || !is_used {
+                true if !is_handed_back && (is_held || words::has(name, "key value item element")) => Role::Value,
                 true => Role::Context,
                 false
                     if words::has(

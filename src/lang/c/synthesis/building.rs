@@ -143,8 +143,12 @@ impl Builder<'_> {
         self.form.fields.len() - 1
     }
 
+    pub(super) fn is_plainest(&self) -> bool {
+        self.numbers == Numbers::None
+    }
+
     pub(super) fn number(&mut self, number: Number) -> String {
-        if self.numbers == Numbers::None && !number.is_room {
+        if self.is_plainest() && !number.is_room {
             return number.value(number.plainest());
         }
         if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
@@ -281,6 +285,10 @@ impl Builder<'_> {
                     self.callback(&format!("read_{name}"), kind)?
                 }
                 Role::Callback => self.callback(name, kind)?,
+                Role::Value => {
+                    self.doubt(Doubt::PassesNull);
+                    format!("(void *)(1 + {})", self.number(Number::up_to(255)))
+                }
                 Role::Context => {
                     self.doubt(Doubt::PassesNull);
                     "NULL".into()

@@ -32,6 +32,8 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
     let is_like_fread =
         before_size.is_some_and(|at| parameters.get(at + 2).is_some_and(|next| *next == parameters[at + 1]));
     let is_reader = words::has(names, READS) && returns.pointee().is_none();
+    let is_of_values =
+        returns.is_scalar() && parameters.iter().all(|kind| kind.pointee().is_some_and(|one| one.shape == Shape::Void));
     let result = |value: &str| if returns.shape == Shape::Void { String::new() } else { format!(" return {value};") };
     let (kind, body) = match (&buffer, &size, &lent_buffer, &count) {
         (Some(pointer), Some(size), ..) if returns.pointee().is_some() && words::has(names, "*realloc reallocate") => {
@@ -55,6 +57,14 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
                 None => ("read", format!("{copy}{}", result("part.size"))),
             }
         }
+        // What they point to may be nothing, so the pointers themselves are compared.
+        _ if is_of_values && parameters.len() == 2 && words::has(names, "*cmp compare comparator") => {
+            ("compare", result("(p0 > p1) - (p0 < p1)"))
+        }
+        _ if is_of_values && parameters.len() == 2 && words::has(names, "eq equal equals") => {
+            ("equal", result("p0 == p1"))
+        }
+        _ if is_of_values && parameters.len() == 1 && words::has(names, "hash") => ("hash", result("(size_t)p0 % 256")),
         _ if returns.shape == Shape::Void => ("ignore", String::new()),
         _ if returns.pointee().is_some() => ("answer", result("NULL")),
         (_, Some(size), ..) if returns.aliases.iter().any(|alias| alias.ends_with("size_t")) => {

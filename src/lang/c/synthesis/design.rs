@@ -73,6 +73,8 @@ pub struct Form {
     pub is_tame: bool,
     /// A guess at who owns what, and at which status means failure.
     pub is_first_guess: bool,
+    /// A step that reads the other way round whether its object was made. If that is wrong, the step is never taken.
+    pub reverses_maker: bool,
 }
 
 /// Which part of a record an argument comes from.

@@ -19,6 +19,14 @@ enum Fate {
     Part,
 }
 
+/// Whether another form may read a call's status the other way round.
+#[derive(Clone, Copy, PartialEq)]
+enum Reversal {
+    Never,
+    OfMaker,
+    OfTaker,
+}
+
 impl Builder<'_> {
     pub fn leave_if(&mut self, condition: &str, jump: &str) {
         let undo: String = self.undo.iter().rev().map(|statement| format!("{statement} ")).collect();
@@ -39,7 +47,7 @@ impl Builder<'_> {
     }
 
     /// Makes the call. If it can fail, gives the condition that says so.
-    fn checked(&mut self, function: usize, call: &str, may_be_reversed: bool) -> Option<String> {
+    fn checked(&mut self, function: usize, call: &str, reversal: Reversal) -> Option<String> {
         let (called, library) = (self.catalog.function(function), self.catalog.library);
         if failures(called, library, "").is_empty() {
             self.line(format!("{call};"));
@@ -48,7 +56,8 @@ impl Builder<'_> {
         let status = self.name("status");
         self.line(format!("{} = {call};", called.returns.declaring(&status)));
         let mut conditions = failures(called, library, &status);
-        let choice = if may_be_reversed { self.choose(conditions.len()) } else { 0 };
+        let choice = if reversal != Reversal::Never { self.choose(conditions.len()) } else { 0 };
+        self.form.reverses_maker |= choice > 0 && self.is_step && reversal == Reversal::OfMaker;
         Some(conditions.swap_remove(choice))
     }
 
@@ -99,7 +108,7 @@ impl Builder<'_> {
                         _ => None,
                     }
                 }
-                _ => self.checked(maker.function, &call, true),
+                _ => self.checked(maker.function, &call, Reversal::OfMaker),
             };
         failure.inspect(|failure| self.leave_if(failure, "goto done"));
         if !object.is_by_value {
@@ -112,7 +121,7 @@ impl Builder<'_> {
         for feeder in feeders.iter().copied() {
             let call =
                 self.call(feeder, &[(0, object.passed_as(&self.catalog.function(feeder).parameters[0].kind))])?;
-            self.checked(feeder, &call, false).inspect(|failure| self.leave_if(failure, "goto done"));
+            self.checked(feeder, &call, Reversal::Never).inspect(|failure| self.leave_if(failure, "goto done"));
         }
         Some(())
     }
@@ -268,7 +277,9 @@ impl Builder<'_> {
                 Some(format!("!{}", subject.name))
             }
             None if function.returns.pointee().is_some() => self.pointer_result(index, &call, &handed_over).and(None),
-            None if acts || !handed_over.is_empty() => self.checked(index, &call, !handed_over.is_empty()),
+            None if acts || !handed_over.is_empty() => {
+                self.checked(index, &call, if handed_over.is_empty() { Reversal::Never } else { Reversal::OfTaker })
+            }
             None => {
                 self.line(format!("{call};"));
                 None

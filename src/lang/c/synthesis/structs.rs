@@ -22,6 +22,9 @@ impl Builder<'_> {
         } else if !presets.is_empty() {
             let kind = Type { spelling: "const void *".into(), ..Type::default() };
             Some(format!("({}){}", parameter.kind.spelling, self.number(Number::one_of(&kind, presets).guessed())))
+        } else if self.is_plainest() && parameter.kind.pointee().is_some() && parameter.effects.tests.has_zero() {
+            self.doubt(Doubt::PassesNull);
+            Some("NULL".into())
         } else if self.catalog.library.records.contains_key(record) {
             Some(format!("{}{}", self.or_null(parameter), self.filled(parameter, record)?))
         } else {

@@ -5,8 +5,8 @@ use super::triage::Goal;
 use crate::domain::Fault;
 use crate::lang::c::runner::crash::{Crash, entry_of};
 use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer, misuse};
-use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, Script};
+use crate::lang::c::synthesis::{ApiCase, Role, roles_of};
 
 const MAX_CONTROL_INPUTS: usize = 16;
 const PLAIN_TEXT: &[u8] = b"Plain text";
@@ -112,6 +112,26 @@ impl Campaign {
             }
         }
         Ok(None)
+    }
+
+    /// Such as a key that is too long. A manual may state the bound, and the function leave the check to its callers.
+    pub(super) async fn needs_only_length(&mut self, script: &Script, crash: &Crash) -> Result<bool, String> {
+        let library = &self.builds.library;
+        let entry = entry_of(&crash.stack).and_then(|name| library.function(name)).filter(|_| self.design.is_some());
+        let is_sized =
+            entry.is_some_and(|entry| roles_of(entry, library).iter().any(|role| matches!(role, Role::Bytes(_))));
+        if !is_sized || crash.fault != Some(Fault::Bounds) || harness_buffer(crash).is_some() {
+            return Ok(false);
+        }
+        for byte in [b'a', 0x91] {
+            let mut uniform = script.clone();
+            let texts = uniform.calls.iter_mut().flat_map(|call| &mut call.texts).filter(|own| **own != 0);
+            texts.chain(&mut uniform.data).for_each(|own| *own = byte);
+            if !self.meets(&uniform, &Goal::Crash(self.key(crash))).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The same calls with other data, which come to the same function and do not crash.

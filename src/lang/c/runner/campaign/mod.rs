@@ -326,7 +326,10 @@ impl Campaign {
             let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
             match self.judge(&mut script, &crash, is_sample).await? {
                 Ok((crash, control)) => {
-                    let flaw = self.flaw(crash, &script, &control);
+                    let is_by_length = self.needs_only_length(&script, &crash).await?;
+                    let mut flaw = self.flaw(crash, &script, &control);
+                    let unbounded = is_by_length.then(|| "no manual tells callers to bound the length".into());
+                    flaw.violation.proof.assumptions.extend(unbounded);
                     match &self.outlet {
                         Some(outlet) => _ = outlet.send(flaw),
                         None => self.flaws.push(flaw),

@@ -50,6 +50,21 @@ impl Campaign {
         })
     }
 
+    /// Where the other forms crash, one that was left for a leak is the right one after all.
+    fn leaking_form(&mut self, case: &ApiCase) -> Option<usize> {
+        let tried = self.tried.entry(case.number).or_default();
+        let form = tried.leaking.difference(&tried.crashing).next().copied();
+        tried.is_leak_borne |= form.is_some();
+        form
+    }
+
+    /// A step that was taken got its object. A form that takes that for failure would be clean only by doing nothing.
+    fn rule_out_reversals(&mut self, case: &ApiCase) {
+        let reversed =
+            (0..case.forms.len()).filter(|form| case.forms[*form].reverses_maker != case.form().reverses_maker);
+        self.tried.entry(case.number).or_default().crashing.extend(reversed);
+    }
+
     /// `script` has the fewest calls that crash.
     pub(super) async fn repair(
         &mut self,
@@ -90,6 +105,9 @@ impl Campaign {
         let position = giver.or(misuse.blamed).or(lightest).unwrap_or(crashed);
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), misuse.why));
         self.note(&case.function, why.clone());
+        if !is_sample || crash.fault == Some(Fault::Lifetime) {
+            self.rule_out_reversals(case);
+        }
         if let Remedy::After(needed) = misuse.remedy {
             self.change(case.number, |case| case.needs = Some(needed));
             return Ok(());
@@ -130,7 +148,8 @@ impl Campaign {
                 .next_form(case, true)
                 .filter(|_| misuse.remedy == Remedy::Tame || crash.fault == Some(Fault::Arithmetic));
             let is_worth_another = misuse.remedy == Remedy::Form || position < first;
-            if let Some(form) = tame.or(self.next_form(case, false).filter(|_| is_worth_another)) {
+            let other = self.next_form(case, false).or_else(|| self.leaking_form(case));
+            if let Some(form) = tame.or(other.filter(|_| is_worth_another)) {
                 self.change(case.number, |case| case.chosen = form);
                 return Ok(());
             }
@@ -147,8 +166,11 @@ impl Campaign {
             let order =
                 if position + 1 == cases.len() && case.order == Order::Any { Order::First } else { Order::Last };
             let tried = self.tried.remove(&case.number).unwrap_or_default();
-            let form =
-                (0..case.forms.len()).find(|form| !tried.leaking.contains(form) && misuse.remedy == Remedy::Form);
+            let form = (0..case.forms.len()).find(|form| {
+                !tried.leaking.contains(form)
+                    && misuse.remedy == Remedy::Form
+                    && case.forms[*form].reverses_maker == case.form().reverses_maker
+            });
             match case.order {
                 Order::Last => self.drop_case(case, &misuse.why),
                 _ => self.change(case.number, |case| (case.order, case.chosen) = (order, form.unwrap_or(case.chosen))),
@@ -217,6 +239,10 @@ impl Campaign {
         if is_step && times > 1 && case.order == Order::Any {
             self.change(case.number, |case| case.order = Order::First);
             return Ok(());
+        }
+        let features = self.run(&script).await?.features;
+        if self.server.has_entered(&features, &case.function).await? {
+            self.rule_out_reversals(&case);
         }
         self.tried.entry(case.number).or_default().leaking.insert(case.chosen);
         // Another form of a constructor takes failure for success, which only a sample can justify.

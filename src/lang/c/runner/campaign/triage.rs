@@ -164,6 +164,10 @@ impl Campaign {
         if let Some(misuse) = self.needs_option(script, crash).await? {
             return Ok(Err(misuse));
         }
+        // For a finding it is the very claim, and its proof lists the doubt as an assumption.
+        if self.aim.is_none() && self.needs_only_length(script, crash).await? {
+            return Ok(Err(misuse("any bytes of that length crash it, so callers may have to bound it", Remedy::Form)));
+        }
         let Some(control) = self.control(script, crash, entry).await? else {
             return Ok(Err(misuse(
                 format!("these calls crash {entry} whatever their data, as a missing step would"),
