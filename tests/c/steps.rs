@@ -143,7 +143,47 @@ void letter_clear(struct letter *letter) {{ free(letter->text), letter->text = 0
 {}",
         long_function("int post_send(struct post *post, struct letter *letter)", send)
     );
-    until(&small_library(header, &code), EXPLORE, 10, covers("functions", 6)).0.exits(0);
+    let goes_abroad = |report: &serde_json::Value| report["coverage"]["branches"]["covered"].as_u64() >= Some(6);
+    until(&small_library(header, &code), EXPLORE, 10, goes_abroad).0.exits(0);
+}
+
+#[test]
+fn too_few_bytes_for_a_mode_are_no_flaw_and_options_may_be_needed_to_release() {
+    let header = "enum mode { TEXT, QUAD };
+struct options { void (*give_back)(void *); }; struct note;
+extern const struct options usual_options;
+struct note *note_parse(const struct options *options, enum mode mode, const unsigned char *data, size_t size);
+int note_show(const struct note *note);
+void note_destroy(const struct options *options, struct note *note);";
+    let code = "struct note { enum mode mode; size_t size; unsigned char *bytes; };
+const struct options usual_options = {free};
+struct note *note_parse(const struct options *options, enum mode mode, const unsigned char *data, size_t size) {
+    if (size < 1) return 0;
+    struct note *note = malloc(sizeof *note);
+    return *note = (struct note){mode, size, memcpy(malloc(size), data, size)}, note;
+}
+int note_show(const struct note *note) { return note->mode == QUAD ? note->bytes[3] : note->bytes[0]; }
+void note_destroy(const struct options *options, struct note *note) {
+    options->give_back(note->bytes), options->give_back(note);
+}";
+    let is_done = |report: &_| rejects(&["callers may have to bound it"])(report) && !rejects(&["leaks"])(report);
+    let sound = "int sound(const char *text)";
+    let (header, code) =
+        (format!("{header}\n{sound};"), format!("{code}\n{sound} {{ return *text ? atoi(text) : 0; }}"));
+    until(&small_library(&header, &code), EXPLORE, 8, is_done).0.exits(0);
+}
+
+#[test]
+fn a_version_from_git_and_a_table_with_an_attribute_are_no_obstacle() {
+    let code = "extern __attribute__((visibility(\"hidden\"))) const char table[];
+int look(const char *text) { return *text == LETTER ? atoi(text) : table[0]; }";
+    let bench = small_library("int look(const char *text);", code);
+    bench.write("source/table.c", "const char table[] = {1};");
+    let configure = "#!/bin/sh
+[ -r .git ] && git describe --tags | grep -q '^v' || { echo 'error: no version'; exit 1; }
+printf 'libsmall.a: small.o table.o\\n\\t$(AR) rc $@ $^\\nCFLAGS = -DLETTER=49\\n' >Makefile";
+    bench.write("source/configure", configure);
+    until(&bench, EXPLORE, 6, covers("branches", 2)).0.exits(0).says("built as version 0.0.0");
 }
 
 /// Keys are compared by their hash, so only the source tells which of them belong where.

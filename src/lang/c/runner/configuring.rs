@@ -13,10 +13,11 @@ use super::Toolchain;
 use super::build_systems::{self, BuildSystem};
 use crate::checkout::{Scratch, Tree};
 use crate::domain::text::abridged;
-use crate::lang::c::source::{BUILD_FOLDER, Configured, Invocation, library_name};
+use crate::lang::c::source::{BUILD_FOLDER, Configured, Invocation, library_name, words};
 use crate::process::{Access, Program, confined_thread, excess};
 
 const RECORDING: &str = include_str!("support/recording.sh");
+const GIT: &str = include_str!("support/git.sh");
 const RECORDED_TOOLS: [&str; 8] = ["cc", "gcc", "clang", "c++", "g++", "clang++", "ar", "chmod"];
 /// Old C must compile, and none of what is built is kept.
 const BUILD_FLAGS: &str = "-w -O0 -g0 -Wno-implicit-function-declaration -Wno-implicit-int -Wno-int-conversion \
@@ -64,7 +65,13 @@ async fn attempt(
     let workshop = Workshop { toolchain, system, tools, scratch: Scratch::create(tree).map_err(unwritable)? };
     workshop.furnish(tree).map_err(unwritable)?;
     say(format!("configuring the project with {}", system.name));
-    workshop.run(&system.configure, false).await?;
+    let mut configuring = workshop.run(&system.configure, false).await;
+    let lacks_history = configuring.as_ref().is_err_and(|why| words::has(why, "git version"));
+    if lacks_history {
+        workshop.stand_in_for_git().map_err(unwritable)?;
+        configuring = workshop.run(&system.configure, false).await;
+    }
+    configuring?;
     say(format!("running the project's build with {}, to learn its files and flags", system.name));
     // A test or a tool that does not build is no obstacle, and neither is a manual that cannot be installed.
     let built = workshop.run(system.build, true).await;
@@ -72,6 +79,9 @@ async fn attempt(
     let access =
         Access { readable: vec![workshop.scratch.writable_root.clone(), tree.root.clone()], ..Access::default() };
     let mut configured = confined_thread(&access, || Ok(workshop.read(tree))).map_err(|cause| cause.to_string())?;
+    configured
+        .notices
+        .extend(lacks_history.then(|| "it is built as version 0.0.0, since its copy has no history".into()));
     configured.notices.extend(built.err().map(|why| format!("not all of it builds with {}: {why}", system.name)));
     if let (Err(why), true) = (installed, configured.headers.is_empty() && !configured.units.is_empty()) {
         configured.notices.push(format!("its public headers are guessed, since it installs none: {why}"));
@@ -84,13 +94,22 @@ impl Workshop<'_> {
         self.scratch.writable_root.join("work").join(name)
     }
 
+    fn add_tool(&self, name: &str, script: &str) -> io::Result<()> {
+        let path = self.own("tools").join(name);
+        File::options().write(true).create_new(true).mode(0o700).open(path)?.write_all(script.as_bytes())
+    }
+
+    /// The build has run by now, and may have left a link that leads anywhere.
+    fn stand_in_for_git(&self) -> io::Result<()> {
+        let access = Access { writable: vec![self.scratch.writable_root.clone()], ..Access::default() };
+        confined_thread(&access, || {
+            self.add_tool("git", GIT).and_then(|()| fs::create_dir_all(self.scratch.root.join(".git")))
+        })
+    }
+
     fn furnish(&self, tree: &Tree) -> io::Result<()> {
         ["tools", "records", "installed"].into_iter().try_for_each(|name| fs::create_dir(self.own(name)))?;
-        for name in RECORDED_TOOLS {
-            let mut script =
-                File::options().write(true).create_new(true).mode(0o700).open(self.own("tools").join(name))?;
-            script.write_all(RECORDING.as_bytes())?;
-        }
+        RECORDED_TOOLS.into_iter().try_for_each(|name| self.add_tool(name, RECORDING))?;
         // The order in which they were copied must not make any seem out of date.
         let time = SystemTime::now() - Duration::from_secs(60);
         let mut copies = tree.regular_files().filter_map(|file| File::open(self.scratch.root.join(file)).ok());

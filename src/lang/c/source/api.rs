@@ -151,7 +151,7 @@ impl Library {
     /// `users` is the code of its tests and examples.
     pub fn new(
         recipe: Recipe,
-        Declarations { mut functions, records, enums, mut globals }: Declarations,
+        Declarations { mut functions, records, mut enums, mut globals }: Declarations,
         macros: &str,
         mut bodies: Vec<Body>,
         text_of: &dyn Fn(&str) -> String,
@@ -176,7 +176,14 @@ impl Library {
             !body.is_static || body.file == function.header
         });
         for header in functions.iter().map(|function| function.header.clone()).collect::<BTreeSet<_>>() {
-            comments::apply(&header, &text_of(&header), &mut functions);
+            let text = text_of(&header);
+            comments::apply(&header, &text, &mut functions);
+            let withheld: HashSet<_> = comments::withheld(&text).collect();
+            // A function's own statuses are all needed, to tell which are good.
+            let is_status = |name: &String| functions.iter().any(|one| one.returns.shape == Shape::Enum(name.clone()));
+            for (_, names) in enums.iter_mut().filter(|(name, _)| !is_status(name)) {
+                names.retain(|name| !withheld.contains(name.as_str()));
+            }
         }
         globals.retain(|global| names.find(&global.name, "").is_some());
         let listed = enums.values().flatten().chain(globals.iter().map(|global| &global.name));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Function;
-use super::words::identifiers;
+use super::words::{self, identifiers};
 
 const DEMANDS: [&str; 11] = [
     "must",
@@ -78,6 +78,14 @@ pub(super) fn apply(header: &str, text: &str, functions: &mut [Function]) {
             comment.text.split(". ").for_each(|sentence| note(sentence, &names, declared[owner]));
         }
     }
+}
+
+/// The names on lines whose comment keeps them from callers, as beside an enum's constant.
+pub(super) fn withheld(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().filter_map(|line| line.split_once("//").or_else(|| line.split_once("/*")));
+    lines
+        .filter(|(_, comment)| words::has(comment, "internal internally private reserved"))
+        .flat_map(|(code, _)| identifiers(code).next())
 }
 
 /// clang ends a declaration where its last macro begins, and starts it after macros that expand to nothing.
@@ -163,6 +171,12 @@ mod tests {
         assert!(tune.has_precondition && tune.parameters[0].is_limited);
         assert_eq!((tune.not_after, scan.not_with), (vec!["get".into()], vec!["tune".into()]));
         assert!(scan.parameters[0].has_fixed_size);
+    }
+
+    #[test]
+    fn notices_a_constant_that_is_not_for_callers() {
+        let text = "enum mode {\n  PLAIN, // Any text\n  JOINED = 4, ///< Internal use only\n  /* private */\n};";
+        assert_eq!(withheld(text).collect::<Vec<_>>(), ["JOINED"]);
     }
 
     #[test]

@@ -17,7 +17,9 @@ pub fn bodies_in(unit: &Node) -> Vec<Body> {
     let constants = enum_values(unit);
     let body_of = |node: &Node| {
         let is_function = node.kind == "FunctionDecl" && node.child("CompoundStmt").is_some();
-        let is_variable = node.kind == "VarDecl" && (node.storage_class != "extern" || !node.inner.is_empty());
+        let has_value =
+            node.inner.iter().any(|inner| !inner.kind.ends_with("Attr") && !inner.kind.ends_with("Comment"));
+        let is_variable = node.kind == "VarDecl" && (node.storage_class != "extern" || has_value);
         let body = Body {
             name: node.name.clone(),
             file: node.loc.path.as_deref().filter(|_| is_function || is_variable)?.to_owned(),

@@ -113,15 +113,18 @@ impl<'a> Catalog<'a> {
             let effects = &function.parameters[1].effects;
             let frees =
                 effects.has(Use::Freed) || (matches!(roles[1], Role::ObjectOut(_)) && effects.has(Use::Emptied));
+            // Such as the options that it was parsed with, which hold the allocator.
+            let has_preset = !self.presets(&function.parameters[0], owner).is_empty();
             let makes = |maker: &&Maker| {
-                maker.way == Way::Returned
-                    && words::has(&self.function(maker.function).name, "create new *alloc *open")
-                    && matches!(self.needs(maker.function)[..], [(0, only)] if only == owner)
+                let (made_by, needs) = (self.function(maker.function), self.needs(maker.function));
+                let is_from_owner = words::has(&made_by.name, "create new *alloc *open")
+                    && matches!(needs[..], [(0, only)] if only == owner);
+                maker.way == Way::Returned && (is_from_owner || (has_preset && needs.is_empty()))
             };
             let Some(kind) = self.kinds.get(name).filter(|kind| kind.destructors.is_empty()) else { continue };
             let makers: Vec<_> =
                 kind.makers.iter().filter(makes).map(|one| Maker { is_owned: true, ..one.clone() }).collect();
-            if frees && owner != name && !makers.is_empty() && release_rank(function).is_some() {
+            if (frees || has_preset) && owner != name && !makers.is_empty() && release_rank(function).is_some() {
                 let releaser = Some((index, owner.clone()));
                 self.kinds.entry(name.clone()).and_modify(|kind| (kind.makers, kind.releaser) = (makers, releaser));
             }

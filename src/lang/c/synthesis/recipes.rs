@@ -91,11 +91,12 @@ impl Catalog<'_> {
 
     pub(super) fn release(&self, object: &Object, made_by: usize, subject: Option<&Object>) -> Option<String> {
         if let Some((releaser, kind)) = self.kinds.get(&object.kind).and_then(|kind| kind.releaser.as_ref()) {
-            let companion = || Some(self.companion(self.recipes(kind, 1).first()?));
-            let owner = subject.filter(|subject| subject.kind == *kind).cloned().or_else(companion)?;
             let Function { name, parameters, .. } = self.function(*releaser);
-            let arguments = [owner.passed_as(&parameters[0].kind), object.passed_as(&parameters[1].kind)];
-            return Some(format!("{name}({});", arguments.join(", ")));
+            let companion = || Some(self.companion(self.recipes(kind, 1).first()?));
+            let owner = subject.filter(|subject| subject.kind == *kind).cloned().or_else(companion);
+            let owner = owner.map(|owner| owner.passed_as(&parameters[0].kind));
+            let owner = owner.or_else(|| self.presets(&parameters[0], kind).into_iter().next())?;
+            return Some(format!("{name}({owner}, {});", object.passed_as(&parameters[1].kind)));
         }
         let Some(destructor) = self.destructor(&object.kind, made_by, object.is_by_value) else {
             return (!object.is_by_value).then(|| format!("{}({});", self.deallocator(), object.name));

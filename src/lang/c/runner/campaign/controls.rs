@@ -114,24 +114,32 @@ impl Campaign {
         Ok(None)
     }
 
-    /// Such as a key that is too long. A manual may state the bound, and the function leave the check to its callers.
+    /// Such as a key that is too long, or too few bytes for a mode. A manual may state the bound, and the function
+    /// leave the check to its callers.
     pub(super) async fn needs_only_length(&mut self, script: &Script, crash: &Crash) -> Result<bool, String> {
         let library = &self.builds.library;
-        let entry = entry_of(&crash.stack).and_then(|name| library.function(name)).filter(|_| self.design.is_some());
-        let is_sized =
-            entry.is_some_and(|entry| roles_of(entry, library).iter().any(|role| matches!(role, Role::Bytes(_))));
+        let called = self.cases_of(script).into_iter().flat_map(|case| &case.form().calls);
+        let mut roles = called.filter_map(|name| library.function(name)).flat_map(|one| roles_of(one, library));
+        let is_sized = roles.any(|role| matches!(role, Role::Bytes(_)));
         if !is_sized || crash.fault != Some(Fault::Bounds) || harness_buffer(crash).is_some() {
             return Ok(false);
         }
+        let goal = Goal::Crash(self.key(crash));
         for byte in [b'a', 0x91] {
             let mut uniform = script.clone();
             let texts = uniform.calls.iter_mut().flat_map(|call| &mut call.texts).filter(|own| **own != 0);
             texts.chain(&mut uniform.data).for_each(|own| *own = byte);
-            if !self.meets(&uniform, &Goal::Crash(self.key(crash))).await? {
+            if !self.meets(&uniform, &goal).await? {
                 return Ok(false);
             }
         }
-        Ok(true)
+        for length in [1, 256] {
+            let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
+            if !self.meets(&Script { data: vec![b'a'; length], calls }, &goal).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The same calls with other data, which come to the same function and do not crash.
