@@ -186,6 +186,32 @@ printf 'libsmall.a: small.o table.o\\n\\t$(AR) rc $@ $^\\nCFLAGS = -DLETTER=49\\
     until(&bench, EXPLORE, 6, covers("branches", 2)).0.exits(0).says("built as version 0.0.0");
 }
 
+#[test]
+fn a_constant_of_the_harnesss_or_a_pointer_from_an_earlier_step_is_no_flaw() {
+    let header = "struct feed;
+struct feed *feed_new(void);
+void feed_free(struct feed *feed);
+void feed_read(struct feed *feed, const char *text);
+int feed_peek(struct feed *feed, const char *text);
+int share(const unsigned char *data, size_t size, int for_good, int parts);";
+    let code = "#include <sys/mman.h>
+struct feed { char *at; };
+static void (*const give_back)(void *) = free;
+struct feed *feed_new(void) { return calloc(1, sizeof(struct feed)); }
+void feed_free(struct feed *feed) { free(feed); }
+void feed_read(struct feed *feed, const char *text) {
+    if (*text == 'r') munmap(feed->at = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+}
+int feed_peek(struct feed *feed, const char *text) { return feed->at && *text == 'p' ? *feed->at : 0; }
+int share(const unsigned char *data, size_t size, int for_good, int parts) {
+    int result = size > 2 && data[1] == 'z' ? 90 / parts : 0;
+    if (for_good) give_back((void *)data);
+    return result;
+}";
+    let reasons = ["may be out of turn", "division-by-zero"];
+    until(&small_library(header, code), EXPLORE, 10, rejects(&reasons)).0.exits(0);
+}
+
 /// Keys are compared by their hash, so only the source tells which of them belong where.
 #[test]
 fn keys_are_put_where_the_parser_looks_for_them() {

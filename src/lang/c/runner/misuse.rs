@@ -171,6 +171,7 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
     let doubted = cases.iter().enumerate().rev().find_map(|(position, case)| {
         let why = case.form().doubts.iter().find_map(|doubt| match doubt {
             Doubt::PassesPart => Some("is given a part of an object that may not be the part it expects"),
+            Doubt::FixesNumbers => Some("is given constants that it may not be meant for"),
             Doubt::JoinsObjects if is_ownership => {
                 Some("joins two objects, on terms that the header's types do not state")
             }
@@ -217,9 +218,10 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
         .map_or(Ok(()), Err)
 }
 
-/// What an object has not been brought to by the right calls is mostly still NULL.
+/// What an object has not been brought to by the right calls is mostly still NULL, or left over from an earlier call.
 fn out_of_turn(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Option<Misuse> {
-    let entry = library.function(entry_of(&crash.stack)?).filter(|_| crash.fault == Some(Fault::Null))?;
+    let is_astray = crash.fault == Some(Fault::Null) || crash.kind == "wild-access";
+    let entry = library.function(entry_of(&crash.stack)?).filter(|_| is_astray)?;
     let is_called = |name: &String| cases.iter().any(|case| case.form().calls.contains(name));
     let changes_it = |name: &&String| {
         let (theirs, own) = (library.function(name).and_then(|one| one.parameters.first()), entry.parameters.first());

@@ -149,6 +149,7 @@ impl Builder<'_> {
 
     pub(super) fn number(&mut self, number: Number) -> String {
         if self.is_plainest() && !number.is_room {
+            self.doubt(Doubt::FixesNumbers);
             return number.value(number.plainest());
         }
         if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
@@ -243,6 +244,9 @@ impl Builder<'_> {
                     format!("{span}.data")
                 }
                 Role::Texts(count) => {
+                    if count.is_none() {
+                        self.doubt(Doubt::PassesNull);
+                    }
                     count.iter().for_each(|at| arguments[*at] = self.number(Number::up_to(4)));
                     format!("(void *)fuzz_texts({})", [(); 4].map(|()| self.field(Field::Name))[0])
                 }

@@ -111,6 +111,8 @@ pub enum Doubt {
     FillsStruct,
     StubsCallback,
     PassesNull,
+    /// Its numbers are constants, which no control can vary.
+    FixesNumbers,
 }
 
 impl ApiCase {

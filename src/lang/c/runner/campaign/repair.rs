@@ -148,8 +148,8 @@ impl Campaign {
                 .next_form(case, true)
                 .filter(|_| misuse.remedy == Remedy::Tame || crash.fault == Some(Fault::Arithmetic));
             let is_worth_another = misuse.remedy == Remedy::Form || position < first;
-            let other = self.next_form(case, false).or_else(|| self.leaking_form(case));
-            if let Some(form) = tame.or(other.filter(|_| is_worth_another)) {
+            let other = || is_worth_another.then(|| self.next_form(case, false).or_else(|| self.leaking_form(case)))?;
+            if let Some(form) = tame.or_else(other) {
                 self.change(case.number, |case| case.chosen = form);
                 return Ok(());
             }
