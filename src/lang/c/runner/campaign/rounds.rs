@@ -91,8 +91,9 @@ impl Campaign {
         self.has_lasted = !output.is_cut_short;
         self.noisy.retain(|step| output.is_cut_short || !output.steps.contains(step));
         let known_edges = self.edges().len();
-        self.try_inputs(output.inputs).await?;
+        // A crash's control may be among the news.
         self.take_news(output.news, &output.variants).await?;
+        self.try_inputs(output.inputs).await?;
         self.has_lasted = false;
         if let Some(step) = output.focus.filter(|_| self.edges().len() > known_edges) {
             self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);

@@ -164,7 +164,13 @@ impl Campaign {
         if let Some(misuse) = self.needs_option(script, crash).await? {
             return Ok(Err(misuse));
         }
+        // For a finding it is the very claim, and its proof lists the doubt as an assumption.
+        let is_by_length = self.aim.is_none() && self.needs_only_length(script, crash).await?;
+        let by_length = || misuse("any bytes of that length crash it, so callers may have to bound it", Remedy::Form);
         let Some(control) = self.control(script, crash, entry).await? else {
+            if is_by_length {
+                return Ok(Err(by_length()));
+            }
             return Ok(Err(misuse(
                 format!("these calls crash {entry} whatever their data, as a missing step would"),
                 Remedy::Order,
@@ -174,12 +180,8 @@ impl Campaign {
         let mut exact = Server::exact(&self.builds, &self.text).await?;
         let again = exact.run(&self.bytes_of(script)).await?.crash.filter(|again| again.fault == crash.fault);
         let holds = exact.run(&self.bytes_of(&control)).await?.crash.is_none();
-        // For a finding it is the very claim, and its proof lists the doubt as an assumption.
-        let is_by_length = self.aim.is_none() && self.needs_only_length(script, crash).await?;
         Ok(match again.filter(|_| holds) {
-            Some(_) if is_by_length => {
-                Err(misuse("any bytes of that length crash it, so callers may have to bound it", Remedy::Form))
-            }
+            Some(_) if is_by_length => Err(by_length()),
             Some(again) => misuses(self, script, &again).map(|()| (again, control)),
             None => Err(misuse(
                 "it does not come again, and alone, without optimisation and with new memory zeroed",
