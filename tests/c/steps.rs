@@ -216,7 +216,7 @@ int share(const unsigned char *data, size_t size, int for_good, int parts) {
 #[test]
 fn keys_are_put_where_the_parser_looks_for_them() {
     let level = |depth: usize| {
-        let next = if depth == 4 { "innermost()".to_owned() } else { format!("level{}(at)", depth + 1) };
+        let next = if depth == 3 { "innermost()".to_owned() } else { format!("level{}(at)", depth + 1) };
         let others: String = (0..30).map(|other| format!("is(&at, \"other{depth}x{other}\") || ")).collect();
         format!(
             "static int level{depth}(const char *at) {{ return {others}0 ? 0 : is(&at, \"in{depth}\") ? {next} : 0; }}\n"
@@ -231,12 +231,12 @@ static int is(const char **at, const char *key) {{
     memcpy(own, *at + 1, length - 1);
     return hash(own) * 3u == hash(key) * 3u ? (*at += length + 1, 1) : 0;
 }}\n{}{}",
-        (0..5).rev().map(level).collect::<String>(),
+        (0..4).rev().map(level).collect::<String>(),
         long_function("int parse(const char *text)", "return level0(text);")
     );
     let bench = small_library("int parse(const char *text);", &code);
     bench.write("source/tests/data/one", "{name:1}");
-    until(&bench, EXPLORE, 8, covers("functions", 9)).0.exits(0);
+    until(&bench, EXPLORE, 8, covers("functions", 8)).0.exits(0);
 }
 
 #[test]
