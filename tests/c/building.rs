@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{Bench, copy_folder, fixture};
-use crate::{EXPLORE, covers, json_of, place, until};
+use crate::{EXPLORE, covers, json_of, place, small_library, until};
 
 const UP: &str = "up --lang c --source source --format json";
 
@@ -117,4 +117,53 @@ fn the_newest_clang_shows_types_that_have_no_tag() {
     bench.variables.push(("ORACULUM_CLANG", clang.display().to_string()));
     let (_, report) = until(&bench, EXPLORE, 10, covers("branches", 2));
     assert_eq!(report["coverage"]["functions"]["covered"], 2);
+}
+
+#[test]
+fn a_header_may_define_its_functions_outright() {
+    for linkage in ["static inline", "extern"] {
+        let bench = Bench::new();
+        let function = format!("{linkage} int pick(const char *text) {{ return *text == 'a' ? text[1] : 0; }}");
+        bench.write("source/pick.h", format!("#pragma once\n{function}\n"));
+        bench.write("source/test.c", "#include \"pick.h\"\nint main(void) { return pick(\"b\"); }\n");
+        until(&bench, EXPLORE, 4, covers("branches", 2)).0.exits(0);
+    }
+}
+
+#[test]
+fn headers_that_share_a_macro_are_compiled_together_and_before_a_program_that_uses_them() {
+    let bench = single_header();
+    let more = "#include \"tally.h\"\nint more(void);\n#ifdef TALLY_BODY\nint more(void) {\nreturn 1;\n}\n#endif\n";
+    bench.write("source/tally.h", format!("#pragma once\n{SINGLE_HEADER}"));
+    bench.write("source/tally_more.h", more);
+    bench.write(
+        "source/viewer/adding.c",
+        "#define TALLY_BODY\n#include \"../tally_more.h\"\nint own(void) { return more(); }\n",
+    );
+    assert_eq!(library_of(&bench)["sources"], json!(["oraculum-build/tally.h.c"]));
+}
+
+#[test]
+fn a_file_that_the_build_makes_its_own_test_is_still_the_library() {
+    let code = "int look(const char *text) { return *text; }\n#ifdef SELF_TEST\nint main(void) { return 0; }\n#endif";
+    let bench = small_library("int look(const char *text);", code);
+    bench.write("source/Makefile", "check: small.c\n\t$(CC) -DSELF_TEST -o $@ $^\n");
+    let library = library_of(&bench);
+    assert_eq!((&library["why"], &library["sources"]), (&json!("make builds these sources"), &json!(["small.c"])));
+}
+
+#[test]
+fn a_flaw_may_lie_in_a_generated_file() {
+    let bench = Bench::new();
+    bench.write("source/scan.h", "int scan(const char *text);\n");
+    bench.write(
+        "source/scan.in",
+        "int scan(const char *text) {\n    int kinds[2] = {0};\n    return kinds[*text == 'a' ? 2 : 0];\n}\n",
+    );
+    bench.write("source/Makefile", "libscan.a: scan.o\n\t$(AR) rc $@ $^\nscan.c: scan.in\n\tcp $< $@\n");
+    let (ran, report) = until(&bench, EXPLORE, 6, |report| report["findings"][0].is_object());
+    let finding = &report["findings"][0];
+    assert_eq!(json!([finding["outcome"], finding["file"], finding["line"]]), json!(["confirmed", "scan.c", 3]));
+    ran.exits(1);
+    bench.call(&format!("replay --finding-id {}", finding["id"].as_str().unwrap())).exits(1);
 }

@@ -5,7 +5,9 @@
 #[path = "../cli/support.rs"]
 mod support;
 
+mod arguments;
 mod building;
+mod keeping;
 mod steps;
 mod using;
 mod workbench;

@@ -36,7 +36,7 @@ pub fn write(recipe: &Recipe, violation: &Violation, folder: &Path) -> Result<Re
             quoted([&format!("./{}", unit.file)])
         )
     };
-    let links: Vec<_> = recipe.links.iter().map(|name| format!("-l{name}")).collect();
+    let links = recipe.link_flags();
     let generated = if recipe.generated.is_empty() { "" } else { WITH_GENERATED };
     for (file, text) in &recipe.generated {
         save_export(&folder.join("generated").join(file), text.as_bytes())?;

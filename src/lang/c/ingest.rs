@@ -12,7 +12,7 @@ const MAX_ENTRIES: usize = 8;
 
 /// The finding without its ids, and whether the scan still fits the source there.
 pub fn enrich(reported: Reported, project: &Project) -> (Finding, bool) {
-    let file = reported.path.as_deref().and_then(|path| project.paths.resolve(path)).map(str::to_owned);
+    let file = reported.path.as_deref().and_then(|path| resolved(project, path)).map(str::to_owned);
     let context =
         context(project, &reported, None).unwrap_or_else(|why| Context { no_sink: Some(why), ..Context::default() });
     let fits = context.anchor.as_ref().is_none_or(|anchor| Some(anchor.region) == reported.region);
@@ -24,6 +24,12 @@ pub fn refreshed(finding: &Finding, project: &Project) -> Finding {
     let lost = |why| Context { sink: None, no_sink: Some(why), ..finding.context.clone() };
     let context = context(project, &finding.reported, Some(&finding.context)).unwrap_or_else(lost);
     Finding { context, ..finding.clone() }
+}
+
+/// A flaw may lie in a file that the build generates, such as a parser.
+fn resolved<'a>(project: &'a Project, path: &str) -> Option<&'a str> {
+    let generated = project.library.recipe.generated.get_key_value(path).map(|(file, _)| file.as_str());
+    generated.or_else(|| project.paths.resolve(path))
 }
 
 fn sink(name: &str, sites: Vec<Site>) -> Option<Sink> {
@@ -48,12 +54,12 @@ fn entry(definition: &Definition, name: &str) -> Entry {
 fn context(project: &Project, reported: &Reported, before: Option<&Context>) -> Result<Context, String> {
     let library = &*project.library;
     let stated = reported.path.as_deref().ok_or("the scanner named no file; review it by hand")?;
-    let file = project
-        .paths
-        .resolve(stated)
-        .ok_or_else(|| format!("{stated} is not under the source folder; check --source"))?;
+    let file =
+        resolved(project, stated).ok_or_else(|| format!("{stated} is not under the source folder; check --source"))?;
     let region = reported.region.ok_or("the scanner named no line; review it by hand")?;
-    let text = read_source(&project.tree.root.join(file)).map_err(|cause| format!("cannot read {file}: {cause}"))?;
+    let generated = library.recipe.generated.get(file);
+    let text = generated.cloned().map_or_else(|| read_source(&project.tree.root.join(file)), Ok);
+    let text = text.map_err(|cause| format!("cannot read {file}: {cause}"))?;
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     let code_at = |line: u32| lines.get((line as usize).wrapping_sub(1)).copied().unwrap_or_default();
     let step = |line| FlowStep { file: file.to_owned(), line, code: abridged(code_at(line), 200) };
@@ -69,7 +75,7 @@ fn context(project: &Project, reported: &Reported, before: Option<&Context>) -> 
     }
     let digest = Tree::digest_of_file(&project.tree.root, file).unwrap_or_default();
     let line = match before.and_then(|before| before.anchor.as_ref().zip(before.function.as_ref())) {
-        Some((anchor, _)) if anchor.files.get(file) == Some(&digest) => Some(anchor.region.line),
+        Some((anchor, _)) if generated.is_none() && anchor.files.get(file) == Some(&digest) => Some(anchor.region.line),
         Some((anchor, function)) => followed(library, file, anchor, function, &code_at),
         None => quoted(region, reported.snippet.as_deref(), &lines),
     };
@@ -123,7 +129,7 @@ fn context(project: &Project, reported: &Reported, before: Option<&Context>) -> 
 }
 
 fn call_in(project: &Project, caller: &Definition, callee: &str) -> Option<FlowStep> {
-    let text = project.tree.text_of(&caller.file);
+    let text = project.library.recipe.text_of(&project.tree, &caller.file);
     let mut body = text.lines().zip(1..).take(caller.lines.1 as usize).filter(|(_, line)| *line >= caller.lines.0);
     let (code, line) = body.find(|(code, _)| words::identifiers(code).any(|word| word == callee))?;
     Some(FlowStep { file: caller.file.clone(), line, code: abridged(code, 200) })

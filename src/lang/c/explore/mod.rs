@@ -27,6 +27,9 @@ use crate::llm::Model;
 /// The share of the budget that one round of fuzzing takes.
 const ROUND_SHARE: f64 = 1.0 / 150.0;
 const ROUND_SECONDS: (f64, f64) = (0.5, 10.0);
+/// The share that trying one harness's calls may take.
+const TRIAL_SHARE: f64 = 0.15;
+const LEAST_TRIAL_SECONDS: f64 = 12.0;
 /// For a crash that is being reduced when the time is up.
 const GRACE: Duration = Duration::from_secs(20);
 const PROGRESS_LINES: f64 = 12.0;
@@ -246,7 +249,10 @@ impl Explorer<'_> {
         let trial = async {
             let mut campaign = Campaign::begin(builds, design, text, seeds).await?;
             campaign.outlet = Some(self.outlet.clone());
+            let allowed = (limits.budget_seconds * TRIAL_SHARE).max(LEAST_TRIAL_SECONDS);
+            campaign.trial_deadline = Some(Instant::now() + Duration::from_secs_f64(allowed));
             campaign.validate((limits.budget_seconds / 100.0).clamp(0.3, 2.0), limits.seed).await?;
+            campaign.trial_deadline = None;
             campaign.try_inputs(listener.corpus(&name)).await.map(|()| campaign)
         };
         match trial.await {
@@ -320,7 +326,7 @@ impl Explorer<'_> {
         candidate.spent_seconds.update(|spent| spent + took - seconds);
         self.hear(candidate, &mut heard);
         candidate.edges.replace(heard.edges);
-        self.edge_count.set(self.edges().len());
+        self.edge_count.set(known.len() + gain as usize);
         if self.last_told.get().elapsed().as_secs_f64() > self.search.limits.budget_seconds / PROGRESS_LINES {
             self.last_told.set(Instant::now());
             self.search.listener.say(format!(

@@ -20,6 +20,7 @@ use crate::lang::c::source::{Key, Library, Program, Project};
 
 const DRIVER: &str = include_str!("support/driver.c");
 const MUTATOR: &str = include_str!("support/mutator.c");
+const GOING_ON: &str = include_str!("support/going_on.c");
 const ITEMS: &str = include_str!("support/items.c");
 const COUNTING: &str = include_str!("support/counting.c");
 const SHARED_MEMORY: &str = include_str!("support/shared_memory.c");
@@ -34,7 +35,6 @@ const STRICT: &str = "-fno-caret-diagnostics -ferror-limit=50 -Wno-everything -W
     -Werror=int-conversion -Werror=incompatible-pointer-types -Wno-incompatible-pointer-types-discards-qualifiers";
 /// Without optimisation, a call that can never run remains, and its function may exist nowhere.
 const WITH_DEAD_CODE: &str = "-Wl,--warn-unresolved-symbols";
-const WRAPPED: &str = "-fsanitize=fuzzer -Wl,-u,main,--wrap=main,--wrap=LLVMFuzzerTestOneInput";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -80,6 +80,13 @@ fn split(flags: &str) -> impl Iterator<Item = String> {
     flags.split_ascii_whitespace().map(String::from)
 }
 
+/// Puts the driver in front of the harness's entry, and of each function that reports a fault.
+fn wrapping() -> String {
+    let reporting = GOING_ON.lines().filter_map(|line| line.strip_prefix("WRAPPER(")?.strip_suffix(')'));
+    let names = ["main", "LLVMFuzzerTestOneInput"].into_iter().chain(reporting);
+    names.fold("-fsanitize=fuzzer -Wl,-u,main".into(), |flags, name| format!("{flags},--wrap={name}"))
+}
+
 fn text(path: &Path) -> String {
     path.display().to_string()
 }
@@ -113,6 +120,7 @@ impl Builds {
                 ("keys", keys.as_str()),
                 ("driver.c", DRIVER),
                 ("mutator.c", MUTATOR),
+                ("going_on.c", GOING_ON),
                 ("items.c", ITEMS),
                 ("counting.c", COUNTING),
                 ("shared_memory.c", SHARED_MEMORY),
@@ -223,8 +231,8 @@ impl Builds {
         let [source, object, path] = ["harness.c", "harness.o", "harness"].map(|name| folder.path().join(name));
         let (compiling, linking) = match purpose {
             Purpose::Counted => (COUNTED, format!("{COUNTED} {WITH_DEAD_CODE}")),
-            Purpose::Exact => (SANITIZERS, format!("{SANITIZERS} {WRAPPED} {WITH_DEAD_CODE}")),
-            _ => (SANITIZERS, format!("{SANITIZERS} {WRAPPED}")),
+            Purpose::Exact => (SANITIZERS, format!("{SANITIZERS} {} {WITH_DEAD_CODE}", wrapping())),
+            _ => (SANITIZERS, format!("{SANITIZERS} {}", wrapping())),
         };
         let (compiler, counters) = match (seen, purpose) {
             (Seen::Library, _) => (self.build_dir.toolchain.clang.clone(), ""),
@@ -238,7 +246,7 @@ impl Builds {
         let output = ["-no-pie".into(), "-o".into(), text(&path)];
         // The harness comes last, so that the library's edges are numbered alike whether it has any or not.
         let files = output.into_iter().chain(objects.paths.iter().cloned()).chain([text(&object)]);
-        let links = recipe.links.iter().map(|name| format!("-l{name}")).chain(split("-lm -ldl -lpthread"));
+        let links = recipe.link_flags().into_iter().chain(split("-lm -ldl -lpthread"));
         self.build_dir
             .run(&self.compiler(purpose)?, split(&linking).chain(files).chain(links).collect(), folder.path())
             .await?;

@@ -1,6 +1,6 @@
 //! Replays a corpus under llvm-cov.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -60,8 +60,6 @@ impl Builds {
                 file = self.build_dir.place(path).unwrap_or_default();
             } else if let Some((name, regions, branches)) = row(line) {
                 let defined = self.library.definitions.iter().position(|one| one.name == name && one.file == file);
-                coverage.branches.covered += branches.covered;
-                coverage.branches.total += branches.total;
                 coverage.functions.push(FunctionCoverage {
                     name: name.to_owned(),
                     file: file.clone(),
@@ -72,6 +70,17 @@ impl Builds {
                 });
             }
         }
+        // A header's static function has a copy in each file that includes it. The one that has run most counts.
+        let mut best: BTreeMap<_, usize> = BTreeMap::new();
+        let reach = |index: usize| (coverage.functions[index].has_run, coverage.functions[index].branches.covered);
+        for (index, function) in coverage.functions.iter().enumerate() {
+            let known = best.entry((&function.file, &function.name)).or_insert(index);
+            *known = if reach(index) > reach(*known) { index } else { *known };
+        }
+        let kept: BTreeSet<_> = best.into_values().collect();
+        coverage.functions = kept.into_iter().map(|index| coverage.functions[index].clone()).collect();
+        let sum = |part: fn(&Count) -> u64| coverage.functions.iter().map(|one| part(&one.branches)).sum();
+        coverage.branches = Count { covered: sum(|one| one.covered), total: sum(|one| one.total) };
         Ok(coverage)
     }
 

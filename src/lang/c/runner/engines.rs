@@ -32,6 +32,14 @@ pub(super) enum Standing {
     Muted = b'm' as isize,
 }
 
+/// What a round of libFuzzer goes on past, since no repair has taken it away. As `driver.c` reads it.
+#[derive(Clone, Copy)]
+pub(super) enum GoingOn {
+    Never,
+    PastCrashes,
+    PastSlowInputsToo,
+}
+
 pub(super) struct RoundCase {
     pub standing: Standing,
     pub number: u8,
@@ -54,6 +62,7 @@ pub struct Round {
     pub(super) tokens: Vec<Vec<u8>>,
     /// The step that it is given to.
     pub(super) focus: Option<u8>,
+    pub(super) going_on: GoingOn,
     pub(super) seconds: f64,
     pub(super) seed: u32,
 }
@@ -130,6 +139,7 @@ impl Round {
             .build_dir
             .program(&self.binary.path, arguments, folder)
             .variable("ORACULUM_SECONDS", self.seconds.to_string())
+            .variable("ORACULUM_GOES_ON", (self.going_on as u8).to_string())
             // A crash is run again alone, and only there does it matter where memory came from.
             .variable("ASAN_OPTIONS", "malloc_context_size=0")
     }
@@ -151,7 +161,7 @@ impl Round {
         Ok(program.variable("LD_PRELOAD", self.builds.support("shared_memory.so")))
     }
 
-    /// It ends early at a crash, under libFuzzer. `hear` is told how many inputs have run so far.
+    /// Under libFuzzer it may end early at a crash. `hear` is told how many inputs have run so far.
     pub async fn run(mut self, hear: &(dyn Fn(u64) + Sync)) -> Result<RoundOutput, String> {
         self.corpus.retain(|input| !input.is_empty());
         self.corpus.extend(self.corpus.is_empty().then(|| b"a".to_vec()));

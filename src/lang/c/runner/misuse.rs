@@ -4,7 +4,7 @@ use super::crash::{Crash, HARNESS, entry_of};
 use crate::domain::{Fault, Frame};
 use crate::lang::c::source::words::{self, identifiers};
 use crate::lang::c::source::{Function, Library, Parameter, Use};
-use crate::lang::c::synthesis::{ApiCase, Doubt, Number, Role, is_length, predicates, roles_of};
+use crate::lang::c::synthesis::{ApiCase, Design, Doubt, Number, Role, is_length, predicates, roles_of};
 
 /// How the text of a model's harness begins.
 pub const BY_MODEL: &str = "/* Written by the model ";
@@ -77,6 +77,14 @@ pub fn looks_for_nul(function: &Function) -> bool {
     function.parameters.iter().any(|one| one.effects.has(Use::String) || one.effects.has(Use::Terminated))
 }
 
+pub fn reads_past_text(crash: &Crash, function: &Function) -> bool {
+    let is_text = match harness_buffer(crash) {
+        Some("fuzz_bytes") => looks_for_nul(function),
+        helper => helper == Some("fuzz_text"),
+    };
+    is_text && crash.fault == Some(Fault::Bounds) && crash.detail.starts_with("READ")
+}
+
 /// The checks that apply whoever wrote the harness.
 pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
     let against = |why: String, remedy| Err(misuse(why, remedy));
@@ -90,6 +98,16 @@ pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
     let (name, buffer, is_write) = (&entry.name, harness_buffer(crash), crash.detail.starts_with("WRITE"));
     if fault == Fault::Assertion && library.function(&site.function).is_some() {
         return against(format!("{} asserts what its callers must do", site.function), Remedy::Order);
+    }
+    let is_asserted = |(parameter, role): &(&Parameter, Role)| {
+        !matches!(role, Role::Object(_)) && identifiers(&crash.detail).any(|word| word == parameter.name)
+    };
+    let asserted = entry.parameters.iter().zip(roles_of(entry, library)).find(is_asserted);
+    if let Some((parameter, _)) = asserted.filter(|_| fault == Fault::Assertion) {
+        return against(
+            format!("the assertion may be about the `{}` that {name} is given", parameter.name),
+            Remedy::Order,
+        );
     }
     if fault == Fault::Lifetime {
         let by_harness =
@@ -164,14 +182,15 @@ pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
 }
 
 /// For a harness that the rules wrote. `cases` are the fewest that crash it, in order.
-pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result<(), Misuse> {
+pub fn in_design(crash: &Crash, library: &Library, design: &Design, cases: &[&ApiCase]) -> Result<(), Misuse> {
     let in_librarys_memory =
         crash.fault == Some(Fault::Bounds) && crash.kind != "wild-access" && harness_buffer(crash).is_none();
     let is_ownership = !matches!(crash.fault, Some(Fault::Bounds | Fault::Arithmetic)) || crash.kind == "wild-access";
     let doubted = cases.iter().enumerate().rev().find_map(|(position, case)| {
         let why = case.form().doubts.iter().find_map(|doubt| match doubt {
             Doubt::PassesPart => Some("is given a part of an object that may not be the part it expects"),
-            Doubt::FixesNumbers => Some("is given constants that it may not be meant for"),
+            Doubt::FixesNumbers | Doubt::CopiesConstants => Some("is given constants that it may not be meant for"),
+            Doubt::FillsItems => Some("is given an array whose items were guessed"),
             Doubt::JoinsObjects if is_ownership => {
                 Some("joins two objects, on terms that the header's types do not state")
             }
@@ -214,6 +233,7 @@ pub fn in_design(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Result
     }
     doubted
         .or_else(|| of_another_type(crash, library, cases))
+        .or_else(|| of_another_family(design, cases))
         .or_else(|| out_of_turn(crash, library, cases))
         .map_or(Ok(()), Err)
 }
@@ -235,6 +255,22 @@ fn out_of_turn(crash: &Crash, library: &Library, cases: &[&ApiCase]) -> Option<M
         None => return None,
     };
     Some(misuse(why, Remedy::Order))
+}
+
+/// One struct may serve for encoding and for decoding, and only the names say which steps go with which constructor.
+fn of_another_family(design: &Design, cases: &[&ApiCase]) -> Option<Misuse> {
+    let (own, steps) = cases.split_first().filter(|_| design.subject.is_some())?;
+    let likeness = |constructor: &ApiCase, step: &ApiCase| {
+        let shared = |name: &String| {
+            words::of(name).into_iter().zip(words::of(&step.function)).take_while(|(one, other)| one == other).count()
+        };
+        constructor.form().calls.iter().map(shared).max()
+    };
+    steps.iter().zip(1..).find_map(|(step, position)| {
+        let other = design.constructors.iter().find(|other| likeness(other, step) > likeness(own, step))?;
+        let why = format!("{} may be meant for what {} makes", step.function, other.function);
+        Some(Misuse { why, blamed: Some(position), remedy: Remedy::Order })
+    })
 }
 
 /// Where objects say what type they are, a function for one type seldom asks, and faults at once on another.

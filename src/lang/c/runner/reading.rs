@@ -13,7 +13,8 @@ use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::{Build, digest_of};
 use crate::lang::c::source::{
-    Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, belongings, bodies_in, is_around, words,
+    Body, Declarations, Layout, Library, Node, Project, Recipe, Unit, belongings, bodies_in, header_only, is_around,
+    words,
 };
 
 /// Flags that let old C compile under a newer clang.
@@ -128,7 +129,7 @@ async fn read_headers(
 async fn read(
     build_dir: &BuildDir,
     tree: &Tree,
-    Layout { mut recipe, is_open, guesses_headers, origin, mut notices }: Layout,
+    Layout { mut recipe, is_open, guesses_headers, mut origin, mut notices }: Layout,
 ) -> Result<Library, String> {
     if guesses_headers && read_headers(build_dir, &recipe.headers, &recipe.flags).await.is_err() {
         for header in std::mem::take(&mut recipe.headers) {
@@ -149,6 +150,10 @@ async fn read(
     let header_text: String = declaring.into_iter().map(|header| text_of(header)).collect();
     // Some file then holds the one outside copy of each, and need not name any.
     let has_inline = bodies.iter().any(|body| body.is_inline && !body.is_static);
+    let is_in_headers = |name: &String| bodies.iter().any(|body| body.name == *name);
+    let in_headers = declarations.functions.iter().filter(|function| is_in_headers(&function.name)).count();
+    let is_header_only = 2 * in_headers > declarations.functions.len();
+    recipe.has_code_in_headers = bodies.iter().any(|body| !body.is_static && !body.is_inline);
     let mut left = std::mem::take(&mut recipe.units);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
     let mut failures = Vec::new();
@@ -166,7 +171,7 @@ async fn read(
             batch.extend(left.extract_if(.., |unit| !is_around(&unit.file)));
         }
         let is_last = batch.is_empty();
-        let parse = async |unit: Unit| (tree_of(build_dir, Path::new(&unit.file), &unit.flags, bodies_in).await, unit);
+        let parse = |unit: Unit| read_unit(build_dir, unit);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         for (parsed, unit) in stream::iter(batch).map(parse).buffered(cores).collect::<Vec<_>>().await {
             match parsed {
@@ -188,6 +193,10 @@ async fn read(
         return Err(format!("{file} does not compile: {why}; {ADVICE}"));
     }
     notices.extend(failures.iter().map(|(file, why)| format!("{file} is left out: {why}")));
+    if recipe.units.is_empty() && is_header_only {
+        header_only::add_unit(&mut recipe, &bodies);
+        origin = "its code is in its headers".into();
+    }
     if guesses_headers {
         // Such as a binding's. One that declares no function may still be needed by the others.
         let is_defined = |name: &String| bodies.iter().any(|body| body.name == *name);
@@ -197,18 +206,40 @@ async fn read(
         });
     }
     let (tokens, more) = belongings::tokens(tree);
-    notices.extend((more > 0).then(|| format!("{more} tokens of its dictionaries are left out")));
-    let mut library = Library::new(recipe, declarations, &macros, bodies, &text_of, belongings::users(tree, &whole));
+    notices.extend(
+        (more > 0).then(|| format!("{more} tokens of its dictionaries are malformed or too many, and are left out")),
+    );
+    let users = belongings::users(tree, &recipe);
+    let mut library = Library::new(recipe.clone(), declarations, &macros, bodies, &text_of, users);
     library.notices.splice(..0, notices);
     library.origin = origin;
     library.words.extend(tokens);
-    match library.functions.is_empty() {
+    match library.functions.is_empty() || library.recipe.units.is_empty() {
         true => Err(format!(
             "no function that {} declares is defined in the sources; check --header and --c-file",
             whole.headers.join(", ")
         )),
         false => Ok(library),
     }
+}
+
+/// A build may make a library's file a program, by a macro that switches on its tests. It is then read without macros.
+async fn read_unit(build_dir: &BuildDir, unit: Unit) -> (Result<Vec<Body>, String>, Unit) {
+    let read = async |unit: &Unit| tree_of(build_dir, Path::new(&unit.file), &unit.flags, bodies_in).await;
+    let plain =
+        Unit { flags: unit.flags.iter().filter(|flag| !flag.starts_with("-D")).cloned().collect(), ..unit.clone() };
+    let bodies = read(&unit).await;
+    if plain != unit
+        && bodies.as_ref().is_ok_and(|own| is_program(own))
+        && let Some(own) = read(&plain).await.ok().filter(|own| !is_program(own))
+    {
+        return (Ok(own), plain);
+    }
+    (bodies, unit)
+}
+
+fn is_program(bodies: &[Body]) -> bool {
+    bodies.iter().any(|body| body.name == "main" || body.name == "LLVMFuzzerTestOneInput")
 }
 
 /// Takes the units that define what is wanted, as a linker takes members of an archive. Named units are all taken.
@@ -228,7 +259,7 @@ fn take_needed(
     };
     while let Some(position) = read.iter().position(|(_, own)| is_needed(own, wanted)) {
         let (unit, own) = read.remove(position);
-        if own.iter().any(|body| body.name == "main" || body.name == "LLVMFuzzerTestOneInput") {
+        if is_program(&own) {
             notices.push(format!("{} is a program of its own, and is left out", unit.file));
             continue;
         }

@@ -9,7 +9,7 @@ use super::facts::Fact;
 use super::summaries::{Names, summarise};
 use super::{
     Body, Declarations, Effects, Key, Outcomes, Shape, Shown, Tests, Type, Usage, Use, assertions, comments, keys,
-    macros, options, vocabulary,
+    libc, macros, options, vocabulary,
 };
 use crate::checkout::Tree;
 
@@ -32,9 +32,18 @@ pub struct Recipe {
     /// Files that a build needs and the checkout lacks, with their text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub generated: BTreeMap<String, String>,
+    /// A harness gets a second definition of some functions from the headers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_code_in_headers: bool,
 }
 
 impl Recipe {
+    /// The library's objects come first, and so their definitions are taken.
+    pub fn link_flags(&self) -> Vec<String> {
+        let lenience = self.has_code_in_headers.then(|| "-Wl,--allow-multiple-definition".to_owned());
+        self.links.iter().map(|name| format!("-l{name}")).chain(lenience).collect()
+    }
+
     pub fn text_of(&self, tree: &Tree, file: &str) -> String {
         self.generated.get(file).cloned().unwrap_or_else(|| tree.text_of(file))
     }
@@ -66,6 +75,8 @@ pub struct Function {
     pub definition: usize,
     /// The lines of code that a call can lead to.
     pub weight: u32,
+    /// Some of that code opens a file by its path.
+    pub opens_files: bool,
     /// A macro of the same name takes arguments.
     pub is_shadowed: bool,
     /// These four are what its comment seems to say.
@@ -173,7 +184,8 @@ impl Library {
                 }
             }
             (function.definition, function.outcomes) = (index, summary.outcomes.clone());
-            !body.is_static || body.file == function.header
+            // Where a header defines its functions outright, the static ones are their helpers.
+            !body.is_static || (body.file == function.header && (body.is_inline || !recipe.has_code_in_headers))
         });
         for header in functions.iter().map(|function| function.header.clone()).collect::<BTreeSet<_>>() {
             let text = text_of(&header);
@@ -215,8 +227,13 @@ impl Library {
             words,
             keys: keys::of(&bodies, &names),
         };
+        let opens = |fact: &Fact| matches!(fact, Fact::Call { callee, .. } if libc::opens_file(callee));
+        let openers: Vec<_> = bodies.iter().map(|body| body.facts.iter().any(opens)).collect();
         for index in 0..library.functions.len() {
-            library.functions[index].weight = library.lines_behind(library.functions[index].definition);
+            let reached = library.reach(library.functions[index].definition);
+            let functions = reached.iter().map(|(one, _)| &library.definitions[*one]).filter(|one| one.is_function);
+            library.functions[index].weight = functions.map(|one| one.lines.1.saturating_sub(one.lines.0) + 1).sum();
+            library.functions[index].opens_files = reached.iter().any(|(one, _)| openers[*one]);
         }
         library
     }
@@ -253,11 +270,6 @@ impl Library {
             std::iter::successors(Some(goal), |last| (*last != start).then(|| before[last])).collect();
         way.reverse();
         Some(way)
-    }
-
-    fn lines_behind(&self, definition: usize) -> u32 {
-        let reached = self.reach(definition).into_iter().map(|(index, _)| &self.definitions[index]);
-        reached.filter(|one| one.is_function).map(|one| one.lines.1.saturating_sub(one.lines.0) + 1).sum()
     }
 }
 

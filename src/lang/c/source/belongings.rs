@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::database::tidied;
-use super::{Project, Recipe, is_around, literals, single_header, words};
+use super::{Project, Recipe, is_around, lexing, literals, single_header, words};
 use crate::checkout::Tree;
 
 pub const MAX_SEEDS: usize = 500;
@@ -77,34 +77,39 @@ pub fn samples(Project { tree, library, .. }: &Project) -> Samples {
     found
 }
 
-/// The tokens of dictionaries in AFL's format, as C writes them, and how many more there are.
+/// The tokens of dictionaries in AFL's format, as C writes them, and how many more are malformed or too many.
 pub fn tokens(tree: &Tree) -> (Vec<String>, usize) {
     let texts: Vec<_> =
         tree.regular_files().filter(|file| file.ends_with(".dict")).map(|file| tree.text_of(file)).collect();
     let mut seen = HashSet::new();
-    let all = texts.iter().flat_map(|text| text.lines()).filter_map(token).filter(|one| seen.insert(one.clone()));
-    let mut all: Vec<_> = all.collect();
-    let more = all.len().saturating_sub(MAX_TOKENS);
+    let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
+    let read: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(token).collect();
+    let malformed = read.iter().filter(|one| one.is_none()).count();
+    let mut all: Vec<_> = read.into_iter().flatten().filter(|one| seen.insert(one.clone())).collect();
+    let more = malformed + all.len().saturating_sub(MAX_TOKENS);
     all.truncate(MAX_TOKENS);
     (all, more)
 }
 
 fn token(line: &str) -> Option<String> {
-    let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
     let inside = line.split_once('"')?.1.strip_suffix('"')?;
     let has_digits = |rest: &str| rest.bytes().take_while(u8::is_ascii_hexdigit).count() >= 2;
     let is_sound = inside.replace(r"\\", "_").split(r"\x").skip(1).all(has_digits);
     (is_sound && !inside.is_empty()).then(|| literals::written(literals::bytes_of(inside)))
 }
 
-/// The code of its tests and examples.
+/// The code of its tests, examples and programs. `recipe` has the units that the library is made of.
 pub fn users<'a>(tree: &'a Tree, recipe: &'a Recipe) -> impl Iterator<Item = String> {
-    let is_user = |file: &&str| {
+    let is_others = |file: &&str| {
         let (ending, is_own) = (ending_of(file), recipe.units.iter().any(|unit| unit.file == *file));
         let is_code = words::is_listed(&ending, "c h inc") || words::is_listed(&ending, CPP);
-        is_code && !is_own && (is_around(file) || words::has(file, NAMES_OF_USERS))
+        is_code && !is_own
     };
-    tree.regular_files().filter(is_user).map(|file| tree.text_of(file))
+    let is_user = |(file, text): &(&str, String)| {
+        let is_program = || !file.ends_with(".h") && words::identifiers(text).any(|word| word == "main");
+        is_around(file) || words::has(file, NAMES_OF_USERS) || is_program()
+    };
+    tree.regular_files().filter(is_others).map(|file| (file, tree.text_of(file))).filter(is_user).map(|(_, text)| text)
 }
 
 /// Many a harness is C++ only in name. One that is more than that does not compile, and is listed so.
@@ -130,7 +135,7 @@ pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
     let switches = single_header::implementation_macros(tree, &recipe.headers);
     // Its build would name the folder of a header that is neither beside it nor public.
     let included = |file: &str, line: &str| {
-        let name = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.split('"').nth(1)?;
+        let name = lexing::included(line).filter(|_| line.contains('"'))?;
         let beside = tidied(&Path::new(file).with_file_name(name));
         let elsewhere: Vec<_> = files.iter().filter(|path| path.ends_with(&format!("/{name}"))).collect();
         beside
@@ -183,7 +188,7 @@ mod tests {
 
     #[test]
     fn reads_a_dictionarys_lines() {
-        assert_eq!(token(r#"  magic@1="\x89P\"\\" "#).as_deref(), Some(r#""\211\120\042\134""#));
-        assert_eq!([r#"# "no""#, "", r#""""#, r#""\xzz""#].map(token), [None, None, None, None]);
+        assert_eq!(token(r#"magic@1="\x89P\"\\""#).as_deref(), Some(r#""\211\120\042\134""#));
+        assert_eq!(["bare", r#""""#, r#""\xzz""#].map(token), [None, None, None]);
     }
 }

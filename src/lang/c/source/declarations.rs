@@ -22,7 +22,9 @@ impl Declarations {
         // A struct or enum without a tag goes by its typedef's name.
         let mut given_names: HashMap<&str, &str> = HashMap::new();
         for typedef in unit.children("TypedefDecl") {
-            let tag = typedef.all().find_map(Node::owned_tag).filter(|tag| tag.name.is_empty());
+            // Under another typedef's name lies that one's struct, such as a callback's parameter.
+            let is_direct = typedef.all().all(|node| node.kind != "TypedefType");
+            let tag = typedef.all().find_map(Node::owned_tag).filter(|tag| is_direct && tag.name.is_empty());
             let meaning = match tag {
                 Some(tag) => {
                     let name = given_names.entry(&tag.id).or_insert(&typedef.name);

@@ -41,6 +41,8 @@ pub(super) enum Fact {
         target: Value,
         value: Value,
         is_pointer: bool,
+        /// The whole of what the target points to is overwritten. A number counts only outside any branch.
+        is_whole: bool,
         is_record: bool,
     },
     Load(Value),

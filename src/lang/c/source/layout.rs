@@ -1,6 +1,6 @@
 //! Finds a library's headers, sources and flags in a checkout, as far as the analyst has not named them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::database::{self, tidied};
@@ -88,8 +88,7 @@ impl Layout {
                 let readers: Vec<_> = sources.iter().copied().chain(own(".h")).collect();
                 let stand_ins = stand_in_headers::for_files(tree, &readers);
                 flags.extend((!stand_ins.is_empty()).then(|| format!("-idirafter./{BUILD_FOLDER}")));
-                generated
-                    .extend(headers.iter().filter(|_| build.c_files.is_empty()).filter_map(|one| its_code(tree, one)));
+                generated.extend(build.c_files.is_empty().then(|| their_code(tree, &headers)).into_iter().flatten());
                 let origin = if generated.is_empty() { "its flags are guessed" } else { "its code is in its headers" };
                 let files = sources.iter().copied().chain(generated.keys().map(String::as_str));
                 let units = files.map(|file| Unit { file: file.to_owned(), flags: flags.clone() }).collect();
@@ -100,24 +99,24 @@ impl Layout {
             }
         };
         units.sort_by_key(|unit: &Unit| {
-            (
-                is_around(&unit.file),
-                generated.contains_key(&unit.file),
-                unit.file.matches('/').count(),
-                unit.file.clone(),
-            )
+            // A header's code stands where the header does, and so before that of a program in a deeper folder.
+            let is_generated = generated.contains_key(&unit.file);
+            let is_of_header = is_generated && unit.file.ends_with(".h.c");
+            let depth = unit.file.matches('/').count() - usize::from(is_of_header);
+            (is_around(&unit.file), is_generated && !is_of_header, depth, is_of_header, unit.file.clone())
         });
         units.dedup();
-        let Some(first) = units.first() else {
+        if units.is_empty() && !headers.iter().any(|header| tree.text_of(header).contains("return")) {
             return Err(format!(
                 "{} holds no .c file; name the library's with --c-file, or add one that compiles a single header's code",
                 root.display()
             ));
-        };
+        }
+        let first = units.first().map_or_else(|| guessed_flags(&headers, &[], None), |unit| unit.flags.clone());
         let includes = build.include_dirs.iter().map(|folder| format!("-I{}", Path::new(".").join(folder).display()));
         let given: Vec<_> = includes.chain(build.defines.iter().map(|name| format!("-D{name}"))).collect();
         // A harness is written in the C of today, whatever the library is written in.
-        let shared = first.flags.iter().filter(|flag| !flag.starts_with("-std=") && *flag != "-ansi");
+        let shared = first.iter().filter(|flag| !flag.starts_with("-std=") && *flag != "-ansi");
         // With a header's code switched on, a harness would see its private functions, and run a copy of its own.
         let switches = single_header::implementation_macros(tree, &headers);
         let is_switch = |flag: &str| {
@@ -132,8 +131,9 @@ impl Layout {
         outside.extend(build.include_dirs.iter().filter(|folder| folder.is_absolute()).cloned());
         outside.sort();
         outside.dedup();
+        let links = [links, build.links.clone()].concat();
         Ok(Self {
-            recipe: Recipe { headers, units, flags, links: [links, build.links.clone()].concat(), outside, generated },
+            recipe: Recipe { headers, units, flags, links, outside, generated, has_code_in_headers: false },
             origin,
             notices,
             is_open: build.c_files.is_empty(),
@@ -148,11 +148,19 @@ impl Layout {
     }
 }
 
-/// The name and the text of a file that compiles the header's code, if it holds any behind a macro.
-fn its_code(tree: &Tree, header: &str) -> Option<(String, String)> {
-    let name = single_header::implementation_macro(&tree.text_of(header))?.to_owned();
-    let up = "../".repeat(header.matches('/').count() + 1);
-    Some((format!("{BUILD_FOLDER}/{header}.c"), format!("#define {name} 1\n#include \"{up}{header}\"\n")))
+/// For each macro behind which headers hold code, the name and the text of a file that compiles it.
+fn their_code(tree: &Tree, headers: &[String]) -> Vec<(String, String)> {
+    let mut by_macro: BTreeMap<String, Vec<&String>> = BTreeMap::new();
+    for header in headers {
+        let name = single_header::implementation_macro(&tree.text_of(header)).map(str::to_owned);
+        name.into_iter().for_each(|name| by_macro.entry(name).or_default().push(header));
+    }
+    let file = |(name, headers): (String, Vec<&String>)| {
+        let up = "../".repeat(headers[0].matches('/').count() + 1);
+        let includes: String = headers.iter().map(|header| format!("#include \"{up}{header}\"\n")).collect();
+        (format!("{BUILD_FOLDER}/{}.c", headers[0]), format!("#define {name} 1\n{includes}"))
+    };
+    by_macro.into_iter().map(file).collect()
 }
 
 /// Those under an `include` folder, or else those nearest to the root.

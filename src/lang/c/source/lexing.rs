@@ -101,6 +101,11 @@ pub(super) fn joined(tokens: &[Token]) -> Option<String> {
     tokens.iter().map(written).collect()
 }
 
+/// The header that this line includes, if it does.
+pub(super) fn included(line: &str) -> Option<&str> {
+    line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.split(['"', '<', '>']).nth(1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::Token::*;

@@ -49,6 +49,10 @@ fn effects(letters: &&str) -> Effects {
     Effects { uses: uses.collect(), ..Effects::default() }
 }
 
+pub(super) fn opens_file(callee: &str) -> bool {
+    summary(callee, false, 0).parameters.iter().any(|one| one.has(Use::Path))
+}
+
 /// For a function that the library does not define. A pointer to a function goes by the pointer's name.
 pub(super) fn summary(callee: &str, is_indirect: bool, arguments: usize) -> Summary {
     let name = callee.trim_start_matches("__builtin_");

@@ -147,7 +147,10 @@ impl Reader<'_> {
         let (is_pointer, is_record) = (kind.contains('*'), kind.starts_with("struct ") && !kind.contains('*'));
         self.body.facts.push(match place {
             Place::Local(variable) => Fact::Assign { variable, value },
-            Place::Through(target) => Fact::Store { target, value, is_pointer, is_record },
+            Place::Through(target) => {
+                let is_whole = target.field.is_none() && (is_record || self.depth == 0);
+                Fact::Store { target, value, is_pointer, is_whole, is_record }
+            }
         });
     }
 

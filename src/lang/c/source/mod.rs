@@ -12,6 +12,7 @@ mod declarations;
 mod effects;
 mod facts;
 mod flags;
+pub mod header_only;
 mod keys;
 mod layout;
 mod lexing;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{BUILD_FOLDER, words};
+use super::{BUILD_FOLDER, lexing, words};
 use crate::checkout::Tree;
 
 /// What every system has that we run on, as a configuration names it after `HAVE_`.
@@ -15,9 +15,7 @@ const NAMING: &str = "PACKAGE PACKAGE_NAME PACKAGE_VERSION PACKAGE_STRING VERSIO
 pub(super) fn for_files(tree: &Tree, files: &[&str]) -> BTreeMap<String, String> {
     let mut made = BTreeMap::new();
     for text in files.iter().map(|file| tree.text_of(file)) {
-        let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
-        let included =
-            directives.filter_map(|rest| rest.trim_start().strip_prefix("include")?.split(['"', '<', '>']).nth(1));
+        let included = text.lines().filter_map(lexing::included);
         for name in included.filter(|name| !name.contains("..") && !name.starts_with('/')) {
             let is_there = || tree.regular_files().any(|file| format!("/{file}").ends_with(&format!("/{name}")));
             if let Some(text) = stand_in(name).filter(|_| !is_there()) {

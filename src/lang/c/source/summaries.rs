@@ -136,7 +136,8 @@ impl<'a> Pass<'a> {
                     self.mark(exact, Use::Read);
                     self.touched |= exact;
                 }
-                (Fact::Store { target, value, is_pointer, is_record }, _) => {
+                (Fact::Store { target, value, is_pointer, is_whole, is_record }, _) => {
+                    self.mark(if *is_whole { self.origins_of(target).exact } else { 0 }, Use::Reinitialised);
                     self.store(target, value, (*is_pointer, *is_record), fields)
                 }
                 (Fact::Call { arguments, result, .. }, Some(callee)) => {
@@ -184,10 +185,7 @@ impl<'a> Pass<'a> {
 
     fn store(&mut self, target: &Value, value: &Value, (is_pointer, is_record): (bool, bool), fields: &mut Fields) {
         let (place, stored) = (self.origins_of(target), self.origins_of(value));
-        if is_record {
-            self.mark(stored.inside, Use::Copied);
-            self.mark(if target.field.is_none() { place.exact } else { 0 }, Use::Reinitialised);
-        }
+        self.mark(if is_record { stored.inside } else { 0 }, Use::Copied);
         self.mark(place.exact | place.inside, Use::Written);
         self.touched |= place.exact;
         // A list's only item points at itself, which does not mean that the library keeps it.

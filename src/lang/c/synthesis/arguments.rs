@@ -4,6 +4,8 @@ use super::lengths::{is_length, is_output, pairs};
 use super::roles::{BEGINS, release_rank};
 use crate::lang::c::source::{Function, Library, PARSER, Parameter, Shape, Type, Use, words};
 
+const BUFFERS: &str = "buf buffer data bytes src source dst dest in out input output image pixels";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
     /// A struct or a handle of this kind, by value or by pointer.
@@ -51,6 +53,9 @@ pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
     if let Some(name) = handle_of(kind.pointee().unwrap_or(kind), library) {
         return Some(name);
     }
+    if kind.pointee().is_some_and(|pointee| pointee.shape == Shape::Char) {
+        return own_string_of(kind, library);
+    }
     let pointee = kind.pointee().filter(|pointee| pointee.shape == Shape::Void)?;
     let name = kind.aliases.first().or(pointee.aliases.first()).filter(|name| !name.to_lowercase().contains("void"))?;
     let is_it = |other: &Type| other.aliases.first().or_else(|| other.pointee()?.aliases.first()) == Some(name);
@@ -67,6 +72,16 @@ pub(super) fn kind_of(kind: &Type, library: &Library) -> Option<String> {
         function.parameters.iter().any(|one| is_it(&one.kind) && is_used(one))
     };
     (library.functions.iter().any(hands_out) && library.functions.iter().any(is_looked_into)).then(|| name.clone())
+}
+
+/// A pointer to `char` stands for an object if it has a name of its own, and a release that is named for it.
+fn own_string_of(kind: &Type, library: &Library) -> Option<String> {
+    let name = kind.aliases.first()?;
+    let releases = |function: &Function| {
+        matches!(&function.parameters[..], [only] if only.kind.aliases.first() == Some(name) && only.effects.has(Use::Freed))
+            && function.name.to_lowercase().starts_with(name.to_lowercase().trim_end_matches("_t"))
+    };
+    library.functions.iter().any(releases).then(|| name.clone())
 }
 
 /// An integer stands for an object if the API opens and releases it under a name of its own.
@@ -136,7 +151,26 @@ pub fn roles_of(function: &Function, library: &Library) -> Vec<Role> {
         }
         roles[position] = Some(role);
     }
-    roles.into_iter().flatten().collect()
+    with_input(roles.into_iter().flatten().collect(), parameters)
+}
+
+/// A writable buffer is the input if the function has no other, and reads it or has nothing to fill it from.
+fn with_input(mut roles: Vec<Role>, parameters: &[Parameter]) -> Vec<Role> {
+    use Role::*;
+    let is_data =
+        |role: &&Role| matches!(role, Bytes(_) | Room(_) | Text | Texts(_) | Spare | Path | Stream | Descriptor);
+    let (is_alone, has_object) =
+        (roles.iter().filter(is_data).count() == 1, roles.iter().any(|role| matches!(role, Object(_))));
+    for (role, Parameter { effects, .. }) in roles.iter_mut().zip(parameters) {
+        let is_input = effects.has(Use::Read) && !effects.has(Use::Reinitialised);
+        if let Room(at) = *role
+            && is_alone
+            && (is_input || !(has_object || effects.has(Use::Written)))
+        {
+            *role = Bytes(at);
+        }
+    }
+    roles
 }
 
 pub(super) fn may_be_null(parameter: &Parameter) -> bool {
@@ -163,7 +197,10 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
     }
     let Some(pointee) = kind.pointee() else { return Role::Unsupported };
     if let Some(inner) = pointee.pointee() {
+        let is_changed = [Use::Written, Use::Freed, Use::Emptied].into_iter().any(|used| effects.has(used));
         return match (kind_of(pointee, library), length) {
+            // An array of objects for the library to read.
+            (Some(_), _) if effects.has(Use::Subscript) && !is_changed => Role::Unsupported,
             (Some(name), _) => Role::ObjectOut(name),
             (None, Some(at)) if inner.shape == Shape::Char && !effects.has(Use::Written) => Role::Texts(Some(at)),
             (None, None) if inner.shape == Shape::Char && pointee.is_const => Role::Texts(None),
@@ -181,6 +218,11 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
     let is_string = effects.has(Use::String)
         || effects.has(Use::Terminated)
         || !function.parameters.iter().enumerate().any(is_loose_length);
+    let is_count = |next: &Parameter| next.kind.is_integer() && !next.effects.tests.is_flag;
+    // It may come to the call that opens it by way of a callback or a field.
+    let may_be_opened = function.opens_files && !function.parameters.iter().any(|one| one.effects.has(Use::Path));
+    let is_named_path =
+        words::has(name, "filename filepath pathname fname") || (may_be_opened && words::has(name, "path file"));
     match length {
         // The library would free memory that is ours. In much code that is mostly a mix-up of ours, which a trial shows.
         _ if (effects.has(Use::Freed) && !pointee.is_const && function.weight < PARSER)
@@ -188,11 +230,7 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
         {
             Role::Unsupported
         }
-        _ if is_text
-            && (effects.has(Use::Path) || (!is_output && words::has(name, "filename filepath pathname fname"))) =>
-        {
-            Role::Path
-        }
+        _ if is_text && (effects.has(Use::Path) || (!is_output && is_named_path)) => Role::Path,
         _ if is_text && !is_output && (effects.has(Use::Mode) || name == "mode") => Role::Mode,
         _ if is_text && !is_output && (effects.has(Use::Format) || words::has(name, "fmt format")) => Role::Format,
         Some(at) if is_output && pointee.is_byte() => Role::Room(at),
@@ -204,20 +242,14 @@ fn role_of(function: &Function, position: usize, library: &Library, length: Opti
             match is_handed_back || !is_used {
                 true if !is_handed_back && (is_held || words::has(name, "key value item element")) => Role::Value,
                 true => Role::Context,
-                false
-                    if words::has(
-                        name,
-                        "buf buffer data bytes src source dst dest in out input output image pixels",
-                    ) =>
-                {
-                    Role::Spare
-                }
+                false if pointee.is_const || words::has(name, BUFFERS) => Role::Spare,
                 false => Role::Unsupported,
             }
         }
         _ if is_text && is_string && (!is_output || effects.has(Use::Read) || effects.has(Use::String)) => Role::Text,
         _ if pointee.is_byte()
             || *has_fixed_size
+            || (words::has(name, BUFFERS) && function.parameters.get(position + 1).is_some_and(is_count))
             || effects.has(Use::Subscript)
             || effects.has(Use::Computed)
             || !is_output && pointee.is_const =>

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use super::arguments::Role;
 use super::callbacks::stub;
 use super::design::{Binding, Slot};
+use super::lengths::is_output;
 use super::roles::Catalog;
 use super::script::MAX_NUMBERS;
 use super::{Doubt, Field, Form, Number};
@@ -34,6 +35,8 @@ pub(super) enum Content {
 #[derive(Clone, Copy, PartialEq)]
 enum Numbers {
     All,
+    /// All, but a guess is one of a few usual sizes.
+    UsualSizes,
     Checked,
     /// A switch may say who owns a buffer, or that the library is to use more than it is given.
     None,
@@ -63,7 +66,7 @@ pub(super) fn forms(
     build: impl Fn(&mut Builder) -> Option<()>,
 ) -> Vec<Form> {
     let attempt = |choices: &[usize], numbers| {
-        let is_tame = numbers == Numbers::Checked;
+        let is_tame = matches!(numbers, Numbers::UsualSizes | Numbers::Checked);
         let (form, names) = (
             Form { is_tame, is_first_guess: choices.iter().all(|choice| *choice == 0), ..Form::default() },
             subject.iter().map(|one| one.name.clone()).collect(),
@@ -102,7 +105,8 @@ pub(super) fn forms(
     }
     let fixed = attempt(&[], Numbers::None).0.filter(|form| forms.iter().all(|known| known.lines != form.lines));
     forms.extend(fixed.map(|form| Form { is_first_guess: false, ..form }));
-    [forms, tame_forms].concat()
+    let sized = attempt(&[], Numbers::UsualSizes).0.filter(|form| form.has_usual_sizes);
+    [forms, sized.into_iter().collect(), tame_forms].concat()
 }
 
 impl Object {
@@ -152,7 +156,10 @@ impl Builder<'_> {
             self.doubt(Doubt::FixesNumbers);
             return number.value(number.plainest());
         }
-        if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.form.is_tame) {
+        let size = number.as_size().filter(|_| self.numbers == Numbers::UsualSizes);
+        self.form.has_usual_sizes |= size.is_some();
+        let number = size.unwrap_or(number);
+        if self.form.numbers.len() == MAX_NUMBERS || (number.is_guess && self.numbers == Numbers::Checked) {
             return number.value(number.usual());
         }
         self.form.numbers.push(number.clone());
@@ -207,8 +214,8 @@ impl Builder<'_> {
     pub fn call(&mut self, index: usize, given: &[(usize, String)]) -> Option<String> {
         let (function, roles) = (self.catalog.function(index), &self.catalog.roles[index]);
         let mut arguments = vec![String::new(); roles.len()];
-        let is_heavy =
-            self.catalog.weights[index] > if self.catalog.needs(index).is_empty() { SOME_CODE } else { MUCH_CODE };
+        let is_heavy = self.catalog.function(index).weight
+            > if self.catalog.needs(index).is_empty() { SOME_CODE } else { MUCH_CODE };
         // One of them may declare that the input ends in NUL.
         let has_options = function.parameters.iter().any(|one| {
             matches!(one.kind.shape, Shape::Enum(_))
@@ -220,17 +227,25 @@ impl Builder<'_> {
             let pointee = kind.pointee().unwrap_or(kind);
             let text =
                 if is_heavy && !words::has(name, "name key tag id encoding") { Field::Data } else { Field::Name };
+            let room = self.catalog.count_of(index, position).map(Role::Room);
+            let role = room.as_ref().unwrap_or(role);
             arguments[position] = match role {
+                // It came with its buffer.
+                _ if !arguments[position].is_empty() => continue,
                 _ if given.iter().any(|(at, _)| *at == position) => {
                     given.iter().find(|(at, _)| *at == position)?.1.clone()
                 }
                 Role::Bytes(at) | Role::Room(at) => {
+                    let may_want_nul = has_options || (effects.has(Use::Terminated) && function.weight <= SOME_CODE);
                     let content = match role {
                         Role::Room(_) => Content::Room,
-                        _ if effects.has(Use::String) || (has_options && self.choose(2) == 1) => Content::String,
+                        _ if effects.has(Use::String) || (may_want_nul && self.choose(2) == 1) => Content::String,
                         _ => Content::Bytes,
                     };
                     let span = self.span(name, content);
+                    if !pointee.is_byte() {
+                        self.doubt(if room.is_some() { Doubt::PassesNull } else { Doubt::FillsItems });
+                    }
                     let items =
                         if pointee.is_byte() { String::new() } else { format!(" / sizeof({})", pointee.spelling) };
                     let length = &function.parameters[*at];
@@ -271,8 +286,15 @@ impl Builder<'_> {
                     format!("\"%s\", (char *)fuzz_text({})", self.field(Field::Data))
                 }
                 Role::Format => "\"text\"".into(),
+                // Such as scratch space, which the library allocates if it is given none.
+                Role::Spare if effects.tests.has_zero() && self.choose(2) == 1 => {
+                    self.doubt(Doubt::PassesNull);
+                    "NULL".into()
+                }
                 Role::Spare => {
-                    if pointee.shape == Shape::Void || !pointee.is_byte() {
+                    if !is_output(parameter) && !parameter.has_fixed_size {
+                        self.doubt(Doubt::FillsItems);
+                    } else if pointee.shape == Shape::Void || !pointee.is_byte() {
                         self.doubt(Doubt::FillsStruct);
                     }
                     format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 1024 } else { 65536 })
@@ -297,6 +319,10 @@ impl Builder<'_> {
                     self.doubt(Doubt::PassesNull);
                     "NULL".into()
                 }
+                Role::Object(_) if self.catalog.nulls.contains(&(index, position)) => {
+                    self.doubt(Doubt::PassesNull);
+                    "NULL".into()
+                }
                 Role::Object(record) if roles.get(position + 1) == Some(&Role::End) || kind.pointee().is_none() => {
                     self.filled(parameter, record)?
                 }
@@ -304,6 +330,10 @@ impl Builder<'_> {
                 Role::Unsupported => return None,
             };
             self.bind(&function.name, position, used);
+        }
+        if !function.constants.is_empty() {
+            // The test that shows them may be one of misuse.
+            self.doubt(Doubt::CopiesConstants);
         }
         arguments.extend(function.constants.iter().cloned());
         self.form.calls.push(function.name.clone());
@@ -314,6 +344,9 @@ impl Builder<'_> {
     /// A pointer to a variable with this value.
     fn cell(&mut self, parameter: &Parameter, value: &str) -> Option<String> {
         let (pointee, name) = (parameter.kind.pointee()?, self.name(&parameter.name));
+        if pointee.pointee().is_some() && parameter.effects.has(Use::Read) {
+            self.doubt(Doubt::PassesNull);
+        }
         if parameter.effects.has(Use::Kept) {
             self.line(format!("{} = fuzz_zeroed(sizeof *{name});", pointee.declaring(&format!("*{name}"))));
             self.form.lines.extend((value != "0").then(|| format!("*{name} = {value};")));

@@ -57,9 +57,10 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
                 None => ("read", format!("{copy}{}", result("part.size"))),
             }
         }
-        // What they point to may be nothing, so the pointers themselves are compared.
-        _ if is_of_values && parameters.len() == 2 && words::has(names, "*cmp compare comparator") => {
-            ("compare", result("(p0 > p1) - (p0 < p1)"))
+        // A value is a small number, or else points to an item. A third argument is a context.
+        _ if is_of_values && matches!(parameters.len(), 2 | 3) && words::has(names, "*cmp compare comparator") => {
+            let key = |value: &str| format!("((size_t){value} < 4096 ? (int)(size_t){value} : *(const char *){value})");
+            ("compare", result(&format!("{} - {}", key("p0"), key("p1"))))
         }
         _ if is_of_values && parameters.len() == 2 && words::has(names, "eq equal equals") => {
             ("equal", result("p0 == p1"))
@@ -77,7 +78,9 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
     let declared = parameters.iter().enumerate().map(|(position, kind)| kind.declaring(&format!("p{position}")));
     let mut declared: Vec<_> = declared.chain(is_variadic.then(|| "...".into())).collect();
     declared.extend(declared.is_empty().then(|| "void".into()));
-    let rest = format!("({}) {{{body} }}", declared.join(", "));
+    // No program can name the type that clang shows.
+    let declared = declared.join(", ").replace("struct __va_list_tag *", "__builtin_va_list ");
+    let rest = format!("({declared}) {{{body} }}");
     let name = format!("fuzz_{kind}_{}", &crate::domain::digest(format!("{}{rest}", returns.spelling))[..4]);
     Some(Stub { definition: format!("static {}{rest}", returns.declaring(&name)), name, serves_input: kind == "read" })
 }

@@ -69,8 +69,9 @@ pub struct Form {
     /// Definitions of callbacks.
     pub stubs: Vec<String>,
     pub companions: Vec<Held>,
-    /// Its guessed numbers are constants.
+    /// Its guessed numbers are constants, or else usual sizes.
     pub is_tame: bool,
+    pub has_usual_sizes: bool,
     /// A guess at who owns what, and at which status means failure.
     pub is_first_guess: bool,
     /// A step that reads the other way round whether its object was made. If that is wrong, the step is never taken.
@@ -109,10 +110,14 @@ pub enum Doubt {
     PassesPart,
     MayFreeSubject,
     FillsStruct,
+    /// It gives raw bytes for numbers that may be indices, or for a buffer that an earlier call should have filled.
+    FillsItems,
     StubsCallback,
     PassesNull,
     /// Its numbers are constants, which no control can vary.
     FixesNumbers,
+    /// It takes arguments from a test, as they stand there.
+    CopiesConstants,
 }
 
 impl ApiCase {

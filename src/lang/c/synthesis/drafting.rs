@@ -53,7 +53,7 @@ pub fn drafts(library: &Library) -> Vec<Design> {
             && catalog.roles[*function].iter().any(takes_input)
     };
     let mut alone: Vec<_> = (0..library.functions.len()).filter(is_alone).collect();
-    alone.sort_by_key(|function| std::cmp::Reverse(catalog.weights[*function]));
+    alone.sort_by_key(|function| std::cmp::Reverse(catalog.function(*function).weight));
     let steps =
         alone.into_iter().map(|function| (function, forms(&catalog, None, |builder| builder.step(function, None))));
     let design = Design { name: "functions".into(), purpose: "calls the functions that need no object".into(), ..bare };
@@ -141,7 +141,7 @@ fn is_step(catalog: &Catalog, function: usize, subject: &Object, destructor: Opt
             !maker.is_owned && matches!(catalog.needs(maker.function)[..], [(_, only)] if only == subject.kind)
         };
         let is_read_only = !catalog.function(function).parameters[*position].effects.has(Use::Written);
-        let is_parsed = |recipe: &Recipe| catalog.weights[recipe.maker.function] > PARSER;
+        let is_parsed = |recipe: &Recipe| catalog.function(recipe.maker.function).weight > PARSER;
         let recipes = catalog.recipes(first, 0);
         let is_taken_from_subject =
             |recipe: &Recipe| catalog.needs(recipe.maker.function).iter().any(|(_, one)| *one == subject.kind);
@@ -181,7 +181,7 @@ fn numbered(
     let is_split = design.subject.is_some() && steps.len() > MAX_STEPS;
     let mut heaviest: Vec<_> =
         steps.iter().map(|(function, _)| *function).filter(|one| is_split && changes(*one)).collect();
-    heaviest.sort_by_key(|function| std::cmp::Reverse(catalog.weights[*function]));
+    heaviest.sort_by_key(|function| std::cmp::Reverse(catalog.function(*function).weight));
     heaviest.dedup();
     heaviest.truncate(SHARED_STEPS);
     // A function may have a step for each way of making its other object, and the first is shared.

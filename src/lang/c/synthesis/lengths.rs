@@ -25,7 +25,8 @@ pub(super) fn is_output(pointer: &Parameter) -> bool {
 fn may_be_length(parameter: &Parameter) -> bool {
     let number = parameter.kind.pointee().unwrap_or(&parameter.kind);
     // Through a pointer that is only written, the library says how much it wrote and is not told how much it may.
-    let is_given = parameter.kind.pointee().is_none() || (parameter.effects.has(Use::Read) && !number.is_const);
+    let is_read_first = parameter.effects.has(Use::Read) && !parameter.effects.has(Use::Reinitialised);
+    let is_given = parameter.kind.pointee().is_none() || (is_read_first && !number.is_const);
     let is_size = number.aliases.iter().any(|alias| alias.ends_with("size_t")) && parameter.name.len() <= 2;
     // A word such as `space` or `max` also names switches, which are only ever tested for being on.
     let (tests, is_stored) = (&parameter.effects.tests, !parameter.effects.fields.is_empty());

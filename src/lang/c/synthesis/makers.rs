@@ -1,8 +1,8 @@
 //! Sorts an API's functions into those that make, feed and release each kind of object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::arguments::{Role, handle_of, kind_of, roles_of};
+use super::arguments::{Role, handle_of, kind_of, may_be_null, roles_of};
 use super::callbacks::reads;
 use super::roles::{BEGINS, Catalog, INITIALISES, Maker, RELEASES, Way, release_rank, seems_handed_over};
 use crate::lang::c::source::{Field, Library, Parameter, Shape, Use, words};
@@ -12,8 +12,7 @@ const FEEDS: &str = "input output source sink reader writer io stream file";
 impl<'a> Catalog<'a> {
     pub fn of(library: &'a Library) -> Self {
         let roles = library.functions.iter().map(|function| roles_of(function, library)).collect();
-        let weights = library.functions.iter().map(|function| function.weight).collect();
-        let mut catalog = Self { library, roles, weights, kinds: BTreeMap::new() };
+        let mut catalog = Self { library, roles, kinds: BTreeMap::new(), nulls: BTreeSet::new() };
         let usable: Vec<_> = (0..library.functions.len()).filter(|function| catalog.is_usable(*function)).collect();
         for function in usable.iter().copied() {
             if let Some(kind) = catalog.destroyed_by(function) {
@@ -33,6 +32,7 @@ impl<'a> Catalog<'a> {
         for (kind, maker) in late.into_iter().filter(|(kind, _)| !has_maker(&catalog, kind)).collect::<Vec<_>>() {
             catalog.kinds.entry(kind).or_default().makers.push(maker);
         }
+        catalog.add_unlikely_destructors(&usable);
         catalog.add_parsers(&usable);
         catalog.own_the_unexplained();
         catalog.own_the_counted();
@@ -54,7 +54,7 @@ impl<'a> Catalog<'a> {
                 || kind.makers.iter().all(|maker| is_copied_out(maker) || is_shown(maker));
             !(kind.destructors.is_empty() && kind.feeders.is_empty() && is_plain)
         });
-        let Self { kinds, weights, roles, .. } = &mut catalog;
+        let Self { kinds, roles, .. } = &mut catalog;
         for kind in kinds.values_mut() {
             let is_allocated = kind.makers.iter().any(|maker| maker.is_owned && !maker.is_by_value());
             let reinitialises = |maker: &Maker| {
@@ -64,13 +64,49 @@ impl<'a> Catalog<'a> {
             };
             // Where the library allocates the object, an `init` is a second step.
             kind.makers.retain(|maker| !is_allocated || !matches!(maker.way, Way::InPlace(_)) || reinitialises(maker));
-            kind.makers
-                .sort_by_key(|maker| (std::cmp::Reverse(weights[maker.function] / 64), roles[maker.function].len()));
+            kind.makers.sort_by_key(|maker| {
+                (std::cmp::Reverse(library.functions[maker.function].weight / 64), roles[maker.function].len())
+            });
             kind.feeders.sort_by_key(|feeder| {
                 !roles[*feeder].iter().any(|role| matches!(role, Role::Bytes(_) | Role::Room(_)))
             });
         }
+        catalog.add_nulls();
         catalog
+    }
+
+    /// Every maker of an object may take one that cannot be had, such as an allocator, or a parent of its own kind.
+    fn add_nulls(&mut self) {
+        let is_optional = |parameter: &Parameter| {
+            let is_used = [Use::Read, Use::Written, Use::Freed].into_iter().any(|used| parameter.effects.has(used));
+            may_be_null(parameter) || (parameter.kind.pointee().is_some() && !is_used)
+        };
+        for (name, kind) in self.kinds.iter().filter(|(_, kind)| !kind.destructors.is_empty()) {
+            let is_unmade = self.recipes(name, 0).is_empty();
+            for function in kind.makers.iter().filter(|maker| is_unmade && maker.is_owned).map(|maker| maker.function) {
+                let lacking = self.needs(function).into_iter().filter(|(_, needed)| self.recipes(needed, 1).is_empty());
+                let positions: Vec<_> = lacking.map(|(position, _)| position).collect();
+                if positions.iter().all(|position| is_optional(&self.function(function).parameters[*position])) {
+                    self.nulls.extend(positions.into_iter().map(|position| (function, position)));
+                }
+            }
+        }
+    }
+
+    /// For an object with no other: one that also takes a switch or a callback, or one that only its name shows.
+    fn add_unlikely_destructors(&mut self, usable: &[usize]) {
+        for index in usable.iter().copied() {
+            let function = self.function(index);
+            let [Role::Object(name), others @ ..] = &self.roles[index][..] else { continue };
+            let can_be_zero = others.iter().all(|role| matches!(role, Role::Number | Role::Callback | Role::Context));
+            let ends_it = function.parameters[0].effects.has(Use::Freed) || others.is_empty();
+            let is_named = words::of(&function.name)
+                .last()
+                .is_some_and(|last| RELEASES.iter().any(|verbs| words::is_listed(last, verbs)));
+            if let Some(kind) = self.kinds.get_mut(name).filter(|kind| kind.destructors.is_empty()) {
+                kind.destructors.extend((can_be_zero && ends_it && is_named).then_some(index));
+            }
+        }
     }
 
     /// A struct that is made only from another of its kind has a first one, which some function fills from data.

@@ -29,6 +29,6 @@ pub use drafting::{aimed_at, drafts, recognised};
 pub use examples::shown_scripts;
 pub use guards::predicates;
 pub use lengths::is_length;
-pub use numbers::Number;
+pub use numbers::{Number, USUAL_SIZE};
 pub use render::{case_at_line, helper_lines, listing, render, with_helpers};
 pub use uncalled::uncalled;

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::lang::c::source::{Argument, Effects, Library, Parameter, Shape, Type, Use, words};
+use crate::lang::c::source::{Argument, Effects, Library, Parameter, Shape, Tests, Type, Use, words};
 
 /// Up to this, every value is tried.
 const SMALL: i64 = 64;
 const WIDE: i64 = 0x7fff;
 const GUESSED_MOST: i64 = 255;
+pub const USUAL_SIZE: u16 = 16;
+/// The second stands in for the others, and the fifth is what 64 chooses.
+const USUAL_SIZES: [u16; 6] = [USUAL_SIZE, 1, 2, 4, 64, 8];
 const MAX_LISTED: usize = 24;
 const REALS: [&str; 9] = ["0", "1", "2", "-1", "0.5", "0.1", "1e10", "-1e10", "1e300"];
 
@@ -47,6 +50,16 @@ impl Number {
         Self { is_guess: true, ..self }
     }
 
+    /// A number of which nothing is known is often a size or a count, which may be neither zero nor odd.
+    pub fn as_size(&self) -> Option<Self> {
+        let domain = Domain::OneOf("int".into(), USUAL_SIZES.map(|size| size.to_string()).into());
+        (self.is_guess && self.domain == Domain::Range(0, GUESSED_MOST)).then_some(Self {
+            domain,
+            shown: None,
+            ..*self
+        })
+    }
+
     pub(super) fn null(is_usual: bool) -> Self {
         Self { domain: Domain::Null { is_usual }, is_guess: !is_usual, ..Self::up_to(0) }
     }
@@ -59,11 +72,19 @@ impl Number {
     pub(super) fn for_parameter(parameter: &Parameter, library: &Library) -> Self {
         let Parameter { name, kind, effects, is_limited, shown, .. } = parameter;
         let plain = Self::of(kind, effects, *is_limited, library);
-        let of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
-        let mask = of_fields.fold(effects.tests.mask, |mask, tests| mask | tests.mask);
+        let mut of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
+        let mask = of_fields.clone().fold(effects.tests.mask, |mask, tests| mask | tests.mask);
         let is_flags = kind.is_integer() && words::has(name, "*flags options opts option") && mask.count_ones() > 1;
+        let is_compared = |tests: &Tests| tests.equals.iter().any(|value| *value != 0);
+        let is_of_bits = matches!(kind.shape, Shape::Enum(_))
+            && (2..=16).contains(&mask.count_ones())
+            && !is_compared(&effects.tests)
+            && !of_fields.any(is_compared);
         let number = match plain.domain.clone() {
             Domain::Range(_, most) if is_flags && !is_limited && mask > most && mask < i64::from(u32::MAX) => {
+                Self { domain: Domain::Flags(mask), is_guess: true, ..plain }
+            }
+            Domain::OneOf(..) if is_of_bits && !is_limited => {
                 Self { domain: Domain::Flags(mask), is_guess: true, ..plain }
             }
             Domain::Range(..) if plain.is_guess && shown.named.len() > 1 && !super::is_length(name) => {
@@ -194,7 +215,7 @@ impl Number {
         if self.is_room { 0 } else { [0, self.usual(), 8, 2][variety % 4] }
     }
 
-    pub(super) fn plainest(&self) -> u16 {
+    pub fn plainest(&self) -> u16 {
         self.shown.unwrap_or(0)
     }
 
@@ -207,7 +228,6 @@ impl Number {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lang::c::source::Tests;
 
     #[test]
     fn only_a_number_that_the_library_tests_is_more_than_a_guess() {

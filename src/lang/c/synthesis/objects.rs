@@ -62,7 +62,7 @@ impl Builder<'_> {
     }
 
     /// An object that lasts for the whole run, and is made when it is first needed.
-    fn companion(&mut self, kind: &str, depth: usize) -> Option<Object> {
+    pub(super) fn companion(&mut self, kind: &str, depth: usize) -> Option<Object> {
         if let Some(subject) = self.subject.clone().filter(|subject| subject.kind == kind && depth > 0) {
             return Some(subject);
         }
@@ -157,7 +157,7 @@ impl Builder<'_> {
             .makers
             .iter()
             .filter(fits)
-            .min_by_key(|maker| self.catalog.weights[maker.function])
+            .min_by_key(|maker| self.catalog.function(maker.function).weight)
             .cloned()
     }
 

@@ -2,7 +2,7 @@
 
 use super::Role;
 use super::arguments::kind_of;
-use super::lengths::is_length;
+use super::lengths::{is_length, is_measure};
 use super::roles::Catalog;
 use crate::lang::c::source::{Field, Parameter, Use};
 
@@ -44,6 +44,17 @@ impl<'a> Catalog<'a> {
         let mut named_alike = named_alike.filter(|(items, count)| count.name.to_lowercase().contains(&stem(items)));
         let plain = || pairs().map(|pair| (&pair[0], &pair[1])).find(|(items, count)| is_array(items, count));
         named_alike.find(|(items, count)| is_array(items, count)).or_else(plain).filter(|_| !is_made && owner != kind)
+    }
+
+    /// If this parameter is an array of plain structs for the library to fill, the position of their count.
+    pub(super) fn count_of(&self, function: usize, position: usize) -> Option<usize> {
+        let [Role::Object(kind), Role::Number | Role::Cell, ..] = &self.roles[function][position..] else {
+            return None;
+        };
+        let [items, count, ..] = &self.function(function).parameters[position..] else { return None };
+        let is_plain = self.library.records.contains_key(kind) && !self.kinds.contains_key(kind);
+        let is_filled = items.effects.has(Use::Written) && items.effects.has(Use::Subscript);
+        (is_plain && is_filled && is_measure(&count.name)).then_some(position + 1)
     }
 
     /// Whether a function takes an item of the `owner`'s, and needs no other object.

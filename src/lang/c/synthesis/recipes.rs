@@ -1,10 +1,11 @@
 //! The ways to come by an object, and to be rid of it.
 
 use super::Role;
+use super::arguments::kind_of;
 use super::building::Object;
 use super::design::Held;
 use super::roles::{Catalog, Maker};
-use crate::lang::c::source::{Function, PARSER, Type, words};
+use crate::lang::c::source::{Function, PARSER, Parameter, Type, words};
 
 const DEEPEST_NEED: usize = 2;
 
@@ -36,16 +37,26 @@ impl Catalog<'_> {
         recipes
     }
 
+    /// Whether the type points to an object that is made from no struct which the caller fills in.
+    pub(super) fn can_make(&self, pointer: &Type) -> bool {
+        let kind = kind_of(pointer, self.library).filter(|_| pointer.pointee().is_some());
+        let takes_no_other = |Maker { function, .. }: &Maker| {
+            self.roles[*function].iter().all(|role| !matches!(role, Role::Object(own) if Some(own) != kind.as_ref()))
+        };
+        kind.as_ref().is_some_and(|kind| self.recipes(kind, 1).first().is_some_and(|one| takes_no_other(&one.maker)))
+    }
+
     /// What gives data to an object that is made empty, such as a parser, before another is taken from it.
     fn loader(&self, kind: &str, maker: &Maker) -> Option<usize> {
         let takes_data = |function: usize| self.roles[function].iter().any(|role| matches!(role, Role::Bytes(_)));
         let loads = |function: &usize| {
-            self.weights[*function] > PARSER.max(4 * self.weights[maker.function])
+            self.function(*function).weight > PARSER.max(4 * self.function(maker.function).weight)
                 && takes_data(*function)
                 && self.is_usable(*function)
                 && self.needs(*function) == [(0, kind)]
         };
-        let rank = |function: &usize| (self.weights[*function] / 256, std::cmp::Reverse(self.roles[*function].len()));
+        let rank =
+            |function: &usize| (self.function(*function).weight / 256, std::cmp::Reverse(self.roles[*function].len()));
         (0..self.roles.len()).filter(loads).max_by_key(rank).filter(|_| !takes_data(maker.function))
     }
 
@@ -102,7 +113,8 @@ impl Catalog<'_> {
             return (!object.is_by_value).then(|| format!("{}({});", self.deallocator(), object.name));
         };
         let destructor = self.function(destructor);
-        let others = ", NULL".repeat(destructor.parameters.len() - 1);
+        let nothing = |one: &Parameter| if one.kind.pointee().is_some() { ", NULL" } else { ", 0" };
+        let others: String = destructor.parameters[1..].iter().map(nothing).collect();
         Some(format!("{}({}{others});", destructor.name, object.passed_as(&destructor.parameters[0].kind)))
     }
 

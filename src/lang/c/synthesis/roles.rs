@@ -1,6 +1,6 @@
 //! What each function needs, and which ones go with each kind of object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::arguments::{Role, kind_of, may_be_null};
 use super::callbacks::READS;
@@ -50,8 +50,9 @@ pub(super) struct Catalog<'a> {
     pub library: &'a Library,
     /// By function.
     pub roles: Vec<Vec<Role>>,
-    pub weights: Vec<u32>,
     pub kinds: BTreeMap<String, Kind>,
+    /// The objects that makers do without, by function and position.
+    pub nulls: BTreeSet<(usize, usize)>,
 }
 
 impl Maker {
@@ -121,6 +122,7 @@ impl<'a> Catalog<'a> {
                 let parameter = &self.function(function).parameters[position];
                 let is_unowned = kind.is_none_or(|kind| kind.makers.is_empty() && kind.destructors.is_empty());
                 let is_at_hand = is_plain
+                    || self.nulls.contains(&(function, position))
                     || !self.presets(parameter, name).is_empty()
                     || (is_unowned && position > 0 && may_be_null(parameter));
                 (!is_at_hand && !kind.is_some_and(|kind| is_made(position, kind))).then_some((position, name.as_str()))

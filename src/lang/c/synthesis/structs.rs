@@ -1,6 +1,6 @@
 //! Writes the structs that a caller fills in, picks out or keeps supplied.
 
-use super::arguments::may_be_null;
+use super::arguments::{kind_of, may_be_null};
 use super::building::{Builder, Content, Object};
 use super::lengths::{belong_together, is_measure};
 use super::{Doubt, Field, Number};
@@ -61,6 +61,10 @@ impl Builder<'_> {
                         true => format!("{} ? NULL : {value}", self.number(Number::up_to(1))),
                         false => value,
                     }
+                }
+                _ if self.is_step && !effects.has(Use::Emptied) && self.catalog.can_make(&field.kind) => {
+                    self.doubt(Doubt::JoinsObjects);
+                    self.companion(&kind_of(&field.kind, library)?, 1)?.passed_as(&field.kind)
                 }
                 _ if field.kind.callback().is_some() => self.callback(&field.name, &field.kind)?,
                 _ if field.kind.is_scalar() && !is_measure(&field.name) => {

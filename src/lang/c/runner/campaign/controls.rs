@@ -1,10 +1,16 @@
 //! Runs a crash's calls with one thing changed, to see whether the harness's own choice caused it.
 
+use std::sync::Arc;
+
 use super::Campaign;
+use super::samples::PLAIN_DATA;
 use super::triage::Goal;
 use crate::domain::Fault;
+use crate::lang::c::runner::build_dir::first_errors;
+use crate::lang::c::runner::builds::Purpose;
 use crate::lang::c::runner::crash::{Crash, entry_of};
 use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer, misuse};
+use crate::lang::c::runner::server::Server;
 use crate::lang::c::synthesis::script::{Call, Script};
 use crate::lang::c::synthesis::{ApiCase, Role, roles_of};
 
@@ -57,13 +63,17 @@ impl Campaign {
         // A number that runs past a string may be its length, which the harness did not recognise as one.
         let doubts_all = harness_buffer(crash) == Some("fuzz_text");
         let entry = entry_of(&crash.stack).unwrap_or_default();
+        let first_step = self.design.as_ref().map_or(0, |design| design.first_step());
         for position in 0..self.cases_of(script).len() {
             let case = self.cases_of(script)[position].clone();
             let is_own = case.form().calls.iter().any(|name| name == entry);
-            for value in ORDINARY_NUMBERS.into_iter().chain((doubts_all && is_own).then_some(0)) {
+            // Such as a step that adds to a length, for which no number but zero is safe.
+            let takes_only_numbers = position >= first_step && case.form().fields.is_empty();
+            let tries_zero = (doubts_all && is_own) || takes_only_numbers;
+            for value in ORDINARY_NUMBERS.into_iter().chain(tries_zero.then_some(0)) {
                 let mut tame = script.clone();
                 case.renumber(&mut tame.calls[position], |number| {
-                    let is_doubted = number.is_guess || (value == 0 && number.is_wide());
+                    let is_doubted = number.is_guess || (value == 0 && doubts_all && number.is_wide());
                     is_doubted.then(|| if value == 1 { number.usual() } else { value })
                 });
                 if tame == *script || self.meets(&tame, goal).await? {
@@ -142,6 +152,31 @@ impl Campaign {
         Ok(false)
     }
 
+    /// What was taken for the length of an overrun buffer may be something else. Then the crash and its control go just
+    /// as before in a harness that calls the buffer empty.
+    pub(super) async fn disregards_length(
+        &mut self,
+        script: &Script,
+        crash: &Crash,
+        control: &Script,
+    ) -> Result<bool, String> {
+        let mut lines: Vec<_> = self.text.lines().map(str::to_owned).collect();
+        let made_at = crash.allocated.last().filter(|_| self.design.is_some() && harness_buffer(crash).is_some());
+        let Some(line) = made_at.and_then(|frame| lines.get_mut((frame.line as usize).checked_sub(1)?)) else {
+            return Ok(false);
+        };
+        let Some((span, _)) = line.trim().strip_prefix("struct fuzz_span ").and_then(|rest| rest.split_once(' '))
+        else {
+            return Ok(false);
+        };
+        *line = format!("{line} {span}.size = 0;");
+        let binary = self.builds.link(&lines.join("\n"), Purpose::Sanitized).await.map_err(|why| first_errors(&why))?;
+        let mut emptied = Server::new(&self.builds, Arc::new(binary))?;
+        let crashes_alike =
+            emptied.run(&script.bytes()).await?.crash.is_some_and(|one| self.key(&one) == self.key(crash));
+        Ok(crashes_alike && emptied.run(&control.bytes()).await?.features == self.run(control).await?.features)
+    }
+
     /// The same calls with other data, which come to the same function and do not crash.
     pub(super) async fn control(
         &mut self,
@@ -165,7 +200,8 @@ impl Campaign {
         };
         candidates.extend(known.iter().filter_map(same_calls).take(2 * MAX_CONTROL_INPUTS));
         let data = [&script.data].into_iter().chain(&self.seeds).chain(known.iter().map(|other| &other.data));
-        for (variety, data) in data.take(MAX_CONTROL_INPUTS).enumerate() {
+        let plain = PLAIN_DATA.map(<[u8]>::to_vec);
+        for (variety, data) in data.chain(&plain).take(MAX_CONTROL_INPUTS).enumerate() {
             let samples =
                 script.calls.iter().zip(&cases).enumerate().map(|(position, (own, case))| match position < first {
                     true => own.clone(),

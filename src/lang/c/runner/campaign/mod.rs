@@ -4,6 +4,7 @@
 
 mod controls;
 mod corpus;
+mod keeping;
 mod offers;
 mod proof;
 mod repair;
@@ -13,6 +14,7 @@ mod triage;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -24,13 +26,13 @@ use super::server::Server;
 use crate::domain::text::counted;
 use crate::domain::{Engine, Rejection};
 use crate::lang::c::synthesis::script::{Call, Script};
-use crate::lang::c::synthesis::{self, Design};
+use crate::lang::c::synthesis::{self, ApiCase, Design};
 use corpus::Corpus;
 use offers::Offers;
 pub use proof::Flaw;
 pub(super) use proof::described;
 use repair::Tried;
-use triage::Goal;
+use triage::{Goal, Judged};
 
 const HOSTS_FOR_DATA: usize = 3;
 const LEAKS_TRACED_AT_ONCE: usize = 4;
@@ -45,8 +47,10 @@ pub struct Campaign {
     pub flaws: Vec<Flaw>,
     /// If set, each flaw is sent here at once instead, so that none is lost if the campaign is dropped.
     pub outlet: Option<UnboundedSender<Flaw>>,
-    /// Seeds and inputs from tests that no round came to.
+    /// Samples, seeds and inputs from tests that were never come to.
     unrun_inputs: usize,
+    /// Samples are passed over from then on, until its trial is over. The fuzzer will come to their calls.
+    pub trial_deadline: Option<Instant>,
     pub executions: u64,
     pub seconds: f64,
     pub(super) aim: Option<Aim>,
@@ -56,6 +60,8 @@ pub struct Campaign {
     tried: HashMap<u8, Tried>,
     /// Cases that have changed since the last build.
     changed: BTreeSet<u8>,
+    /// Steps that were left out since they crash on a new object.
+    stranded: Vec<ApiCase>,
     fuzzed: Arc<Binary>,
     /// Crashes that have been judged for good.
     known: BTreeSet<String>,
@@ -67,8 +73,10 @@ pub struct Campaign {
     flawed: BTreeSet<u8>,
     /// Cases that crash with little room for output. The fuzzer gives them the most, to get past that.
     roomy: BTreeSet<u8>,
-    /// The inputs that are being run come from a round that lasted, so a crash among them is a rare one.
+    /// The inputs that are being run come from a round that lasted, so no crash among them is in the way.
     has_lasted: bool,
+    /// One was met that led to no repair.
+    has_slow_inputs: bool,
     offers: Offers,
     /// Learnt from comparisons, the latest last.
     tokens: Vec<Vec<u8>>,
@@ -118,7 +126,7 @@ async fn build(
             return Err(format!("the harness does not compile: {}", first_errors(&printed)));
         };
         design.retain(|case| !numbers.contains(&case.number));
-        rejected.extend(reasons);
+        reasons.into_iter().for_each(|one| rejected.extend((!rejected.contains(&one)).then_some(one)));
     }
 }
 
@@ -155,11 +163,14 @@ impl Campaign {
             rounds,
             fruitless_rounds: HashMap::new(),
             by_odd_numbers: BTreeSet::new(),
+            stranded: Vec::new(),
             outlet: None,
             unrun_inputs: 0,
+            trial_deadline: None,
             flawed: BTreeSet::new(),
             roomy: BTreeSet::new(),
             has_lasted: false,
+            has_slow_inputs: false,
             offers: Offers::default(),
             tokens: Vec::new(),
         })
@@ -201,9 +212,9 @@ impl Campaign {
     }
 
     pub fn notice(&self) -> Option<String> {
-        let inputs = counted(self.unrun_inputs, "input");
-        (self.unrun_inputs > 0)
-            .then(|| format!("the rounds ended before they came to {inputs} made from seeds and tests"))
+        let unrun = self.unrun_inputs + self.offers.inputs.len();
+        let inputs = counted(unrun, "input");
+        (unrun > 0).then(|| format!("the time did not allow for {inputs} made from samples, seeds and tests"))
     }
 
     pub fn depends_on_input(&self) -> bool {
@@ -224,11 +235,11 @@ impl Campaign {
             richest.iter().step_by((richest.len() / most).max(1)).map(|entry| self.script_of(&entry.input)).collect();
         let mut outputs = BTreeSet::new();
         for script in &mut scripts {
-            let cases: Vec<_> = self.cases_of(script).into_iter().map(|case| case.form().numbers.clone()).collect();
-            let numbers =
-                script.calls.iter_mut().zip(&cases).flat_map(|(call, numbers)| call.numbers.iter_mut().zip(numbers));
+            let cases = self.cases_of(script);
             // The driver knows a buffer for output by its usual size.
-            numbers.filter(|(_, number)| number.is_room).for_each(|(raw, _)| *raw = 0);
+            for (call, case) in script.calls.iter_mut().zip(cases) {
+                case.renumber(call, |number| number.is_room.then_some(0));
+            }
             let output = self.run(script).await?.output;
             outputs.extend((!output.is_empty() && output != script.data).then_some(output));
         }
@@ -264,6 +275,10 @@ impl Campaign {
         while !self.is_empty() {
             let mut waiting = Vec::new();
             for (input, is_sample) in pending {
+                if is_sample && self.trial_deadline.is_some_and(|end| Instant::now() > end) && self.depends_on_input() {
+                    self.unrun_inputs += 1;
+                    continue;
+                }
                 let mut script = self.script_of(&input);
                 if script.calls.iter().any(|call| self.changed.contains(&call.case)) {
                     waiting.extend((!is_sample).then_some((input, false)));
@@ -311,22 +326,24 @@ impl Campaign {
     }
 
     async fn examine(&mut self, script: Script, crash: Crash, is_sample: bool) -> Result<(), String> {
+        self.has_slow_inputs |= crash.fault.is_none() && self.design.is_none();
         let key = self.key(&crash);
         let is_known = self.known.contains(&key);
-        if is_known && (self.design.is_none() || script.calls.iter().any(|call| self.noisy.contains(&call.case))) {
+        let is_muted = script.calls.iter().any(|call| self.noisy.contains(&call.case));
+        let is_roomless = harness_buffer(&crash) == Some("fuzz_room");
+        if is_known && (self.design.is_none() || is_muted || (self.has_lasted && !is_roomless)) {
             return Ok(());
         }
         // Each try at a slow input would take as long again.
         let mut script =
             if crash.fault.is_some() { self.fewest_calls(script, &Goal::Crash(key.clone())).await? } else { script };
-        if harness_buffer(&crash) == Some("fuzz_room") {
+        if is_roomless {
             self.roomy.extend(script.calls.last().map(|call| call.case));
         }
         if !is_known {
             let crash = if crash.fault.is_some() { self.run(&script).await?.crash.unwrap_or(crash) } else { crash };
             match self.judge(&mut script, &crash, is_sample).await? {
-                Ok((crash, control)) => {
-                    let is_by_length = self.needs_only_length(&script, &crash).await?;
+                Ok(Judged { crash, control, is_by_length }) => {
                     let mut flaw = self.flaw(crash, &script, &control);
                     let unbounded = is_by_length.then(|| "no manual tells callers to bound the length".into());
                     flaw.violation.proof.assumptions.extend(unbounded);

@@ -8,9 +8,8 @@ use super::triage::Goal;
 use crate::domain::{Fault, Rejection};
 use crate::lang::c::runner::crash::{Crash, entry_of};
 use crate::lang::c::runner::misuse::{Misuse, Remedy, harness_buffer};
-use crate::lang::c::source::MUCH_CODE;
 use crate::lang::c::synthesis::script::Script;
-use crate::lang::c::synthesis::{ApiCase, Order, case_at_line};
+use crate::lang::c::synthesis::{ApiCase, Number, Order, case_at_line};
 
 /// A slow input or two is no reason to lose a function.
 const MAX_SLOW_INPUTS: usize = 3;
@@ -18,11 +17,17 @@ const MAX_SLOW_INPUTS: usize = 3;
 /// What has been learnt about one case.
 #[derive(Default)]
 pub(super) struct Tried {
-    crashing: BTreeSet<usize>,
+    pub crashing: BTreeSet<usize>,
     leaking: BTreeSet<usize>,
+    /// The first form that crashed, and the key of its crash.
+    first_crash: Option<(usize, String)>,
     slow_inputs: usize,
     /// It leaks in every form, and so the leak may be the library's.
     is_leak_borne: bool,
+}
+
+fn usual_for_guess(number: &Number) -> Option<u16> {
+    number.is_guess.then(|| number.usual())
 }
 
 impl Campaign {
@@ -55,6 +60,7 @@ impl Campaign {
         let tried = self.tried.entry(case.number).or_default();
         let form = tried.leaking.difference(&tried.crashing).next().copied();
         tried.is_leak_borne |= form.is_some();
+        form.inspect(|_| self.note(&case.function, "it leaks memory in the one form that does not crash".into()));
         form
     }
 
@@ -91,7 +97,7 @@ impl Campaign {
             crash.allocated.last().filter(|_| crash.fault == Some(Fault::Lifetime) && harness_buffer(crash).is_some());
         let giver = made_at.and_then(|frame| case_at_line(&self.text, frame.line));
         let giver = cases.iter().position(|case| Some(case.number) == giver);
-        let is_by_guess = crash.fault.is_some() && self.needs_guess(script).await?;
+        let is_by_guess = crash.fault.is_some() && self.is_clean_with(script, None, usual_for_guess).await?;
         // Every step goes with a constructor, so one that is only doubted does not pay for a step's crash.
         let is_spared = misuse.blamed.is_some_and(|blamed| blamed < first)
             && cases.len() > first
@@ -112,9 +118,26 @@ impl Campaign {
             self.change(case.number, |case| case.needs = Some(needed));
             return Ok(());
         }
-        let leads_far = self.weight_of(case) > MUCH_CODE;
+        // An object that was made with no room for anything crashes every step.
+        if is_by_guess
+            && position >= first
+            && first > 0
+            && let Some(form) = self.form_with_usual_sizes(script, 0, &cases[0]).await?
+        {
+            self.tried.entry(cases[0].number).or_default().crashing.insert(cases[0].chosen);
+            self.change(cases[0].number, |case| case.chosen = form);
+            self.changed.insert(case.number);
+            return Ok(());
+        }
+        let leads_far = self.leads_far(case);
+        let needs_taming = match crash.fault {
+            _ if !is_by_guess => false,
+            Some(Fault::Null) => true,
+            Some(Fault::Lifetime) => false,
+            _ => self.is_clean_with(script, Some(position), usual_for_guess).await?,
+        };
         let misuse = match self.next_form(case, true) {
-            Some(_) if is_by_guess && crash.fault == Some(Fault::Null) => Misuse { remedy: Remedy::Tame, ..misuse },
+            Some(_) if needs_taming => Misuse { remedy: Remedy::Tame, ..misuse },
             _ => misuse,
         };
         if leads_far
@@ -122,13 +145,10 @@ impl Campaign {
             && (!is_sample || self.roomy.contains(&case.number))
             && self.needs_odd_data(script, crash, &misuse)
         {
-            self.note(
-                &case.function,
-                "the call stays, since it leads to much code and other data do not crash it".into(),
-            );
-            self.known.insert(self.key(crash));
+            self.let_stay(case, crash);
             return Ok(());
         }
+        let key = self.key(crash);
         let tried = self.tried.entry(case.number).or_default();
         if misuse.remedy == Remedy::Wait && !is_sample {
             self.noisy.extend((position >= first).then_some(case.number));
@@ -138,12 +158,16 @@ impl Campaign {
             tried.slow_inputs += 1;
             let can_be_tamed = !case.form().is_tame && case.forms.iter().any(|form| form.is_tame);
             if !can_be_tamed && (position < first || leads_far || tried.slow_inputs < MAX_SLOW_INPUTS) {
+                self.has_slow_inputs |= position < first || leads_far;
                 return Ok(());
             }
         }
-        let times: usize = script.calls.iter().skip(first).map(|call| call.times()).sum();
+        // With the step that it needs, it is as alone as it can be.
+        let own_steps = script.calls.iter().skip(first).filter(|call| Some(call.case) != case.needs);
+        let times: usize = own_steps.map(|call| call.times()).sum();
         if misuse.remedy != Remedy::Order || times <= 1 {
             tried.crashing.insert(case.chosen);
+            tried.first_crash.get_or_insert((case.chosen, key));
             let tame = self
                 .next_form(case, true)
                 .filter(|_| misuse.remedy == Remedy::Tame || crash.fault == Some(Fault::Arithmetic));
@@ -154,17 +178,26 @@ impl Campaign {
                 return Ok(());
             }
         }
-        if position < first || (crash.fault.is_none() && times <= 1) {
-            self.drop_case(case, &misuse.why);
-        } else if times <= 1 {
-            match self.step_before(script, case, entry).await?.filter(|_| misuse.remedy == Remedy::Order) {
-                Some(needed) => self.change(case.number, |case| case.needs = Some(needed)),
-                None => self.drop_case(case, &misuse.why),
+        if position < first || times <= 1 {
+            let lacks_step = position >= first && crash.fault.is_some() && misuse.remedy == Remedy::Order;
+            if let Some(needed) = if lacks_step { self.step_before(script, case, entry).await? } else { None } {
+                self.change(case.number, |case| case.needs = Some(needed));
+                self.tried.remove(&case.number);
+            } else if let Some(form) = self.form_with_other_numbers(script, position, case).await? {
+                self.change(case.number, |case| case.chosen = form);
+            } else if self.is_worth_keeping(script, crash, case).await? {
+                self.let_stay(case, crash);
+            } else {
+                self.stranded.extend(lacks_step.then(|| case.clone()));
+                self.drop_case(case, &misuse.why);
+                self.tried.remove(&case.number);
             }
-            self.tried.remove(&case.number);
         } else {
-            let order =
-                if position + 1 == cases.len() && case.order == Order::Any { Order::First } else { Order::Last };
+            let order = if position + 1 == cases.len() && case.order == Order::Any && case.needs.is_none() {
+                Order::First
+            } else {
+                Order::Last
+            };
             let tried = self.tried.remove(&case.number).unwrap_or_default();
             let form = (0..case.forms.len()).find(|form| {
                 !tried.leaking.contains(form)
@@ -179,13 +212,18 @@ impl Campaign {
         Ok(())
     }
 
-    /// Whether the crash is gone once the guessed numbers and NULLs are ordinary ones.
-    async fn needs_guess(&mut self, script: &Script) -> Result<bool, String> {
-        let mut tame = script.clone();
-        for (call, case) in tame.calls.iter_mut().zip(self.cases_of(script)) {
-            case.renumber(call, |number| number.is_guess.then(|| number.usual()));
+    /// The crash is passed over from now on. If it came in every form, the likeliest is taken again.
+    fn let_stay(&mut self, case: &ApiCase, crash: &Crash) {
+        self.note(&case.function, "the call stays, since it leads to much code and other data do not crash it".into());
+        let key = self.key(crash);
+        let tried = self.tried.entry(case.number).or_default();
+        if let Some((form, _)) = tried.first_crash.take().filter(|(_, first)| *first == key) {
+            tried.crashing.clear();
+            if form != case.chosen {
+                self.change(case.number, |case| case.chosen = form);
+            }
         }
-        Ok(tame != *script && self.run(&tame).await?.crash.is_none())
+        self.known.insert(key);
     }
 
     /// Whether no other form or order would help: the crash is the library's doing, and other data run cleanly.
@@ -200,24 +238,6 @@ impl Campaign {
         };
         let is_of_data = crash.fault.is_some_and(|fault| fault != Fault::Lifetime) && times <= 1;
         is_librarys && is_of_data && self.corpus.entries.iter().any(has_run_cleanly)
-    }
-
-    /// A step after which this one, which crashes alone, runs cleanly.
-    async fn step_before(&mut self, script: &Script, case: &ApiCase, entry: &str) -> Result<Option<u8>, String> {
-        let steps = self.design.iter().flat_map(|design| &design.steps).filter(|_| case.needs.is_none());
-        let steps: Vec<_> = steps
-            .filter(|step| step.number != case.number && step.needs != Some(case.number))
-            .map(|step| [1, 0].map(|variety| step.sample(variety)))
-            .collect();
-        for call in steps.into_iter().flatten() {
-            let (mut longer, number) = (script.clone(), call.case);
-            longer.calls.insert(script.calls.len().saturating_sub(1), call);
-            let run = self.run(&longer).await?;
-            if run.crash.is_none() && self.server.has_entered(&run.features, entry).await? {
-                return Ok(Some(number));
-            }
-        }
-        Ok(None)
     }
 
     /// A leak shows that the harness has not freed what is its own, unless no form does better.
@@ -237,7 +257,9 @@ impl Campaign {
         let is_step = cases.len() > first;
         let times: usize = script.calls.iter().filter(|call| call.case == case.number).map(|call| call.times()).sum();
         if is_step && times > 1 && case.order == Order::Any {
-            self.change(case.number, |case| case.order = Order::First);
+            // No step is taken before one that comes first.
+            let order = if case.needs.is_some() { Order::Last } else { Order::First };
+            self.change(case.number, |case| case.order = order);
             return Ok(());
         }
         let features = self.run(&script).await?.features;
@@ -248,7 +270,7 @@ impl Campaign {
         // Another form of a constructor takes failure for success, which only a sample can justify.
         if let Some(form) = self.next_form(&case, false).filter(|_| is_step || is_sample) {
             self.change(case.number, |case| case.chosen = form);
-        } else if is_step && is_sample && self.weight_of(&case) <= MUCH_CODE {
+        } else if is_step && is_sample && !self.leads_far(&case) {
             self.drop_case(&case, "it leaks memory on ordinary input");
         } else {
             if is_sample {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Campaign, LEAKS_TRACED_AT_ONCE};
 use crate::domain::digest_of;
-use crate::lang::c::runner::engines::{Round, RoundCase, RoundOutput, Standing};
+use crate::lang::c::runner::engines::{GoingOn, Round, RoundCase, RoundOutput, Standing};
 use crate::lang::c::runner::news::News;
 use crate::lang::c::synthesis::script::Script;
 use crate::lang::c::synthesis::{ApiCase, Field, Form, Variant};
@@ -28,6 +28,8 @@ const TURNS: [Focus; 7] =
 const MIN_PROMISE: usize = 3;
 /// How much more a step counts that leads to the finding.
 const PULL_OF_THE_AIM: f64 = 20.0;
+/// One round in so many ends at a slow input, which may show another call to repair.
+const ROUNDS_A_SLOW_INPUT: u32 = 12;
 const MAX_LEARNT_TOKENS: usize = 200;
 
 impl Campaign {
@@ -175,6 +177,11 @@ impl Campaign {
         let (builds, binary, known) = (Arc::clone(&self.builds), Arc::clone(&self.fuzzed), self.corpus.least_sizes());
         let (focus, tokens) = (focus.map(|step| step.number), self.tokens.clone());
         let variants = self.design.iter().flat_map(|design| design.cases()).map(ApiCase::variant).collect();
+        let going_on = match self.known.is_empty() {
+            _ if self.has_slow_inputs && !self.rounds.is_multiple_of(ROUNDS_A_SLOW_INPUT) => GoingOn::PastSlowInputsToo,
+            false => GoingOn::PastCrashes,
+            true => GoingOn::Never,
+        };
         Round {
             builds,
             binary,
@@ -184,6 +191,7 @@ impl Campaign {
             known,
             tokens,
             focus,
+            going_on,
             seconds,
             seed,
         }

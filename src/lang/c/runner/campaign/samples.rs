@@ -7,7 +7,7 @@ use crate::domain::Engine;
 use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, Script};
 
-const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
+pub(super) const PLAIN_DATA: [&[u8]; 3] = [b"", b"1", b"a plain line\n"];
 const MAX_SAMPLED_SEEDS: usize = 6;
 const MAX_REPLAYED_SEEDS: usize = 32;
 const MAX_BASES: usize = 3;
@@ -37,7 +37,8 @@ impl Campaign {
             .collect();
         let steps = self.design.iter().flat_map(|design| &design.steps).flat_map(|case| self.samples(case));
         let inputs = steps.map(|input| (input, true)).collect();
-        self.settle(inputs).await
+        self.settle(inputs).await?;
+        self.retry_stranded(warm_up_seconds, seed).await
     }
 
     pub(super) fn samples(&self, case: &ApiCase) -> Vec<Vec<u8>> {

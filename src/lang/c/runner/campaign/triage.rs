@@ -5,6 +5,7 @@ use crate::domain::Fault;
 use crate::lang::c::runner::crash::{Crash, entry_of};
 use crate::lang::c::runner::misuse::{self, Misuse, Remedy, harness_buffer, misuse};
 use crate::lang::c::runner::server::{Run, Server};
+use crate::lang::c::source::SOME_CODE;
 use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, MARK, Script};
 
@@ -14,6 +15,15 @@ const MAX_SHRINKING_RUNS: u64 = 400;
 pub(super) enum Goal {
     Crash(String),
     Leak,
+}
+
+/// A crash that is the library's flaw.
+pub(super) struct Judged {
+    /// As it is without optimisation.
+    pub crash: Crash,
+    pub control: Script,
+    /// Any bytes of one length bring it about.
+    pub is_by_length: bool,
 }
 
 /// Each part of an input that can be made shorter.
@@ -110,16 +120,16 @@ impl Campaign {
         script.calls.iter().enumerate().filter_map(case).collect()
     }
 
-    /// `script` has the fewest calls already, and is made smaller still. Gives the crash as it then is, and a control.
+    /// `script` has the fewest calls already, and is made smaller still.
     pub(super) async fn judge(
         &mut self,
         script: &mut Script,
         crash: &Crash,
         is_sample: bool,
-    ) -> Result<Result<(Crash, Script), Misuse>, String> {
+    ) -> Result<Result<Judged, Misuse>, String> {
         let library = std::sync::Arc::clone(&self.builds.library);
-        let misuses = |own: &Self, script: &Script, crash: &Crash| match own.design {
-            Some(_) => misuse::in_design(crash, &library, &own.cases_of(script)),
+        let misuses = |own: &Self, script: &Script, crash: &Crash| match &own.design {
+            Some(design) => misuse::in_design(crash, &library, design, &own.cases_of(script)),
             None => misuse::in_text(crash, &library, &own.text),
         };
         if let Some(misuse) = self.lacks_shown_step(script, crash).await? {
@@ -139,7 +149,17 @@ impl Campaign {
             return Ok(Err(misuse("it crashes on a valid seed", Remedy::Order)));
         }
         let (goal, entry) = (Goal::Crash(self.key(crash)), entry_of(&crash.stack).unwrap_or_default());
-        if harness_buffer(crash) == Some("fuzz_text") && !library.function(entry).is_some_and(misuse::looks_for_nul) {
+        let function = library.function(entry);
+        // A parser must take any text. A small function may be meant for sound text, unless a finding says otherwise.
+        if self.aim.is_none()
+            && function.is_some_and(|one| one.weight <= SOME_CODE && misuse::reads_past_text(crash, one))
+        {
+            return Ok(Err(misuse(
+                "it is small, and may be meant for well-formed text that ends in NUL",
+                Remedy::Form,
+            )));
+        }
+        if harness_buffer(crash) == Some("fuzz_text") && !function.is_some_and(misuse::looks_for_nul) {
             let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
             if self.meets(&Script { data: Vec::new(), calls }, &goal).await? {
                 return Ok(Err(misuse(
@@ -148,7 +168,7 @@ impl Campaign {
                 )));
             }
         }
-        let ignores_lengths = library.function(entry).is_some_and(|entry| misuse::ignores_lengths(entry, &library));
+        let ignores_lengths = function.is_some_and(|entry| misuse::ignores_lengths(entry, &library));
         if harness_buffer(crash) == Some("fuzz_bytes") && ignores_lengths {
             return Ok(Err(misuse("it never tests the length, which may be that of something else", Remedy::Form)));
         }
@@ -165,10 +185,11 @@ impl Campaign {
             return Ok(Err(misuse));
         }
         // For a finding it is the very claim, and its proof lists the doubt as an assumption.
-        let is_by_length = self.aim.is_none() && self.needs_only_length(script, crash).await?;
+        let is_by_length = self.needs_only_length(script, crash).await?;
+        let is_unbounded = is_by_length && self.aim.is_none();
         let by_length = || misuse("any bytes of that length crash it, so callers may have to bound it", Remedy::Form);
         let Some(control) = self.control(script, crash, entry).await? else {
-            if is_by_length {
+            if is_unbounded {
                 return Ok(Err(by_length()));
             }
             return Ok(Err(misuse(
@@ -176,13 +197,26 @@ impl Campaign {
                 Remedy::Order,
             )));
         };
-        *script = self.fewest_bytes(script.clone(), &goal).await?;
+        if self.disregards_length(script, crash, &control).await? {
+            return Ok(Err(misuse(
+                "it does the same whatever length it is told, which may be no length",
+                Remedy::Form,
+            )));
+        }
+        let (smallest, mut again) = (self.fewest_bytes(script.clone(), &goal).await?, None);
         let mut exact = Server::exact(&self.builds, &self.text).await?;
-        let again = exact.run(&self.bytes_of(script)).await?.crash.filter(|again| again.fault == crash.fault);
+        // What is cut from an input may be made up for by uninitialised memory.
+        for candidate in [smallest, script.clone()] {
+            again = exact.run(&self.bytes_of(&candidate)).await?.crash.filter(|again| again.fault == crash.fault);
+            if again.is_some() {
+                *script = candidate;
+                break;
+            }
+        }
         let holds = exact.run(&self.bytes_of(&control)).await?.crash.is_none();
         Ok(match again.filter(|_| holds) {
-            Some(_) if is_by_length => Err(by_length()),
-            Some(again) => misuses(self, script, &again).map(|()| (again, control)),
+            Some(_) if is_unbounded => Err(by_length()),
+            Some(crash) => misuses(self, script, &crash).map(|()| Judged { crash, control, is_by_length }),
             None => Err(misuse(
                 "it does not come again, and alone, without optimisation and with new memory zeroed",
                 Remedy::Order,

@@ -1,4 +1,5 @@
 /* Linked with every harness, in front of its `main`. With `--serve` it runs single inputs; otherwise it fuzzes. */
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <signal.h>
 #include <stdint.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_REPORT_LENGTH = 1 << 17, USUAL_ROOM = 4096 };
+enum { MAX_REPORT_LENGTH = 1 << 17, USUAL_ROOM = 4096, MAX_NEWS_BYTES = 1 << 29, PAST_SLOW_INPUTS = 2 };
 
 int __real_main(int argc, char **argv);
 int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -36,6 +37,8 @@ const char *__asan_default_options(void) {
 }
 
 const char *__ubsan_default_options(void) { return "symbolize=0:print_stacktrace=1"; }
+
+#include "going_on.c"
 
 static double deadline;
 
@@ -68,14 +71,18 @@ static void tell(const uint8_t *data, size_t size) {
     size_t edges = __stop___sancov_cntrs - __start___sancov_cntrs;
     if (!first) first = malloc(edges), features = malloc(edges * sizeof *features);
     memcpy(first, __start___sancov_cntrs, edges), memset(__start___sancov_cntrs, 0, edges);
+    ticks = 0;
     uint32_t head[4] = {size, 0, leaks(data, size), 1};
+    /* Half a record would spoil those after it. */
+    running = NULL;
     for (size_t edge = 0; edge < edges; edge++) {
         if (!first[edge] != !__start___sancov_cntrs[edge]) head[3] = 0;
         if (first[edge]) features[head[1]++] = feature_of(edge, first[edge]);
     }
     memcpy(__start___sancov_cntrs, first, edges);
     fwrite(head, sizeof head, 1, news), fwrite(features, sizeof *features, head[1], news), fwrite(data, 1, size, news);
-    fflush(news);
+    /* The round ends before its news are too large to be read. */
+    if (fflush(news) || ftell(news) > MAX_NEWS_BYTES) deadline = now();
 }
 
 /* libFuzzer starts from a part of the corpus, so most of what it keeps is not new. */
@@ -92,12 +99,21 @@ static int is_new(size_t size) {
     return is_new;
 }
 
+static int goes_on;
+
 int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* libFuzzer's own limit counts whole seconds. On this signal it prints its figures and ends. */
     if (deadline && now() > deadline) deadline = 0, raise(SIGUSR1);
     if (oraculum_is_muted(data, size)) return 0;
-    __real_LLVMFuzzerTestOneInput(data, size);
-    if (news && is_new(size)) tell(data, size);
+    if (sigsetjmp(way_out, 0)) {
+        /* So that libFuzzer does not keep it. */
+        memset(__start___sancov_cntrs, 0, __stop___sancov_cntrs - __start___sancov_cntrs);
+    } else {
+        if (goes_on) catch_bad_addresses(), ticks = 0, running_size = size, running = data;
+        __real_LLVMFuzzerTestOneInput(data, size);
+        if (news && is_new(size)) tell(data, size);
+    }
+    running = NULL;
     return 0;
 }
 
@@ -145,6 +161,14 @@ static void on_alarm(int signal) {
     _exit(1);
 }
 
+/* An input that takes no time on the processor for two ticks in a row is waiting for what will never come. */
+static void on_wall_tick(int signal) {
+    static clock_t before = -CLOCKS_PER_SEC;
+    static int idle_ticks;
+    idle_ticks = clock() - before < CLOCKS_PER_SEC / 1000 ? idle_ticks + 1 : 0, before = clock();
+    if (idle_ticks > 1) on_alarm(signal);
+}
+
 static void run_in_child(const char *hex, size_t size, size_t edges, int errors) {
     uint8_t *input = malloc(size);
     for (size_t at = 0; at < 2 * size; at++) {
@@ -153,10 +177,10 @@ static void run_in_child(const char *hex, size_t size, size_t edges, int errors)
     }
     int nothing = open("/dev/null", O_RDWR);
     dup2(nothing, 0), dup2(nothing, 1), dup2(errors, 2);
-    /* Time on the processor, so that a busy machine makes no input slow. The alarm is for one that waits. */
-    signal(SIGPROF, on_alarm), signal(SIGALRM, on_alarm);
+    /* Time on the processor, so that a busy machine makes no input slow. */
+    signal(SIGPROF, on_alarm), signal(SIGALRM, on_wall_tick);
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
-    alarm(10);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 400000}, {0, 400000}}, NULL);
     memset(__start___sancov_cntrs, 0, edges);
     given = input, given_size = size;
     __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
@@ -211,7 +235,9 @@ int __wrap_main(int argc, char **argv) {
         FILE *file = fopen("known", "rb");
         known = calloc(features + 1, sizeof *known);
         if (file) fread(known, sizeof *known, features, file), fclose(file);
-        news = fopen("news/all", "wb");
+        if (!(news = fopen("news/all", "wb"))) return perror("news/all"), 1;
+        goes_on = atoi(getenv("ORACULUM_GOES_ON"));
+        if (goes_on == PAST_SLOW_INPUTS) leave_slow_inputs();
         deadline = now() + atof(seconds);
         /* libFuzzer's progress is read from its output. */
         dup2(1, 2);
