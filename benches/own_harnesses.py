@@ -20,6 +20,7 @@ KINDS = {"fuzz": ["-O2", "-fsanitize=fuzzer"], "count": ["-fprofile-instr-genera
 COUNTER = HERE.parent / "src/lang/c/runner/support/counting.c"
 # A build has three steps, of up to four minutes each.
 STEPS = 3
+MAX_SECONDS = 660
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("checkout", type=Path)
@@ -27,8 +28,10 @@ parser.add_argument("--harness", nargs="+", required=True, help="from the checko
 parser.add_argument("--seeds", required=True, help="a folder, from the checkout's root")
 parser.add_argument("--dictionary", help="a file, from the checkout's root")
 parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/oraculum")
-parser.add_argument("--seconds", type=int, default=600, help="at most 660")
+parser.add_argument("--seconds", type=int, default=600, help=f"at most {MAX_SECONDS}")
 given = parser.parse_args()
+if given.seconds > MAX_SECONDS:
+    parser.error(f"--seconds may be at most {MAX_SECONDS}")
 
 
 def run(folder: Path, *command: object, cache: str = "cache") -> str:

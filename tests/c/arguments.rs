@@ -106,3 +106,50 @@ int coder_next(const struct coder *coder, const char *text) { return *text == 'b
     assert_eq!(report["findings"], json!([]));
     ran.exits(0);
 }
+
+#[test]
+fn where_many_functions_trust_their_callers_a_crash_needs_data_to_be_a_flaw() {
+    let trusting = |line: fn(usize) -> String| (0..5).map(line).collect::<String>();
+    let header = format!(
+        "struct stack;
+struct stack *stack_new(void);
+void stack_free(struct stack *stack);
+void stack_push(struct stack *stack);
+int stack_parse(struct stack *stack, const char *text);\n{}",
+        trusting(|index| format!("int stack_peek{index}(const struct stack *stack, int place);\n"))
+    );
+    let code = format!(
+        "struct stack {{ int top, items[2]; }};
+struct stack *stack_new(void) {{ return calloc(1, sizeof(struct stack)); }}
+void stack_free(struct stack *stack) {{ free(stack); }}
+void stack_push(struct stack *stack) {{ stack->items[stack->top++] = 1; }}
+int stack_parse(struct stack *stack, const char *text) {{ return stack->items[*text == '#' ? 2 : 0]; }}\n{}",
+        trusting(|index| format!(
+            "int stack_peek{index}(const struct stack *stack, int place) {{ return stack->items[place]; }}\n"
+        ))
+    );
+    let is_done =
+        |report: &serde_json::Value| rejects(&["trust their callers"])(report) && report["findings"][0].is_object();
+    let (_, report) = until(&small_library(&header, &code), EXPLORE, 12, is_done);
+    let findings = report["findings"].as_array().unwrap();
+    assert!(findings.len() == 1 && findings[0]["reason"].as_str().unwrap().contains("stack_parse"), "{report}");
+}
+
+#[test]
+fn a_callback_may_lend_its_input_and_a_public_pointer_may_have_to_be_set() {
+    let header = "extern int *weights;
+int check(const char *text);
+int load(void (*reader)(void *context, char **bytes, size_t *size), int is_strict);";
+    let code = "int *weights;
+static int loaded(void) { return 1; }
+int check(const char *text) { return *text == '#' ? *weights : 0; }
+int load(void (*reader)(void *, char **, size_t *), int is_strict) {
+    char *bytes = 0; size_t size = 0;
+    reader(0, &bytes, &size);
+    return size && *bytes == 'l' ? loaded() : 0;
+}";
+    let is_done = |report: &serde_json::Value| {
+        rejects(&["have to set `weights`"])(report) && report["coverage"]["functions"]["covered"] == 2
+    };
+    until(&small_library(header, code), EXPLORE, 8, is_done).0.exits(0);
+}

@@ -167,3 +167,15 @@ fn a_flaw_may_lie_in_a_generated_file() {
     ran.exits(1);
     bench.call(&format!("replay --finding-id {}", finding["id"].as_str().unwrap())).exits(1);
 }
+
+#[test]
+fn among_many_headers_the_public_ones_are_those_that_programs_include() {
+    let bench = small_library("int look(const char *text);", "int look(const char *text) { return *text; }");
+    (0..9).for_each(|index| bench.write(&format!("source/part{index}.h"), format!("int part{index}(void);\n")));
+    bench.write(
+        "source/parts.c",
+        (0..9).map(|index| format!("int part{index}(void) {{ return 1; }}\n")).collect::<String>(),
+    );
+    bench.write("source/shell.c", "#include \"small.h\"\nint main(void) { return look(\"\"); }\n");
+    assert_eq!(library_of(&bench)["functions"], json!(["look"]));
+}

@@ -24,6 +24,7 @@ impl Explorer<'_> {
         let (mut edges, mut chosen) = (BTreeSet::new(), Vec::new());
         for candidate in candidates {
             let mut campaign = candidate.campaign.lock().await;
+            campaign.decide_doubted().await?;
             let mut heard = Heard::from(&mut *campaign);
             self.hear(&candidate, &mut heard);
             if let Some(notice) = campaign.notice() {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use walkdir::WalkDir;
 
@@ -13,7 +13,7 @@ use super::Toolchain;
 use super::build_systems::{self, BuildSystem};
 use crate::checkout::{Scratch, Tree};
 use crate::domain::text::abridged;
-use crate::lang::c::source::{BUILD_FOLDER, Configured, Invocation, library_name, words};
+use crate::lang::c::source::{BUILD_FOLDER, Configured, Invocation, library_name};
 use crate::process::{Access, Program, confined_thread, excess};
 
 const RECORDING: &str = include_str!("support/recording.sh");
@@ -65,13 +65,15 @@ async fn attempt(
     let workshop = Workshop { toolchain, system, tools, scratch: Scratch::create(tree).map_err(unwritable)? };
     workshop.furnish(tree).map_err(unwritable)?;
     say(format!("configuring the project with {}", system.name));
-    let mut configuring = workshop.run(&system.configure, false).await;
-    let lacks_history = configuring.as_ref().is_err_and(|why| words::has(why, "git version"));
-    if lacks_history {
+    let (started, failure) = (Instant::now(), workshop.run(&system.configure, false).await.err());
+    let lacks_history = failure.is_some();
+    if let Some(why) = failure {
+        // It may have asked git for its version. If that does not help, the first error is the cause.
         workshop.stand_in_for_git().map_err(unwritable)?;
-        configuring = workshop.run(&system.configure, false).await;
+        if started.elapsed() >= STEP_DEADLINE || workshop.run(&system.configure, false).await.is_err() {
+            return Err(why);
+        }
     }
-    configuring?;
     say(format!("running the project's build with {}, to learn its files and flags", system.name));
     // A test or a tool that does not build is no obstacle, and neither is a manual that cannot be installed.
     let built = workshop.run(system.build, true).await;

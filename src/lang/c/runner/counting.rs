@@ -26,7 +26,11 @@ impl Builds {
             .build_dir
             .program(&binary.path, [inputs.path()], folder.path())
             .variable("LLVM_PROFILE_FILE", "%m.profraw");
-        program.run(MAX_REPLAY_TIME).await.map_err(|cause| format!("cannot replay the corpus: {cause}"))?;
+        let replayed =
+            program.run(MAX_REPLAY_TIME).await.map_err(|cause| format!("cannot replay the corpus: {cause}"))?;
+        if !replayed.succeeded {
+            return Err(format!("cannot replay the corpus: {}", first_errors(&replayed.errors)));
+        }
         let written = self.build_dir.collect(folder.path(), "", u64::MAX);
         let counts =
             written.iter().filter(|(name, _)| name.ends_with(".profraw")).map(|(name, counts)| (name, &counts[..]));

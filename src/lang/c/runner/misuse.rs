@@ -3,7 +3,7 @@
 use super::crash::{Crash, HARNESS, entry_of};
 use crate::domain::{Fault, Frame};
 use crate::lang::c::source::words::{self, identifiers};
-use crate::lang::c::source::{Function, Library, Parameter, Use};
+use crate::lang::c::source::{Field, Function, Library, Parameter, Use};
 use crate::lang::c::synthesis::{ApiCase, Design, Doubt, Number, Role, is_length, predicates, roles_of};
 
 /// How the text of a model's harness begins.
@@ -142,6 +142,14 @@ pub fn in_any_harness(crash: &Crash, library: &Library) -> Result<(), Misuse> {
             format!("{name} may expect more around the harness's buffer than it was told of"),
             Remedy::Wait,
         );
+    }
+    let is_used = |global: &&Field| {
+        let reached = library.reach(entry.definition);
+        global.kind.pointee().is_some() && reached.iter().any(|(one, _)| library.definitions[*one].name == global.name)
+    };
+    if let Some(global) = library.globals.iter().filter(|one| fault == Fault::Null && !one.kind.is_const).find(is_used)
+    {
+        return against(format!("callers may have to set `{}` first", global.name), Remedy::Order);
     }
     if entry.trusts_input {
         return against(format!("the comment on {name} says that it trusts its input"), Remedy::Form);

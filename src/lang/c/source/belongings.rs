@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::database::tidied;
+use super::layout::has_main;
 use super::{Project, Recipe, is_around, lexing, literals, single_header, words};
 use crate::checkout::Tree;
 
@@ -105,10 +106,7 @@ pub fn users<'a>(tree: &'a Tree, recipe: &'a Recipe) -> impl Iterator<Item = Str
         let is_code = words::is_listed(&ending, "c h inc") || words::is_listed(&ending, CPP);
         is_code && !is_own
     };
-    let is_user = |(file, text): &(&str, String)| {
-        let is_program = || !file.ends_with(".h") && words::identifiers(text).any(|word| word == "main");
-        is_around(file) || words::has(file, NAMES_OF_USERS) || is_program()
-    };
+    let is_user = |(file, text): &(&str, String)| is_around(file) || words::has(file, NAMES_OF_USERS) || has_main(text);
     tree.regular_files().filter(is_others).map(|file| (file, tree.text_of(file))).filter(is_user).map(|(_, text)| text)
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::database::{self, tidied};
-use super::{Configured, Recipe, Unit, single_header, stand_in_headers, words};
+use super::{Configured, Recipe, Unit, lexing, single_header, stand_in_headers, words};
 use crate::checkout::{Resolver, Tree};
 use crate::domain::Build;
 
@@ -12,6 +12,7 @@ use crate::domain::Build;
 const AROUND: &str = "test tests testing unittest example examples sample samples demo demos fuzz fuzzing fuzzer \
     fuzzers bench benchmark benchmarks doc docs contrib tools cmake";
 const PRIVATE: &str = "private priv internal impl";
+const MAX_HEADERS_BESIDE_SOURCES: usize = 8;
 const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 
 /// Holds what is generated for a build, in the copies of the source.
@@ -59,7 +60,7 @@ impl Layout {
         let Configured { system, libraries, units, links, headers, mut generated, mut notices } =
             configured.unwrap_or_default();
         let headers = [build.headers.clone(), headers].into_iter().find(|named| !named.is_empty());
-        let headers = headers.unwrap_or_else(|| public_headers(own(".h").collect()));
+        let headers = headers.unwrap_or_else(|| public_headers(tree, own(".h").collect()));
         if headers.is_empty() {
             return Err(format!("{} holds no C header; name the library's with --header", root.display()));
         }
@@ -125,8 +126,13 @@ impl Layout {
                 .is_some_and(|name| switches.iter().any(|one| one == name))
         };
         let shared = shared.filter(|flag| !is_switch(flag));
-        let beside = headers.iter().map(|header| format!("-iquote./{}", folder_of(header)));
-        let flags = beside.chain(shared.cloned()).chain(given.clone()).collect();
+        let folders: BTreeSet<_> = headers.iter().map(|header| folder_of(header)).collect();
+        let beside =
+            folders.iter().flat_map(|folder| ["-iquote", "-idirafter"].map(|flag| format!("{flag}./{folder}")));
+        // An old standard would hide functions that every harness uses.
+        let is_narrowed = first.iter().any(|flag| flag.starts_with("-D_POSIX_") || flag.starts_with("-D_XOPEN_"));
+        let widening = is_narrowed.then(|| "-D_DEFAULT_SOURCE".to_owned());
+        let flags = beside.chain(shared.cloned()).chain(widening).chain(given.clone()).collect();
         units.iter_mut().for_each(|unit| unit.flags.extend(given.clone()));
         outside.extend(build.include_dirs.iter().filter(|folder| folder.is_absolute()).cloned());
         outside.sort();
@@ -164,13 +170,29 @@ fn their_code(tree: &Tree, headers: &[String]) -> Vec<(String, String)> {
 }
 
 /// Those under an `include` folder, or else those nearest to the root.
-fn public_headers(mut headers: Vec<&str>) -> Vec<String> {
+fn public_headers(tree: &Tree, mut headers: Vec<&str>) -> Vec<String> {
     headers.retain(|header| !words::has(header, PRIVATE) && !header.ends_with("config.h"));
     let is_published = |header: &str| header.split('/').any(|part| part.eq_ignore_ascii_case("include"));
     let least_depth = headers.iter().map(|header| header.matches('/').count()).min();
     let has_folder = headers.iter().any(|header| is_published(header));
     headers.retain(|one| if has_folder { is_published(one) } else { Some(one.matches('/').count()) == least_depth });
+    // Among so many, beside the sources, most are their own. Programs include only the public ones.
+    if !has_folder && headers.len() > MAX_HEADERS_BESIDE_SOURCES {
+        let sources = tree.regular_files().filter(|file| file.ends_with(".c")).map(|file| tree.text_of(file));
+        let programs: Vec<_> = sources.filter(|text| has_main(text)).collect();
+        let name = |path: &str| Path::new(path).file_name().map(ToOwned::to_owned);
+        let included: BTreeSet<_> =
+            programs.iter().flat_map(|text| text.lines()).filter_map(lexing::included).map(name).collect();
+        if headers.iter().any(|header| included.contains(&name(header))) {
+            headers.retain(|header| included.contains(&name(header)));
+        }
+    }
     headers.into_iter().map(str::to_owned).collect()
+}
+
+pub(super) fn has_main(code: &str) -> bool {
+    let is_head = |line: &str| words::identifiers(line).take(2).any(|word| word == "main") && line.contains('(');
+    code.lines().any(is_head)
 }
 
 fn guessed_flags(headers: &[String], sources: &[&str], configuration: Option<&str>) -> Vec<String> {

@@ -48,6 +48,13 @@ pub(super) fn stub(names: &str, signature: &Signature, choose: impl FnOnce(usize
         (_, _, Some(lent), None) if is_reader && returns.is_integer() => {
             ("read", format!(" struct fuzz_span part = fuzz_read(64); *{lent} = part.data; return part.size;"))
         }
+        (_, _, Some(lent), Some(count)) if is_reader => {
+            let all = format!(" struct fuzz_span part = fuzz_read(-1); *{lent} = part.data, *{count} = part.size;");
+            ("read", all + &result(if returns.is_scalar() { ["1", "0"][choose(2)] } else { "0" }))
+        }
+        (_, None, None, Some(count)) if words::has(names, READS) && returns.pointee().is_some_and(Type::is_byte) => {
+            ("read", format!(" struct fuzz_span part = fuzz_read(-1); *{count} = part.size; return part.data;"))
+        }
         (Some(buffer), Some(size), None, count) if is_reader => {
             // Flags may follow the buffer's size.
             let size = before_size.filter(|_| !is_like_fread).map_or(size.clone(), |at| format!("p{}", at + 1));

@@ -33,7 +33,7 @@ pub struct Number {
     pub is_guess: bool,
     /// The size of a buffer of ours.
     pub is_room: bool,
-    /// The two bytes for what most of the project's tests give.
+    /// The two bytes for what most of the project's tests give, or else for no flags.
     shown: Option<u16>,
 }
 
@@ -74,7 +74,8 @@ impl Number {
         let plain = Self::of(kind, effects, *is_limited, library);
         let mut of_fields = effects.fields.iter().filter_map(|field| library.field_tests.get(field));
         let mask = of_fields.clone().fold(effects.tests.mask, |mask, tests| mask | tests.mask);
-        let is_flags = kind.is_integer() && words::has(name, "*flags options opts option") && mask.count_ones() > 1;
+        let is_named_flags = kind.is_integer() && words::has(name, "*flags options opts option");
+        let is_flags = is_named_flags && mask.count_ones() > 1;
         let is_compared = |tests: &Tests| tests.equals.iter().any(|value| *value != 0);
         let is_of_bits = matches!(kind.shape, Shape::Enum(_))
             && (2..=16).contains(&mask.count_ones())
@@ -99,7 +100,11 @@ impl Number {
             Domain::Range(..) if is_flags && mask != effects.tests.mask => plain.guessed(),
             _ => plain,
         };
-        let usual = shown.number.map(Argument::Number).filter(|_| !super::is_length(name));
+        let usual = shown
+            .number
+            .or((is_named_flags || is_of_bits).then_some(0))
+            .map(Argument::Number)
+            .filter(|_| !super::is_length(name));
         Self { shown: usual.and_then(|usual| number.raw_for(&usual)), ..number }
     }
 

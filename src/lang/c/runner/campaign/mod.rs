@@ -60,6 +60,10 @@ pub struct Campaign {
     tried: HashMap<u8, Tried>,
     /// Cases that have changed since the last build.
     changed: BTreeSet<u8>,
+    /// The functions whose calls have crashed by what was taken for misuse, ownership aside.
+    misused: BTreeSet<String>,
+    /// Flaws that need no particular data, each with its last step. They wait for the count of those functions.
+    doubted: Vec<(Flaw, Option<ApiCase>)>,
     /// Steps that were left out since they crash on a new object.
     stranded: Vec<ApiCase>,
     fuzzed: Arc<Binary>,
@@ -163,6 +167,8 @@ impl Campaign {
             rounds,
             fruitless_rounds: HashMap::new(),
             by_odd_numbers: BTreeSet::new(),
+            misused: BTreeSet::new(),
+            doubted: Vec::new(),
             stranded: Vec::new(),
             outlet: None,
             unrun_inputs: 0,
@@ -347,10 +353,7 @@ impl Campaign {
                     let mut flaw = self.flaw(crash, &script, &control);
                     let unbounded = is_by_length.then(|| "no manual tells callers to bound the length".into());
                     flaw.violation.proof.assumptions.extend(unbounded);
-                    match &self.outlet {
-                        Some(outlet) => _ = outlet.send(flaw),
-                        None => self.flaws.push(flaw),
-                    }
+                    self.report(flaw, &script).await?;
                 }
                 Err(misuse) if self.design.is_some() => {
                     return self.repair(&script, &crash, misuse, is_sample).await;

@@ -6,8 +6,10 @@ use crate::lang::c::runner::crash::{Crash, entry_of, in_library};
 use crate::lang::c::runner::inputs::stored;
 use crate::lang::c::runner::misuse::{BY_MODEL, BY_PROJECT};
 use crate::lang::c::synthesis::listing;
-use crate::lang::c::synthesis::script::Script;
+use crate::lang::c::synthesis::script::{Call, Script};
 
+/// With so many calls that crash on unchecked arguments, a library leaves the checking to its callers.
+const MISUSED_IN_A_TRUSTING_LIBRARY: usize = 5;
 const MAX_FRAMES: usize = 24;
 const MAX_SHOWN_INPUT_LENGTH: usize = 2048;
 
@@ -54,6 +56,41 @@ pub fn described(crash: &Crash) -> (String, Vec<Frame>) {
 }
 
 impl Campaign {
+    pub(super) async fn report(&mut self, flaw: Flaw, script: &Script) -> Result<(), String> {
+        let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
+        let is_explored = self.aim.is_none() && self.design.is_some();
+        if is_explored && self.run(&Script { data: b"a".into(), calls }).await?.crash.is_some() {
+            let first = self.design.as_ref().map_or(0, |design| design.first_step());
+            let last_step = self.cases_of(script).into_iter().skip(first).next_back().cloned();
+            self.doubted.push((flaw, last_step));
+        } else {
+            self.send(flaw);
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, flaw: Flaw) {
+        match &self.outlet {
+            Some(outlet) => _ = outlet.send(flaw),
+            None => self.flaws.push(flaw),
+        }
+    }
+
+    pub async fn decide_doubted(&mut self) -> Result<(), String> {
+        for (flaw, last_step) in std::mem::take(&mut self.doubted) {
+            if self.misused.len() < MISUSED_IN_A_TRUSTING_LIBRARY {
+                self.send(flaw);
+            } else {
+                let why = "it needs no particular data, and many of the library's functions trust their callers";
+                let entry = flaw.violation.proof.trace.first().map_or("the harness", |frame| &frame.function);
+                self.note(entry, format!("{}, but {why}", flaw.violation.proof.summary));
+                // Whoever fuzzes the kept harness does not know of the others.
+                last_step.into_iter().for_each(|step| self.drop_case(&step, why));
+            }
+        }
+        if self.changed.is_empty() { Ok(()) } else { self.settle(Vec::new()).await }
+    }
+
     pub(super) fn flaw(&self, crash: Crash, script: &Script, control: &Script) -> Flaw {
         let (sink_value, trace) = described(&crash);
         let (input, control) = (self.bytes_of(script), stored(&self.bytes_of(control), None));

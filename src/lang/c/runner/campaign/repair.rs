@@ -111,6 +111,7 @@ impl Campaign {
         let position = giver.or(misuse.blamed).or(lightest).unwrap_or(crashed);
         let (case, why) = (&cases[position], format!("{}, but {}", crash.summary(), misuse.why));
         self.note(&case.function, why.clone());
+        self.misused.extend(crash.fault.filter(|fault| *fault != Fault::Lifetime).map(|_| case.function.clone()));
         if !is_sample || crash.fault == Some(Fault::Lifetime) {
             self.rule_out_reversals(case);
         }

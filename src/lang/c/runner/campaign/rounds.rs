@@ -97,9 +97,13 @@ impl Campaign {
         self.take_news(output.news, &output.variants).await?;
         self.try_inputs(output.inputs).await?;
         self.has_lasted = false;
+        if self.trial_deadline.is_none() {
+            self.decide_doubted().await?;
+        }
         if let Some(step) = output.focus.filter(|_| self.edges().len() > known_edges) {
             self.fruitless_rounds.entry(step).and_modify(|rounds| *rounds /= 2);
         }
+        // A repair may have built the harness anew.
         self.server.learn_functions().await
     }
 

@@ -38,7 +38,8 @@ impl Campaign {
         let steps = self.design.iter().flat_map(|design| &design.steps).flat_map(|case| self.samples(case));
         let inputs = steps.map(|input| (input, true)).collect();
         self.settle(inputs).await?;
-        self.retry_stranded(warm_up_seconds, seed).await
+        self.retry_stranded(warm_up_seconds, seed).await?;
+        self.decide_doubted().await
     }
 
     pub(super) fn samples(&self, case: &ApiCase) -> Vec<Vec<u8>> {

@@ -3,10 +3,11 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BATCH = 128, MAX_INPUT_LENGTH = 1 << 21 };
+enum { BATCH = 128, MAX_INPUT_LENGTH = 1 << 21, MAX_MEMORY_BYTES = 1 << 29 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -15,6 +16,8 @@ static int run(const char *folder, struct dirent **names, int count) {
     int status = 1;
     pid_t child = fork();
     if (child) return child > 0 && waitpid(child, &status, 0) > 0 && status == 0;
+    /* Under the sanitizer a huge allocation fails, and these inputs were kept for what they do then. */
+    setrlimit(RLIMIT_AS, &(struct rlimit){MAX_MEMORY_BYTES, MAX_MEMORY_BYTES});
     for (int index = 0; index < count; index++) {
         char path[8192];
         snprintf(path, sizeof path, "%s/%s", folder, names[index]->d_name);
