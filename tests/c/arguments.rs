@@ -153,3 +153,35 @@ int load(void (*reader)(void *, char **, size_t *), int is_strict) {
     };
     until(&small_library(header, code), EXPLORE, 8, is_done).0.exits(0);
 }
+
+#[test]
+fn a_guessed_struct_an_object_joined_twice_or_an_unsafe_function_is_no_flaw() {
+    let header = "struct sizes { const char *name; size_t capacity; int is_wide; };
+struct queue; struct entry;
+int first_slot(const struct sizes *sizes, const char *text);
+struct queue *queue_new(void);
+void queue_free(struct queue *queue);
+struct entry *entry_new(void);
+void entry_free(struct entry *entry);
+void queue_link(struct queue *queue, const struct entry *entry);
+int queue_count(const struct queue *queue, const char *text);
+int unsafe_head(const unsigned char *data, size_t size);";
+    let code = "struct queue { const struct entry *last; int repeats; }; struct entry { int own; };
+static const int table[1] = {1};
+int first_slot(const struct sizes *sizes, const char *text) {
+    char *slots = calloc(sizes->capacity + 1, 1);
+    int first = *text == 'a' ? slots[sizes->capacity < 99 ? 99 : 0] : 0;
+    return free(slots), first;
+}
+struct queue *queue_new(void) { return calloc(1, sizeof(struct queue)); }
+void queue_free(struct queue *queue) { free(queue); }
+struct entry *entry_new(void) { return calloc(1, sizeof(struct entry)); }
+void entry_free(struct entry *entry) { free(entry); }
+void queue_link(struct queue *queue, const struct entry *entry) { queue->repeats |= queue->last == entry, queue->last = entry; }
+int queue_count(const struct queue *queue, const char *text) { return *text == '#' ? table[queue->repeats] : 0; }
+int unsafe_head(const unsigned char *data, size_t size) { return size > 0 && *data == '#' ? data[size] : 0; }";
+    let reasons = ["fields were guessed", "queue_link joins two objects", "unsafe_head says that it trusts"];
+    let (ran, report) = until(&small_library(header, code), EXPLORE, 12, rejects(&reasons));
+    assert_eq!(report["findings"], json!([]));
+    ran.exits(0);
+}

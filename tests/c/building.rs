@@ -100,7 +100,7 @@ fn the_projects_own_harness_is_kept_where_it_reaches_what_ours_cannot() {
     let harness = "#define TALLY_BODY\n#include \"../tally.h\"
         static int list(tally *sum, ...) { va_list texts; va_start(texts, sum); return tally_list(sum, texts); }
         int LLVMFuzzerTestOneInput(const char *data, size_t size) {
-            tally sum = {0};
+            tally sum = {atoi(\"0\")};
             return 0 * (size > 2 ? list(&sum) : tally_add(&sum, \"b\", BY_ONE));
         }";
     bench.write("source/fuzz/lists.c", harness);
@@ -178,4 +178,13 @@ fn among_many_headers_the_public_ones_are_those_that_programs_include() {
     );
     bench.write("source/shell.c", "#include \"small.h\"\nint main(void) { return look(\"\"); }\n");
     assert_eq!(library_of(&bench)["functions"], json!(["look"]));
+}
+
+#[test]
+fn assembly_that_the_build_has_is_linked() {
+    let code = "extern const char letter;\nint look(const char *text) { return *text == letter ? atoi(text) : 0; }";
+    let bench = small_library("int look(const char *text);", code);
+    bench.write("source/letter.S", ".data\n.globl letter\nletter: .byte LETTER\n");
+    bench.write("source/Makefile", "CPPFLAGS = -DLETTER=49\nlibsmall.a: small.o letter.o\n\t$(AR) rc $@ $^\n");
+    until(&bench, EXPLORE, 4, covers("branches", 2)).0.exits(0);
 }

@@ -195,6 +195,7 @@ impl Builds {
         let mut commands = Vec::new();
         for unit in &self.library.recipe.units {
             let own = split(&flags).chain(LENIENT.map(String::from)).chain(unit.flags.iter().cloned());
+            let own = own.chain(split(if unit.is_assembly() { "" } else { "-x c" }));
             commands.push((compiler.clone(), format!("./{}", unit.file), own.collect::<Vec<_>>()));
         }
         commands.extend(support.iter().map(|name| {
@@ -208,7 +209,7 @@ impl Builds {
         let turns = tokio::sync::Semaphore::new(self.jobs.max(1));
         let mut compiling = Vec::new();
         for ((compiler, file, mut arguments), object) in commands.into_iter().zip(&paths) {
-            arguments.extend(["-c", "-x", "c", "-o", object, &file].map(String::from));
+            arguments.extend(["-c", "-o", object, &file].map(String::from));
             let (turns, folder) = (&turns, folder.path());
             compiling.push(async move {
                 let _turn = turns.acquire().await;

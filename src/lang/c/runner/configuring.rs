@@ -23,7 +23,7 @@ const RECORDED_TOOLS: [&str; 8] = ["cc", "gcc", "clang", "c++", "g++", "clang++"
 const BUILD_FLAGS: &str = "-w -O0 -g0 -Wno-implicit-function-declaration -Wno-implicit-int -Wno-int-conversion \
     -Wno-incompatible-pointer-types";
 const STEP_DEADLINE: Duration = Duration::from_secs(240);
-const INCLUDED_ENDINGS: [&str; 7] = ["h", "c", "inc", "inl", "def", "tab", "i"];
+const INCLUDED_ENDINGS: [&str; 9] = ["h", "c", "inc", "inl", "def", "tab", "i", "s", "S"];
 /// Build systems try the compiler out there.
 const SCAFFOLDING: [&str; 3] = ["CompilerId", "meson-private", "conftest"];
 const MAX_FILE_BYTES: u64 = 16 << 20;

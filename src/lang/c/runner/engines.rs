@@ -63,6 +63,8 @@ pub struct Round {
     /// The step that it is given to.
     pub(super) focus: Option<u8>,
     pub(super) going_on: GoingOn,
+    /// Large allocations fail, since a size in the data can make each run a thousand times as slow.
+    pub(super) is_frugal: bool,
     pub(super) seconds: f64,
     pub(super) seed: u32,
 }
@@ -84,6 +86,7 @@ pub struct RoundOutput {
     pub(super) last_length: Option<usize>,
     /// By a crash, in the first part of its time.
     pub(super) is_cut_short: bool,
+    pub(super) is_frugal: bool,
     /// Those that the mutator was free to add.
     pub(super) steps: Vec<u8>,
 }
@@ -134,6 +137,7 @@ impl Round {
             u8::from(self.seed % 8 == 5)
         );
         let own = if self.cases.is_empty() { format!("-len_control=50 {own}") } else { own };
+        let allocations = if self.is_frugal { ":max_allocation_size_mb=2" } else { "" };
         let arguments = fixed.split_ascii_whitespace().chain(own.split(' '));
         self.builds
             .build_dir
@@ -141,7 +145,7 @@ impl Round {
             .variable("ORACULUM_SECONDS", self.seconds.to_string())
             .variable("ORACULUM_GOES_ON", (self.going_on as u8).to_string())
             // A crash is run again alone, and only there does it matter where memory came from.
-            .variable("ASAN_OPTIONS", "malloc_context_size=0")
+            .variable("ASAN_OPTIONS", format!("malloc_context_size=0{allocations}"))
     }
 
     fn afl(&self, folder: &Path, corpus: &Path) -> Result<Program, String> {
@@ -263,6 +267,7 @@ impl Round {
             tokens,
             // libFuzzer begins with an empty input.
             last_length: lengths.get(executions.saturating_sub(2) as usize).copied(),
+            is_frugal: self.is_frugal,
             is_cut_short: is_afl || seconds < CUT_SHORT * self.seconds,
             steps: self
                 .cases

@@ -7,6 +7,7 @@ mod campaign;
 mod configuring;
 mod counting;
 mod crash;
+mod doubts;
 mod engines;
 mod executor;
 mod inputs;

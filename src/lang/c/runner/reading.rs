@@ -154,7 +154,7 @@ async fn read(
     let in_headers = declarations.functions.iter().filter(|function| is_in_headers(&function.name)).count();
     let is_header_only = 2 * in_headers > declarations.functions.len();
     recipe.has_code_in_headers = bodies.iter().any(|body| !body.is_static && !body.is_inline);
-    let mut left = std::mem::take(&mut recipe.units);
+    let (assembly, mut left): (Vec<_>, Vec<_>) = recipe.units.drain(..).partition(Unit::is_assembly);
     let mut read: Vec<(Unit, Vec<Body>)> = Vec::new();
     let mut failures = Vec::new();
     loop {
@@ -185,6 +185,8 @@ async fn read(
             break;
         }
     }
+    let is_called = |unit: &Unit| words::identifiers(&text_of(&unit.file)).any(|word| wanted.contains(word));
+    recipe.units.extend(assembly.into_iter().filter(is_called));
     let is_missed = |file: &str| {
         words::identifiers(&text_of(file))
             .any(|word| wanted.contains(word) && declarations.functions.iter().any(|one| one.name == word))

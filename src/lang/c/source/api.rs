@@ -55,6 +55,17 @@ pub struct Unit {
     pub flags: Vec<String>,
 }
 
+impl Unit {
+    /// It is built into the library, and is neither read nor counted.
+    pub fn is_assembly(&self) -> bool {
+        is_assembly(&self.file)
+    }
+}
+
+pub(super) fn is_assembly(file: &str) -> bool {
+    file.ends_with(".S") || file.ends_with(".s")
+}
+
 /// A public function, or a macro that stands for a call of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -22,6 +22,8 @@ const NOT_SAMPLES: &str = "c h cc cpp cxx hpp m s py sh pl rb go rs java bat cma
 const NAMES_OF_OTHERS: &str = "makefile cmake readme license licence copying dockerfile meson";
 const MIN_MAGIC_BYTES: usize = 4;
 const MAX_TOKENS: usize = 500;
+/// For a harness that had them by way of a single header's code.
+const USUAL_INCLUDES: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
 const CPP: &str = "cc cpp cxx";
 const NAMES_OF_USERS: &str = "*test tests unittest example examples demo sample";
 
@@ -145,7 +147,7 @@ pub fn harnesses(tree: &Tree, recipe: &Recipe) -> Vec<(String, String)> {
     let adapted = |file: &str, line: &str| {
         let directive: Vec<_> = words::identifiers(line.trim_start().strip_prefix('#').unwrap_or_default()).collect();
         match (&directive[..], included(file, line)) {
-            (["define", name, ..], _) if switches.iter().any(|one| one == name) => "\n".to_owned(),
+            (["define", name, ..], _) if switches.iter().any(|one| one == name) => USUAL_INCLUDES.to_owned(),
             (_, Some(path)) => format!("#include \"{path}\"\n"),
             _ => format!("{line}\n"),
         }

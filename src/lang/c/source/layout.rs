@@ -104,7 +104,14 @@ impl Layout {
             let is_generated = generated.contains_key(&unit.file);
             let is_of_header = is_generated && unit.file.ends_with(".h.c");
             let depth = unit.file.matches('/').count() - usize::from(is_of_header);
-            (is_around(&unit.file), is_generated && !is_of_header, depth, is_of_header, unit.file.clone())
+            (
+                unit.is_assembly(),
+                is_around(&unit.file),
+                is_generated && !is_of_header,
+                depth,
+                is_of_header,
+                unit.file.clone(),
+            )
         });
         units.dedup();
         if units.is_empty() && !headers.iter().any(|header| tree.text_of(header).contains("return")) {

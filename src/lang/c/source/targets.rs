@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Unit;
+use super::api::is_assembly;
 use super::database::tidied;
 use super::flags::{SYSTEM_HEADERS, shaping, spelt_out};
 use super::layout::is_around;
@@ -70,7 +71,8 @@ impl Graph {
         };
         let files = || arguments.iter().filter(|one| !one.starts_with('-') && Some(at(one)) != output);
         let mut target = Target::default();
-        for source in files().filter(|one| one.ends_with(".c") && !["-E", "-M", "-MM", "-S"].into_iter().any(has)) {
+        let compiles = !["-E", "-M", "-MM", "-S"].into_iter().any(has);
+        for source in files().filter(|one| compiles && (one.ends_with(".c") || is_assembly(one))) {
             let own = at(&Path::new(source).with_extension("o").file_name().unwrap_or_default().to_string_lossy());
             let object = output.clone().unwrap_or(own);
             let Some(file) = at(source).strip_prefix(root).ok().and_then(Path::to_str).map(str::to_owned) else {

@@ -297,7 +297,7 @@ impl Builder<'_> {
                     } else if pointee.shape == Shape::Void || !pointee.is_byte() {
                         self.doubt(Doubt::FillsStruct);
                     }
-                    format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 1024 } else { 65536 })
+                    format!("fuzz_spare({}, {})", self.field(Field::Name), if pointee.is_const { 16384 } else { 65536 })
                 }
                 // The file holds the input's data, whatever texts the record has.
                 Role::Path => "fuzz_path(-1)".into(),

@@ -46,6 +46,8 @@ impl Builder<'_> {
         if fields.iter().any(|field| !field.kind.is_scalar()) {
             self.doubt(Doubt::PassesNull);
         }
+        // A size stays zero if it may be that of a buffer.
+        let has_buffer = fields.iter().any(|field| field.kind.pointee().is_some() && field.kind.callback().is_none());
         let mut text: Option<String> = None;
         for field in fields.iter().filter(|field| !is_output && !field.name.is_empty() && !field.kind.is_const) {
             let target = format!("{name}->{}", field.name);
@@ -67,7 +69,7 @@ impl Builder<'_> {
                     self.companion(&kind_of(&field.kind, library)?, 1)?.passed_as(&field.kind)
                 }
                 _ if field.kind.callback().is_some() => self.callback(&field.name, &field.kind)?,
-                _ if field.kind.is_scalar() && !is_measure(&field.name) => {
+                _ if field.kind.is_scalar() && !(has_buffer && is_measure(&field.name)) => {
                     let effects = Effects { fields: [field.name.clone()].into(), ..Effects::default() };
                     let (name, kind) = (field.name.clone(), field.kind.clone());
                     self.number(

@@ -152,6 +152,12 @@ impl Campaign {
         Ok(false)
     }
 
+    /// Whether the calls crash with a plain letter for all their data.
+    pub(super) async fn needs_no_data(&mut self, script: &Script) -> Result<bool, String> {
+        let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
+        Ok(self.run(&Script { data: b"a".into(), calls }).await?.crash.is_some())
+    }
+
     /// What was taken for the length of an overrun buffer may be something else. Then the crash and its control go just
     /// as before in a harness that calls the buffer empty.
     pub(super) async fn disregards_length(

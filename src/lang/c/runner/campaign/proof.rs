@@ -6,7 +6,7 @@ use crate::lang::c::runner::crash::{Crash, entry_of, in_library};
 use crate::lang::c::runner::inputs::stored;
 use crate::lang::c::runner::misuse::{BY_MODEL, BY_PROJECT};
 use crate::lang::c::synthesis::listing;
-use crate::lang::c::synthesis::script::{Call, Script};
+use crate::lang::c::synthesis::script::Script;
 
 /// With so many calls that crash on unchecked arguments, a library leaves the checking to its callers.
 const MISUSED_IN_A_TRUSTING_LIBRARY: usize = 5;
@@ -57,9 +57,8 @@ pub fn described(crash: &Crash) -> (String, Vec<Frame>) {
 
 impl Campaign {
     pub(super) async fn report(&mut self, flaw: Flaw, script: &Script) -> Result<(), String> {
-        let calls = script.calls.iter().map(|call| Call { texts: Vec::new(), ..call.clone() }).collect();
         let is_explored = self.aim.is_none() && self.design.is_some();
-        if is_explored && self.run(&Script { data: b"a".into(), calls }).await?.crash.is_some() {
+        if is_explored && self.needs_no_data(script).await? {
             let first = self.design.as_ref().map_or(0, |design| design.first_step());
             let last_step = self.cases_of(script).into_iter().skip(first).next_back().cloned();
             self.doubted.push((flaw, last_step));

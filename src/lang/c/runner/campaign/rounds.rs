@@ -30,6 +30,8 @@ const MIN_PROMISE: usize = 3;
 const PULL_OF_THE_AIM: f64 = 20.0;
 /// One round in so many ends at a slow input, which may show another call to repair.
 const ROUNDS_A_SLOW_INPUT: u32 = 12;
+/// Runs a second. After a slower round, large allocations fail in two rounds of three.
+const LEAST_PACE: f64 = 300.0;
 const MAX_LEARNT_TOKENS: usize = 200;
 
 impl Campaign {
@@ -90,6 +92,9 @@ impl Campaign {
             self.tokens.push(token);
         }
         self.tokens.drain(..self.tokens.len().saturating_sub(MAX_LEARNT_TOKENS));
+        if !output.is_frugal && !output.is_cut_short {
+            self.is_slow = (output.executions as f64) < LEAST_PACE * output.seconds;
+        }
         self.has_lasted = !output.is_cut_short;
         self.noisy.retain(|step| output.is_cut_short || !output.steps.contains(step));
         let known_edges = self.edges().len();
@@ -196,6 +201,7 @@ impl Campaign {
             tokens,
             focus,
             going_on,
+            is_frugal: self.is_slow && !self.rounds.is_multiple_of(3),
             seconds,
             seed,
         }

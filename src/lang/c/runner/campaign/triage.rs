@@ -3,11 +3,12 @@
 use super::Campaign;
 use crate::domain::Fault;
 use crate::lang::c::runner::crash::{Crash, entry_of};
+use crate::lang::c::runner::doubts;
 use crate::lang::c::runner::misuse::{self, Misuse, Remedy, harness_buffer, misuse};
 use crate::lang::c::runner::server::{Run, Server};
 use crate::lang::c::source::SOME_CODE;
-use crate::lang::c::synthesis::ApiCase;
 use crate::lang::c::synthesis::script::{Call, MARK, Script};
+use crate::lang::c::synthesis::{ApiCase, Doubt};
 
 const MAX_SHRINKING_RUNS: u64 = 400;
 
@@ -129,7 +130,7 @@ impl Campaign {
     ) -> Result<Result<Judged, Misuse>, String> {
         let library = std::sync::Arc::clone(&self.builds.library);
         let misuses = |own: &Self, script: &Script, crash: &Crash| match &own.design {
-            Some(design) => misuse::in_design(crash, &library, design, &own.cases_of(script)),
+            Some(design) => doubts::in_design(crash, &library, design, &own.cases_of(script)),
             None => misuse::in_text(crash, &library, &own.text),
         };
         if let Some(misuse) = self.lacks_shown_step(script, crash).await? {
@@ -180,6 +181,11 @@ impl Campaign {
         if let Some(misuse) = self.needs_odd_number(script, crash, &goal).await? {
             self.by_odd_numbers.insert(self.key(crash));
             return Ok(Err(misuse));
+        }
+        let filling = self.cases_of(script).iter().position(|case| case.form().doubts.contains(&Doubt::FillsStruct));
+        if filling.is_some() && self.needs_no_data(script).await? {
+            let why = "it needs no particular data, and so may come of a struct whose fields were guessed";
+            return Ok(Err(Misuse { blamed: filling, ..misuse(why, Remedy::Form) }));
         }
         if let Some(misuse) = self.needs_option(script, crash).await? {
             return Ok(Err(misuse));
