@@ -18,9 +18,9 @@ from support import HERE
 # Without ASan, which cannot start where a project's build runs. That only makes them faster.
 KINDS = {"fuzz": ["-O2", "-fsanitize=fuzzer"], "count": ["-fprofile-instr-generate", "-fcoverage-mapping"]}
 COUNTER = HERE.parent / "src/lang/c/runner/support/counting.c"
-# A build has three steps, of up to four minutes each.
-STEPS = 3
-MAX_SECONDS = 660
+# A build has three steps, of up to four minutes each. The last also counts, which can take a minute.
+SHARES = (0.37, 0.37, 0.26)
+MAX_SECONDS = 600
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("checkout", type=Path)
@@ -72,14 +72,14 @@ def fuzz() -> str:
         shutil.copytree(copy / given.seeds, plain / f"corpus-{index}")
     (plain / "dictionary").write_text((copy / given.dictionary).read_text() if given.dictionary else "# none\n")
     shutil.copy(HERE / "targets/plain_libfuzzer.sh", plain)
-    step = f"sh plain_libfuzzer.sh {given.seconds // STEPS // len(given.harness)}"
-    (plain / "configure").write_text(f"#!/bin/sh\n{step}\n")
-    (plain / "Makefile").write_text(f"libone.a: one.o\n\t$(AR) rc $@ $^\n\t{step}\ninstall:\n\t{step}\n")
+    first, second, last = (f"sh plain_libfuzzer.sh {round(given.seconds * one / len(given.harness))}" for one in SHARES)
+    (plain / "configure").write_text(f"#!/bin/sh\n{first}\n")
+    (plain / "Makefile").write_text(f"libone.a: one.o\n\t$(AR) rc $@ $^\n\t{second}\ninstall:\n\t{last} count\n")
     (plain / "one.h").write_text("int one(void);\n")
     (plain / "one.c").write_text("int one(void) { return 1; }\n")
     library = described(plain, "plain-cache")
     generated: dict[str, str] = library["recipe"].get("generated", {})
-    if len(generated.get("seconds.h", "").split()) != STEPS:
+    if len(generated.get("seconds.h", "").split()) != len(SHARES):
         raise SystemExit(f"the library's own harnesses did not have all their time: {library['notices']}")
     return generated["profile.h"]
 

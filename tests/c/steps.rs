@@ -252,3 +252,36 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) { if (size) pick_byte(
     bench.write("source/fuzz/pick.c", harness);
     until(&bench, EXPLORE, 8, covers("functions", 3)).0.exits(0);
 }
+
+#[test]
+fn a_parser_whose_maker_names_its_handlers_is_fed_and_a_second_value_is_taken_as_tests_take_it() {
+    let header = "struct reader; struct value;
+struct reader *reader_new(void);
+void reader_free(struct reader *reader);
+int reader_feed(struct reader *reader, const unsigned char *data, size_t size);
+struct value *reader_partial(struct reader *reader);
+struct value *reader_whole(struct reader *reader);
+void value_free(struct value *value);
+int value_match(const struct value *one, const struct value *other);";
+    let code = format!(
+        "struct reader {{ int first; int (*include)(struct reader *, const unsigned char *, size_t); }};
+struct value {{ int first; }};
+static int matched(void) {{ return 1; }}
+static struct value *copy(int first) {{
+    struct value *made = first ? malloc(sizeof *made) : 0;
+    if (made) made->first = first;
+    return made;
+}}
+int reader_feed(struct reader *reader, const unsigned char *data, size_t size) {{{}return size ? reader->first = *data : 0; }}
+struct reader *reader_new(void) {{ struct reader *made = calloc(1, sizeof *made); return made->include = reader_feed, made; }}
+void reader_free(struct reader *reader) {{ free(reader); }}
+struct value *reader_partial(struct reader *reader) {{ return copy(reader->first > 255); }}
+struct value *reader_whole(struct reader *reader) {{ return copy(reader->first); }}
+void value_free(struct value *value) {{ free(value); }}
+int value_match(const struct value *one, const struct value *other) {{ return one->first == other->first ? matched() : 0; }}",
+        "\n".repeat(1100)
+    );
+    let bench = small_library(header, &code);
+    bench.write("source/tests/whole.c", "void test(struct reader *reader) { value_free(reader_whole(reader)); }");
+    until(&bench, EXPLORE, 8, covers("functions", 9)).0.exits(0);
+}

@@ -95,7 +95,9 @@ fn around_object(catalog: &Catalog, destructor: Option<usize>, recipes: &[Recipe
             let mut others = Vec::from_iter(catalog.namesake(function, (position, kind), &subject.kind));
             if (effects.has(Use::Kept) || effects.has(Use::Copied)) && !varied.contains(&kind) {
                 varied.push(kind);
-                others.extend(catalog.recipes(kind, 1).into_iter().skip(1).take(MAX_OTHER_RECIPES));
+                let usual = catalog.usual_recipe(kind);
+                let is_other = |one: &Recipe| usual.as_ref() != Some(one);
+                others.extend(catalog.recipes(kind, 1).into_iter().filter(is_other).take(MAX_OTHER_RECIPES));
             }
             for recipe in &others {
                 steps.push((function, forms(catalog, Some(&subject), |builder| builder.step(function, Some(recipe)))));

@@ -173,7 +173,7 @@ impl Builder<'_> {
         let has = |used| parameter.effects.has(used);
         let is_const = parameter.kind.pointee().is_none_or(|pointee| pointee.is_const);
         let is_chosen = recipe.is_some_and(|recipe| recipe.kind == kind);
-        let recipe = recipe.filter(|_| is_chosen).cloned().or_else(|| self.catalog.recipes(kind, 1).into_iter().next());
+        let recipe = recipe.filter(|_| is_chosen).cloned().or_else(|| self.catalog.usual_recipe(kind));
         let recipe = recipe.or_else(|| {
             Some(Recipe { kind: kind.to_owned(), maker: self.maker_from_subject(kind, true)?, feeders: Vec::new() })
         });

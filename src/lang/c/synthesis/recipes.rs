@@ -8,9 +8,11 @@ use super::roles::{Catalog, Maker};
 use crate::lang::c::source::{Function, PARSER, Parameter, Type, words};
 
 const DEEPEST_NEED: usize = 2;
+/// A weight. A maker that only registers handlers seems to lead to as much code as the parser that calls them.
+const SURELY_A_PARSER: u32 = 1000;
 
 /// A function that makes an object, and those that then give it its input and output.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Recipe {
     pub kind: String,
     pub maker: Maker,
@@ -37,6 +39,22 @@ impl Catalog<'_> {
         recipes
     }
 
+    /// For an object that a call needs beside its subject. Of the ways that parse it, the one that tests take most.
+    pub(super) fn usual_recipe(&self, kind: &str) -> Option<Recipe> {
+        let is_parsed = |recipe: &&Recipe| {
+            let is_loaded =
+                |(_, needed): &(usize, &str)| self.recipes(needed, 2).iter().any(|one| !one.feeders.is_empty());
+            self.function(recipe.maker.function).weight > PARSER
+                || self.needs(recipe.maker.function).iter().any(is_loaded)
+        };
+        let times_shown = |recipe: &&Recipe| {
+            let calls = self.library.usage.sequences.iter().flatten();
+            calls.filter(|call| call.function == self.function(recipe.maker.function).name).count()
+        };
+        let recipes = self.recipes(kind, 1);
+        recipes.iter().rev().filter(is_parsed).max_by_key(times_shown).or(recipes.first()).cloned()
+    }
+
     /// Whether the type points to an object that is made from no struct which the caller fills in.
     pub(super) fn can_make(&self, pointer: &Type) -> bool {
         let kind = kind_of(pointer, self.library).filter(|_| pointer.pointee().is_some());
@@ -50,7 +68,7 @@ impl Catalog<'_> {
     fn loader(&self, kind: &str, maker: &Maker) -> Option<usize> {
         let takes_data = |function: usize| self.roles[function].iter().any(|role| matches!(role, Role::Bytes(_)));
         let loads = |function: &usize| {
-            self.function(*function).weight > PARSER.max(4 * self.function(maker.function).weight)
+            self.function(*function).weight > (4 * self.function(maker.function).weight).clamp(PARSER, SURELY_A_PARSER)
                 && takes_data(*function)
                 && self.is_usable(*function)
                 && self.needs(*function) == [(0, kind)]
