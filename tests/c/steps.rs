@@ -285,3 +285,51 @@ int value_match(const struct value *one, const struct value *other) {{ return on
     bench.write("source/tests/whole.c", "void test(struct reader *reader) { value_free(reader_whole(reader)); }");
     until(&bench, EXPLORE, 8, covers("functions", 9)).0.exits(0);
 }
+
+#[test]
+fn a_verb_before_the_types_name_ends_an_object_whose_allocator_is_hidden() {
+    let header = "typedef struct ToyVM ToyVM; typedef struct ToyHandle ToyHandle;
+ToyVM *toyNewVM(void);
+void toyFreeVM(ToyVM *vm);
+ToyHandle *toyNewHandle(ToyVM *vm, const char *name);
+void toyReleaseHandle(ToyVM *vm, ToyHandle *handle);
+int toyCall(ToyVM *vm, ToyHandle *handle);";
+    let code = "struct ToyVM { void *(*resize)(void *, size_t); char *stack; }; struct ToyHandle { char letter; };
+static void *resize(void *memory, size_t size) { return size ? realloc(memory, size) : (free(memory), NULL); }
+static int called(void) { return 1; }
+ToyVM *toyNewVM(void) { ToyVM *vm = resize(NULL, sizeof *vm); *vm = (ToyVM){resize, resize(NULL, 8)}; return vm; }
+void toyFreeVM(ToyVM *vm) { vm->resize(vm->stack, 0), vm->resize(vm, 0); }
+ToyHandle *toyNewHandle(ToyVM *vm, const char *name) { ToyHandle *made = vm->resize(NULL, 1); made->letter = *name; return made; }
+void toyReleaseHandle(ToyVM *vm, ToyHandle *handle) { vm->resize(handle, 0); }
+int toyCall(ToyVM *vm, ToyHandle *handle) { return (*vm->stack = handle->letter) == 'x' ? called() : 0; }";
+    let bench = small_library(header, code);
+    let (ran, report) = until(&bench, EXPLORE, 6, covers("functions", 7));
+    assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
+    ran.exits(0);
+}
+
+#[test]
+fn a_slow_harness_is_fuzzed_on_while_large_allocations_fail() {
+    let code = "#include <unistd.h>
+static int deep(void) { return 1; }
+int wait_on(const unsigned char *data, size_t size) {
+    unsigned char *volatile room = malloc(4 << 20);
+    if (room) usleep(20000);
+    free(room);
+    return size > 3 && data[0] == 'o' && (data[1] ^ data[2]) == 0x5a && (data[2] ^ data[3]) == 0x33 ? deep() : 0;
+}";
+    let bench = small_library("int wait_on(const unsigned char *data, size_t size);", code);
+    let (ran, report) =
+        until(&bench, EXPLORE, 10, |report| report["rejected"] != json!([]) || covers("functions", 2)(report));
+    assert_eq!((&report["findings"], &report["rejected"]), (&json!([]), &json!([])));
+    ran.exits(0);
+}
+
+#[test]
+fn the_call_of_a_pure_function_is_not_compiled_away() {
+    let header = "int sign(int number) __attribute__((const));
+const char *after_colon(const char *text) __attribute__((pure));";
+    let code = "int sign(int number) { return number > 0; }
+const char *after_colon(const char *text) { return *text == ':' ? text + 1 : text; }";
+    until(&small_library(header, code), EXPLORE, 4, covers("functions", 2)).0.exits(0);
+}

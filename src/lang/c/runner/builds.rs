@@ -80,10 +80,10 @@ fn split(flags: &str) -> impl Iterator<Item = String> {
     flags.split_ascii_whitespace().map(String::from)
 }
 
-/// Puts the driver in front of the harness's entry, and of each function that reports a fault.
+/// Puts the driver in front of the harness's entry, of the allocator, and of each function that reports a fault.
 fn wrapping() -> String {
     let reporting = GOING_ON.lines().filter_map(|line| line.strip_prefix("WRAPPER(")?.strip_suffix(')'));
-    let names = ["main", "LLVMFuzzerTestOneInput"].into_iter().chain(reporting);
+    let names = ["main", "LLVMFuzzerTestOneInput", "malloc", "calloc", "realloc"].into_iter().chain(reporting);
     names.fold("-fsanitize=fuzzer -Wl,-u,main".into(), |flags, name| format!("{flags},--wrap={name}"))
 }
 

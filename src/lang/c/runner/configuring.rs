@@ -178,6 +178,7 @@ impl Workshop<'_> {
         let installed = files_under(&self.own("installed"));
         let libraries: BTreeSet<_> = installed.iter().filter_map(|path| library_name(path)).collect();
         let mut configured = Configured::of(root, &invocations, &libraries, text_at);
+        configured.link_what_cmake_found(&text_at(&root.join(BUILD_FOLDER).join("CMakeCache.txt")).unwrap_or_default());
         // Each file that could be included, by its content. One of the checkout's own comes last, and so wins.
         let (mut generated, mut origins, mut own) = (BTreeMap::new(), HashMap::new(), Vec::new());
         for path in files_under(root) {

@@ -137,15 +137,15 @@ impl Round {
             u8::from(self.seed % 8 == 5)
         );
         let own = if self.cases.is_empty() { format!("-len_control=50 {own}") } else { own };
-        let allocations = if self.is_frugal { ":max_allocation_size_mb=2" } else { "" };
         let arguments = fixed.split_ascii_whitespace().chain(own.split(' '));
         self.builds
             .build_dir
             .program(&self.binary.path, arguments, folder)
             .variable("ORACULUM_SECONDS", self.seconds.to_string())
             .variable("ORACULUM_GOES_ON", (self.going_on as u8).to_string())
+            .variable("ORACULUM_IS_FRUGAL", u8::from(self.is_frugal).to_string())
             // A crash is run again alone, and only there does it matter where memory came from.
-            .variable("ASAN_OPTIONS", format!("malloc_context_size=0{allocations}"))
+            .variable("ASAN_OPTIONS", "malloc_context_size=0")
     }
 
     fn afl(&self, folder: &Path, corpus: &Path) -> Result<Program, String> {

@@ -82,6 +82,8 @@ pub struct Function {
     pub constants: Vec<String>,
     pub outcomes: Outcomes,
     pub is_deprecated: bool,
+    /// It is declared `pure` or `const`.
+    pub is_pure: bool,
     /// Its position among the library's definitions.
     pub definition: usize,
     /// The lines of code that a call can lead to.

@@ -71,6 +71,7 @@ fn function(node: &Node, typedefs: &Typedefs) -> Option<Function> {
         returns: signature.returns,
         parameters: node.children("ParmVarDecl").map(parameter).collect(),
         is_deprecated: node.child("DeprecatedAttr").is_some(),
+        is_pure: node.child("PureAttr").or(node.child("ConstAttr")).is_some(),
         is_variadic: signature.is_variadic,
         ..Function::default()
     })

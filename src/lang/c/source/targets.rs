@@ -147,6 +147,22 @@ impl Graph {
 }
 
 impl Configured {
+    /// CMake links an archive with nothing. Where no program shows what that needs, it is among what CMake has found.
+    pub fn link_what_cmake_found(&mut self, cache: &str) {
+        let paths = cache.lines().filter_map(|line| Some(Path::new(line.split_once(":FILEPATH=")?.1)));
+        // The linker looks in `/usr/lib`, and in the folder under that for this processor.
+        let is_searched = |folder: &Path| {
+            let is_for_processor = folder.file_name().is_some_and(|name| name.to_string_lossy().contains("-linux-"));
+            let top = folder.parent().filter(|_| is_for_processor).unwrap_or(folder);
+            ["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|known| top == Path::new(known))
+        };
+        let names = paths.filter(|path| path.parent().is_some_and(is_searched)).filter_map(library_name);
+        let is_other = |name: &String| !USUAL_LIBRARIES.contains(&name.as_str()) && !self.libraries.contains(name);
+        if self.links.is_empty() {
+            self.links = Vec::from_iter(names.filter(is_other).collect::<BTreeSet<_>>());
+        }
+    }
+
     /// `installed` has the names of the libraries that the build installs. `read` gives a file that it has left.
     pub fn of(
         root: &Path,
@@ -226,6 +242,16 @@ mod tests {
         assert_eq!((files(&found), &found.links[..]), (vec!["src/a.c", "deps/hash.c", "extra/e.c"], &["z".into()][..]));
         assert_eq!(found.units[0].flags, ["-I./b", "-I./include", "-DHOME=./x"]);
         assert_eq!(found.notices, ["liblua-pack is taken for a binding, and is left out"]);
+    }
+
+    #[test]
+    fn an_archive_with_no_program_needs_the_system_libraries_that_cmake_found() {
+        let mut found = configured(&["cc -c ../a.c", "ar rcs libpack.a a.o"], &[]);
+        found.link_what_cmake_found(
+            "CMAKE_AR:FILEPATH=/usr/bin/ar\nZIP:FILEPATH=/usr/lib/x86_64-linux-gnu/libz.so\nSSL:FILEPATH=SSL-NOTFOUND
+OLD:FILEPATH=/usr/lib/libpack.so\nFAR:FILEPATH=/usr/lib/llvm/libomp.so\nM:FILEPATH=/usr/lib/libm.so",
+        );
+        assert_eq!(found.links, ["z"]);
     }
 
     #[test]

@@ -64,6 +64,16 @@ fn is_named_for(length: &Parameter, buffer: &Parameter) -> bool {
             .any(|word| theirs.iter().any(|own| own.starts_with(word.as_str())) || is_same_side(word))
 }
 
+/// Such as `track_count` for a `void *`, whose items may be of any size.
+fn counts_unknown_items(length: &Parameter, buffer: &Parameter) -> bool {
+    let is_thing =
+        |word: &String| ![PLAIN_WORDS, SIDES[0], SIDES[1], "byte char"].iter().any(|list| words::is_listed(word, list));
+    buffer.kind.pointee().is_some_and(|item| item.shape == Shape::Void)
+        && words::has(&length.name, "count cnt num")
+        && !words::has(&length.name, "bytes")
+        && subject_words(length).iter().any(is_thing)
+}
+
 /// Whether a field's name leaves it open that it measures the buffer before it.
 pub(super) fn belong_together(buffer: &str, length: &str) -> bool {
     let [buffer, length] = [buffer, length].map(|name| Parameter { name: name.to_owned(), ..Parameter::default() });
@@ -124,6 +134,7 @@ pub(super) fn pairs(parameters: &[Parameter], library: &Library) -> Vec<Option<u
                     length.abs_diff(buffer) == 1 && (!is_shared || is_like_memcpy) && is_plain(&parameters[*length])
                 }
             };
+            let fits = |length: &usize| fits(length) && !counts_unknown_items(&parameters[*length], own);
             if let Some(length) =
                 lengths.iter().copied().filter(fits).min_by_key(|length| (*length < buffer, length.abs_diff(buffer)))
             {
@@ -140,10 +151,11 @@ pub(super) fn pairs(parameters: &[Parameter], library: &Library) -> Vec<Option<u
 mod tests {
     use super::*;
 
-    /// `>name` is input, `<name` is output, and anything else is an `int`.
+    /// `>name` is input, `<name` is output, `>>name` is input of no type, and anything else is an `int`.
     fn paired(names: &str) -> Vec<Option<usize>> {
         let parameter = |name: &str| {
-            let bytes = |is_const| Shape::Pointer(Box::new(Type { is_const, shape: Shape::Char, ..Type::default() }));
+            let item = if name.starts_with(">>") { Shape::Void } else { Shape::Char };
+            let bytes = |is_const| Shape::Pointer(Box::new(Type { is_const, shape: item, ..Type::default() }));
             let shape = if name.starts_with(['<', '>']) {
                 bytes(name.starts_with('>'))
             } else {
@@ -166,6 +178,8 @@ mod tests {
         assert_eq!(paired(">from <to originalSize"), [None; 3]);
         assert_eq!(paired("<to >from size"), [None, Some(2), None]);
         assert_eq!(paired(">text <errbuf errbufsz"), [None, Some(2), None]);
+        assert_eq!(paired("trackCount >>pTrackData"), [None; 2]);
+        assert_eq!(paired(">>data byte_count >>other num_bytes"), [Some(1), None, Some(3), None]);
         assert_eq!(paired(">name bucket_count"), [None; 2]);
     }
 }

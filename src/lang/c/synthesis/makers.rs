@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::arguments::{Role, handle_of, kind_of, may_be_null, roles_of};
 use super::callbacks::reads;
-use super::roles::{BEGINS, Catalog, INITIALISES, Maker, RELEASES, Way, release_rank, seems_handed_over};
+use super::roles::{
+    BEGINS, Catalog, INITIALISES, Maker, RELEASES, Way, is_named_to_free, release_rank, seems_handed_over,
+};
 use crate::lang::c::source::{Field, Library, Parameter, Shape, Use, words};
 
 const FEEDS: &str = "input output source sink reader writer io stream file";
@@ -100,9 +102,10 @@ impl<'a> Catalog<'a> {
             let [Role::Object(name), others @ ..] = &self.roles[index][..] else { continue };
             let can_be_zero = others.iter().all(|role| matches!(role, Role::Number | Role::Callback | Role::Context));
             let ends_it = function.parameters[0].effects.has(Use::Freed) || others.is_empty();
-            let is_named = words::of(&function.name)
-                .last()
-                .is_some_and(|last| RELEASES.iter().any(|verbs| words::is_listed(last, verbs)));
+            let is_named = is_named_to_free(function, name)
+                || words::of(&function.name)
+                    .last()
+                    .is_some_and(|last| RELEASES.iter().any(|verbs| words::is_listed(last, verbs)));
             if let Some(kind) = self.kinds.get_mut(name).filter(|kind| kind.destructors.is_empty()) {
                 kind.destructors.extend((can_be_zero && ends_it && is_named).then_some(index));
             }
@@ -149,11 +152,13 @@ impl<'a> Catalog<'a> {
             let effects = &function.parameters[1].effects;
             let frees =
                 effects.has(Use::Freed) || (matches!(roles[1], Role::ObjectOut(_)) && effects.has(Use::Emptied));
+            // An allocator behind a pointer hides what is freed.
+            let frees = frees || is_named_to_free(function, name);
             // Such as the options that it was parsed with, which hold the allocator.
             let has_preset = !self.presets(&function.parameters[0], owner).is_empty();
             let makes = |maker: &&Maker| {
                 let (made_by, needs) = (self.function(maker.function), self.needs(maker.function));
-                let is_from_owner = words::has(&made_by.name, "create new *alloc *open")
+                let is_from_owner = (maker.is_owned || words::has(&made_by.name, "create new *alloc *open"))
                     && matches!(needs[..], [(0, only)] if only == owner);
                 maker.way == Way::Returned && (is_from_owner || (has_preset && needs.is_empty()))
             };

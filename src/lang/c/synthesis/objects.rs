@@ -5,7 +5,7 @@ use super::building::{Builder, Object};
 use super::recipes::{Recipe, liveness};
 use super::roles::{Maker, Way, seems_handed_over};
 use super::status::failures;
-use crate::lang::c::source::{Use, words};
+use crate::lang::c::source::{Shape, Use, words};
 
 /// What may become of an object that a step hands to the library beside its subject.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,11 +46,21 @@ impl Builder<'_> {
         }
     }
 
+    /// The compiler drops the call of a pure function whose result goes nowhere.
+    fn ignoring_result(&mut self, function: usize, call: &str) {
+        let called = self.catalog.function(function);
+        if !called.is_pure || called.returns.shape == Shape::Void {
+            return self.line(format!("{call};"));
+        }
+        let result = format!("volatile {}", self.name("result"));
+        self.line(format!("{} = {call};", called.returns.declaring(&result)));
+    }
+
     /// Makes the call. If it can fail, gives the condition that says so.
     fn checked(&mut self, function: usize, call: &str, reversal: Reversal) -> Option<String> {
         let (called, library) = (self.catalog.function(function), self.catalog.library);
         if failures(called, library, "").is_empty() {
-            self.line(format!("{call};"));
+            self.ignoring_result(function, call);
             return None;
         }
         let status = self.name("status");
@@ -281,7 +291,7 @@ impl Builder<'_> {
                 self.checked(index, &call, if handed_over.is_empty() { Reversal::Never } else { Reversal::OfTaker })
             }
             None => {
-                self.line(format!("{call};"));
+                self.ignoring_result(index, &call);
                 None
             }
         };
@@ -301,7 +311,7 @@ impl Builder<'_> {
         let is_const = function.returns.pointee()?.is_const || function.returns.callback().is_some();
         let is_owned = !is_const && seems_handed_over(function) != (self.choose(2) == 1);
         if !is_owned && handed_over.is_empty() {
-            self.line(format!("{call};"));
+            self.ignoring_result(index, call);
             return None;
         }
         let kind = super::arguments::kind_of(&function.returns, catalog.library).unwrap_or_default();

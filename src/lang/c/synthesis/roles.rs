@@ -86,6 +86,14 @@ pub(super) fn release_rank(function: &Function) -> Option<usize> {
     RELEASES.iter().position(|verbs| words::has(&function.name, verbs))
 }
 
+/// As in `free_page` or `ReleasePage`, where the verb comes before the name of the object's type.
+pub(super) fn is_named_to_free(function: &Function, kind: &str) -> bool {
+    let (mut name, kind) = (words::of(&function.name), kind.to_lowercase());
+    let nouns = name.iter().rev().take_while(|word| kind.contains(word.as_str())).count();
+    name.truncate(name.len() - nouns);
+    nouns > 0 && name.last().is_some_and(|verb| RELEASES[..2].iter().any(|verbs| words::is_listed(verb, verbs)))
+}
+
 /// The name without its verb, such as `pack` for `packEnd`.
 pub(super) fn stem(destructor: &Function) -> Vec<String> {
     let is_verb = |word: &String| RELEASES.iter().any(|verbs| words::is_listed(word, verbs));

@@ -13,8 +13,10 @@
 #include <unistd.h>
 
 enum { MAX_REPORT_LENGTH = 1 << 17, USUAL_ROOM = 4096, MAX_NEWS_BYTES = 1 << 29, PAST_SLOW_INPUTS = 2 };
+enum { MAX_FRUGAL_BYTES = 2 << 20 };
 
 int __real_main(int argc, char **argv);
+void *__real_malloc(size_t), *__real_calloc(size_t, size_t), *__real_realloc(void *, size_t);
 int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t __sanitizer_get_current_allocated_bytes(void);
 size_t __sanitizer_get_allocated_size(const volatile void *memory);
@@ -69,7 +71,7 @@ static void tell(const uint8_t *data, size_t size) {
     static uint8_t *first;
     static uint32_t *features;
     size_t edges = __stop___sancov_cntrs - __start___sancov_cntrs;
-    if (!first) first = malloc(edges), features = malloc(edges * sizeof *features);
+    if (!first) first = __real_malloc(edges), features = __real_malloc(edges * sizeof *features);
     memcpy(first, __start___sancov_cntrs, edges), memset(__start___sancov_cntrs, 0, edges);
     ticks = 0;
     uint32_t head[4] = {size, 0, leaks(data, size), 1};
@@ -99,7 +101,14 @@ static int is_new(size_t size) {
     return is_new;
 }
 
-static int goes_on;
+static int goes_on, is_frugal;
+/* Set while the library's large allocations fail. ASan's own limit would refuse libFuzzer's too. */
+static _Thread_local int saves_memory;
+
+static int is_refused(double bytes) { return saves_memory && bytes > MAX_FRUGAL_BYTES; }
+void *__wrap_malloc(size_t size) { return is_refused(size) ? NULL : __real_malloc(size); }
+void *__wrap_calloc(size_t count, size_t size) { return is_refused((double)count * size) ? NULL : __real_calloc(count, size); }
+void *__wrap_realloc(void *memory, size_t size) { return is_refused(size) ? NULL : __real_realloc(memory, size); }
 
 int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* libFuzzer's own limit counts whole seconds. On this signal it prints its figures and ends. */
@@ -110,10 +119,11 @@ int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         memset(__start___sancov_cntrs, 0, __stop___sancov_cntrs - __start___sancov_cntrs);
     } else {
         if (goes_on) catch_bad_addresses(), ticks = 0, running_size = size, running = data;
+        saves_memory = is_frugal;
         __real_LLVMFuzzerTestOneInput(data, size);
         if (news && is_new(size)) tell(data, size);
     }
-    running = NULL;
+    running = NULL, saves_memory = 0;
     return 0;
 }
 
@@ -236,7 +246,7 @@ int __wrap_main(int argc, char **argv) {
         known = calloc(features + 1, sizeof *known);
         if (file) fread(known, sizeof *known, features, file), fclose(file);
         if (!(news = fopen("news/all", "wb"))) return perror("news/all"), 1;
-        goes_on = atoi(getenv("ORACULUM_GOES_ON"));
+        goes_on = atoi(getenv("ORACULUM_GOES_ON")), is_frugal = atoi(getenv("ORACULUM_IS_FRUGAL"));
         if (goes_on == PAST_SLOW_INPUTS) leave_slow_inputs();
         deadline = now() + atof(seconds);
         /* libFuzzer's progress is read from its output. */
