@@ -7,19 +7,17 @@ import contextlib
 import dis
 import functools
 import inspect
-import sys
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import Any
 
 from ..core import workspace
 from ..core.errors import Delivered
 from ..core.sites import is_python
+from ..hooks import tracing
 
 Edge = tuple[str, int, int]
 
-_current: list[Trace] = []
 # Distances above any count of lines: only a later site's function ran, only the sink's file, or neither.
 _NEXT_SITE, SAME_FILE, FAR = 1000, 100_000, 200_000
 
@@ -41,19 +39,8 @@ class Trace:
         # Each line that returned something with a status.
         self.replies: list[tuple[int, tuple[str, int]]] = []
 
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[None]:
-        # Python 3.12 reports opcodes only if some frame asked for them before tracing began.
-        sys._getframe().f_trace_opcodes = self._sees_branches
-        # A pooled thread outlives the call that started it, so it asks which trace is current.
-        _current.append(self)
-        threading.settrace(lambda *details: _current[-1]._on_call(*details) if _current else None)
-        sys.settrace(self._on_call)
-        try:
-            yield
-        finally:
-            sys.settrace(None)
-            _current.pop()
+    def recording(self) -> contextlib.AbstractContextManager[None]:
+        return tracing.traced(self._on_call, _inline_branches)
 
     def approach(self, places: list[tuple[str, int]]) -> tuple[int, tuple[str, int] | None]:
         """The run's distance from the first place whose function it entered, and its last line before that place."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import signal
-import sys
 from collections.abc import Callable
 from typing import Any
 
+from ...hooks import tracing
 from ...services.servers import forks
 
 CUT_OFF = "cut off"
@@ -21,7 +21,7 @@ def in_child(work: Callable[[], Any], seconds: float, *, of_processor: bool) -> 
     child = forks.fork()
     if child == 0:
         try:
-            sys.settrace(None)
+            tracing.stop()
             signal.signal(alarm, signal.SIG_DFL)
             signal.setitimer(timer, seconds)
             os.write(writer, json.dumps(work()).encode())
