@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from html import unescape
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from ..core.observation import Observation
 from .shared import html_probes, syntax
 from .shared.base import Evidence, only_from, was_sent
 from .shared.content_policy import Policy
+from .shared.html_text import is_only_text, parsed
 from .shared.response import ResponseOracle, flagged_texts
 
 _RENDERED_TYPES = ("text/html", "application/xhtml+xml", "image/svg+xml")
@@ -31,6 +31,8 @@ _NAVIGATES = {
 }
 _XLINK = "{http://www.w3.org/1999/xlink}href"
 _NOT_IN_URL = re.compile(r"^[\x00- ]+|[\t\n\r]")
+_CALLED = (f"{MARKER}(", f"{MARKER}`", f"{MARKER}%60")
+_OPENED = f"<{MARKER}"
 _POLICY = "content-security-policy"
 _TAG = re.compile(r"<([a-zA-Z]\w*)\b.*</\1|<[a-zA-Z][^<>@]*\s[\w-]+=|<(br|hr)\b", re.DOTALL)
 # With the blank that it needs after an element's name.
@@ -101,6 +103,8 @@ def _new_gains(seen: Observation, harmless: Observation) -> Iterator[Gain]:
     page = page_of(seen)
     if page is None or not has_marker(page) or not (seen.response or _is_markup(harmless)):
         return
+    if not any(was_sent(fragment, seen) for fragment in (*_CALLED, _OPENED)):
+        return
     is_xml = seen.response is not None and "xml" in (seen.response.header("content-type") or "")
     sources = flagged_texts(seen)
     # The raw input itself, flagged where it is read, may be escaped in part on its way to the page.
@@ -145,7 +149,7 @@ def page_of(seen: Observation) -> str | None:
 
 @functools.lru_cache(maxsize=128)
 def _gains(page: str, is_xml: bool = False) -> tuple[Gain, ...]:
-    if not has_marker(page):
+    if not has_marker(page) or (not is_xml and is_only_text(page)):
         return ()
     try:
         root = ElementTree.fromstring(page) if is_xml else parsed(page)
@@ -155,31 +159,22 @@ def _gains(page: str, is_xml: bool = False) -> tuple[Gain, ...]:
     return tuple(gain for element in elements for gain in _gains_of(element))
 
 
-def parsed(page: str) -> Any:
-    import html5lib
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return html5lib.HTMLParser(namespaceHTMLElements=False).parse(page, scripting=True)
-
-
 def _gains_of(element: Any) -> Iterator[Gain]:
     tag = element.tag.rpartition("}")[2].lower()
-    called = (f"{MARKER}(", f"{MARKER}`", f"{MARKER}%60")
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
         if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
-            yield Gain("script", "script code", called, element.get("nonce"))
+            yield Gain("script", "script code", _CALLED, element.get("nonce"))
     is_sandboxed = tag == "iframe" and "allow-scripts" not in element.get("sandbox", "allow-scripts")
     for name, text in element.attrib.items():
         if is_sandboxed and name in ("src", "srcdoc"):
             continue
         if name.startswith("on") and syntax.calls_marker(text):
-            yield Gain("handler", f"code in an `{name}` handler", called)
+            yield Gain("handler", f"code in an `{name}` handler", _CALLED)
         elif name == _NAVIGATES.get(tag) or (tag, name) == ("a", _XLINK):
             scheme, _, rest = _NOT_IN_URL.sub("", text).partition(":")
             if scheme.lower() == "javascript" and syntax.calls_marker(unquote(rest)):
-                yield Gain("url", "a `javascript:` URL", called)
+                yield Gain("url", "a `javascript:` URL", _CALLED)
         elif (tag, name) == ("iframe", "srcdoc"):
             yield from _gains(text)
     if is_marker(tag):
-        yield Gain("element", "an element", (f"<{MARKER}",))
+        yield Gain("element", "an element", (_OPENED,))

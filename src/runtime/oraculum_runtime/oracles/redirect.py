@@ -7,8 +7,9 @@ from collections.abc import Iterable
 
 from ..core.markers import PROBE_HOST, is_probe_host
 from ..core.observation import Observation
-from .html import page_of, parsed
+from .html import page_of
 from .shared.base import Evidence
+from .shared.html_text import parsed
 from .shared.response import ResponseOracle
 
 _FOLLOWED = (301, 302, 303, 307, 308)
