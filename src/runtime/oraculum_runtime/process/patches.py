@@ -96,7 +96,7 @@ _AFTER_IMPORT: tuple[tuple[str, Callable[[Any], None]], ...] = (
     ("sqlalchemy.engine", orm.patch_create_engine),
     ("sqlalchemy.dialects.sqlite.base", orm.allow_server_types),
     *((name, functools.partial(_patch_driver, name)) for name in database.DRIVERS),
-    *((name, functools.partial(password_hashing.remember, own)) for name, own in password_hashing.FUNCTIONS.items()),
+    *password_hashing.PATCHES,
     ("redis", _prepare_redis),
     ("pymongo", mongo.patch_pymongo),
     ("motor.motor_asyncio", mongo.patch_motor),

@@ -160,7 +160,9 @@ def _patch_communicator(module: Any) -> None:
 
     create = module.ApplicationCommunicator.__init__
     module.ApplicationCommunicator.__init__ = lambda self, application, scope: create(
-        self, asgi(guarantee_single_callable(application)), scope
+        self,
+        asgi(guarantee_single_callable(application)),
+        scope,  # type: ignore[no-untyped-call]
     )
 
 
