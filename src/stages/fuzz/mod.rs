@@ -1,5 +1,6 @@
 //! Runs jobs side by side, each executor keeping its target warm from one to the next.
 
+mod order;
 mod steering;
 
 use std::collections::VecDeque;
@@ -14,7 +15,7 @@ use crate::config::RunSettings;
 use crate::domain::{Job, JobEvent, JobOutput, Outcome, Violation};
 use crate::lang::Codebase;
 use crate::lang::c::runner::{Builds, CExecutor};
-use crate::lang::python::runner::{PythonExecutor, Runner, import_key};
+use crate::lang::python::runner::{PythonExecutor, Runner};
 use crate::lang::{Executor, RunnerError};
 
 /// Hears what a batch does, as it happens.
@@ -70,7 +71,7 @@ pub async fn run(
             let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
             drop(jobs);
             if !steering.keeps_order {
-                orders.sort_by_cached_key(|order| import_key(&order.job));
+                order::sort(&mut orders);
             }
             work_through(orders, || PythonExecutor::new(Arc::clone(&runner)), settings, steering, listener).await;
         }

@@ -162,6 +162,7 @@ impl PythonExecutor {
                 None => break,
             }
         }
+        self.runner.spare_time.give(left);
         Ok(())
     }
 
@@ -175,9 +176,14 @@ impl PythonExecutor {
         let Round { entries, seconds, ref known, is_careful } = *round;
         let corpus = if findings.corpus.is_empty() { &job.corpus } else { &findings.corpus };
         let ways = findings.ways.clone();
+        let borrowed = findings.borrowed_seconds;
+        let may_borrow = !job.limits.full_budget && entries.is_none();
+        let spare_seconds =
+            self.runner.spare_time.take(if may_borrow { job.limits.budget_seconds - borrowed } else { 0.0 });
         let task = Task::Search {
             harness: &job.harness,
             seconds,
+            spare_seconds,
             full_budget: job.limits.full_budget,
             seed: job.limits.seed,
             known,
@@ -193,21 +199,25 @@ impl PythonExecutor {
         let mut nomination = None;
         findings.begin_round();
         let process_error =
-            self.host.perform(job, &task, Duration::from_secs_f64(seconds) + grace(job), |message| match message {
-                RuntimeMessage::Checked { reached } => {
-                    findings.is_checked = true;
-                    emit(JobEvent::Checked { reached });
+            self.host.perform(job, &task, Duration::from_secs_f64(seconds + spare_seconds) + grace(job), |message| {
+                match message {
+                    RuntimeMessage::Checked { reached } => {
+                        findings.is_checked = true;
+                        emit(JobEvent::Checked { reached });
+                    }
+                    RuntimeMessage::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
+                    RuntimeMessage::Nominated(found) => nomination = Some(*found),
+                    RuntimeMessage::Attempted { attempt } => findings.add_attempt(*attempt),
+                    RuntimeMessage::Finished(ending) => {
+                        let corpus = ending.corpus.iter().map(|input| from_hex(input)).collect();
+                        findings.finish(ending, corpus);
+                    }
+                    _ => {}
                 }
-                RuntimeMessage::Progress(progress) => emit(JobEvent::Progress(findings.add(progress))),
-                RuntimeMessage::Nominated(found) => nomination = Some(*found),
-                RuntimeMessage::Attempted { attempt } => findings.add_attempt(*attempt),
-                RuntimeMessage::Finished(ending) => {
-                    let corpus = ending.corpus.iter().map(|input| from_hex(input)).collect();
-                    findings.finish(ending, corpus);
-                }
-                _ => {}
             });
-        findings.process_error = process_error.await?;
+        let process_error = process_error.await;
+        self.runner.spare_time.give(spare_seconds - (findings.borrowed_seconds - borrowed));
+        findings.process_error = process_error?;
         match &findings.process_error {
             Some(process_error) if !findings.is_checked && findings.progress.executions == 0 => Err(format!(
                 "the target {process_error} on harmless input; choose another way in with `override --entry`"

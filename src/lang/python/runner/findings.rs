@@ -25,6 +25,8 @@ pub struct Findings {
     pub ways: Option<Ways>,
     /// What went wrong beside the search, each as a clause.
     pub mishaps: Vec<String>,
+    /// Of other jobs' budgets.
+    pub borrowed_seconds: f64,
     /// Of the last search that had any, after those that have fired the oracle.
     attempts: Vec<Attempt>,
     has_new_round: bool,
@@ -74,6 +76,7 @@ impl Findings {
 
     pub fn finish(&mut self, mut ending: Ending, corpus: Vec<Vec<u8>>) {
         self.files.append(&mut ending.files);
+        self.borrowed_seconds += ending.borrowed_seconds;
         self.ending = ending;
         if !corpus.is_empty() {
             self.corpus = corpus;

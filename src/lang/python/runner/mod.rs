@@ -16,6 +16,7 @@ mod repeater;
 mod scripts;
 mod server;
 mod servers;
+mod spare_time;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -64,6 +65,7 @@ pub struct Runner {
     provenance: Provenance,
     /// Made when a job first needs them. The others wait meanwhile.
     recordings: tokio::sync::Mutex<library::Recordings>,
+    spare_time: spare_time::SpareTime,
 }
 
 /// What says which target to import, and how.
@@ -194,6 +196,7 @@ impl Runner {
             is_sandboxed: settings.sandbox,
             provenance,
             recordings: Default::default(),
+            spare_time: Default::default(),
         })
     }
 }

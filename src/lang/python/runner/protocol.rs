@@ -35,6 +35,8 @@ pub enum Task<'a> {
     Search {
         harness: &'a str,
         seconds: f64,
+        /// It may take this much longer while it makes progress.
+        spare_seconds: f64,
         full_budget: bool,
         seed: u32,
         /// Signatures that are not to be nominated again.
@@ -193,6 +195,7 @@ pub struct Ending {
     pub sink_texts: Option<Vec<String>>,
     /// Lines that raised an error whenever they ran.
     pub failing_lines: Vec<(String, u32)>,
+    pub borrowed_seconds: f64,
 }
 
 /// How far the check of a launch has come.

@@ -247,6 +247,8 @@ class Search(TypedDict):
     # Its source.
     harness: str
     seconds: float
+    # It may take this much longer while it makes progress.
+    spare_seconds: float
     full_budget: bool
     seed: int
     # Signatures that must not be nominated again.
@@ -429,6 +431,7 @@ class Finished(TypedDict):
     sink_texts: list[str] | None
     # Lines that raised an error whenever they ran.
     failing_lines: list[tuple[str, int]]
+    borrowed_seconds: float
 
 
 class Observed(TypedDict):

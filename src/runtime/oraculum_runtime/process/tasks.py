@@ -77,7 +77,7 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
     harness, test_one_input = namespace.get("harness"), namespace.get("TestOneInput")
     if not isinstance(harness, Harness) or not callable(test_one_input):
         raise Blocked("the harness must define `harness` and `TestOneInput`; make it again with `harness --force`")
-    limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"])
+    limits = SearchLimits(task["seconds"], not task["full_budget"], task["seed"], task["known"], task["spare_seconds"])
     if task["entries"]:
         harness.spec.entries = list(map(entries.from_json, task["entries"]))
     harness.spec.entries += map(entries.from_json, task["scenarios"] or ())
@@ -91,7 +91,14 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
         ending = "needs_map" if task["is_library"] and task["scenarios"] is None else "not_served"
         emit(
             protocol.Finished(
-                event="finished", why=ending, corpus=[], files=[], gaps=gaps, sink_texts=None, failing_lines=[]
+                event="finished",
+                why=ending,
+                corpus=[],
+                files=[],
+                gaps=gaps,
+                sink_texts=None,
+                failing_lines=[],
+                borrowed_seconds=0.0,
             )
         )
         return
@@ -152,6 +159,7 @@ def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
             gaps=[workspace.printable(gap) for gap in gaps],
             sink_texts=campaign.status.sink_texts(),
             failing_lines=campaign.status.failing_lines(),
+            borrowed_seconds=campaign.status.borrowed_seconds,
         )
     )
     os._exit(0)

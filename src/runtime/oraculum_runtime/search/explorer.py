@@ -134,7 +134,7 @@ class Explorer:
         self.status.step = "constants"
         share = _SHARE_FOR_CHEAP_GUESSES if only_cheap else _SHARE_OF_BUDGET
         self.status.note_progress()
-        while self.status.share_used < share and self._scheduler.step(only_cheap=only_cheap):
+        while not self.status.has_used(share) and self._scheduler.step(only_cheap=only_cheap):
             self.place_markers()
             if self.status.reached and self.status.idle_calls >= self.oracle.plateau_calls:
                 break

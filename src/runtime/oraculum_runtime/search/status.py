@@ -19,6 +19,8 @@ _MAX_SINK_TEXTS = 8
 _MAX_TEXT_LENGTH = 200
 # The binary allows a search this long beyond its budget.
 _MAX_WARM_UP_SECONDS = 30.0
+# Of the budget: how recent progress must be for a search to borrow time, and how much it borrows at once.
+_SHARE_BORROWED = 0.2
 _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR = 30.0, 3
 
 
@@ -33,6 +35,8 @@ class SearchLimits:
     seed: int = 0
     # Signatures of violations that have been dealt with.
     known: list[str] = field(default_factory=list)
+    # What other findings have left of their budgets.
+    spare_seconds: float = 0.0
 
 
 class Status:
@@ -40,6 +44,9 @@ class Status:
         self.runner, self.limits, self.emit = runner, limits, emit
         self.started = time.monotonic()
         self._warmed_before = call_limits.warm_up_seconds
+        self.borrowed_seconds = 0.0
+        # The share of the budget that had been used when a call last showed something new.
+        self._last_discovery = -_SHARE_BORROWED
         self.step = "markers"
         self.edges: set[Edge] = set()
         self.corpus = 0
@@ -61,7 +68,17 @@ class Status:
     def share_used(self) -> float:
         warm_up = min(call_limits.warm_up_seconds - self._warmed_before, _MAX_WARM_UP_SECONDS)
         slow = min(call_limits.slow_seconds, _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR * self.limits.seconds)
-        return (time.monotonic() - self.started - warm_up - slow) / self.limits.seconds
+        return (time.monotonic() - self.started - warm_up - slow - self.borrowed_seconds) / self.limits.seconds
+
+    def has_used(self, share: float) -> bool:
+        """A search that is still making progress first borrows spare time."""
+        if (used := self.share_used) < share:
+            return False
+        seconds = min(_SHARE_BORROWED * self.limits.seconds, self.limits.spare_seconds - self.borrowed_seconds)
+        if seconds > 0 and used - self._last_discovery < _SHARE_BORROWED:
+            self.borrowed_seconds += seconds
+            self._last_discovery = -_SHARE_BORROWED
+        return self.share_used >= share
 
     @property
     def idle_calls(self) -> int:
@@ -97,12 +114,13 @@ class Status:
         now = time.monotonic()
         if now >= self._next_report:
             self.report()
-        if self.share_used >= 1:
+        if self.has_used(1):
             raise Finished("budget")
 
     def note_arrival(self, where: str) -> None:
         if where not in self.arrived_by:
             self.arrived_by.append(where)
+            self._last_discovery = self.share_used
             self.report()
 
     def note_trace(self, entry: Entry, trace: Trace, seen: Observation, stop: tuple[str, int] | None) -> bool:
@@ -120,6 +138,7 @@ class Status:
         is_new = not trace.edges <= self.edges
         self.edges |= trace.edges
         if is_new:
+            self._last_discovery = self.share_used
             self.note_progress()
         return is_new
 
