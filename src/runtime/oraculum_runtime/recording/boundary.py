@@ -161,8 +161,8 @@ def _patch_communicator(module: Any) -> None:
     create = module.ApplicationCommunicator.__init__
     module.ApplicationCommunicator.__init__ = lambda self, application, scope: create(
         self,
-        asgi(guarantee_single_callable(application)),
-        scope,  # type: ignore[no-untyped-call]
+        asgi(guarantee_single_callable(application)),  # type: ignore[no-untyped-call]
+        scope,
     )
 
 
