@@ -27,4 +27,9 @@ pub type Emit<'a> = &'a (dyn Fn(JobEvent) + Sync);
 /// A place where jobs run one after another, and may share a warm process. Dropping it ends whatever it runs.
 pub trait Executor: Send {
     fn run(&mut self, job: &Job, emit: Emit) -> impl Future<Output = JobOutput> + Send;
+
+    /// `None` where the job would only wait for what another is making. It has then shown nothing, and must run again.
+    fn run_unless_waiting(&mut self, job: &Job, emit: Emit) -> impl Future<Output = Option<JobOutput>> + Send {
+        async move { Some(self.run(job, emit).await) }
+    }
 }

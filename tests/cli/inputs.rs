@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Bench, copy_folder, fixture};
+use crate::support::{Bench, copy_folder, fixture, result, sarif};
 
 #[test]
 fn every_sample_gives_its_expected_result() {
@@ -114,4 +114,29 @@ fn bandits_json_gives_the_findings_of_a_scan_whose_long_call_crashes_its_sarif_w
     );
     let rows = bench.call("ingest bandit.json --source source --format json").says("could not scan 1 file").rows();
     assert_eq!([&rows[0]["id"], &rows[0]["line"], &rows[0]["cwe"]], [&scanned[0]["id"], &3.into(), &78.into()]);
+}
+
+#[test]
+fn a_template_and_a_view_of_one_factory_enter_the_same_application() {
+    let bench = Bench::new();
+    let factory = "import flask, os
+def create_app():
+    app = flask.Flask(__name__)
+    @app.get('/say')
+    def say():
+        os.system(flask.request.args['word'])
+        return flask.render_template('say.html', word=flask.request.args['word'])
+    return app
+";
+    bench.write("source/shop/__init__.py", factory);
+    bench.write("source/shop/templates/say.html", "{{ word | safe }}\n");
+    bench.write("source/wsgi.py", "from shop import create_app\napp = create_app()\n");
+    let results = vec![result("cwe-78", "shop/__init__.py", 6), result("cwe-79", "shop/templates/say.html", 1)];
+    bench.write("scan.sarif", sarif(results).to_string());
+    bench.ingest().exits(0);
+    bench.call("harness").exits(0);
+    let files =
+        bench.contents("output").into_iter().filter(|(path, _)| path.extension().is_some_and(|end| end == "py"));
+    let entering = files.map(|(_, text)| String::from_utf8(text).unwrap().contains("app=\"wsgi.py:app\""));
+    assert_eq!(Vec::from_iter(entering), [true, true]);
 }

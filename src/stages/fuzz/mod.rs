@@ -5,7 +5,7 @@ mod steering;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::future::join_all;
 
@@ -91,20 +91,26 @@ async fn work_through<S: Executor>(
     listener: &impl Listener,
 ) {
     let executors = settings.jobs.clamp(1, orders.len());
-    let queue = Mutex::new(VecDeque::from(orders));
+    // A job that would only wait goes to the back, once, so that its core can do another.
+    let queue = Mutex::new(VecDeque::from_iter(orders.into_iter().map(|order| (order, !steering.keeps_order))));
     let next = || queue.lock().ok()?.pop_front();
     let work = async |mut executor: S| {
-        while let Some(Order { job, fallback }) = next() {
-            let emit = |event| listener.event(&job, event);
+        while let Some((order, may_give_way)) = next() {
+            let Order { job, fallback } = &order;
+            let emit = |event| listener.event(job, event);
             let run_both = async {
-                let output = executor.run(&job, &emit).await;
-                match fallback.as_ref().filter(|other| needs_fallback(&job, &output, other)) {
+                let output = match may_give_way {
+                    true => executor.run_unless_waiting(job, &emit).await?,
+                    false => executor.run(job, &emit).await,
+                };
+                Some(match fallback.as_ref().filter(|other| needs_fallback(job, &output, other)) {
                     Some(other) => (output, Some((other, executor.run(other, &emit).await))),
                     None => (output, None),
-                }
+                })
             };
             match steering.in_turn(&job.target_id, run_both).await {
-                Some((output, other)) => listener.finished(&job, output, other),
+                Some(Some((output, other))) => listener.finished(job, output, other),
+                Some(None) => queue.lock().unwrap_or_else(PoisonError::into_inner).push_back((order, false)),
                 // Its processes may be in the middle of a task.
                 None => executor = new_executor(),
             }

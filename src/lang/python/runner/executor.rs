@@ -28,6 +28,7 @@ const KNOWS_THE_REQUESTS: &str = "whoever sends one of the analyst's requests kn
 pub struct PythonExecutor {
     runner: Arc<Runner>,
     host: Host,
+    waiting: Waiting,
 }
 
 /// One search.
@@ -40,8 +41,33 @@ struct Round<'a> {
     is_careful: bool,
 }
 
+/// What a job does when it needs the map while another is making it.
+#[derive(PartialEq)]
+enum Waiting {
+    Waits,
+    MayGiveWay,
+    HasGivenWay,
+}
+
 impl Executor for PythonExecutor {
     async fn run(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
+        self.waiting = Waiting::Waits;
+        self.conclude(job, emit).await
+    }
+
+    async fn run_unless_waiting(&mut self, job: &Job, emit: Emit<'_>) -> Option<JobOutput> {
+        self.waiting = Waiting::MayGiveWay;
+        let output = self.conclude(job, emit).await;
+        (self.waiting != Waiting::HasGivenWay).then_some(output)
+    }
+}
+
+impl PythonExecutor {
+    pub fn new(runner: Arc<Runner>) -> Self {
+        Self { host: Host::new(Arc::clone(&runner)), runner, waiting: Waiting::Waits }
+    }
+
+    async fn conclude(&mut self, job: &Job, emit: Emit<'_>) -> JobOutput {
         emit(JobEvent::Started { version: JOB_VERSION, budget_seconds: job.limits.budget_seconds });
         self.host.begin_job();
         let mut findings = Findings::default();
@@ -59,12 +85,6 @@ impl Executor for PythonExecutor {
             }
             _ => findings.conclude(job, &self.runner, self.host.versions(job)),
         }
-    }
-}
-
-impl PythonExecutor {
-    pub fn new(runner: Arc<Runner>) -> Self {
-        Self { host: Host::new(Arc::clone(&runner)), runner }
     }
 
     async fn investigate(&mut self, job: &Job, findings: &mut Findings, emit: Emit<'_>) -> Result<(), Blocked> {
@@ -141,6 +161,11 @@ impl PythonExecutor {
             round.seconds = left;
             let nomination = self.search(job, &round, findings, emit).await?;
             if findings.needs_map() && findings.ways.is_none() {
+                let may_give_way = self.waiting == Waiting::MayGiveWay && findings.violations.is_empty();
+                if may_give_way && !is_library && map::is_being_made(job, &self.runner) {
+                    self.waiting = Waiting::HasGivenWay;
+                    return Err("the application is being mapped".into());
+                }
                 findings.ways = Some(match is_library {
                     true => library::ways_to(job, &self.runner, &mut self.host, emit).await?,
                     false => map::ways_to(job, &self.runner, &mut self.host, false, emit).await?,

@@ -72,6 +72,10 @@ pub fn goal_of(spec: &OracleSpec) -> Option<Goal> {
     })
 }
 
+pub fn is_being_made(job: &Job, runner: &Runner) -> bool {
+    runner.targets.get(&import_key(job)).is_some_and(|target| target.map.try_lock().is_err())
+}
+
 /// Crawls, for all of the application's goals that lack a place, if this job's is among them.
 pub async fn ways_to(
     job: &Job,

@@ -243,16 +243,21 @@ pub fn application_for(project: &Project, file: &str, framework: Option<Framewor
         project.applications.iter().filter(|one| framework.is_none_or(|wanted| fits(wanted, one.framework)));
     let best = candidates.rev().max_by_key(|application| {
         let home = &project.modules[application.module].file;
-        let shared_folders = home.split('/').zip(file.split('/')).take_while(|(one, other)| one == other).count();
+        let folders_with =
+            |path: &str| path.split('/').zip(file.split('/')).take_while(|(one, other)| one == other).count();
+        let shared_folders = folders_with(home);
+        // A template beside a factory belongs to what that makes, or one application would be started and mapped twice.
+        let maker = application.factory.as_deref().and_then(|factory| factory.split(':').next());
+        let owner = maker.filter(|maker| module.is_none() && folders_with(maker) > shared_folders).unwrap_or(home);
         let is_linked = module.is_some_and(|module| {
             let mut imports = project.modules[module].imports.iter();
             application.closure.contains(&module)
                 || imports.any(|name| project.imported(module, name) == Some(application.module))
         });
         // Nothing imports a template, so only its folder tells whose it is.
-        let is_beside_template = if module.is_none() { shared_folders } else { 0 };
+        let is_beside_template = if module.is_none() { folders_with(owner) } else { 0 };
         let words = |path: &str| path.split(['/', '_', '.']).map(str::to_owned).collect::<HashSet<_>>();
-        let shared_words = words(home).intersection(&words(file)).count();
+        let shared_words = words(owner).intersection(&words(file)).count();
         let is_own = !is_test(home) || home == file;
         let is_sure = application.framework != Framework::Other;
         (
