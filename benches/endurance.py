@@ -2,29 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import re
 import subprocess
 import time
-from pathlib import Path
 
-from support import HERE, bench, options
+from support import HERE, bench, megabytes_in_memory, options
 
 SAMPLES = 10
-
-
-def megabytes_in_memory(process: str) -> float:
-    """With all its descendants, and shared pages counted once."""
-    with contextlib.suppress(OSError):
-        own = re.findall(r"^Pss:\s+(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)
-        children = (
-            child for task in Path(f"/proc/{process}/task").glob("*/children") for child in task.read_text().split()
-        )
-        return sum(map(int, own)) / 1024 + sum(map(megabytes_in_memory, children))
-    return 0
-
 
 given = options(__doc__, seconds=1200)
 with bench(given.binary, HERE / "targets/with_flask.py", HERE / "targets/requirements.txt") as here:

@@ -8,8 +8,10 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,47 @@ def result(rule: str, file: str, line: int) -> dict[str, Any]:
 
 def sarif(results: list[Any]) -> str:
     return json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "bench"}}, "results": results}]})
+
+
+def megabytes_in_memory(process: str) -> float:
+    """With all its descendants, and shared pages counted once."""
+    with suppress(OSError):
+        own = re.findall(r"^Pss:\s+(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)
+        children = (
+            child for task in Path(f"/proc/{process}/task").glob("*/children") for child in task.read_text().split()
+        )
+        return sum(map(int, own)) / 1024 + sum(map(megabytes_in_memory, children))
+    return 0
+
+
+@dataclass
+class Timed:
+    seconds: float
+    # The most that all its processes had at once.
+    megabytes: float
+    # Each line of its standard error, with its time.
+    said: list[tuple[float, str]]
+    rows: list[dict[str, Any]]
+
+    @property
+    def verdicts(self) -> list[float]:
+        return [at for at, line in self.said if re.match(r"\[\d+/\d+\]", line)]
+
+
+def timed(command: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> Timed:
+    """For a command that prints a report as JSON."""
+    started, megabytes = time.monotonic(), 0.0
+    with tempfile.TemporaryFile() as report, ThreadPoolExecutor() as pool:
+        child = subprocess.Popen(command, env=variables, stdout=report, stderr=subprocess.PIPE, text=True)
+        hearing = pool.submit(lambda: [(time.monotonic() - started, line) for line in child.stderr or ()])
+        while wait([hearing], timeout=1).not_done:
+            megabytes = max(megabytes, megabytes_in_memory(str(child.pid)))
+        child.wait()
+        seconds, said = time.monotonic() - started, hearing.result()
+        report.seek(0)
+        if not (content := report.read()):
+            raise SystemExit("".join(line for _, line in said))
+    return Timed(seconds, megabytes, said, json.loads(content)["findings"])
 
 
 @dataclass

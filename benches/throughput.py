@@ -6,10 +6,11 @@ from support import HERE, bench, options
 
 given = options(__doc__, seconds=10)
 print(f"{'':10}{'oraculum':>10}{'client':>10}{'direct':>10}{'x client':>10}{'of direct':>11}")
-for kind in ("flask", "django", "fastapi", "function"):
+for kind in ("flask", "django", "fastapi", "page", "function"):
     files = (HERE / "targets" / name for name in (f"with_{kind}.py", "plain_atheris.py", "requirements.txt"))
     with bench(given.binary, *files) as here:
-        here.flag("sql-injection", f"with_{kind}.py", "SELECT")
+        rule, text = ("xss", "<!doctype") if kind == "page" else ("sql-injection", "SELECT")
+        here.flag(rule, f"with_{kind}.py", text)
         (row,) = here.run("--full-budget", "--budget", str(given.seconds))
         if "input arrived" not in row["reason"]:
             raise SystemExit(row["reason"])

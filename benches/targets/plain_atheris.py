@@ -24,7 +24,7 @@ kind, style, seconds = sys.argv[1], sys.argv[2], float(sys.argv[3])
 
 
 def by_client(target: Any) -> Callable[[str], object]:
-    if kind == "flask":
+    if kind in ("flask", "page"):
         client = target.app.test_client()
     elif kind == "django":
         client = importlib.import_module("django.test").Client()
