@@ -311,3 +311,13 @@ fn a_proof_says_that_its_request_set_the_database_session_up_in_vain() {
     let bench = project(&[("requirements.txt", "flask\nsqlalchemy"), ("shop.py", &format!("{engine}{HEAD}{view}"))]);
     assert!(bench.run().column("violations")[0][0]["assumptions"].to_string().contains("its session up"));
 }
+
+#[test]
+fn a_file_outside_any_application_may_count_on_lazy_annotations() {
+    let bench = Bench::with_module("import os, shapes\ndef run(word: str):\n    os.system('echo ' + word)\n");
+    bench.write("source/registry.py", "names = []\n");
+    let shapes = "import registry\nregistry.names.append(1)\ndef area(shape: Square): pass\nclass Square: pass\n\
+                  assert registry.names == [1]\n";
+    bench.write("source/shapes.py", shapes);
+    bench.run().exits(1).says("annotations are not evaluated");
+}

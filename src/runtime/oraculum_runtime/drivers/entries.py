@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from ..core import protocol, scenario
+from ..core.errors import Blocked
 from ..core.inputs import slot
+from ..hooks import lazy_annotations, rewrite
+from ..services import variables
+from . import loader
 from .applications import load_application, start_framework_around
 from .base import Entry
 from .calls.entry import calls
@@ -42,6 +46,19 @@ def from_json(data: protocol.EntryData, *, has_preconditions: bool = False) -> E
 
 def import_target(entry: protocol.EntryData) -> None:
     """Does the slow part of loading, which every entry into the same application or file shares."""
+    try:
+        _import(entry)
+    except Blocked as failure:
+        # An application's start is repaired in a new process. A file has only this one.
+        if entry["kind"] == "route" or not lazy_annotations.file_that_needs_them(failure.__cause__):
+            raise
+        rewrite.are_all_annotations_lazy = True
+        loader.forget_target()
+        variables.assumptions.append("the project's annotations are not evaluated, as on Python 3.14")
+        _import(entry)
+
+
+def _import(entry: protocol.EntryData) -> None:
     if entry["kind"] == "route":
         table_of(load_application(entry["app"]))
     elif entry["kind"] in ("tool", "handler"):

@@ -104,6 +104,14 @@ def import_file(file: str) -> ModuleType:
     return _modules[file]
 
 
+def forget_target() -> None:
+    """So that its modules are all imported anew, and none keeps what a failed one gave it."""
+    _modules.clear()
+    for name, module in list(sys.modules.items()):
+        if workspace.is_target(getattr(module, "__dict__", {}).get("__file__") or ""):
+            del sys.modules[name]
+
+
 def enter(path: Path) -> Path:
     """Sets the search path and the working folder for a file, and gives the folder that it is imported from."""
     base = _import_base(path)

@@ -7,9 +7,13 @@ import ast
 import builtins
 import contextlib
 import sys
+import traceback
 import typing
 from collections import ChainMap
+from pathlib import Path
 from typing import Any
+
+from ..core import workspace
 
 _HOOK = "__oraculum_annotations__"
 
@@ -17,6 +21,19 @@ _HOOK = "__oraculum_annotations__"
 class _Names(ChainMap[str, Any]):
     def __missing__(self, name: str) -> Any:
         return typing.ForwardRef(name)
+
+
+def file_that_needs_them(error: BaseException | None) -> str | None:
+    """The target's file, if the error came from an annotation that was evaluated as the file was imported."""
+    if not isinstance(error, (NameError, TypeError, AttributeError)):
+        return None
+    for frame in traceback.extract_tb(error.__traceback__)[-1:]:
+        if workspace.is_target(frame.filename) and (frame.name == "<module>" or frame.name.lstrip("_")[:1].isupper()):
+            nodes = ast.walk(ast.parse(Path(frame.filename).read_bytes()))
+            annotations = (getattr(node, name, None) for node in nodes for name in ("annotation", "returns"))
+            if any(one.lineno <= (frame.lineno or 0) <= one.end_lineno for one in annotations if one):
+                return workspace.relative(frame.filename)
+    return None
 
 
 def evaluate_in_classes(tree: ast.Module) -> None:

@@ -27,6 +27,7 @@ _sites_by_file: dict[str, set[Site]] = {}
 missing: set[Site] = set()
 # Files that count on annotations being evaluated only when asked for, as they are from Python 3.14.
 with_lazy_annotations: set[str] = set()
+are_all_annotations_lazy = False
 
 
 def install(sites: Iterable[Site], on_call: Callable[..., object], on_value: Callable[..., object]) -> None:
@@ -58,7 +59,9 @@ def _patch_loader() -> None:
 
 def compile_target(source: str, path: str) -> CodeType:
     sites, names_system_folders = _sites_by_file.get(path, ()), system_folders.are_named_in(source)
-    flags = __future__.annotations.compiler_flag if workspace.relative(path) in with_lazy_annotations else 0
+    is_lazy = workspace.relative(path) in with_lazy_annotations
+    is_lazy |= are_all_annotations_lazy and "from __future__ import annotations" not in source
+    flags = __future__.annotations.compiler_flag if is_lazy else 0
     if not (sites or names_system_folders or flags):
         return _compile(source, path, flags)
     tree = ast.parse(source, path)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import copy
 import os
 import re
@@ -16,6 +15,7 @@ from typing import Any
 
 from ...core import workspace
 from ...core.errors import Blocked, describe
+from ...hooks import lazy_annotations
 from ...services import django_settings, network, packages, template_tags, variables
 from . import checkout, missing_files, missing_tables, missing_variables, newer_syntax
 from .launch import INITIALISE, Launch
@@ -166,18 +166,10 @@ def _template_tag(launch: Launch, causes: list[BaseException], said: str) -> boo
 
 
 def _annotation(launch: Launch, causes: list[BaseException], said: str) -> bool:
-    failed = (cause for cause in causes if isinstance(cause, (NameError, TypeError, AttributeError)))
-    for frame in (frame for cause in failed for frame in traceback.extract_tb(cause.__traceback__)[-1:]):
-        file = workspace.relative(frame.filename)
-        if workspace.is_target(frame.filename) and file not in launch.lazily_annotated_files:
-            nodes = ast.walk(ast.parse(Path(frame.filename).read_bytes()))
-            annotations = filter(
-                None, (getattr(node, name, None) for node in nodes for name in ("annotation", "returns"))
-            )
-            is_at_import = frame.name == "<module>" or frame.name.lstrip("_")[:1].isupper()
-            if is_at_import and any(one.lineno <= (frame.lineno or 0) <= one.end_lineno for one in annotations):
-                launch.lazily_annotated_files.append(file)
-                return launch.add_repair(f"the annotations of {file} are not evaluated, as on Python 3.14")
+    for file in map(lazy_annotations.file_that_needs_them, causes):
+        if file and file not in launch.lazily_annotated_files:
+            launch.lazily_annotated_files.append(file)
+            return launch.add_repair(f"the annotations of {file} are not evaluated, as on Python 3.14")
     return False
 
 
