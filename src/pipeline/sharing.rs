@@ -1,4 +1,4 @@
-//! Runs a sink once, although several scanners report it.
+//! Runs a sink once, although several scanners or rules report it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -47,11 +47,13 @@ impl Batch<'_> {
     pub(super) fn without_duplicates(&self, orders: Vec<Order>) -> Result<Vec<Order>, PipelineError> {
         let rows = &self.pipeline.rows;
         let Mode::Search(force) = self.mode else { return Ok(orders) };
-        if orders.is_empty() || rows.iter().all(|row| row.scanner == rows[0].scanner) {
+        if orders.is_empty() {
             return Ok(orders);
         }
+        // One scanner's findings arrive together, so no stored run would serve, and reading them all is slow.
+        let may_adopt = !force.covers(Stage::Fuzz) && rows.iter().any(|row| row.scanner != rows[0].scanner);
         let ordered: HashSet<_> = orders.iter().map(|order| &order.job.target_id).collect();
-        let others = rows.iter().filter(|row| !ordered.contains(&row.target_id) && !force.covers(Stage::Fuzz));
+        let others = rows.iter().filter(|row| may_adopt && !ordered.contains(&row.target_id));
         let others: Vec<_> = others.map(|row| row.target_id.clone()).collect();
         let mut leaders: HashMap<_, Vec<(Record, Job, bool)>> = HashMap::new();
         for record in self.pipeline.records(&others)?.into_iter().filter(is_stock) {
@@ -70,7 +72,7 @@ impl Batch<'_> {
             };
             let at_sink = leaders.entry(order.job.spec.sink.sites.clone()).or_default();
             let serves = |(leader, job, is_stored): &(Record, Job, bool)| {
-                record.is_duplicate_of(leader)
+                (record.is_duplicate_of(leader) || cover(job, &order.job) == Some(Cover::Whole))
                     && match is_stored {
                         true => self.adopt(leader, job, &order.job),
                         false => cover(job, &order.job).is_some() && self.wait_for(job, &order.job),

@@ -94,6 +94,16 @@ fn two_scanners_reports_of_one_sink_are_run_once_and_shown_together() {
 }
 
 #[test]
+fn two_rules_of_one_scanner_share_a_run_at_one_line() {
+    let bench = Bench::new();
+    bench.write("source/a.py", PING);
+    bench.write("scan.sarif", scan_by("first", vec![result("B605", "a.py", 3), result("cwe-78", "a.py", 3)]));
+    bench.run().exits(1);
+    assert_eq!(column(&bench, "outcome"), ["confirmed", "confirmed"]);
+    assert_eq!(column(&bench, "shared_from"), [json!(null), json!("0")]);
+}
+
+#[test]
 fn a_harmless_line_is_not_confirmed_by_another_scanners_flaw_at_its_sink() {
     let bench = Bench::new();
     let code = "import os\ndef ping(host):\n    options = 'ping -c %d ' % len(host)\n    os.system(options + host)\n";
