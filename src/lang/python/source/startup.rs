@@ -4,12 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::module::{MODULE_SCOPE, Module, ScopeKind};
+use super::module::{MODULE_SCOPE, Module, Scope, ScopeKind};
 use super::project::Project;
 use crate::checkout::Tree;
 use crate::domain::{digest, digest_of};
 
 const NEVER_READ_BY_CODE: &[&str] = &["md", "rst", "sarif", "png", "jpg", "jpeg", "gif", "svg", "ico"];
+/// Those of Python's own containers that views are also named. `settings.update()` is no call of a view `update`.
+const METHODS_OF_VALUES: &str = "add append clear copy count discard extend get index insert items pop remove update";
 
 impl Project {
     /// Every file, without the bodies of functions that only a later call can run.
@@ -25,28 +27,33 @@ impl Project {
     }
 
     /// By name alone, which errs toward running a finding again.
-    fn names_used_at_startup(&self) -> HashSet<&str> {
-        let mut calls_by: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
-        for module in &self.modules {
+    fn names_used_at_startup(&self) -> HashSet<Name<'_>> {
+        let mut calls_by: HashMap<Option<Name>, Vec<Name>> = HashMap::new();
+        for (index, module) in self.modules.iter().enumerate() {
             let caller_at = |position| {
                 let function = module.function_at(position);
                 let scope = &module.scopes[function];
                 // A function's decorators run where it is defined.
                 let owner = if position < scope.body_start { scope.parent } else { function };
                 let is_function = owner != MODULE_SCOPE && module.scopes[owner].kind == ScopeKind::Function;
-                is_function.then_some(module.scopes[owner].name.as_str())
+                is_function.then(|| Name::of(module, &module.scopes[owner]))
             };
             for call in &module.calls {
-                calls_by.entry(caller_at(call.range.start())).or_default().push(call.name());
+                let (name, called) = (call.name(), calls_by.entry(caller_at(call.range.start())).or_default());
+                let is_on_a_value = call.chain != name
+                    && METHODS_OF_VALUES.split(' ').any(|one| one == name)
+                    && self.resolve_call(index, call).definition.is_none();
+                called
+                    .extend(Name::either(name).into_iter().filter(|one| !is_on_a_value || *one == Name::Method(name)));
             }
             for range in module.scopes.iter().flat_map(|scope| &scope.decorators) {
                 let name = module.text[*range].rsplit(['.', '@']).next().unwrap_or_default();
-                calls_by.entry(None).or_default().push(name);
+                calls_by.entry(None).or_default().extend(Name::either(name));
             }
         }
         // Python calls the first two, and we call an application's factory.
         let factories = self.applications.iter().map(|application| application.name.as_str());
-        let mut pending: Vec<_> = ["__init__", "__new__"].into_iter().chain(factories).collect();
+        let mut pending: Vec<_> = ["__init__", "__new__"].into_iter().chain(factories).flat_map(Name::either).collect();
         pending.extend(calls_by.remove(&None).into_iter().flatten());
         let mut early = HashSet::new();
         while let Some(name) = pending.pop() {
@@ -57,9 +64,26 @@ impl Project {
     }
 }
 
-fn without_late_bodies(module: &Module, early: &HashSet<&str>) -> String {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name<'a> {
+    Function(&'a str),
+    Method(&'a str),
+}
+
+impl<'a> Name<'a> {
+    fn of(module: &Module, function: &'a Scope) -> Self {
+        let is_method = module.scopes[function.parent].kind == ScopeKind::Class;
+        if is_method { Self::Method(&function.name) } else { Self::Function(&function.name) }
+    }
+
+    fn either(name: &'a str) -> [Self; 2] {
+        [Self::Function(name), Self::Method(name)]
+    }
+}
+
+fn without_late_bodies(module: &Module, early: &HashSet<Name>) -> String {
     let (mut kept, mut next) = (String::new(), 0);
-    let is_late = |scope: &&super::module::Scope| scope.kind == ScopeKind::Function && !early.contains(&*scope.name);
+    let is_late = |scope: &&Scope| scope.kind == ScopeKind::Function && !early.contains(&Name::of(module, scope));
     for scope in module.scopes.iter().filter(is_late) {
         if let Some(before) = module.text.get(next..scope.body_start.into()) {
             kept.push_str(before);
@@ -67,4 +91,28 @@ fn without_late_bodies(module: &Module, early: &HashSet<&str>) -> String {
         }
     }
     kept + &module.text[next..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_counts_only_if_start_up_may_call_it() -> anyhow::Result<()> {
+        let source = tempfile::TempDir::new()?;
+        let counts = |startup: &str, function: &str| -> anyhow::Result<bool> {
+            let digest_with = |value: &str| -> anyhow::Result<String> {
+                std::fs::write(source.path().join("app.py"), format!("import views\n{startup}\n"))?;
+                std::fs::write(source.path().join("views.py"), format!("{function}: return {value}\n"))?;
+                Ok(Project::read(source.path())?.startup_digest())
+            };
+            Ok(digest_with("1")? != digest_with("22")?)
+        };
+        assert!(!counts("config = {}\nconfig.update(debug=True)", "def update(request)")?);
+        assert!(counts("views.update()", "def update()")?);
+        assert!(counts("from views import update\nupdate()", "def update()")?);
+        assert!(counts("for one in [views]: one.setup()", "def setup()")?);
+        assert!(counts("for one in made(): one.update()", "class Config:\n    def update(self)")?);
+        Ok(())
+    }
 }
