@@ -7,6 +7,7 @@ mod faults;
 mod formats;
 mod harnesses;
 mod inputs;
+mod mapping;
 mod projects;
 mod requests;
 mod sandbox;

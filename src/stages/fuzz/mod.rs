@@ -91,17 +91,17 @@ async fn work_through<S: Executor>(
     listener: &impl Listener,
 ) {
     let executors = settings.jobs.clamp(1, orders.len());
-    // A job that would only wait goes to the back, once, so that its core can do another.
-    let queue = Mutex::new(VecDeque::from_iter(orders.into_iter().map(|order| (order, !steering.keeps_order))));
+    // A job that would only wait goes to the back, so that its core can do another.
+    let queue = Mutex::new(VecDeque::from(orders));
     let next = || queue.lock().ok()?.pop_front();
     let work = async |mut executor: S| {
-        while let Some((order, may_give_way)) = next() {
+        while let Some(order) = next() {
             let Order { job, fallback } = &order;
             let emit = |event| listener.event(job, event);
             let run_both = async {
-                let output = match may_give_way {
-                    true => executor.run_unless_waiting(job, &emit).await?,
-                    false => executor.run(job, &emit).await,
+                let output = match steering.keeps_order {
+                    true => executor.run(job, &emit).await,
+                    false => executor.run_unless_waiting(job, &emit).await?,
                 };
                 Some(match fallback.as_ref().filter(|other| needs_fallback(job, &output, other)) {
                     Some(other) => (output, Some((other, executor.run(other, &emit).await))),
@@ -110,7 +110,7 @@ async fn work_through<S: Executor>(
             };
             match steering.in_turn(&job.target_id, run_both).await {
                 Some(Some((output, other))) => listener.finished(job, output, other),
-                Some(None) => queue.lock().unwrap_or_else(PoisonError::into_inner).push_back((order, false)),
+                Some(None) => queue.lock().unwrap_or_else(PoisonError::into_inner).push_back(order),
                 // Its processes may be in the middle of a task.
                 None => executor = new_executor(),
             }

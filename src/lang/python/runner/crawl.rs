@@ -1,5 +1,6 @@
 //! Has a worker crawl the application: towards sinks, along the project's tests, or wherever it can.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::host::{Blocked, Host};
@@ -14,6 +15,7 @@ use crate::lang::Emit;
 /// Of processor time, for one crawl: this, and more for each goal.
 const LEAST_SECONDS: f64 = 60.0;
 const SECONDS_AFTER_TESTS: f64 = 20.0;
+const SECONDS_AFTER_AN_EDIT: f64 = 5.0;
 const SECONDS_PER_GOAL: f64 = 3.0;
 const SECONDS_FOR_CALLS: f64 = 24.0;
 const MOST_SECONDS: f64 = 120.0;
@@ -65,14 +67,8 @@ impl<'a> Crawl<'a> {
         Self { way, host, avoided: Vec::new(), mishaps: Vec::new(), log: String::new(), emit }
     }
 
-    /// Adds the ways that the project's tests show to the goals which the crawl has missed.
+    /// Adds the ways that the project's tests show to these goals, which the crawl has missed.
     pub async fn follow_tests(&mut self, runner: &Runner, goals: &[Goal], mapped: &mut Mapped) -> Result<(), Blocked> {
-        // Where no route is known, a line that ran with no input may still have a way that the crawl did not see.
-        let missed = |goal: &&Goal| {
-            let found = mapped.goals.get(&goal.key);
-            found.is_some_and(|found| !found.is_reached || (!found.is_settled && goal.is_anywhere()))
-        };
-        let goals: Vec<_> = goals.iter().filter(missed).cloned().collect();
         let lines: Vec<_> = goals.iter().filter_map(|goal| Line::of(goal, &mapped.goals[&goal.key])).collect();
         let emit = self.emit;
         let say = |line| emit(JobEvent::Log { line });
@@ -85,17 +81,8 @@ impl<'a> Crawl<'a> {
         if proposals.is_empty() {
             return Ok(());
         }
-        for (key, found) in self.run(&goals, &proposals).await?.unwrap_or_default().goals {
-            if let Some(known) = mapped.goals.get_mut(&key).filter(|known| !known.is_settled) {
-                if found.is_settled || (found.is_reached && !known.is_reached) {
-                    *known = found;
-                } else if let Some(best) =
-                    found.scenarios.into_iter().next().filter(|one| !known.scenarios.contains(one))
-                {
-                    // The search may get past what stopped it.
-                    known.scenarios.push(best);
-                }
-            }
+        for (key, found) in self.run(goals, &proposals).await?.unwrap_or_default().goals {
+            mapped.goals.entry(key).and_modify(|known| known.improve(found));
         }
         Ok(())
     }
@@ -104,7 +91,12 @@ impl<'a> Crawl<'a> {
         let least = if proposals.is_empty() { LEAST_SECONDS } else { SECONDS_AFTER_TESTS };
         let seconds = (least + SECONDS_PER_GOAL * goals.len() as f64).min(MOST_SECONDS);
         let application = imported_by(self.way);
-        self.perform(&mut Task::Map { application, goals, seconds, avoided: Vec::new(), proposals }).await
+        self.perform(&mut Task::Map { application, goals, seconds, avoided: Vec::new(), proposals, only: None }).await
+    }
+
+    pub async fn revisit(&mut self, goals: &[Goal], requests: &BTreeSet<String>) -> Result<Option<Mapped>, Blocked> {
+        let (application, seconds, only) = (imported_by(self.way), SECONDS_AFTER_AN_EDIT, Some(requests));
+        self.perform(&mut Task::Map { application, goals, seconds, avoided: Vec::new(), proposals: &[], only }).await
     }
 
     pub async fn find_calls(

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::findings::Findings;
 use super::host::{Blocked, Host};
+use super::map::Need;
 use super::protocol::{Nomination, Observations, RuntimeMessage, Task};
 use super::reason::with_missing_packages;
 use super::{Runner, crawl, import_key, library, map};
@@ -117,6 +118,10 @@ impl PythonExecutor {
                 ),
             }
         }
+        if findings.ways.is_none() && map::has_given_way(job, &self.runner).await {
+            self.host.start_server(job).await?;
+            self.consult_map(job, findings, emit).await?;
+        }
         let callbacks = job.spec.reach.callbacks();
         let has_second_part = !callbacks.is_empty() && callbacks != job.spec.entries;
         let kept = if has_second_part { job.limits.budget_seconds * SHARE_FOR_CALLBACKS } else { 0.0 };
@@ -161,20 +166,15 @@ impl PythonExecutor {
             round.seconds = left;
             let nomination = self.search(job, &round, findings, emit).await?;
             if findings.needs_map() && findings.ways.is_none() {
-                let may_give_way = self.waiting == Waiting::MayGiveWay && findings.violations.is_empty();
-                if may_give_way && !is_library && map::is_being_made(job, &self.runner) {
-                    self.waiting = Waiting::HasGivenWay;
-                    return Err("the application is being mapped".into());
+                match is_library {
+                    true => findings.ways = Some(library::ways_to(job, &self.runner, &mut self.host, emit).await?),
+                    false => self.consult_map(job, findings, emit).await?,
                 }
-                findings.ways = Some(match is_library {
-                    true => library::ways_to(job, &self.runner, &mut self.host, emit).await?,
-                    false => map::ways_to(job, &self.runner, &mut self.host, false, emit).await?,
-                });
                 continue;
             }
             // What was mapped before an edit may no longer lead there.
             if findings.ways.as_ref().is_some_and(|ways| ways.is_old) && !findings.progress.reached {
-                findings.ways = Some(map::ways_to(job, &self.runner, &mut self.host, true, emit).await?);
+                findings.ways = map::ways_to(job, &self.runner, &mut self.host, Need::New, emit).await?;
                 continue;
             }
             left -= started.elapsed().as_secs_f64();
@@ -188,6 +188,17 @@ impl PythonExecutor {
             }
         }
         self.runner.spare_time.give(left);
+        Ok(())
+    }
+
+    async fn consult_map(&mut self, job: &Job, findings: &mut Findings, emit: Emit<'_>) -> Result<(), Blocked> {
+        let may_give_way = self.waiting == Waiting::MayGiveWay && findings.violations.is_empty();
+        let need = if may_give_way { Need::UnlessWaiting } else { Need::Any };
+        findings.ways = map::ways_to(job, &self.runner, &mut self.host, need, emit).await?;
+        if findings.ways.is_none() {
+            self.waiting = Waiting::HasGivenWay;
+            return Err("the application is being mapped".into());
+        }
         Ok(())
     }
 

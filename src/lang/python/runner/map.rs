@@ -1,46 +1,25 @@
 //! The map of an application: the scenarios that run each flagged line. It is made once, shared by all jobs, and cached.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, watch};
 
 use super::crawl::Crawl;
 use super::host::{Blocked, Host};
-use super::protocol::{Found, Goal, Mapped};
+use super::places::Map;
+use super::protocol::{Goal, Mapped};
 use super::{Runner, Target, import_key, imported_by, map_summary};
-use crate::checkout::Tree;
 use crate::config::cache_folder;
 use crate::domain::text::counted;
 use crate::domain::{Entry, Job, JobEvent, OracleSpec, Origin, digest_of};
 use crate::lang::Emit;
 use crate::lang::python::runtime;
 
-const MAX_HINTS: usize = 12;
 /// A map and its log are two.
 const MAX_CACHED_FILES: usize = 200;
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Map {
-    /// By the keys of their goals.
-    places: BTreeMap<String, Place>,
-    /// For each file and line, the first request that ran it.
-    lines: BTreeMap<String, BTreeMap<String, String>>,
-    /// The digest of the checkout as it is now.
-    #[serde(skip)]
-    source: String,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Place {
-    found: Found,
-    /// Digests of the checkout, and of each file that the scenarios ran.
-    source: String,
-    files: BTreeMap<String, Option<String>>,
-    unanswered: Option<Vec<String>>,
-    mishaps: Vec<String>,
-}
 
 /// What the map has for one job.
 #[derive(Clone, Default)]
@@ -72,104 +51,143 @@ pub fn goal_of(spec: &OracleSpec) -> Option<Goal> {
     })
 }
 
-pub fn is_being_made(job: &Job, runner: &Runner) -> bool {
-    runner.targets.get(&import_key(job)).is_some_and(|target| target.map.try_lock().is_err())
+/// One application's map, which one job at a time adds to.
+#[derive(Default)]
+pub struct SharedMap {
+    /// Read when a job first needs it.
+    map: Mutex<Option<Map>>,
+    crawling: Mutex<()>,
+    /// How many times places have been added.
+    additions: watch::Sender<usize>,
+    /// By target id and goal, how many there had been when a job last gave way.
+    given_way: Mutex<HashMap<(String, String), usize>>,
 }
 
-/// Crawls, for all of the application's goals that lack a place, if this job's is among them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Any,
+    /// The job would rather give way than wait for another's crawl.
+    UnlessWaiting,
+    /// Only ways that were found since the checkout's last edit.
+    New,
+}
+
+/// Such a job has shown already that plain requests settle nothing.
+pub async fn has_given_way(job: &Job, runner: &Runner) -> bool {
+    let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec)) else { return false };
+    target.map.given_way.lock().await.contains_key(&(job.target_id.clone(), goal.key))
+}
+
+/// Crawls, for all of the application's goals that lack a place, if this job's is among them. `None` is giving way.
 pub async fn ways_to(
     job: &Job,
     runner: &Runner,
     host: &mut Host,
-    must_be_new: bool,
+    need: Need,
     emit: Emit<'_>,
-) -> Result<Ways, Blocked> {
+) -> Result<Option<Ways>, Blocked> {
     let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec)) else {
-        return Ok(Ways::default());
+        return Ok(Some(Ways::default()));
     };
-    let tree = &runner.project.tree;
-    let path = cache_folder().join("maps").join(digest_of(&(
-        &tree.root,
-        import_key(job),
-        runtime::digest(),
-        target.installation.folder(),
-    )));
-    let mut kept = target.map.lock().await;
-    let map = kept.get_or_insert_with(|| Map::read(&path, tree));
-    if must_be_new {
-        map.places.retain(|key, place| *key != goal.key || place.source == map.source);
-    }
-    if !map.places.contains_key(&goal.key) {
-        let goals = map.missing_goals(target);
-        emit(JobEvent::Log { line: format!("mapping the application, for {}", counted(goals.len(), "sink")) });
-        let mut crawl = Crawl::new(job, host, emit);
-        let mut mapped = crawl.run(&goals, &[]).await?;
-        if let Some(mapped) = &mut mapped {
-            crawl.follow_tests(runner, &goals, mapped).await?;
-            if let Err(cause) = map_summary::add(tree, imported_by(job), mapped, false) {
-                emit(JobEvent::Log { line: format!("the map's summary could not be cached: {cause}") });
-            }
+    let key = digest_of(&(&runner.project.tree.root, import_key(job), runtime::digest(), target.installation.folder()));
+    let (shared, maker) =
+        (&target.map, Maker { job, runner, target, path: cache_folder().join("maps").join(key), emit });
+    let mut additions = shared.additions.subscribe();
+    let known = async || {
+        let mut map = maker.map().await;
+        if job.limits.full_budget {
+            map.forget_unsettled_if_old();
         }
-        map.add(&goals, mapped, &crawl.mishaps, tree);
-        let log = path.with_extension("log");
-        let line = match keep_in_cache(&path, map).and_then(|()| std::fs::write(&log, &crawl.log)) {
-            Ok(()) => format!("the crawl's requests are listed in {}", log.display()),
-            Err(cause) => format!("the map could not be cached, and will be made again next time: {cause}"),
-        };
-        emit(JobEvent::Log { line });
+        if need == Need::New {
+            map.forget_if_old(&goal);
+        }
+        (!map.lacks(&goal) && !map.is_behind_edits(&goal)).then(|| map.ways_to(&goal))
+    };
+    let _crawling = loop {
+        let count = *additions.borrow_and_update();
+        if let Some(ways) = known().await {
+            return Ok(Some(ways));
+        }
+        if let Ok(crawling) = shared.crawling.try_lock() {
+            break crawling;
+        }
+        let own = (job.target_id.clone(), goal.key.clone());
+        if need == Need::UnlessWaiting && shared.given_way.lock().await.insert(own, count) != Some(count) {
+            return Ok(None);
+        }
+        tokio::select! {
+            _ = additions.changed() => {}
+            _ = shared.crawling.lock() => {}
+        }
+    };
+    let mut crawl = Crawl::new(job, host, emit);
+    let is_missing = maker.map().await.lacks(&goal);
+    match is_missing {
+        true => maker.add_missing(&mut crawl).await?,
+        false => maker.follow_edits(&mut crawl).await?,
     }
-    Ok(map.places.get(&goal.key).map_or_else(Ways::default, |place| Ways {
-        scenarios: place.found.scenarios.clone(),
-        is_reached: place.found.is_reached,
-        is_old: place.source != map.source,
-        unanswered: place.unanswered.clone(),
-        mishaps: place.mishaps.clone(),
-    }))
+    maker.save(&crawl.log).await;
+    Ok(Some(maker.map().await.ways_to(&goal)))
 }
 
-impl Map {
-    /// Keeps what no edit has touched. What cannot be read is found out again.
-    fn read(path: &Path, tree: &Tree) -> Self {
-        let cached = std::fs::read(path).ok().and_then(|content| serde_json::from_slice(&content).ok());
-        let mut map = Self { source: tree.digest(), ..cached.unwrap_or_default() };
-        let is_intact = |(file, digest): (&String, &Option<String>)| Tree::digest_of_file(&tree.root, file) == *digest;
-        map.places.retain(|_, place| {
-            place.unanswered.is_some()
-                && (place.source == map.source || (place.found.is_settled && place.files.iter().all(is_intact)))
-        });
-        map
+struct Maker<'a> {
+    job: &'a Job,
+    runner: &'a Runner,
+    target: &'a Target,
+    path: PathBuf,
+    emit: Emit<'a>,
+}
+
+impl Maker<'_> {
+    async fn map(&self) -> MappedMutexGuard<'_, Map> {
+        let read = || Map::read(&self.path, &self.runner.project);
+        MutexGuard::map(self.target.map.map.lock().await, |map| map.get_or_insert_with(read))
     }
 
-    fn missing_goals(&self, target: &Target) -> Vec<Goal> {
-        let with_hints = |goal: &Goal| {
-            let lines = goal.sink.all_sites().filter_map(|site| Some((self.lines.get(&site.file)?, site.span[0])));
-            let mut near: Vec<_> = lines
-                .flat_map(|(lines, own)| {
-                    lines.iter().map(move |(line, request)| (own.abs_diff(line.parse().unwrap_or(0)), request))
-                })
-                .collect();
-            near.sort();
-            let hints: BTreeSet<_> = near.into_iter().take(MAX_HINTS).map(|(_, request)| request.clone()).collect();
-            Goal { hints: hints.into_iter().collect(), ..goal.clone() }
+    fn say(&self, line: String) {
+        (self.emit)(JobEvent::Log { line });
+    }
+
+    /// The goals that need no tests come first, so that their jobs can use the other cores meanwhile.
+    async fn add_missing(&self, crawl: &mut Crawl<'_>) -> Result<(), Blocked> {
+        let goals = self.map().await.missing_among(self.target.goals.values());
+        self.say(format!("mapping the application, for {}", counted(goals.len(), "sink")));
+        let Some(mut mapped) = crawl.run(&goals, &[]).await? else {
+            self.add(&goals, None, &crawl.mishaps).await;
+            return Ok(());
         };
-        target.goals.values().filter(|goal| !self.places.contains_key(&goal.key)).map(with_hints).collect()
+        let (missed, found): (Vec<_>, Vec<_>) = goals.into_iter().partition(|goal| mapped.has_missed(goal));
+        self.add(&found, Some(&mapped), &crawl.mishaps).await;
+        crawl.follow_tests(self.runner, &missed, &mut mapped).await?;
+        self.add(&missed, Some(&mapped), &crawl.mishaps).await;
+        if let Err(cause) = map_summary::add(&self.runner.project.tree, imported_by(self.job), &mapped, false) {
+            self.say(format!("the map's summary could not be cached: {cause}"));
+        }
+        Ok(())
     }
 
-    fn add(&mut self, goals: &[Goal], mapped: Option<Mapped>, mishaps: &[String], tree: &Tree) {
-        let unanswered = mapped.as_ref().map(|mapped| mapped.unanswered.clone());
-        let mut mapped = mapped.unwrap_or_default();
-        self.lines.append(&mut mapped.lines);
-        for goal in goals {
-            let found = mapped.goals.remove(&goal.key).unwrap_or_default();
-            // The runtime runs the target, so only names that the checkout has are read.
-            let files =
-                tree.regular_files().filter(|file| found.files.binary_search_by(|one| one.as_str().cmp(file)).is_ok());
-            let files = files.map(|file| (file.to_owned(), Tree::digest_of_file(&tree.root, file))).collect();
-            // Routes that never answered matter only where any route may lead to the sink.
-            let unanswered = unanswered.clone().map(|routes| if goal.is_anywhere() { routes } else { Vec::new() });
-            let place = Place { found, source: self.source.clone(), files, unanswered, mishaps: mishaps.to_vec() };
-            self.places.insert(goal.key.clone(), place);
-        }
+    async fn add(&self, goals: &[Goal], mapped: Option<&Mapped>, mishaps: &[String]) {
+        self.map().await.add(goals, mapped, mishaps, &self.runner.project.tree);
+        self.target.map.additions.send_modify(|count| *count += 1);
+    }
+
+    async fn follow_edits(&self, crawl: &mut Crawl<'_>) -> Result<(), Blocked> {
+        let map = self.map().await;
+        let goals: Vec<_> = self.target.goals.values().filter(|goal| map.is_behind_edits(goal)).cloned().collect();
+        let requests = map.requests_edited_for(&goals);
+        drop(map);
+        self.say(format!("crawling again the {} that ran an edited file", counted(requests.len(), "request")));
+        let mapped = if requests.is_empty() { None } else { crawl.revisit(&goals, &requests).await? };
+        self.map().await.revise(&goals, mapped, &crawl.mishaps, &self.runner.project.tree);
+        Ok(())
+    }
+
+    async fn save(&self, requests: &str) {
+        let log = self.path.with_extension("log");
+        self.say(match keep_in_cache(&self.path, &*self.map().await).and_then(|()| std::fs::write(&log, requests)) {
+            Ok(()) => format!("the crawl's requests are listed in {}", log.display()),
+            Err(cause) => format!("the map could not be cached, and will be made again next time: {cause}"),
+        });
     }
 }
 
@@ -185,34 +203,4 @@ pub fn keep_in_cache(path: &Path, map: &impl Serialize) -> io::Result<()> {
     // Another command may be removing the same.
     maps.iter().rev().skip(MAX_CACHED_FILES).for_each(|(_, old)| drop(std::fs::remove_file(old)));
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_edit_drops_only_the_places_that_it_may_have_changed() -> anyhow::Result<()> {
-        let (source, cache) = (tempfile::TempDir::new()?, tempfile::TempDir::new()?);
-        let path = cache.path().join("map");
-        for name in ["edited.py", "kept.py"] {
-            std::fs::write(source.path().join(name), "old")?;
-        }
-        let tree = Tree::read(source.path())?;
-        let place = |file: &str, is_settled| Place {
-            found: Found { is_settled, ..Found::default() },
-            source: tree.digest(),
-            files: BTreeMap::from([(file.to_owned(), Tree::digest_of_file(&tree.root, file))]),
-            unanswered: Some(Vec::new()),
-            mishaps: Vec::new(),
-        };
-        let places = [("a", place("edited.py", true)), ("b", place("kept.py", true)), ("c", place("kept.py", false))];
-        let places = places.into_iter().map(|(key, one)| (key.to_owned(), one)).collect();
-        keep_in_cache(&path, &Map { places, ..Map::default() })?;
-        assert!(Map::read(&path, &tree).places.keys().eq(["a", "b", "c"]));
-
-        std::fs::write(source.path().join("edited.py"), "new text")?;
-        assert!(Map::read(&path, &Tree::read(source.path())?).places.keys().eq(["b"]));
-        Ok(())
-    }
 }

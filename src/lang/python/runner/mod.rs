@@ -9,6 +9,7 @@ mod library;
 mod map;
 mod map_summary;
 mod packages;
+mod places;
 mod project_tests;
 pub mod protocol;
 mod reason;
@@ -51,8 +52,7 @@ struct Target {
     goals: BTreeMap<String, protocol::Goal>,
     /// Those that calls of a library may lead to.
     library_goals: BTreeMap<String, protocol::Goal>,
-    /// Read when a job first needs it. The others wait while it is being made.
-    map: tokio::sync::Mutex<Option<map::Map>>,
+    map: map::SharedMap,
 }
 
 pub struct Runner {

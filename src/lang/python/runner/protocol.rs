@@ -74,6 +74,8 @@ pub enum Task<'a> {
         avoided: Vec<String>,
         /// From the project's tests.
         proposals: &'a [Vec<ScenarioStep>],
+        /// After an edit, the requests that ran the changed files. No others are crawled.
+        only: Option<&'a BTreeSet<String>>,
     },
     /// The server itself plays these, so it is of no use for any other task afterwards.
     Send { application: &'a str, requests: &'a [OwnRequest], sink: &'a Sink, oracle: &'a str, strategy: Strategy },
@@ -122,6 +124,21 @@ pub struct Found {
     pub is_settled: bool,
 }
 
+impl Found {
+    /// With what a later crawl has found.
+    pub fn improve(&mut self, later: Self) {
+        if self.is_settled {
+            return;
+        }
+        if later.is_settled || (later.is_reached && !self.is_reached) {
+            *self = later;
+        } else if let Some(best) = later.scenarios.into_iter().next().filter(|one| !self.scenarios.contains(one)) {
+            // The search may get past what stopped it.
+            self.scenarios.push(best);
+        }
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 pub struct Mapped {
     pub goals: BTreeMap<String, Found>,
@@ -132,6 +149,13 @@ pub struct Mapped {
     pub unanswered: Vec<String>,
     /// For each actor that was tried, the steps that sign it in.
     pub actors: BTreeMap<String, Option<Vec<String>>>,
+}
+
+impl Mapped {
+    /// Where no route is known, a line that ran with no input may still have a way that the crawl did not see.
+    pub fn has_missed(&self, goal: &Goal) -> bool {
+        self.goals.get(&goal.key).is_some_and(|found| !found.is_reached || (!found.is_settled && goal.is_anywhere()))
+    }
 }
 
 /// Answered by `Proven` or `Unproven`.

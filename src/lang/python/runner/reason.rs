@@ -66,6 +66,7 @@ pub fn of_stop(stop: Option<&Stop>, runner: &Runner) -> String {
                 None => format!("; the furthest input stopped at {file}:{line} (`{}`)", code(line)),
             };
         }
+        None if matches!(stop.status, Some(200..300)) => reason += "; the furthest request was answered without it",
         None => reason += "; the framework, or a library's decorator, turned the request away before its view",
     }
     reason.extend(stop.status.map(|status| format!(", with status {status}")));

@@ -293,6 +293,8 @@ class Map(TypedDict):
     avoided: list[str]
     # From the project's tests.
     proposals: list[list[StepData]]
+    # After an edit, the requests that ran the changed files. No others are crawled.
+    only: list[str] | None
 
 
 # In place of a proposal's entry. The names of a class and its bases follow, and then the steps that make one.

@@ -82,7 +82,9 @@ class Crawler:
                 found.append(replace(sent, values={**task.step.values, **own}))
         return found
 
-    def run(self) -> None:
+    def run(self, only: Sequence[str] | None = None) -> None:
+        if only is not None:
+            self._frontier.keep_to(only)
         self.enrolment.has_session(USER)
         frontier, sweeps, kept_at_sweep = self._frontier, 0, len(self.world.steps)
         while not self._is_done():

@@ -54,6 +54,13 @@ class Frontier:
         self.pending: dict[Task, None] = {}
         # Routes, as far as their last variables, that have found nothing since something was last made.
         self._leading_nowhere: set[str] = set()
+        self._only: frozenset[str] | None = None
+
+    def keep_to(self, requests: Iterable[str]) -> None:
+        """With the pages that hold their forms."""
+        self._only = frozenset(request.partition(" ")[2] for request in requests)
+        self._tasks = {key: task for key, task in self._tasks.items() if task.step.path in self._only}
+        self.pending = dict.fromkeys(self._tasks.values())
 
     @property
     def tasks(self) -> list[Task]:
@@ -70,7 +77,8 @@ class Frontier:
     def has_room_for(self, step: Step) -> bool:
         shape, names, _ = key = self._key(step)
         is_crowded = bool(names) and self._variants[shape] >= _MAX_PER_ROUTE
-        return not (key in self._tasks or is_crowded or ends_session(step.path))
+        is_left_out = self._only is not None and step.path not in self._only
+        return not (key in self._tasks or is_crowded or is_left_out or ends_session(step.path))
 
     def add(self, step: Step, bonus: float = 0.0) -> None:
         if self.has_room_for(step):

@@ -28,7 +28,7 @@ def make_map(task: protocol.Map, emit: protocol.Emit) -> protocol.Mapped:
     if task["proposals"]:
         proposals.play(crawler, [scenario.from_json(steps) for steps in task["proposals"]])
     else:
-        crawler.run()
+        crawler.run(task["only"])
     share = task["seconds"] * _SHARE_FOR_SLICING / max(1, sum(len(goal.best()) for goal in goals))
     routes = [(method, route.path) for route in world.table.routes for method in route.methods]
     return {
