@@ -97,10 +97,15 @@ fn two_scanners_reports_of_one_sink_are_run_once_and_shown_together() {
 fn two_rules_of_one_scanner_share_a_run_at_one_line() {
     let bench = Bench::new();
     bench.write("source/a.py", PING);
+    bench.write("source/b.py", "def other():\n    return 1\n");
     bench.write("scan.sarif", scan_by("first", vec![result("B605", "a.py", 3), result("cwe-78", "a.py", 3)]));
     bench.run().exits(1);
     assert_eq!(column(&bench, "outcome"), ["confirmed", "confirmed"]);
     assert_eq!(column(&bench, "shared_from"), [json!(null), json!("0")]);
+
+    bench.edit("source/b.py", "1", "22");
+    let again = bench.run().exits(1);
+    assert!(!again.err.contains("[1/"), "{}", again.err);
 }
 
 #[test]
