@@ -129,13 +129,14 @@ void post_free(struct post *post);
 int letter_init(struct letter *letter, const char *text);
 void letter_clear(struct letter *letter);
 int post_send(struct post *post, struct letter *letter);";
+    // `rand` keeps the last branch an edge. One that is compiled away is covered only by luck.
     let send = "struct letter own = *letter;
 if (*own.text == 'x') return 1;
-post->sent += !strcmp(own.text, \"far away\") && abroad(), post->last = own, free(own.text);
+if (!strcmp(own.text, \"far away\")) post->sent = rand();
+post->last = own, free(own.text);
 return 1;";
     let code = format!(
         "struct post {{ int sent; struct letter last; }};
-static int abroad(void) {{ return 1; }}
 struct post *post_new(void) {{ return calloc(1, sizeof(struct post)); }}
 void post_free(struct post *post) {{ free(post); }}
 int letter_init(struct letter *letter, const char *text) {{ if (!(letter->text = strdup(text))) return 0; return 1; }}
@@ -143,7 +144,7 @@ void letter_clear(struct letter *letter) {{ free(letter->text), letter->text = 0
 {}",
         long_function("int post_send(struct post *post, struct letter *letter)", send)
     );
-    let goes_abroad = |report: &serde_json::Value| report["coverage"]["branches"]["covered"].as_u64() >= Some(6);
+    let goes_abroad = |report: &serde_json::Value| report["coverage"]["branches"]["covered"].as_u64() >= Some(5);
     until(&small_library(header, &code), EXPLORE, 10, goes_abroad).0.exits(0);
 }
 
