@@ -96,7 +96,7 @@ fn two_scanners_reports_of_one_sink_are_run_once_and_shown_together() {
 #[test]
 fn two_rules_of_one_scanner_share_a_run_at_one_line() {
     let bench = Bench::new();
-    bench.write("source/a.py", PING);
+    bench.write("source/a.py", format!("import os\n{PING}"));
     bench.write("source/b.py", "def other():\n    return 1\n");
     bench.write("scan.sarif", scan_by("first", vec![result("B605", "a.py", 3), result("cwe-78", "a.py", 3)]));
     bench.run().exits(1);
