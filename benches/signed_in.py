@@ -10,7 +10,7 @@ from pathlib import Path
 from support import HERE, bench, result, sarif
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("checkout", type=Path)
+parser.add_argument("checkout", type=Path, help="with the folders that its SQLite files go in")
 parser.add_argument("--wsgi", required=True, metavar="MODULE", help="the one that holds `application`")
 parser.add_argument("--page", required=True, help="its address, ending in a parameter and `=`")
 parser.add_argument("--shown", required=True, metavar="FILE:LINE", help="where a template shows that parameter")

@@ -16,8 +16,6 @@ path, _, parameter = page.partition("?")
 
 with atheris.instrument_imports(include=[module.partition(".")[0]]):
     application = importlib.import_module(module).application
-    database = importlib.import_module("django.conf").settings.DATABASES["default"]["NAME"]
-    os.makedirs(os.path.dirname(database) or ".", exist_ok=True)
     importlib.import_module("django.core.management").call_command("migrate", verbosity=0)
     client = importlib.import_module("django.test").Client()
     client.force_login(importlib.import_module("django.contrib.auth").get_user_model().objects.create_user("visitor"))
