@@ -46,6 +46,8 @@ class Gain(NamedTuple):
     # It counts only if the input itself holds one of these.
     syntax: tuple[str, ...]
     nonce: str | None = None
+    # In a frame whose sandbox gives it an opaque origin.
+    is_isolated: bool = False
 
 
 class Html(ResponseOracle):
@@ -84,15 +86,16 @@ class Html(ResponseOracle):
             return (
                 "the page gained markup, in answer to a request that no link or form can make a victim's browser send"
             )
-        if any(_new_gains(seen, harmless)) and not _policy_of(seen).forbids_all_scripts:
+        if any(_new_gains(seen, harmless)) and not (policy := _policy_of(seen)).forbids_all_scripts:
+            if policy.isolates or all(gain.is_isolated for gain in _new_gains(seen, harmless)):
+                return "the page gained markup, but a sandbox keeps its scripts from the site's origin"
             return "the page gained markup, and only its Content-Security-Policy stops our script"
         return "the input is also stored, and other pages may show it" if seen.changed_storage else None
 
     def examine(self, seen: Observation, harmless: Observation) -> Evidence | None:
         for gain in _new_gains(seen, harmless) if seen.is_navigable else ():
-            if _policy_of(seen).allows_inline(
-                "script-src-attr" if gain.kind == "handler" else "script-src-elem", gain.nonce
-            ):
+            policy, directive = _policy_of(seen), "script-src-attr" if gain.kind == "handler" else "script-src-elem"
+            if policy.allows_inline(directive, gain.nonce) and not (policy.isolates or gain.is_isolated):
                 assumptions = () if seen.response else ("the returned text is served as HTML",)
                 pages = (page_of(seen) or "", page_of(harmless) or "")
                 return Evidence(gain.kind, f"the page gained {gain.summary}", *pages, assumptions)
@@ -127,7 +130,7 @@ def _is_markup(seen: Observation) -> bool:
 def _policy_of(seen: Observation) -> Policy:
     texts, page = seen.response.headers_named(_POLICY) if seen.response else [], page_of(seen) or ""
     tags = parsed(page).iterfind("head/meta") if _POLICY in page.lower() else ()
-    return Policy([*texts, *(tag.get("content", "") for tag in tags if tag.get("http-equiv", "").lower() == _POLICY)])
+    return Policy(texts, (tag.get("content", "") for tag in tags if tag.get("http-equiv", "").lower() == _POLICY))
 
 
 def page_of(seen: Observation) -> str | None:
@@ -164,17 +167,18 @@ def _gains_of(element: Any) -> Iterator[Gain]:
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
         if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
             yield Gain("script", "script code", _CALLED, element.get("nonce"))
-    is_sandboxed = tag == "iframe" and "allow-scripts" not in element.get("sandbox", "allow-scripts")
+    flags = element.attrib["sandbox"].lower().split() if tag == "iframe" and "sandbox" in element.attrib else None
+    is_isolated = flags is not None and "allow-same-origin" not in flags
     for name, text in element.attrib.items():
-        if is_sandboxed and name in ("src", "srcdoc"):
+        if flags is not None and "allow-scripts" not in flags and name in ("src", "srcdoc"):
             continue
         if name.startswith("on") and syntax.calls_marker(text):
             yield Gain("handler", f"code in an `{name}` handler", _CALLED)
         elif name == _NAVIGATES.get(tag) or (tag, name) == ("a", _XLINK):
             scheme, _, rest = _NOT_IN_URL.sub("", text).partition(":")
             if scheme.lower() == "javascript" and syntax.calls_marker(unquote(rest)):
-                yield Gain("url", "a `javascript:` URL", _CALLED)
+                yield Gain("url", "a `javascript:` URL", _CALLED, is_isolated=is_isolated)
         elif (tag, name) == ("iframe", "srcdoc"):
-            yield from _gains(text)
+            yield from (gain._replace(is_isolated=is_isolated or gain.is_isolated) for gain in _gains(text))
     if is_marker(tag):
         yield Gain("element", "an element", (_OPENED,))

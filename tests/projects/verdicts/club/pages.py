@@ -1,3 +1,4 @@
+import html
 import ipaddress
 import os
 import socket
@@ -30,6 +31,36 @@ def own_scripts():
 @app.get("/inline-scripts")
 def inline_scripts():
     return "<p>" + request.args["q"], {"Content-Security-Policy": "script-src 'unsafe-inline'"}  # cwe-79: proved
+
+
+@app.get("/isolated")
+def isolated():
+    policy = {"Content-Security-Policy": "sandbox allow-scripts"}
+    return "<p>" + request.args["q"], policy  # cwe-79: inconclusive "site's origin"
+
+
+@app.get("/same-origin")
+def same_origin():
+    policy = {"Content-Security-Policy": "sandbox Allow-Scripts allow-same-origin"}
+    return "<p>" + request.args["q"], policy  # cwe-79: proved
+
+
+@app.get("/meta-sandbox")
+def meta_sandbox():
+    head = '<meta http-equiv="Content-Security-Policy" content="sandbox">'
+    return head + "<p>" + request.args["q"]  # cwe-79: proved
+
+
+@app.get("/isolated-frame")
+def isolated_frame():
+    frame = '<iframe sandbox="allow-scripts" srcdoc="{}"></iframe>'
+    return frame.format(html.escape(request.args["q"]))  # cwe-79: inconclusive "site's origin"
+
+
+@app.get("/same-origin-frame")
+def same_origin_frame():
+    frame = '<iframe sandbox="allow-scripts allow-same-origin" srcdoc="{}"></iframe>'
+    return frame.format(html.escape(request.args["q"]))  # cwe-79: proved
 
 
 @app.put("/units")

@@ -7,19 +7,22 @@ from collections.abc import Iterable
 _OVERRIDES_INLINE = ("'nonce-", "'sha256-", "'sha384-", "'sha512-", "'strict-dynamic'")
 
 
+def _policies_in(texts: Iterable[str]) -> list[dict[str, list[str]]]:
+    """The first of two like directives counts."""
+    parts = ([one.split() for one in policy.split(";") if one.strip()] for text in texts for policy in text.split(","))
+    return [{name.lower(): sources for name, *sources in reversed(directives)} for directives in parts]
+
+
 class Policy:
-    def __init__(self, texts: Iterable[str]) -> None:
-        """Every policy must allow a script. In each, the first of two like directives counts."""
-        parts = (
-            [one.split() for one in policy.split(";") if one.strip()] for text in texts for policy in text.split(",")
-        )
-        self._policies = [{name.lower(): sources for name, *sources in reversed(directives)} for directives in parts]
+    def __init__(self, headers: Iterable[str], meta_tags: Iterable[str]) -> None:
+        """Every policy must allow a script. Browsers take `sandbox` only from a header."""
+        sent = _policies_in(headers)
+        self._policies = sent + _policies_in(meta_tags)
+        self._sandboxes = [set(map(str.lower, policy["sandbox"])) for policy in sent if "sandbox" in policy]
 
     def _sources(self, directive: str) -> list[list[str]]:
-        lists: list[list[str]] = []
+        lists: list[list[str]] = [[] for flags in self._sandboxes if "allow-scripts" not in flags]
         for policy in self._policies:
-            if "allow-scripts" not in policy.get("sandbox", ["allow-scripts"]):
-                lists.append([])
             lists += [policy[name] for name in (directive, "script-src", "default-src") if name in policy][:1]
         return lists
 
@@ -33,6 +36,11 @@ class Policy:
             )
             for sources in self._sources(directive)
         )
+
+    @property
+    def isolates(self) -> bool:
+        """Whether the page has an opaque origin, from which a script cannot read the site's pages or storage."""
+        return any("allow-same-origin" not in flags for flags in self._sandboxes)
 
     @property
     def forbids_all_scripts(self) -> bool:
