@@ -14,7 +14,7 @@ from ..core.markers import HARMLESS, MARKER, has_marker, has_word, is_marker
 from ..core.observation import Observation
 from .shared import html_probes, syntax
 from .shared.base import Evidence, only_from, was_sent
-from .shared.content_policy import Policy
+from .shared.content_policy import Policy, Sandbox
 from .shared.html_text import is_only_text, parsed
 from .shared.response import ResponseOracle, flagged_texts
 
@@ -82,12 +82,13 @@ class Html(ResponseOracle):
         return has_word(shown) and not seen.error
 
     def doubt(self, seen: Observation, harmless: Observation) -> str | None:
-        if any(_new_gains(seen, harmless)) and not seen.is_navigable:
+        gains = list(_new_gains(seen, harmless))
+        if gains and not seen.is_navigable:
             return (
                 "the page gained markup, in answer to a request that no link or form can make a victim's browser send"
             )
-        if any(_new_gains(seen, harmless)) and not (policy := _policy_of(seen)).forbids_all_scripts:
-            if policy.isolates or all(gain.is_isolated for gain in _new_gains(seen, harmless)):
+        if gains and not (policy := _policy_of(seen)).forbids_all_scripts:
+            if policy.isolates or all(gain.is_isolated for gain in gains):
                 return "the page gained markup, but a sandbox keeps its scripts from the site's origin"
             return "the page gained markup, and only its Content-Security-Policy stops our script"
         return "the input is also stored, and other pages may show it" if seen.changed_storage else None
@@ -167,18 +168,18 @@ def _gains_of(element: Any) -> Iterator[Gain]:
     if tag == "script" and _SCRIPT_TYPES.fullmatch(element.get("type", "").strip().lower()):
         if "src" not in element.attrib and syntax.calls_marker(element.text or ""):
             yield Gain("script", "script code", _CALLED, element.get("nonce"))
-    flags = element.attrib["sandbox"].lower().split() if tag == "iframe" and "sandbox" in element.attrib else None
-    is_isolated = flags is not None and "allow-same-origin" not in flags
+    flags = element.get("sandbox") if tag == "iframe" else None
+    sandbox = Sandbox() if flags is None else Sandbox.of(flags.split())
     for name, text in element.attrib.items():
-        if flags is not None and "allow-scripts" not in flags and name in ("src", "srcdoc"):
+        if sandbox.stops_scripts and name in ("src", "srcdoc"):
             continue
         if name.startswith("on") and syntax.calls_marker(text):
             yield Gain("handler", f"code in an `{name}` handler", _CALLED)
         elif name == _NAVIGATES.get(tag) or (tag, name) == ("a", _XLINK):
             scheme, _, rest = _NOT_IN_URL.sub("", text).partition(":")
             if scheme.lower() == "javascript" and syntax.calls_marker(unquote(rest)):
-                yield Gain("url", "a `javascript:` URL", _CALLED, is_isolated=is_isolated)
+                yield Gain("url", "a `javascript:` URL", _CALLED, is_isolated=sandbox.isolates)
         elif (tag, name) == ("iframe", "srcdoc"):
-            yield from (gain._replace(is_isolated=is_isolated or gain.is_isolated) for gain in _gains(text))
+            yield from (gain._replace(is_isolated=sandbox.isolates or gain.is_isolated) for gain in _gains(text))
     if is_marker(tag):
         yield Gain("element", "an element", (_OPENED,))

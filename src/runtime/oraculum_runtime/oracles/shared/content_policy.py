@@ -3,8 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 _OVERRIDES_INLINE = ("'nonce-", "'sha256-", "'sha384-", "'sha512-", "'strict-dynamic'")
+
+
+class Sandbox(NamedTuple):
+    stops_scripts: bool = False
+    # It gives an opaque origin, from which a script cannot read the site's pages or storage.
+    isolates: bool = False
+
+    @classmethod
+    def of(cls, flags: Iterable[str]) -> Sandbox:
+        """A policy's directive and a frame's attribute have the same flags."""
+        allowed = set(map(str.lower, flags))
+        return cls("allow-scripts" not in allowed, "allow-same-origin" not in allowed)
 
 
 def _policies_in(texts: Iterable[str]) -> list[dict[str, list[str]]]:
@@ -18,10 +31,10 @@ class Policy:
         """Every policy must allow a script. Browsers take `sandbox` only from a header."""
         sent = _policies_in(headers)
         self._policies = sent + _policies_in(meta_tags)
-        self._sandboxes = [set(map(str.lower, policy["sandbox"])) for policy in sent if "sandbox" in policy]
+        self._sandboxes = [Sandbox.of(policy["sandbox"]) for policy in sent if "sandbox" in policy]
 
     def _sources(self, directive: str) -> list[list[str]]:
-        lists: list[list[str]] = [[] for flags in self._sandboxes if "allow-scripts" not in flags]
+        lists: list[list[str]] = [[] for sandbox in self._sandboxes if sandbox.stops_scripts]
         for policy in self._policies:
             lists += [policy[name] for name in (directive, "script-src", "default-src") if name in policy][:1]
         return lists
@@ -39,8 +52,7 @@ class Policy:
 
     @property
     def isolates(self) -> bool:
-        """Whether the page has an opaque origin, from which a script cannot read the site's pages or storage."""
-        return any("allow-same-origin" not in flags for flags in self._sandboxes)
+        return any(sandbox.isolates for sandbox in self._sandboxes)
 
     @property
     def forbids_all_scripts(self) -> bool:
