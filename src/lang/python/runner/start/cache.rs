@@ -1,4 +1,4 @@
-//! The starts that are known to work for one state of a checkout.
+//! The starts that are known to work for a checkout, until an edit to what start-up uses.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,7 +11,7 @@ use crate::domain::digest_of;
 use crate::lang::python::runtime;
 use crate::lang::python::source::Project;
 
-/// Each edit of a checkout makes a new one, and those least lately used go.
+/// Each such edit makes a new one, and those least lately used go.
 const MAX_FOLDERS: usize = 200;
 const MAX_BYTES: u64 = 1 << 30;
 const ARCHIVES: [&str; 2] = ["files", "databases"];
@@ -25,7 +25,7 @@ impl Cache {
     pub fn open(project: &Project, settings: &RunSettings, servers: &Installed, setup_digest: &str) -> Self {
         let (tree, RunSettings { python, sandbox, allow_builds, .. }) = (&project.tree, settings);
         let key = (
-            tree.digest(),
+            project.startup_digest(),
             tree.root.file_name(),
             runtime::digest(),
             setup_digest,
@@ -55,6 +55,7 @@ impl Cache {
 
     /// One that is not up is known only to this command, since the cause may lie with the machine.
     pub fn keep(&mut self, start: &Start) -> io::Result<()> {
+        self.starts.retain(|known| known.source == start.source || known.report.serves != start.report.serves);
         self.starts.push(start.clone());
         if !start.report.is_up() {
             return Ok(());

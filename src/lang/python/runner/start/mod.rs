@@ -37,6 +37,8 @@ pub struct Start {
     pub report: StartReport,
     pub(super) request: Request,
     packages: PathBuf,
+    /// A digest of the checkout that it was checked on.
+    source: String,
     #[serde(skip)]
     pub saved: Saved,
 }
@@ -54,6 +56,8 @@ pub struct Starter<'a> {
     project: &'a Arc<Project>,
     settings: &'a RunSettings,
     pub revision: Revision,
+    /// A digest of the checkout.
+    source: String,
     say: Say<'a>,
     references: Vec<ApplicationReference>,
     packages: Packages<'a>,
@@ -77,6 +81,7 @@ impl<'a> Starter<'a> {
         Ok(Self {
             packages: Packages::new(project, settings, revision.day.clone(), say),
             revision,
+            source: project.tree.digest(),
             references: application_references(project),
             project,
             settings,
@@ -140,23 +145,53 @@ impl<'a> Starter<'a> {
             .caches
             .entry(key.clone())
             .or_insert_with(|| Cache::open(self.project, self.settings, self.servers, &key));
+        let mut after_edit = None;
         if let Some(known) = cache.find(application)
             && self.installation_of(&known).await?.folder() == known.packages
         {
-            if !self.checks_again {
+            if known.source != self.source {
+                after_edit = self.after_edit(known, application, setup).await?;
+            } else if !self.checks_again {
                 return Ok(known);
-            }
-            let mut again = self.attempt(&known, application, setup).await?.start;
-            if again.report.health >= known.report.health {
-                again.report.tried = known.report.tried;
+            } else if let Some(again) = self.again(known, application, setup).await? {
                 return Ok(again);
             }
         }
-        let best = self.search(application, setup).await?;
+        let found = match after_edit {
+            Some(start) => start,
+            None => self.search(application, setup).await?,
+        };
+        let best = Start { source: self.source.clone(), ..found };
         if let Some(Err(cause)) = self.caches.get_mut(&key).map(|cache| cache.keep(&best)) {
             (self.say)(format!("how it starts could not be cached, and will be found out again next time: {cause}"));
         }
         Ok(best)
+    }
+
+    /// Keeps the repairs, and runs the commands before the server anew, since the edit may be to a migration.
+    async fn after_edit(
+        &mut self,
+        known: Start,
+        application: Option<&str>,
+        setup: &Setup,
+    ) -> Result<Option<Start>, SetupError> {
+        if self.checks_again || known.report.health < Health::Sound {
+            return Ok(None);
+        }
+        (self.say)(format!("starting `{}` as before the edit", known.report.entry));
+        self.again(Start { saved: Saved::default(), ..known }, application, setup).await
+    }
+
+    /// None if it does less well than it did.
+    async fn again(
+        &mut self,
+        known: Start,
+        application: Option<&str>,
+        setup: &Setup,
+    ) -> Result<Option<Start>, SetupError> {
+        let mut again = self.attempt(&known, application, setup).await?.start;
+        again.report.tried = known.report.tried;
+        Ok((again.report.health >= known.report.health).then_some(again))
     }
 
     async fn search(&mut self, application: Option<&str>, setup: &Setup) -> Result<Start, SetupError> {
