@@ -29,6 +29,9 @@ pub fn merged(mut shares: Vec<JobOutput>) -> Option<JobOutput> {
         whole.result.violations.append(&mut share.result.violations);
         add_new(&mut whole.result.assumptions, share.result.assumptions);
         add_new(&mut whole.files, share.files);
+        for (file, mut names) in share.functions {
+            whole.functions.entry(file).or_default().append(&mut names);
+        }
         whole.result.executions += share.result.executions;
         whole.result.seconds += share.result.seconds;
         whole.has_every_file &= share.has_every_file;

@@ -1,6 +1,6 @@
 //! One run of one finding, and the events that answer it. Neither names a path outside the source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -91,6 +91,9 @@ pub struct JobOutput {
     pub corpus: Vec<Vec<u8>>,
     /// The source files that ran.
     pub files: Vec<String>,
+    /// In Python, the qualified names of the functions that ran in each.
+    #[serde(default)]
+    pub functions: BTreeMap<String, BTreeSet<String>>,
     /// False without a search, since a replay sees only the files on the sink's stack.
     #[serde(default)]
     pub has_every_file: bool,
@@ -116,6 +119,7 @@ impl From<RunResult> for JobOutput {
             result,
             corpus: Vec::new(),
             files: Vec::new(),
+            functions: BTreeMap::new(),
             has_every_file: false,
             arrived: false,
             repaired_harness: None,

@@ -1,6 +1,6 @@
 //! What running a finding showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -144,6 +144,9 @@ pub struct StoredRun {
     pub conditions: String,
     /// Digests of the source files that ran.
     pub files: BTreeMap<String, String>,
+    /// For those of the files in which an edit to any other function does not matter.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub functions: BTreeMap<String, FunctionsRun>,
     /// The spec of its last violation. With it the entry can be called after a fix has removed the sink.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proven_spec: Option<OracleSpec>,
@@ -153,6 +156,12 @@ pub struct StoredRun {
     /// In C, what the harness's corpus covers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FunctionsRun {
+    pub names: BTreeSet<String>,
+    pub digest: String,
 }
 
 impl Provenance {

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::advisor::past_repairs::PastRepairs;
 use super::fuzzing::Mode;
 use super::sharing::Waiting;
-use super::{Emit, Event, Pipeline, PipelineError};
+use super::{Emit, Event, Pipeline, PipelineError, edits};
 use crate::checkout::Tree;
 use crate::config::RunSettings;
 use crate::domain::{Entry, Job, JobEvent, JobOutput, Outcome, Record, RunResult, Stage, StoredRun, Violation};
@@ -66,6 +66,7 @@ impl Batch<'_> {
         let mut records = self.records.lock().ok()?;
         let record = records.get_mut(&job.target_id)?;
         note_models_texts(record, &mut output.result);
+        let functions = edits::functions_run(&self.codebase, record, &output);
         if let Some(text) =
             output.repaired_harness.filter(|_| record.harness.as_ref().is_some_and(|own| !own.is_edited()))
         {
@@ -101,6 +102,7 @@ impl Batch<'_> {
                 .filter_map(digest)
                 .map(|(digest, file)| (file, digest))
                 .collect(),
+            functions,
             proven_spec: match output.result.violations.is_empty() {
                 true => record.run.as_ref().and_then(|run| run.proven_spec.clone()),
                 false => Some(job.spec.clone()),

@@ -186,6 +186,7 @@ impl Recorder<'_> {
             conditions: String::new(),
             files: files.into_iter().filter_map(digest).collect(),
             proven_spec: record.spec().filter(|_| !result.violations.is_empty()).cloned(),
+            functions: Default::default(),
             shared_from: None,
             result,
             coverage,

@@ -5,6 +5,7 @@ mod advisor;
 mod batch;
 mod decisions;
 mod dispatch;
+mod edits;
 mod exploring;
 pub mod export;
 mod fixes;
@@ -253,6 +254,7 @@ impl Pipeline {
 
     pub fn records(&self, target_ids: &[String]) -> Result<Vec<Record>, PipelineError> {
         let mut records = self.store.records(target_ids, |file| Tree::digest_of_file(&self.source, file))?;
+        edits::overlook_other_functions(&self.source, &mut records);
         let text = |file: &str| read_source(&self.source_file(file).ok()?).ok();
         records.par_iter_mut().for_each(|record| self.store.check_verdict(record, text));
         Ok(records)

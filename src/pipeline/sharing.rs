@@ -107,6 +107,7 @@ impl Batch<'_> {
             let knows_files = run.conditions == self.conditions(leaders_job, true);
             let output = JobOutput {
                 files: run.files.keys().filter(|_| knows_files).cloned().collect(),
+                functions: run.functions.iter().map(|(file, ran)| (file.clone(), ran.names.clone())).collect(),
                 has_every_file: knows_files,
                 scenarios: leader.harness.iter().flat_map(|one| one.scenarios(&leaders_job.spec)).cloned().collect(),
                 attempts: self.pipeline.store.or_warn(self.pipeline.store.attempts(&leaders_job.target_id)),

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod dead_ends;
+mod edits;
 mod environment;
 mod faults;
 mod formats;

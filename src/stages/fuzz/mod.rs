@@ -71,7 +71,7 @@ pub async fn run(
             let runner = Arc::new(Runner::prepare(project, &jobs, settings, &say).await?);
             drop(jobs);
             if !steering.keeps_order {
-                order::sort(&mut orders);
+                order::sort(&mut orders, settings.jobs);
             }
             work_through(orders, || PythonExecutor::new(Arc::clone(&runner)), settings, steering, listener).await;
         }

@@ -7,7 +7,7 @@ use crate::domain::{Entry, Job, Origin};
 use crate::lang::python::runner::import_key;
 
 /// Jobs that share an import stay together, at the place of the likeliest among them.
-pub fn sort(orders: &mut [Order]) {
+pub fn sort(orders: &mut [Order], executors: usize) {
     let mut least: HashMap<String, Doubt> = HashMap::new();
     for Order { job, .. } in orders.iter() {
         let doubt = doubt(job);
@@ -17,6 +17,11 @@ pub fn sort(orders: &mut [Order]) {
         let key = import_key(job);
         (least[&key], key, doubt(job))
     });
+    // The likeliest searches can also be the longest. A constant takes few calls, so the first verdict need not wait.
+    let quick = orders.iter().position(|order| doubt(&order.job).is_constant);
+    if let Some(quick) = quick.filter(|quick| executors > 1 && *quick >= executors) {
+        orders[executors - 1..=quick].rotate_right(1);
+    }
 }
 
 /// What speaks against a proof, the weightiest first.

@@ -27,7 +27,7 @@ const MAX_LOG_BYTES: usize = 4 << 20;
 
 /// The ways that the test which the analyst has named shows. They are this job's alone, and are not cached.
 pub async fn ways_by_test(job: &Job, runner: &Runner, host: &mut Host, emit: Emit<'_>) -> Result<Ways, Blocked> {
-    let goals: Vec<_> = goal_of(&job.spec).into_iter().collect();
+    let goals: Vec<_> = goal_of(&job.spec, &runner.project).into_iter().collect();
     let lines: Vec<_> = goals.iter().filter_map(|goal| Line::of(goal, &Found::default())).collect();
     let say = |line| emit(JobEvent::Log { line });
     let named = job.spec.test.as_ref();

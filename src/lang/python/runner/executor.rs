@@ -216,6 +216,9 @@ impl PythonExecutor {
         let may_borrow = !job.limits.full_budget && entries.is_none();
         let spare_seconds =
             self.runner.spare_time.take(if may_borrow { job.limits.budget_seconds - borrowed } else { 0.0 });
+        let runner = Arc::clone(&self.runner);
+        let dead_ends = runner.targets.get(&import_key(job)).filter(|_| entries.is_none()).map(|one| &one.dead_ends);
+        let offered = dead_ends.map(|all| all.for_job(job)).unwrap_or_default();
         let task = Task::Search {
             harness: &job.harness,
             seconds,
@@ -231,6 +234,7 @@ impl PythonExecutor {
             unanswered: ways.as_ref().and_then(|ways| ways.unanswered.as_deref()),
             may_be_stored: map::may_be_stored(&job.spec),
             is_library: library::is_library(job, &self.runner),
+            dead_ends: offered.iter().map(|one| one.as_seen_by(job)).collect(),
         };
         let mut nomination = None;
         findings.begin_round();
@@ -254,6 +258,9 @@ impl PythonExecutor {
         let process_error = process_error.await;
         self.runner.spare_time.give(spare_seconds - (findings.borrowed_seconds - borrowed));
         findings.process_error = process_error?;
+        if let Some(dead_ends) = dead_ends {
+            findings.share_calls(job, &offered, dead_ends);
+        }
         match &findings.process_error {
             Some(process_error) if !findings.is_checked && findings.progress.executions == 0 => Err(format!(
                 "the target {process_error} on harmless input; choose another way in with `override --entry`"

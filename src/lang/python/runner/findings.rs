@@ -1,7 +1,11 @@
 //! Adds up what a job's searches and replays showed, and concludes no more than that.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::dead_ends::{DeadEnds, SpentSearch};
 use super::map::Ways;
-use super::protocol::{Ending, Why};
+use super::protocol::{Ending, LinesRun, Why};
 use super::reason::{self, FAILED_REPLAY};
 use super::server::ProcessError;
 use super::{Runner, import_key};
@@ -33,7 +37,7 @@ pub struct Findings {
     /// Each search counts from zero.
     before_round: Progress,
     ending: Ending,
-    files: Vec<String>,
+    lines: Vec<LinesRun>,
     /// Why a nominated input did not hold up.
     failure: Option<String>,
 }
@@ -74,12 +78,28 @@ impl Findings {
         self.progress.reached |= reached;
     }
 
-    pub fn finish(&mut self, mut ending: Ending, corpus: Vec<Vec<u8>>) {
-        self.files.append(&mut ending.files);
+    pub fn finish(&mut self, ending: Ending, corpus: Vec<Vec<u8>>) {
+        self.lines.push(ending.lines.clone());
         self.borrowed_seconds += ending.borrowed_seconds;
         self.ending = ending;
         if !corpus.is_empty() {
             self.corpus = corpus;
+        }
+    }
+
+    /// Takes the calls of the search whose dead end this one has come to, or else offers its own to later ones.
+    pub fn share_calls(&mut self, job: &Job, offered: &[Arc<SpentSearch>], dead_ends: &DeadEnds) {
+        match (self.ending.why, self.ending.dead_end.and_then(|index| offered.get(index))) {
+            (Why::DeadEnd, Some(other)) => {
+                let (sink, calls) = (&other.sink, counted(other.calls as usize, "call"));
+                self.mishaps
+                    .push(format!("the search for {sink} had got no further in {calls}, so this one ended early"));
+                self.lines.push(other.lines.clone());
+            }
+            (Why::Budget | Why::Plateau, _) if !self.progress.reached => {
+                dead_ends.add(job, &self.progress, &self.ending)
+            }
+            _ => {}
         }
     }
 
@@ -119,7 +139,14 @@ impl Findings {
             }
         }
         let shown = self.violations.iter().chain(&self.demonstrations);
-        self.files.extend(shown.flat_map(|violation| &violation.proof.trace).map(|frame| frame.file.clone()));
+        let mut files: BTreeSet<_> = shown.flat_map(|one| &one.proof.trace).map(|frame| frame.file.clone()).collect();
+        let mut functions: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (file, lines) in self.lines.iter().flatten() {
+            files.insert(file.clone());
+            if let Some(module) = runner.project.module(file) {
+                functions.entry(file.clone()).or_default().extend(module.functions_holding(lines));
+            }
+        }
         let proven = self.violations.iter().map(|one| one.entry.clone()).filter(Entry::is_scenario);
         let tried = self.ways.iter().filter(|ways| ways.is_reached).flat_map(|ways| ways.scenarios.iter().cloned());
         let scenarios = if self.violations.is_empty() { tried.collect() } else { proven.collect() };
@@ -140,7 +167,8 @@ impl Findings {
             (![Why::Unfinished, Why::NotServed].contains(&self.ending.why), !self.progress.arrived_by.is_empty());
         JobOutput {
             corpus: self.corpus,
-            files: self.files,
+            files: files.into_iter().collect(),
+            functions,
             has_every_file,
             arrived,
             scenarios,

@@ -14,9 +14,10 @@ use super::protocol::{Goal, Mapped};
 use super::{Runner, Target, import_key, imported_by, map_summary};
 use crate::config::cache_folder;
 use crate::domain::text::counted;
-use crate::domain::{Entry, Job, JobEvent, OracleSpec, Origin, digest_of};
+use crate::domain::{Entry, Job, JobEvent, OracleSpec, Origin, Sink, Site, digest_of};
 use crate::lang::Emit;
 use crate::lang::python::runtime;
+use crate::lang::python::source::Project;
 
 /// A map and its log are two.
 const MAX_CACHED_FILES: usize = 200;
@@ -38,10 +39,10 @@ pub fn may_be_stored(spec: &OracleSpec) -> bool {
     matches!(spec.reach.origin, None | Some(Origin::Unknown { .. }))
 }
 
-pub fn goal_of(spec: &OracleSpec) -> Option<Goal> {
+pub fn goal_of(spec: &OracleSpec, project: &Project) -> Option<Goal> {
     let entries: Vec<_> = spec.entries.iter().filter(|entry| !entry.is_function()).cloned().collect();
     (!entries.is_empty()).then(|| Goal {
-        key: digest_of(&(&spec.sink, &entries)),
+        key: key_of(&spec.sink, &entries, project),
         sink: spec.sink.clone(),
         oracle: spec.oracle.clone(),
         entries,
@@ -49,6 +50,17 @@ pub fn goal_of(spec: &OracleSpec) -> Option<Goal> {
         may_be_stored: may_be_stored(spec),
         hints: Vec::new(),
     })
+}
+
+/// An edit that only moves the sink's function leaves it as it was.
+fn key_of(sink: &Sink, entries: &[Entry], project: &Project) -> String {
+    let place = |site: &Site| {
+        let in_function = project.module(&site.file).and_then(|module| module.digest_of_site(site));
+        (site.file.clone(), in_function.unwrap_or_else(|| digest_of(site)))
+    };
+    let places: Vec<_> = sink.all_sites().map(place).collect();
+    let roles = (sink.sites.len(), sink.within.is_some());
+    digest_of(&(Sink { sites: Vec::new(), within: None, built_at: None, ..sink.clone() }, places, roles, entries))
 }
 
 /// One application's map, which one job at a time adds to.
@@ -74,7 +86,9 @@ pub enum Need {
 
 /// Such a job has shown already that plain requests settle nothing.
 pub async fn has_given_way(job: &Job, runner: &Runner) -> bool {
-    let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec)) else { return false };
+    let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec, &runner.project)) else {
+        return false;
+    };
     target.map.given_way.lock().await.contains_key(&(job.target_id.clone(), goal.key))
 }
 
@@ -86,7 +100,7 @@ pub async fn ways_to(
     need: Need,
     emit: Emit<'_>,
 ) -> Result<Option<Ways>, Blocked> {
-    let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec)) else {
+    let (Some(target), Some(goal)) = (runner.targets.get(&import_key(job)), goal_of(&job.spec, &runner.project)) else {
         return Ok(Some(Ways::default()));
     };
     let key = digest_of(&(&runner.project.tree.root, import_key(job), runtime::digest(), target.installation.folder()));
@@ -100,6 +114,10 @@ pub async fn ways_to(
         }
         if need == Need::New {
             map.forget_if_old(&goal);
+        }
+        // Its proof has stopped firing, and only a whole crawl lets the search say that the fix held.
+        if !job.saved.is_empty() {
+            map.forget_if_edited(&goal, &runner.project.tree);
         }
         (!map.lacks(&goal) && !map.is_behind_edits(&goal)).then(|| map.ways_to(&goal))
     };

@@ -2,6 +2,7 @@
 
 mod calls;
 mod crawl;
+mod dead_ends;
 mod executor;
 mod findings;
 mod host;
@@ -53,6 +54,7 @@ struct Target {
     /// Those that calls of a library may lead to.
     library_goals: BTreeMap<String, protocol::Goal>,
     map: map::SharedMap,
+    dead_ends: dead_ends::DeadEnds,
 }
 
 pub struct Runner {
@@ -132,7 +134,7 @@ impl Runner {
             if let Some(target) = runner.targets.get_mut(&import_key(spec)) {
                 target.sites.extend(spec.sink.all_sites().cloned());
                 target.oracles.insert(spec.oracle.clone());
-                target.goals.extend(map::goal_of(spec).map(|goal| (goal.key.clone(), goal)));
+                target.goals.extend(map::goal_of(spec, &runner.project).map(|goal| (goal.key.clone(), goal)));
                 target.library_goals.extend(library::goal_of(spec).map(|goal| (goal.key.clone(), goal)));
             }
         }
@@ -182,6 +184,7 @@ impl Runner {
                         goals: BTreeMap::new(),
                         library_goals: BTreeMap::new(),
                         map: Default::default(),
+                        dead_ends: Default::default(),
                     },
                 );
             }

@@ -34,8 +34,14 @@ struct Place {
     files: BTreeMap<String, Option<String>>,
     unanswered: Option<Vec<String>>,
     mishaps: Vec<String>,
-    /// Other files, whose edits may have opened a better way. No crawl has looked yet.
+    /// The files whose edits may have opened a better way. No crawl has looked yet.
     edited: BTreeSet<String>,
+}
+
+impl Place {
+    fn is_intact(&self, tree: &Tree) -> bool {
+        self.files.iter().all(|(file, digest)| Tree::digest_of_file(&tree.root, file) == *digest)
+    }
 }
 
 impl Map {
@@ -47,7 +53,6 @@ impl Map {
         let modules: BTreeMap<_, _> =
             project.modules.iter().map(|one| (one.file.clone(), one.digest.clone())).collect();
         let edited: Vec<_> = modules.keys().filter(|file| old.modules.get(*file) != modules.get(*file)).collect();
-        let is_intact = |(file, digest): (&String, &Option<String>)| Tree::digest_of_file(&tree.root, file) == *digest;
         old.places.retain(|_, place| {
             if place.source == source {
                 place.edited.clear();
@@ -56,8 +61,7 @@ impl Map {
             place.edited.extend(edited.iter().copied().filter(|_| !place.found.is_settled).cloned());
             // A change to start-up, such as a new route or template, may open a way anywhere.
             place.unanswered.is_some()
-                && (place.found.is_settled || old.startup == startup)
-                && place.files.iter().all(is_intact)
+                && if place.found.is_settled { place.is_intact(tree) } else { old.startup == startup }
         });
         Self { source, startup, modules, ..old }
     }
@@ -72,6 +76,10 @@ impl Map {
 
     pub fn forget_if_old(&mut self, goal: &Goal) {
         self.places.retain(|key, place| *key != goal.key || place.source == self.source);
+    }
+
+    pub fn forget_if_edited(&mut self, goal: &Goal, tree: &Tree) {
+        self.places.retain(|key, place| *key != goal.key || place.source == self.source || place.is_intact(tree));
     }
 
     pub fn forget_unsettled_if_old(&mut self) {
@@ -198,7 +206,7 @@ mod tests {
             Ok(places.map(|(key, place)| format!("{key}{}", String::from_iter(place.edited))).collect())
         };
         assert_eq!(kept_with("def view():\n    return 1\n")?, ["a", "b", "c", "d"]);
-        assert_eq!(kept_with("def view():\n    return 22\n")?, ["b", "cedited.py"]);
+        assert_eq!(kept_with("def view():\n    return 22\n")?, ["b", "cedited.py", "dedited.py"]);
         assert_eq!(kept_with("DEBUG = True\ndef view():\n    return 1\n")?, ["b"]);
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::domain::{
     Attempt, Entry, Failure, Filled, Inputs, OracleSpec, OwnRequest, Progress, Proof, ScenarioStep, Setup, Sink, Site,
-    StartReport, Strategy,
+    StartReport, Stop, Strategy,
 };
 
 /// A server's first request: import the target, and then take tasks.
@@ -55,6 +55,7 @@ pub enum Task<'a> {
         may_be_stored: bool,
         /// Whether scenarios of calls can be found for it.
         is_library: bool,
+        dead_ends: Vec<DeadEnd>,
     },
     FindCalls {
         goal: &'a Goal,
@@ -89,6 +90,17 @@ impl<'a> Task<'a> {
     pub fn observe(spec: &'a OracleSpec, entry: &'a Entry, input: &'a Value) -> Self {
         Self::Observe { entry, sink: &spec.sink, oracle: &spec.oracle, strategy: spec.strategy, input }
     }
+}
+
+/// The lines that ran, by file.
+pub type LinesRun = BTreeMap<String, Vec<u32>>;
+
+/// Where another finding's whole search stopped.
+#[derive(Clone, Serialize)]
+pub struct DeadEnd {
+    pub entries: Vec<String>,
+    pub stop: Stop,
+    pub lines: LinesRun,
 }
 
 /// A sink that a crawl heads for.
@@ -203,6 +215,7 @@ pub enum Why {
     NoInputs,
     NotServed,
     NeedsMap,
+    DeadEnd,
 }
 
 /// How a search ended.
@@ -212,7 +225,12 @@ pub struct Ending {
     pub why: Why,
     /// In hexadecimal.
     pub corpus: Vec<String>,
-    pub files: Vec<String>,
+    /// Those of its probes too.
+    pub lines: LinesRun,
+    /// The entries that it varied.
+    pub entries: Vec<String>,
+    /// Which of the task's dead ends it came to.
+    pub dead_end: Option<usize>,
     /// What it left untried, each as a clause.
     pub gaps: Vec<String>,
     /// Every text that the sink was given, unless there were many.

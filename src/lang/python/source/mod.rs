@@ -1,6 +1,7 @@
 //! Reads a checkout's Python files, and what their syntax trees say about a finding. Nothing is run.
 
 mod applications;
+mod bodies;
 mod callers;
 mod checks;
 mod deployments;
@@ -35,7 +36,7 @@ pub use module::{Module, StatementKind, is_literal};
 pub use named_test::test_named;
 pub use origin::{origin, values_at};
 pub use place::Place;
-pub use project::{Project, is_test};
+pub use project::{Project, is_test, read_modules};
 pub use references::{ApplicationReference, application_references, is_aside};
 
 pub fn is_python(path: &str) -> bool {

@@ -67,9 +67,7 @@ impl Project {
     pub fn read(root: &Path) -> Result<Self, TreeError> {
         let tree = Tree::read(root)?;
         let files: Vec<&str> = tree.regular_files().filter(|file| is_python(file) || is_script(&tree, file)).collect();
-        let parse_all = || files.par_iter().map(|file| read_module(&tree.root, file)).collect::<Vec<_>>();
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build();
-        let modules = pool.map_or_else(|_| parse_all(), |pool| pool.install(parse_all));
+        let modules = read_modules(&tree.root, &files);
         let mut project = Self {
             paths: Resolver::of(&tree),
             settings: Settings::read_all(&tree)?,
@@ -351,6 +349,12 @@ fn read_module(root: &Path, file: &str) -> Module {
         Ok(text) => Module::parse(file, text, digest),
         Err(cause) => Module { syntax_error: Some(cause.to_string()), ..Module::parse(file, String::new(), digest) },
     }
+}
+
+pub fn read_modules(root: &Path, files: &[&str]) -> Vec<Module> {
+    let parse_all = || files.par_iter().map(|file| read_module(root, file)).collect();
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES).build();
+    pool.map_or_else(|_| parse_all(), |pool| pool.install(parse_all))
 }
 
 /// `pkg/mod.py` gives `pkg/mod`, and `pkg/__init__.py` gives `pkg`.

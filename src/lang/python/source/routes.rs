@@ -7,6 +7,8 @@ use super::project::{Definition, Project};
 use crate::domain::{Entry, Slot};
 
 const VERBS: &[&str] = &["get", "post", "put", "patch", "delete"];
+/// How the names of frameworks' classes end, whose methods are called by a request's verb.
+const VIEW_CLASSES: &[&str] = &["View", "Resource", "RequestHandler", "Endpoint"];
 const EVERY_REQUEST: &[&str] = &["before_request", "after_request", "before_app_request", "after_app_request"];
 const REGISTERING: &[&str] = &["add_url_rule", "add_resource"];
 const ERROR_HANDLERS: &[&str] = &["errorhandler", "app_errorhandler"];
@@ -132,6 +134,14 @@ fn is_handler_method(module: &Module, method: &Scope) -> bool {
     takes_messages
         || bases.iter().any(|base| base.contains("View") || (is_verb && base.ends_with("Handler")))
         || (is_verb && method.name.contains('_'))
+}
+
+/// Whether a method is one that a framework calls for a request with the verb of that name.
+pub(super) fn answers_a_verb(project: &Project, method: Definition) -> bool {
+    let scope = &project.modules[method.module].scopes[method.scope];
+    let is_view = |base: &String| VIEW_CLASSES.iter().any(|ending| base.ends_with(ending));
+    VERBS.contains(&scope.name.as_str())
+        && project.outside_bases(Definition { scope: scope.parent, ..method }).iter().any(is_view)
 }
 
 /// Method, path, and whether the application's URL map leads to this function.

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::module::{MODULE_SCOPE, Module, Scope, ScopeKind};
-use super::project::Project;
+use super::module::{MODULE_SCOPE, ScopeKind};
+use super::project::{Definition, Project};
+use super::routes::answers_a_verb;
 use crate::checkout::Tree;
 use crate::domain::{digest, digest_of};
 
@@ -20,7 +21,10 @@ impl Project {
         let matters = |file: &&str| file.rsplit_once('.').is_none_or(|(_, end)| !NEVER_READ_BY_CODE.contains(&end));
         let files: Vec<_> = self.tree.regular_files().filter(matters).collect();
         let digest_file = |file: &str| match self.module_index(file) {
-            Some(module) => Some(digest(without_late_bodies(&self.modules[module], &early))),
+            Some(module) => {
+                let is_late = |scope| !early.contains(&Name::of(self, Definition { module, scope }));
+                Some(digest(self.modules[module].without_bodies(is_late)))
+            }
             None => Tree::digest_of_file(&self.tree.root, file),
         };
         digest_of(&files.par_iter().map(|file| (file, digest_file(file))).collect::<Vec<_>>())
@@ -36,7 +40,7 @@ impl Project {
                 // A function's decorators run where it is defined.
                 let owner = if position < scope.body_start { scope.parent } else { function };
                 let is_function = owner != MODULE_SCOPE && module.scopes[owner].kind == ScopeKind::Function;
-                is_function.then(|| Name::of(module, &module.scopes[owner]))
+                is_function.then(|| Name::of(self, Definition { module: index, scope: owner }))
             };
             for call in &module.calls {
                 let (name, called) = (call.name(), calls_by.entry(caller_at(call.range.start())).or_default());
@@ -68,29 +72,24 @@ impl Project {
 enum Name<'a> {
     Function(&'a str),
     Method(&'a str),
+    /// A view's `get` or `post`, which is not what `settings.get()` or `requests.post()` calls.
+    Verb,
 }
 
 impl<'a> Name<'a> {
-    fn of(module: &Module, function: &'a Scope) -> Self {
-        let is_method = module.scopes[function.parent].kind == ScopeKind::Class;
-        if is_method { Self::Method(&function.name) } else { Self::Function(&function.name) }
+    fn of(project: &'a Project, function: Definition) -> Self {
+        let scopes = &project.modules[function.module].scopes;
+        let scope = &scopes[function.scope];
+        match scopes[scope.parent].kind {
+            ScopeKind::Class if answers_a_verb(project, function) => Self::Verb,
+            ScopeKind::Class => Self::Method(&scope.name),
+            _ => Self::Function(&scope.name),
+        }
     }
 
     fn either(name: &'a str) -> [Self; 2] {
         [Self::Function(name), Self::Method(name)]
     }
-}
-
-fn without_late_bodies(module: &Module, early: &HashSet<Name>) -> String {
-    let (mut kept, mut next) = (String::new(), 0);
-    let is_late = |scope: &&Scope| scope.kind == ScopeKind::Function && !early.contains(&Name::of(module, scope));
-    for scope in module.scopes.iter().filter(is_late) {
-        if let Some(before) = module.text.get(next..scope.body_start.into()) {
-            kept.push_str(before);
-            next = scope.range.end().into();
-        }
-    }
-    kept + &module.text[next..]
 }
 
 #[cfg(test)]
@@ -113,6 +112,10 @@ mod tests {
         assert!(counts("from views import update\nupdate()", "def update()")?);
         assert!(counts("for one in [views]: one.setup()", "def setup()")?);
         assert!(counts("for one in made(): one.update()", "class Config:\n    def update(self)")?);
+        let view = "from flask.views import MethodView\nclass Base(MethodView): pass\nclass Page(Base):\n    def";
+        assert!(!counts("for one in made(): one.get()", &format!("{view} get(self)"))?);
+        assert!(counts("for one in made(): one.update()", &format!("{view} update(self)"))?);
+        assert!(counts("for one in made(): one.get()", "class Settings(dict):\n    def get(self)")?);
         Ok(())
     }
 }

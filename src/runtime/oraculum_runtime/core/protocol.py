@@ -242,6 +242,15 @@ class Check(_Start):
     saves: bool
 
 
+class DeadEnd(TypedDict):
+    """Where another finding's whole search stopped."""
+
+    entries: list[str]
+    stop: Stop
+    # Those that it ran in the files of this search's sink.
+    lines: dict[str, list[int]]
+
+
 class Search(TypedDict):
     task: Literal["search"]
     # Its source.
@@ -268,6 +277,7 @@ class Search(TypedDict):
     may_be_stored: bool
     # Whether scenarios of calls can be found for it.
     is_library: bool
+    dead_ends: list[DeadEnd]
 
 
 class GoalData(TypedDict):
@@ -426,7 +436,12 @@ class Finished(TypedDict):
     event: Literal["finished"]
     why: str
     corpus: list[str]
-    files: list[str]
+    # The lines that ran, by file, with those of probes.
+    lines: dict[str, list[int]]
+    # Those that it varied.
+    entries: list[str]
+    # Which of the task's dead ends it came to.
+    dead_end: int | None
     # What the search left untried, each as a clause.
     gaps: list[str]
     # Every text that the sink was given, unless there were many.

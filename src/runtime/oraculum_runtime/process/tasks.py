@@ -84,6 +84,7 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
     harness.spec.unanswered = task["unanswered"]
     harness.spec.may_ask_for_map, harness.spec.may_be_stored = task["scenarios"] is None, task["may_be_stored"]
     harness.spec.is_library = task["is_library"]
+    harness.spec.dead_ends = task["dead_ends"]
     try:
         campaign = harness.campaign = Campaign(harness.spec, limits, emit)
     except NotServed as why:
@@ -94,7 +95,9 @@ def _search(task: protocol.Search, emit: protocol.Emit) -> None:
                 event="finished",
                 why=ending,
                 corpus=[],
-                files=[],
+                lines={},
+                entries=[],
+                dead_end=None,
                 gaps=gaps,
                 sink_texts=None,
                 failing_lines=[],
@@ -155,7 +158,9 @@ def _finish(campaign: Campaign, finished: Finished) -> NoReturn:
             event="finished",
             why=finished.args[0],
             corpus=corpus,
-            files=campaign.status.files(),
+            lines=lines_by_file(campaign.status.edges | campaign.explorer.probed_edges),
+            entries=campaign.varied_entries(),
+            dead_end=campaign.dead_end,
             gaps=[workspace.printable(gap) for gap in gaps],
             sink_texts=campaign.status.sink_texts(),
             failing_lines=campaign.status.failing_lines(),

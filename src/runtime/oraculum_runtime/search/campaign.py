@@ -17,6 +17,7 @@ from ..drivers.web import WebEntry
 from ..oracles.shared.base import Oracle
 from . import as_sent
 from .constants import Dictionary
+from .coverage import lines_by_file
 from .entry_selection import EntrySelection
 from .execution import Runner
 from .explorer import Explorer
@@ -40,6 +41,7 @@ class SearchSpec:
     unanswered: list[str] | None = None
     # The analyst's own way in.
     requests: list[Sent] = field(default_factory=list)
+    dead_ends: list[protocol.DeadEnd] = field(default_factory=list)
 
 
 class Campaign:
@@ -60,6 +62,7 @@ class Campaign:
         self.status = Status(self.runner, limits, emit)
         self.explorer = Explorer(self.runner, self.status, Dictionary(spec.dictionary), spec.encodings)
         self.mutation: Mutation | None = None
+        self.dead_end: int | None = None
         for entry in self.entries:
             # The crawl has asked the other routes, and has offered a scenario for each that came near.
             if not entry.is_a_guess or spec.unanswered is None or str(entry) in spec.unanswered:
@@ -104,10 +107,28 @@ class Campaign:
         self.explorer.run(only_cheap=True)
         if self._may_ask_for_map and self._needs_map():
             raise Finished("needs_map")
+        self._end_at_dead_end()
         if oracle.needs_probe and not self.status.arrived_by:
             selection.try_earlier_steps([*self.explorer.at_sink[:1], *baselines], only_shown=False)
         self.explorer.run()
         self.entries = list(dict.fromkeys(entry for entry, _ in self.explorer.cases))
+
+    def varied_entries(self) -> list[str]:
+        return sorted({str(entry) for entry, _ in self.explorer.cases})
+
+    def _end_at_dead_end(self) -> None:
+        """Another search has tried these entries, stopped where this one has, and run no more of the sink's files."""
+        stop, own = self.status.stop, lines_by_file(self.status.edges)
+        if self.status.reached or stop is None:
+            return
+        for index, other in enumerate(self.spec.dead_ends):
+            if (
+                all(other["stop"].get(part) == stop.get(part) for part in ("file", "line", "status", "error"))
+                and set(self.varied_entries()) <= set(other["entries"])
+                and all(set(lines) <= set(own.get(file, ())) for file, lines in other["lines"].items())
+            ):
+                self.dead_end = index
+                raise Finished("dead_end")
 
     def _needs_map(self) -> bool:
         """Whether an account, or an earlier request, might show what plain requests have not.

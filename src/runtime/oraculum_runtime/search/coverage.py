@@ -22,6 +22,10 @@ Edge = tuple[str, int, int]
 _NEXT_SITE, SAME_FILE, FAR = 1000, 100_000, 200_000
 
 
+# Before Python 3.12 every call is heard of, and to read a frame's code also runs the audit hook.
+_outside_modules: set[str] = set()
+
+
 class Trace:
     def __init__(self, *, sees_branches: bool = True) -> None:
         self._sees_branches = sees_branches
@@ -53,9 +57,14 @@ class Trace:
         return SAME_FILE if any(file in self.files for file, _ in places) else FAR, None
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        module = frame.f_globals.get("__file__")
+        if module in _outside_modules:
+            return None
         code = frame.f_code
         filename = code.co_filename
         if not filename.startswith(self._root):
+            if filename == module:
+                _outside_modules.add(filename)
             return None
         self.files.add(filename)
         # Jinja compiles a template under its file's name, with lines that are not the file's.

@@ -44,6 +44,8 @@ class Explorer:
         self.at_sink: list[tuple[Entry, Case, Observation]] = []
         # Each injection point that was probed, with its harmless run.
         self.injection_points: list[tuple[InjectionPoint, Observation]] = []
+        # A result also rests on the code that only a probe runs, such as that which refuses it.
+        self.probed_edges: set[Edge] = set()
         # Cases that come to the sink. Markers go into these before anything else is tried.
         self._unmarked: deque[tuple[Entry, Case]] = deque()
         self._scheduler = scheduler.Scheduler()
@@ -278,7 +280,10 @@ class Explorer:
         # A probe that begins with the guard's prefix is also tried without it, so that the prefix is not doubled.
         probes = list(dict.fromkeys([*probes, *(one.removeprefix(point.prefix) for one in probes)]))
         for probe in probes:
-            seen = self.runner.run(point.entry, point.with_text(probe))
+            trace = Trace(sees_branches=False)
+            with trace.recording():
+                seen = self.runner.run(point.entry, point.with_text(probe))
+            self.probed_edges |= trace.edges
             probes += [one for one in self.oracle.follow_ups(probe, seen) if one not in probes]
             self.status.probes += 1
             if self.oracle.fires(seen, harmless):

@@ -22,10 +22,12 @@ _MAX_WARM_UP_SECONDS = 30.0
 # Of the budget: how recent progress must be for a search to borrow time, and how much it borrows at once.
 _SHARE_BORROWED = 0.2
 _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR = 30.0, 3
+# Short of the sink, slow requests are charged in full once this many have taken no new path.
+_IDLE_SLOW_CALLS = 100
 
 
 class Finished(BaseException):
-    """Ends the search. The argument says why: nominated, plateau or budget."""
+    """Ends the search. The argument says why, such as nominated, plateau or budget."""
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Status:
         self.started = time.monotonic()
         self._warmed_before = call_limits.warm_up_seconds
         self.borrowed_seconds = 0.0
+        self._slow_before, self._excused_seconds = 0.0, 0.0
+        self._last_new_path = 0
         # The share of the budget that had been used when a call last showed something new.
         self._last_discovery = -_SHARE_BORROWED
         self.step = "markers"
@@ -55,7 +59,7 @@ class Status:
         self.arrived_by: list[str] = []
         self.probes = 0
         self._furthest = (-FAR, False, -1)
-        self._stop: protocol.Stop | None = None
+        self.stop: protocol.Stop | None = None
         self._next_report = 0.0
         self._last_progress = 0
         self._sink_texts: dict[str, None] = {}
@@ -67,7 +71,7 @@ class Status:
     @property
     def share_used(self) -> float:
         warm_up = min(call_limits.warm_up_seconds - self._warmed_before, _MAX_WARM_UP_SECONDS)
-        slow = min(call_limits.slow_seconds, _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR * self.limits.seconds)
+        slow = min(self._excused_seconds, _MAX_SLOW_SECONDS, _MAX_SLOW_FACTOR * self.limits.seconds)
         return (time.monotonic() - self.started - warm_up - slow - self.borrowed_seconds) / self.limits.seconds
 
     def has_used(self, share: float) -> bool:
@@ -111,6 +115,9 @@ class Status:
             # Our word came from a slot or from a planted row, so the text is no constant.
             self._has_echoed |= any(map(has_word, new))
             self._sink_texts.update(dict.fromkeys(record["text"] for record in seen.records))
+        if self.reached or self.runner.executions - self._last_new_path < _IDLE_SLOW_CALLS:
+            self._excused_seconds += call_limits.slow_seconds - self._slow_before
+        self._slow_before = call_limits.slow_seconds
         now = time.monotonic()
         if now >= self._next_report:
             self.report()
@@ -128,7 +135,7 @@ class Status:
         nearness = -seen.distance, seen.sinks_task is not None, len(trace.edges)
         if nearness > self._furthest:
             self._furthest = nearness
-            self._stop = stops.describe(trace, seen, entry, stop)
+            self.stop = stops.describe(trace, seen, entry, stop)
         for place in trace.raised:
             self._has_passed.setdefault(place, False)
         if seen.reached:
@@ -138,6 +145,7 @@ class Status:
         is_new = not trace.edges <= self.edges
         self.edges |= trace.edges
         if is_new:
+            self._last_new_path = self.runner.executions
             self._last_discovery = self.share_used
             self.note_progress()
         return is_new
@@ -158,8 +166,5 @@ class Status:
             captured=self.captured,
             arrived_by=self.arrived_by,
             probes=self.probes,
-            stop=self._stop,
+            stop=self.stop,
         )
-
-    def files(self) -> list[str]:
-        return sorted({workspace.relative(filename) for filename, _, _ in self.edges})

@@ -1,0 +1,45 @@
+//! Spares the longest searches, those that settled nothing, a second run after an edit to a function that they never ran.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use crate::checkout::Tree;
+use crate::domain::{Detail, FunctionsRun, JobOutput, Record};
+use crate::lang::Codebase;
+use crate::lang::python::source::read_modules;
+
+/// Leaves out the files whose lines the finding or its result cites, since any edit may move those.
+pub fn functions_run(codebase: &Codebase, record: &Record, output: &JobOutput) -> BTreeMap<String, FunctionsRun> {
+    let is_unsettled = matches!(output.result.detail(), Detail::Stopped | Detail::Inconclusive);
+    let (Codebase::Python(project), true) = (codebase, is_unsettled && output.has_every_file) else {
+        return BTreeMap::new();
+    };
+    let is_cited = |file: &str| {
+        let mut stops = output.attempts.iter().flatten().filter_map(|attempt| attempt.stopped_at());
+        record.finding.context.anchor.iter().any(|anchor| anchor.files.contains_key(file))
+            || output.result.reason.contains(file)
+            || stops.any(|(own, _)| own == file)
+    };
+    let with_digest = |(file, names): (&String, &BTreeSet<String>)| {
+        let digest = project.module(file)?.digest_of_functions(names);
+        Some((file.clone(), FunctionsRun { names: names.clone(), digest }))
+    };
+    output.functions.iter().filter(|(file, _)| !is_cited(file)).filter_map(with_digest).collect()
+}
+
+/// Takes back `source_changed` where each edited file has changed only in functions that did not run.
+pub fn overlook_other_functions(source: &Path, records: &mut [Record]) {
+    let (mut digests, mut modules) = (HashMap::new(), HashMap::new());
+    for record in records.iter_mut().filter(|record| record.source_changed) {
+        let Some(run) = record.run.as_ref().filter(|run| !run.functions.is_empty()) else { continue };
+        record.source_changed = run.files.iter().any(|(file, then)| {
+            let now = digests.entry(file.clone()).or_insert_with(|| Tree::digest_of_file(source, file));
+            now.as_ref().is_some_and(|now| now != then)
+                && run.functions.get(file).is_none_or(|ran| {
+                    let read = modules.entry(file.clone()).or_insert_with(|| read_modules(source, &[file]));
+                    read.iter()
+                        .any(|one| one.syntax_error.is_some() || one.digest_of_functions(&ran.names) != ran.digest)
+                })
+        });
+    }
+}
