@@ -48,3 +48,26 @@ fn a_way_that_an_edit_opens_is_found_and_the_shorter_crawl_is_told_of() {
     assert!(is_told(run));
     assert!(!is_told(&format!("{run} --full-budget")));
 }
+
+#[test]
+fn a_crawl_of_routes_that_store_nothing_ends_early_only_if_the_lines_own_route_is_known() {
+    let pages = "for number in range(3000):\n    app.add_url_rule(f'/page{number}', f'page{number}', lambda: 'ok')\n";
+    let closed = "@app.get('/closed')\ndef closed():\n    if app.config.get('HAS_TOOLS'):\n        \
+                  os.system('ls ' + request.args['name'])\n    return 'ok'\n";
+    let ends_early = |file: &str, line| {
+        let bench = application();
+        // Other tests' maps are in the same cache.
+        let own = format!("/{}", bench.path("").file_name().unwrap().to_string_lossy());
+        bench.write("source/app.py", format!("import os\n{APP}{closed}{}", pages.replace("/page", &own)));
+        bench.write("scan.sarif", sarif(vec![result("cwe-78", file, line)]).to_string());
+        assert_eq!(
+            bench.call("run scan.sarif --source source --budget 1 --format json").column("outcome"),
+            ["not_reached"]
+        );
+        let maps = std::fs::read_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/cache/maps")).unwrap().flatten();
+        let mut logs = maps.filter_map(|map| std::fs::read_to_string(map.path().with_extension("log")).ok());
+        logs.find(|log| log.contains(&own)).unwrap().contains("stored nothing and came no nearer")
+    };
+    assert!(ends_early("app.py", 14));
+    assert!(!ends_early("tools.py", 4));
+}

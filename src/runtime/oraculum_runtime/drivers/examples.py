@@ -19,6 +19,11 @@ _MAX_VALUES = 8
 _MAX_BYTES = 4096
 
 
+def preload() -> None:
+    """So that no fork reads them again."""
+    _tests()
+
+
 @functools.cache
 def _tests() -> dict[Path, str]:
     paths = (path for path in Path(workspace.root).rglob("*.py") if is_test_file(str(path)))

@@ -23,7 +23,7 @@ from .. import oracles
 from ..core import protocol, workspace
 from ..core.errors import Blocked
 from ..core.sites import Site, is_python
-from ..drivers import applications, entries, loader
+from ..drivers import applications, entries, examples, loader
 from ..drivers.start import candidates, check, images, preparation, run, versions
 from ..drivers.start.launch import Launch
 from ..drivers.start.references import Reference
@@ -35,6 +35,7 @@ from . import channel, patches, repeater, tasks, warm_up
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 1.0
+_SITES_WORTH_PRELOADING = 8
 _MAX_EVENT_BYTES = 32_000_000
 
 
@@ -107,6 +108,8 @@ def _load(request: protocol.Serve) -> None:
     entries.import_target(request["target"])
     task_queues.begin()
     warm_up.warm_libraries(site["file"] for site in request["sites"])
+    if len(request["sites"]) >= _SITES_WORTH_PRELOADING:
+        examples.preload()
     instrument.index_functions()
     gc.freeze()
 

@@ -53,5 +53,7 @@ def _listing(folders: Iterable[str]) -> set[str]:
     paths: set[str] = set()
     for folder in folders:
         with contextlib.suppress(OSError):
-            paths.update(os.path.join(folder, name) for name in os.listdir(folder) if has_word(name))
+            names = os.listdir(folder)
+            if has_word("/".join(names)):
+                paths.update(os.path.join(folder, name) for name in names if has_word(name))
     return paths

@@ -30,6 +30,7 @@ _SHARE_BEFORE_ROWS = 0.4
 # For guessing values on routes that only happen to come near a goal, as all do to one in middleware.
 _SHARE_FOR_SEARCHING = 0.25
 _MAX_SWEEPS = 2
+_PLATEAU_REQUESTS = 2000
 _LACKS_TOKEN = (400, 403, 419)
 # Scores above which a request's empty tables are worth filling, and below which a form is not worth sending.
 _PROMISING, _HOPELESS = 3.0, -4.0
@@ -88,7 +89,7 @@ class Crawler:
         self.enrolment.has_session(USER)
         frontier, sweeps, kept_at_sweep = self._frontier, 0, len(self.world.steps)
         while not self._is_done():
-            is_late = self._visitor.seconds >= self._seconds * _SHARE_BEFORE_ROWS
+            is_late = self._visitor.seconds >= self._seconds * _SHARE_BEFORE_ROWS or self._has_plateau()
             is_swept = not frontier.pending and (len(self.world.steps) == kept_at_sweep or sweeps == _MAX_SWEEPS)
             if (is_late or is_swept) and not self._has_planted:
                 self._plant_rows()
@@ -99,11 +100,23 @@ class Crawler:
             else:
                 sweeps, kept_at_sweep = sweeps + 1, len(self.world.steps)
                 frontier.try_again(frontier.tasks)
+        if self._has_plateau():
+            self._visitor.log(f"ended, since {_PLATEAU_REQUESTS} requests stored nothing and came no nearer")
 
     def _is_done(self) -> bool:
         self._ranking.note_settled()
         is_open = self._ranking.has_open_goals or self._frontier.first_untried_way() is not None
-        return self._visitor.seconds >= self._seconds or (bool(self._goals) and not is_open)
+        is_fruitless = self._has_planted and self._has_plateau()
+        return self._visitor.seconds >= self._seconds or (bool(self._goals) and not is_open) or is_fruitless
+
+    def _has_plateau(self) -> bool:
+        """Other routes matter to a goal whose own are known only for what they store."""
+        return (
+            self.world.idle_requests >= _PLATEAU_REQUESTS
+            and bool(self._goals)
+            and self._ranking.knows_every_goals_routes
+            and self._frontier.first_untried_way() is None
+        )
 
     def _plant_rows(self) -> None:
         self._has_planted = True

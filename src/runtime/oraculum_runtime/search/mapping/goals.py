@@ -62,11 +62,14 @@ class Goal:
     def __str__(self) -> str:
         return f"{self.sink.sites[0].file}:{self.sink.sites[0].span[0]}"
 
-    def offer(self, lead: Lead) -> None:
+    def offer(self, lead: Lead) -> bool:
+        """Says whether it is the best yet by its route."""
         endpoint = lead.sink_step.method, lead.sink_step.path
         known = self.leads.get(endpoint)
-        if lead.distance < FAR and (known is None or lead.merit > known.merit):
+        is_better = lead.distance < FAR and (known is None or lead.merit > known.merit)
+        if is_better:
             self.leads[endpoint] = lead
+        return is_better
 
     def best(self) -> list[Lead]:
         """Those that miss the sink count only where they are a known way, or there is nothing better."""

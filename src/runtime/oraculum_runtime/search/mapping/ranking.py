@@ -79,6 +79,11 @@ class Ranking:
     def has_open_goals(self) -> bool:
         return bool(self._open)
 
+    @property
+    def knows_every_goals_routes(self) -> bool:
+        """Among those that are open. Any route may lead to another."""
+        return all(goal.routes for goal in self._open)
+
     def is_known_way(self, step: Step) -> bool:
         """Whether the source shows it to lead to a goal."""
         return (step.method, step.path) in self._goals_by_way

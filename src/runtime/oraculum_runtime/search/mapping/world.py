@@ -26,6 +26,12 @@ class World:
         self._shown: dict[int, Step] = {}
         # For some of those, the steps without which the reply would be another, as there would be no mail.
         self._causes: dict[int, Sequence[Step]] = {}
+        self._last_gain = 0
+
+    @property
+    def idle_requests(self) -> int:
+        """How many have passed since a step was kept, or a goal got a better way."""
+        return self.visitor.count - self._last_gain
 
     def remember(self, visit: Visit, causes: Sequence[Step] = ()) -> None:
         if causes:
@@ -35,7 +41,7 @@ class World:
 
     def keep(self, steps: Iterable[Step]) -> None:
         """For steps that have just been played."""
-        self.steps = self.trail(steps)
+        self.steps, self._last_gain = self.trail(steps), self.visitor.count
         self.visitor.log(f"kept {self.steps[-1]}")
         self._shown.update({step.key: step for step in self.steps})
         self.moment = self.player.now()
@@ -74,14 +80,18 @@ class World:
             return
         steps = [one for one in self.trail([*before, visit.step]) if one.key != visit.step.key] + [visit.step]
         for goal, distance in visit.distances.items():
-            goal.offer(Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
+            self._offer(goal, Lead(steps, visit.step, distance, sources_of(visit, goal, steps)))
         # A flagged line may only store the text, which this page shows.
         is_page = "html" in (visit.response.header("content-type") or "")
         for goal in (one for one in self.visitor.goals if is_page and one.may_show_later and one not in visit.texts):
             for lead in [one for one in goal.leads.values() if one.sink_step in one.sources]:
                 is_shown = any(word in visit.response.body for word in words_of(lead.sink_step))
                 if is_shown and any(one.key == lead.sink_step.key for one in steps[:-1]):
-                    goal.offer(Lead(steps, lead.sink_step, 0, lead.sources))
+                    self._offer(goal, Lead(steps, lead.sink_step, 0, lead.sources))
+
+    def _offer(self, goal: Goal, lead: Lead) -> None:
+        if goal.offer(lead):
+            self._last_gain = self.visitor.count
 
 
 def sources_of(visit: Visit, goal: Goal, steps: Sequence[Step]) -> list[Step]:
