@@ -158,9 +158,12 @@ pub struct StoredRun {
     pub coverage: Option<Coverage>,
 }
 
+/// The part of one file that ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FunctionsRun {
     pub names: BTreeSet<String>,
+    /// Whether they must also stay on their lines, since something cites those.
+    pub is_cited: bool,
     pub digest: String,
 }
 

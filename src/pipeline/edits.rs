@@ -8,7 +8,7 @@ use crate::domain::{Detail, FunctionsRun, JobOutput, Record};
 use crate::lang::Codebase;
 use crate::lang::python::source::read_modules;
 
-/// Leaves out the files whose lines the finding or its result cites, since any edit may move those.
+/// With those on the finding's data flow, whether they ran or not.
 pub fn functions_run(codebase: &Codebase, record: &Record, output: &JobOutput) -> BTreeMap<String, FunctionsRun> {
     let is_unsettled = matches!(output.result.detail(), Detail::Stopped | Detail::Inconclusive);
     let (Codebase::Python(project), true) = (codebase, is_unsettled && output.has_every_file) else {
@@ -20,11 +20,16 @@ pub fn functions_run(codebase: &Codebase, record: &Record, output: &JobOutput) -
             || output.result.reason.contains(file)
             || stops.any(|(own, _)| own == file)
     };
-    let with_digest = |(file, names): (&String, &BTreeSet<String>)| {
-        let digest = project.module(file)?.digest_of_functions(names);
-        Some((file.clone(), FunctionsRun { names: names.clone(), digest }))
+    let context = &record.finding.context;
+    let sites = context.sink.iter().flat_map(|sink| sink.all_sites()).map(|site| (&site.file, site.span[0]));
+    let on_the_way: Vec<_> = sites.chain(context.data_flow.iter().map(|step| (&step.file, step.line))).collect();
+    let part = |(file, ran): (&String, &BTreeSet<String>)| {
+        let module = project.module(file)?;
+        let lines: Vec<_> = on_the_way.iter().filter(|(own, _)| *own == file).map(|(_, line)| *line).collect();
+        let names = ran.iter().cloned().chain(module.functions_holding(&lines)).collect();
+        Some((file.clone(), module.part(names, is_cited(file))))
     };
-    output.functions.iter().filter(|(file, _)| !is_cited(file)).filter_map(with_digest).collect()
+    output.functions.iter().filter_map(part).collect()
 }
 
 /// Takes back `source_changed` where each edited file has changed only in functions that did not run.
@@ -37,8 +42,7 @@ pub fn overlook_other_functions(source: &Path, records: &mut [Record]) {
             now.as_ref().is_some_and(|now| now != then)
                 && run.functions.get(file).is_none_or(|ran| {
                     let read = modules.entry(file.clone()).or_insert_with(|| read_modules(source, &[file]));
-                    read.iter()
-                        .any(|one| one.syntax_error.is_some() || one.digest_of_functions(&ran.names) != ran.digest)
+                    !read.iter().all(|module| module.still_has(ran))
                 })
         });
     }

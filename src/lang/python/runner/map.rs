@@ -117,7 +117,7 @@ pub async fn ways_to(
         }
         // Its proof has stopped firing, and only a whole crawl lets the search say that the fix held.
         if !job.saved.is_empty() {
-            map.forget_if_edited(&goal, &runner.project.tree);
+            map.forget_if_edited(&goal, &runner.project);
         }
         (!map.lacks(&goal) && !map.is_behind_edits(&goal)).then(|| map.ways_to(&goal))
     };
@@ -185,7 +185,7 @@ impl Maker<'_> {
     }
 
     async fn add(&self, goals: &[Goal], mapped: Option<&Mapped>, mishaps: &[String]) {
-        self.map().await.add(goals, mapped, mishaps, &self.runner.project.tree);
+        self.map().await.add(goals, mapped, mishaps, &self.runner.project);
         self.target.map.additions.send_modify(|count| *count += 1);
     }
 
@@ -196,7 +196,7 @@ impl Maker<'_> {
         drop(map);
         self.say(format!("crawling again the {} that ran an edited file", counted(requests.len(), "request")));
         let mapped = if requests.is_empty() { None } else { crawl.revisit(&goals, &requests).await? };
-        self.map().await.revise(&goals, mapped, &crawl.mishaps, &self.runner.project.tree);
+        self.map().await.revise(&goals, mapped, &crawl.mishaps, &self.runner.project);
         Ok(())
     }
 

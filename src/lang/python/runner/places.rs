@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::map::Ways;
 use super::protocol::{Found, Goal, Mapped};
 use crate::checkout::Tree;
+use crate::domain::FunctionsRun;
 use crate::lang::python::source::Project;
 
 const MAX_HINTS: usize = 12;
@@ -26,12 +27,14 @@ pub struct Map {
     modules: BTreeMap<String, String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Place {
     found: Found,
     /// Digests of the checkout, and of each file that holds the sink or that the scenarios ran.
     source: String,
     files: BTreeMap<String, Option<String>>,
+    /// For the Python files among those, the part that the scenarios ran.
+    functions: BTreeMap<String, FunctionsRun>,
     unanswered: Option<Vec<String>>,
     mishaps: Vec<String>,
     /// The files whose edits may have opened a better way. No crawl has looked yet.
@@ -39,8 +42,11 @@ struct Place {
 }
 
 impl Place {
-    fn is_intact(&self, tree: &Tree) -> bool {
-        self.files.iter().all(|(file, digest)| Tree::digest_of_file(&tree.root, file) == *digest)
+    fn is_intact(&self, project: &Project) -> bool {
+        self.files.iter().all(|(file, digest)| {
+            Tree::digest_of_file(&project.tree.root, file) == *digest
+                || project.module(file).zip(self.functions.get(file)).is_some_and(|(now, ran)| now.still_has(ran))
+        })
     }
 }
 
@@ -61,7 +67,7 @@ impl Map {
             place.edited.extend(edited.iter().copied().filter(|_| !place.found.is_settled).cloned());
             // A change to start-up, such as a new route or template, may open a way anywhere.
             place.unanswered.is_some()
-                && if place.found.is_settled { place.is_intact(tree) } else { old.startup == startup }
+                && if place.found.is_settled { place.is_intact(project) } else { old.startup == startup }
         });
         Self { source, startup, modules, ..old }
     }
@@ -78,8 +84,8 @@ impl Map {
         self.places.retain(|key, place| *key != goal.key || place.source == self.source);
     }
 
-    pub fn forget_if_edited(&mut self, goal: &Goal, tree: &Tree) {
-        self.places.retain(|key, place| *key != goal.key || place.source == self.source || place.is_intact(tree));
+    pub fn forget_if_edited(&mut self, goal: &Goal, project: &Project) {
+        self.places.retain(|key, place| *key != goal.key || place.source == self.source || place.is_intact(project));
     }
 
     pub fn forget_unsettled_if_old(&mut self) {
@@ -122,13 +128,14 @@ impl Map {
         files.filter_map(|file| self.lines.get(file)).flat_map(BTreeMap::values).cloned().collect()
     }
 
-    pub fn add(&mut self, goals: &[Goal], mapped: Option<&Mapped>, mishaps: &[String], tree: &Tree) {
+    pub fn add(&mut self, goals: &[Goal], mapped: Option<&Mapped>, mishaps: &[String], project: &Project) {
         let unanswered = mapped.map(|mapped| mapped.unanswered.clone());
         self.note_lines(mapped.map(|mapped| mapped.lines.clone()).unwrap_or_default());
         for goal in goals {
             let found = mapped.and_then(|mapped| mapped.goals.get(&goal.key)).cloned().unwrap_or_default();
             let place = Place {
-                files: files_of(goal, &found, tree),
+                files: files_of(goal, &found, &project.tree),
+                functions: functions_of(&found, project),
                 found,
                 source: self.source.clone(),
                 // Routes that never answered matter only where any route may lead to the sink.
@@ -141,14 +148,16 @@ impl Map {
     }
 
     /// Takes from a crawl of the edited requests the ways that are better than those known.
-    pub fn revise(&mut self, goals: &[Goal], mapped: Option<Mapped>, mishaps: &[String], tree: &Tree) {
+    pub fn revise(&mut self, goals: &[Goal], mapped: Option<Mapped>, mishaps: &[String], project: &Project) {
         let mut mapped = mapped.unwrap_or_default();
         self.note_lines(mapped.lines);
         for goal in goals {
             let Some(place) = self.places.get_mut(&goal.key) else { continue };
             if let Some(found) = mapped.goals.remove(&goal.key).filter(|found| found.is_reached) {
+                let is_better = found.is_settled || !place.found.is_reached;
                 place.found.improve(found);
-                place.files = files_of(goal, &place.found, tree);
+                place.files = files_of(goal, &place.found, &project.tree);
+                place.functions = if is_better { functions_of(&place.found, project) } else { BTreeMap::new() };
             }
             place
                 .mishaps
@@ -165,6 +174,14 @@ impl Map {
     }
 }
 
+fn functions_of(found: &Found, project: &Project) -> BTreeMap<String, FunctionsRun> {
+    let part = |(file, lines): (&String, &Vec<u32>)| {
+        let module = project.module(file)?;
+        Some((file.clone(), module.part(module.functions_holding(lines).collect(), false)))
+    };
+    found.lines.iter().filter_map(part).collect()
+}
+
 fn files_of(goal: &Goal, found: &Found, tree: &Tree) -> BTreeMap<String, Option<String>> {
     let named: BTreeSet<_> =
         found.files.iter().chain(goal.sink.all_sites().map(|site| &site.file)).map(String::as_str).collect();
@@ -177,6 +194,26 @@ fn files_of(goal: &Goal, found: &Found, tree: &Tree) -> BTreeMap<String, Option<
 mod tests {
     use super::super::map::keep_in_cache;
     use super::*;
+
+    #[test]
+    fn a_settled_place_outlasts_an_edit_to_a_function_that_its_scenarios_never_ran() -> anyhow::Result<()> {
+        let source = tempfile::TempDir::new()?;
+        let with = |first: u8, second: u8| -> anyhow::Result<Project> {
+            let text = format!("def first():\n    return {first}\ndef second():\n    return {second}\n");
+            std::fs::write(source.path().join("views.py"), text)?;
+            Ok(Project::read(source.path())?)
+        };
+        let found = Found { lines: [("views.py".into(), vec![4])].into(), ..Found::default() };
+        let place = Place {
+            functions: functions_of(&found, &with(1, 2)?),
+            files: [("views.py".into(), Tree::digest_of_file(source.path(), "views.py"))].into(),
+            found,
+            ..Place::default()
+        };
+        assert!(place.is_intact(&with(3, 2)?));
+        assert!(!place.is_intact(&with(1, 3)?));
+        Ok(())
+    }
 
     #[test]
     fn an_edit_drops_only_the_places_that_it_may_have_changed() -> anyhow::Result<()> {
@@ -193,6 +230,7 @@ mod tests {
                 found: Found { is_settled, ..Found::default() },
                 source: map.source.clone(),
                 files: BTreeMap::from([(file.to_owned(), Tree::digest_of_file(source.path(), file))]),
+                functions: BTreeMap::new(),
                 unanswered: Some(Vec::new()),
                 mishaps: Vec::new(),
                 edited: BTreeSet::new(),

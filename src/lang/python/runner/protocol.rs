@@ -131,6 +131,8 @@ pub struct Found {
     pub scenarios: Vec<Entry>,
     /// Those that they ran.
     pub files: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub lines: LinesRun,
     pub is_reached: bool,
     /// Whether more crawling could add little.
     pub is_settled: bool,

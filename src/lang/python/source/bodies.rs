@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::module::{MODULE_SCOPE, Module, ScopeId, ScopeKind};
-use crate::domain::{Site, digest_of};
+use crate::domain::{FunctionsRun, Site, digest_of};
 
 impl Module {
     /// The qualified names of the functions that hold these lines.
@@ -13,10 +13,16 @@ impl Module {
         scopes.into_iter().filter(|scope| *scope != MODULE_SCOPE).map(|scope| self.scopes[scope].qualified.clone())
     }
 
-    /// Of the code outside functions, and of these functions wherever they stand.
-    pub fn digest_of_functions(&self, names: &BTreeSet<String>) -> String {
+    /// Its digest is of these functions, and of the code outside any.
+    pub fn part(&self, names: BTreeSet<String>, is_cited: bool) -> FunctionsRun {
         let named = self.scopes.iter().filter(|scope| names.contains(&scope.qualified));
-        digest_of(&(self.without_bodies(|_| true), named.map(|scope| &self.text[scope.range]).collect::<Vec<_>>()))
+        let texts = named.map(|scope| (&self.text[scope.range], is_cited.then(|| self.line_of(scope.range.start()))));
+        let digest = digest_of(&(self.without_bodies(|_| true), texts.collect::<Vec<_>>()));
+        FunctionsRun { names, is_cited, digest }
+    }
+
+    pub fn still_has(&self, part: &FunctionsRun) -> bool {
+        self.syntax_error.is_none() && self.part(part.names.clone(), part.is_cited) == *part
     }
 
     /// The same for as long as the function around the site is, although lines above it come and go.
@@ -72,8 +78,10 @@ def guarded(view):
     fn only_the_functions_that_ran_and_the_code_outside_functions_count() {
         let names: BTreeSet<_> = edited("", "").functions_holding(&[1, 7, 10, 99]).collect();
         assert_eq!(names.len(), 2);
-        let counts =
-            |from, to| edited(from, to).digest_of_functions(&names) != edited("", "").digest_of_functions(&names);
+        let (anywhere, cited) = (edited("", "").part(names.clone(), false), edited("", "").part(names, true));
+        assert!(edited("'other'", "'another'").still_has(&cited));
+        assert!(!edited("return 'other'", "log()\n        return 'other'").still_has(&cited));
+        let counts = |from, to| !edited(from, to).still_has(&anywhere);
         assert!(!counts("return 'other'", "log()\n        return 'another'"));
         assert!(counts("'page'", "'another'"));
         assert!(counts("'checked'", "'unchecked'"));

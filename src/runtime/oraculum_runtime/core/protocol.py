@@ -488,6 +488,7 @@ class Found(TypedDict):
     scenarios: Sequence[EntryData]
     # Those that they ran.
     files: list[str]
+    lines: dict[str, list[int]]
     is_reached: bool
     # Whether more crawling could add little.
     is_settled: bool

@@ -58,7 +58,9 @@ def find_calls(task: protocol.FindCalls, emit: protocol.Emit) -> protocol.Mapped
     is_reached = any(one.progress.is_reached for one in best)
     scenarios = {tuple(one.entry.statements): one.entry.to_json() for one in best}
     files = sorted({workspace.relative(file) for one in best for file in one.trace.files})
-    place = protocol.Found(scenarios=list(scenarios.values()), files=files, is_reached=is_reached, is_settled=False)
+    place = protocol.Found(
+        scenarios=list(scenarios.values()), files=files, lines={}, is_reached=is_reached, is_settled=False
+    )
     return {
         "event": "mapped",
         "goals": {goal["key"]: place},

@@ -7,6 +7,7 @@ from ...drivers.applications import load_application
 from ...drivers.player import player_for
 from ...drivers.scenario_entry import ScenarioEntry
 from ...hooks import templates
+from ..coverage import Edge, lines_by_file
 from . import proposals, slicing
 from .crawler import Crawler
 from .goals import Goal
@@ -47,7 +48,7 @@ def make_map(task: protocol.Map, emit: protocol.Emit) -> protocol.Mapped:
 
 
 def _found(world: World, goal: Goal, application: str, seconds: float) -> protocol.Found:
-    scenarios, files = [], set[str]()
+    scenarios, files, edges = [], set[str](), set[Edge]()
     for lead in goal.best():
         steps = slicing.sliced(world, goal, lead, seconds)
         world.visitor.log(
@@ -57,9 +58,11 @@ def _found(world: World, goal: Goal, application: str, seconds: float) -> protoc
             varied = [one.key for one in steps].index(lead.sink_step.key)
             scenarios.append(ScenarioEntry(application, goal.view_of(lead), steps, varied).to_json())
             files.update(file for step in steps for file in world.visitor.files_of.get(str(step), ()))
+            edges.update(edge for step in steps for edge in world.visitor.edges_of.get(str(step), ()))
     return {
         "scenarios": scenarios,
         "files": sorted(files),
+        "lines": lines_by_file(edges),
         "is_reached": goal.is_reached,
         "is_settled": goal.is_settled,
     }

@@ -23,7 +23,7 @@ from ...drivers.scenario_entry import words_of
 from ...hooks import templates, watch
 from ...services import files, storage
 from ...services.tables import live
-from ..coverage import FAR, SAME_FILE, Trace
+from ..coverage import FAR, SAME_FILE, Edge, Trace
 from .goals import Goal
 from .ranking import RIGHTS
 
@@ -107,8 +107,9 @@ class Visitor:
         self._started, self._allowance = time.process_time(), 0.0
         # The first route that ran each line, by file. A template's line is 0.
         self.index: dict[str, dict[int, str]] = {}
-        # The files that each request has run.
+        # The files and lines that each request has run.
         self.files_of: dict[str, set[str]] = {}
+        self.edges_of: dict[str, set[Edge]] = {}
         self.read_by: dict[str, set[str]] = {}
         self.written_by: dict[str, set[str]] = {}
         # What even a plain page writes to, such as a cache, or when a user was last seen.
@@ -212,6 +213,7 @@ class Visitor:
         for file, line in {(file, line) for file, _, line in visit.trace.edges} | {(file, 0) for file in used}:
             self.index.setdefault(workspace.relative(file), {}).setdefault(line, str(visit.step))
         self.files_of.setdefault(str(visit.step), set()).update(map(workspace.relative, used | visit.trace.files))
+        self.edges_of.setdefault(str(visit.step), set()).update(visit.trace.edges)
         self.read_by.setdefault(str(visit.step), set()).update(visit.read)
         self.written_by.setdefault(str(visit.step), set()).update(visit.written)
         for goal in self.goals:

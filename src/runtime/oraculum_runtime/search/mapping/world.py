@@ -8,6 +8,7 @@ from ...core.markers import TAGGED_WORD
 from ...core.scenario import ACCOUNT, Step
 from ...drivers.identity import NAMES, OWN_TEXTS, address_of
 from ...drivers.scenario_entry import words_of
+from ..coverage import SAME_FILE
 from .goals import Goal, Lead
 from .resources import Resources
 from .visits import Visit, Visitor
@@ -90,7 +91,8 @@ class World:
                     self._offer(goal, Lead(steps, lead.sink_step, 0, lead.sources))
 
     def _offer(self, goal: Goal, lead: Lead) -> None:
-        if goal.offer(lead):
+        # In a file that holds many views, every request comes as near as that.
+        if goal.offer(lead) and (lead.distance < SAME_FILE or goal.is_in_template):
             self._last_gain = self.visitor.count
 
 
