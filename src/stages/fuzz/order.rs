@@ -17,10 +17,13 @@ pub fn sort(orders: &mut [Order], executors: usize) {
         let key = import_key(job);
         (least[&key], key, doubt(job))
     });
-    // The likeliest searches can also be the longest. A constant takes few calls, so the first verdict need not wait.
-    let quick = orders.iter().position(|order| doubt(&order.job).is_constant);
-    if let Some(quick) = quick.filter(|quick| executors > 1 && *quick >= executors) {
-        orders[executors - 1..=quick].rotate_right(1);
+    bring_forward(orders, executors, |order| doubt(&order.job).is_constant);
+}
+
+/// The likeliest searches can also be the longest. So that a first verdict need not wait, the last executor begins with a short one.
+fn bring_forward<T>(queue: &mut [T], executors: usize, is_short: impl Fn(&T) -> bool) {
+    if let Some(short) = queue.iter().position(is_short).filter(|short| executors > 1 && *short >= executors) {
+        queue[executors - 1..=short].rotate_right(1);
     }
 }
 
@@ -46,5 +49,20 @@ fn doubt(job: &Job) -> Doubt {
             .iter()
             .all(|entry| matches!(entry, Entry::Route { path, view: None, .. } if path == Entry::EVERY)),
         has_unknown_origin: matches!(origin, Some(None | Some(Origin::Unknown { .. }))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_second_executor_begins_with_a_short_search() {
+        let order = |executors| {
+            let mut queue = ['A', 'B', 'C', 'd', 'e'];
+            bring_forward(&mut queue, executors, char::is_ascii_lowercase);
+            String::from_iter(queue)
+        };
+        assert_eq!([1, 2, 3, 4].map(order), ["ABCde", "AdBCe", "ABdCe", "ABCde"]);
     }
 }
