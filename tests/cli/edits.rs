@@ -24,6 +24,8 @@ fn application(checks: &str) -> Bench {
     for (file, text) in [("requirements.txt", "flask"), ("app.py", APP), ("checks.py", checks)] {
         bench.write(&format!("source/{file}"), text);
     }
+    // So that the shared cache has no start of it from an earlier run of the tests.
+    bench.write("source/unique.txt", bench.path("").display().to_string());
     bench.write("scan.sarif", sarif(vec![result("cwe-78", "app.py", 12)]).to_string());
     bench
 }
@@ -68,4 +70,15 @@ fn the_repairs_of_a_start_are_kept_and_its_commands_run_anew() {
     let again = bench.call(&format!("{RUN} --force")).says("as before the edit");
     assert!(!again.err.contains("repairing"), "{}", again.err);
     assert_eq!(again.column("outcome"), ["confirmed"]);
+}
+
+#[test]
+fn a_start_after_an_edit_still_says_that_the_deployed_launch_failed() {
+    let bench = application("def other():\n    return 1\ndef allows(word):\n    return True\n");
+    bench.write("source/Procfile", "web: gunicorn deployed:application\n");
+    bench.write("source/deployed.py", "raise RuntimeError('not here')\n");
+    let is_told = |line: &str| bench.call(line).column("assumptions")[0].to_string().contains("it is not started by");
+    assert!(is_told(RUN));
+    bench.edit("source/checks.py", "return 1", "return 22");
+    assert!(is_told(&format!("{RUN} --force")));
 }

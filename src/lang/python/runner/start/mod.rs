@@ -179,7 +179,14 @@ impl<'a> Starter<'a> {
             return Ok(None);
         }
         (self.say)(format!("starting `{}` as before the edit", known.report.entry));
-        self.again(Start { saved: Saved::default(), ..known }, application, setup).await
+        let assumed = known.report.assumptions.clone();
+        let again = self.again(Start { saved: Saved::default(), ..known }, application, setup).await?;
+        // The rest came from the search, such as that a better launch failed, and only a search can tell if it still holds.
+        let mut again = again.filter(|again| assumed.iter().all(|one| again.report.assumptions.contains(one)));
+        if let Some(again) = &mut again {
+            again.report.application = application.map(str::to_owned);
+        }
+        Ok(again)
     }
 
     /// None if it does less well than it did.
