@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::protocol::{DeadEnd, Ending, LinesRun};
-use crate::domain::{Job, Progress};
+use crate::domain::{Job, Progress, Stop};
 use crate::lang::python::source::is_python;
 
 pub struct SpentSearch {
@@ -13,7 +13,8 @@ pub struct SpentSearch {
     pub lines: LinesRun,
     oracle: String,
     budget_seconds: f64,
-    ending: DeadEnd,
+    entries: Vec<String>,
+    stop: Stop,
 }
 
 #[derive(Default)]
@@ -28,7 +29,8 @@ impl DeadEnds {
             lines: ending.lines.clone(),
             oracle: job.spec.oracle.clone(),
             budget_seconds: job.limits.budget_seconds,
-            ending: DeadEnd { entries: ending.entries.clone(), stop, lines: LinesRun::new() },
+            entries: ending.entries.clone(),
+            stop,
         }));
     }
 
@@ -46,6 +48,7 @@ impl SpentSearch {
     /// With the lines that it ran in the files of this job's sink.
     pub fn as_seen_by(&self, job: &Job) -> DeadEnd {
         let near = job.spec.sink.all_sites().filter_map(|site| self.lines.get_key_value(&site.file));
-        DeadEnd { lines: near.map(|(file, lines)| (file.clone(), lines.clone())).collect(), ..self.ending.clone() }
+        let lines = near.map(|(file, lines)| (file.clone(), lines.clone())).collect();
+        DeadEnd { entries: self.entries.clone(), stop: self.stop.clone(), lines }
     }
 }

@@ -154,10 +154,9 @@ impl Map {
         for goal in goals {
             let Some(place) = self.places.get_mut(&goal.key) else { continue };
             if let Some(found) = mapped.goals.remove(&goal.key).filter(|found| found.is_reached) {
-                let is_better = found.is_settled || !place.found.is_reached;
                 place.found.improve(found);
                 place.files = files_of(goal, &place.found, &project.tree);
-                place.functions = if is_better { functions_of(&place.found, project) } else { BTreeMap::new() };
+                place.functions = functions_of(&place.found, project);
             }
             place
                 .mishaps

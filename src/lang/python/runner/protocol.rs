@@ -131,6 +131,7 @@ pub struct Found {
     pub scenarios: Vec<Entry>,
     /// Those that they ran.
     pub files: Vec<String>,
+    /// Not cached, since an edit moves them.
     #[serde(default, skip_serializing)]
     pub lines: LinesRun,
     pub is_reached: bool,
